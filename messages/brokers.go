@@ -1,0 +1,145 @@
+package messages
+
+import "time"
+
+// MasterID is the id of a group's master.
+const MasterID int64 = 0
+
+// DefaultBrokerTimeout is how long a broker that names no timeout may be silent.
+const DefaultBrokerTimeout = 120 * time.Second
+
+// DataVersion identifies one state of a broker's topic table.
+type DataVersion struct {
+	Counter      int64 `json:"counter"`
+	StateVersion int64 `json:"stateVersion"` // Rises at each failover; the greater one wins an id.
+	Timestamp    int64 `json:"timestamp"`
+}
+
+// Broker is one registered process. Its cluster and address identify it.
+type Broker struct {
+	Cluster string        `json:"cluster"`
+	Group   string        `json:"group"` // RocketMQ's brokerName.
+	ID      int64         `json:"id"`
+	Addr    string        `json:"addr"`
+	HAAddr  string        `json:"haAddr"`
+	Version DataVersion   `json:"dataVersion"`
+	Timeout time.Duration `json:"timeoutNanos"`
+	// Provisional marks a broker restored from a snapshot that has not yet
+	// registered in full.
+	Provisional bool `json:"provisional"`
+}
+
+// Reason says why a broker was removed.
+type Reason string
+
+// The reasons for a removal.
+const (
+	ReasonUnregistered Reason = "unregistered" // It sent UnregisterBroker.
+	ReasonDisconnected Reason = "disconnected" // Its connection closed, or its actor stopped.
+	ReasonTimeout      Reason = "timeout"      // It was silent for its timeout.
+	ReasonReplaced     Reason = "replaced"     // Another broker took its place.
+	ReasonStale        Reason = "stale"        // It claimed an id held with a greater state version.
+	ReasonMoved        Reason = "moved"        // It registered in another group.
+)
+
+// Departure is a broker's removal.
+type Departure struct {
+	Broker Broker `json:"broker"`
+	Reason Reason `json:"reason"`
+}
+
+// ActingMaster says whether a group's lowest slave stands in for a lost master.
+type ActingMaster int
+
+// The values of [RegisterBroker.ActingMaster].
+const (
+	ActingMasterUnknown ActingMaster = iota // Brokers before 5.0; a slave's topics never count.
+	ActingMasterOff
+	ActingMasterOn
+)
+
+// TopicConfig is a topic as a broker declares it.
+type TopicConfig struct {
+	Name        string
+	ReadQueues  int32
+	WriteQueues int32
+	Perm        int32
+	SysFlag     int32
+}
+
+// RegisterBroker adds or renews a broker and its topics (code 103). The reply
+// is [*Registered]. A broker's first registration must not have exactly one
+// topic, because that is the form of an incremental update.
+//
+// An actor that sends this with Request owns the broker, which is removed when
+// the actor stops. Like any broker it is also removed when silent for Timeout.
+type RegisterBroker struct {
+	isRequest
+	Cluster       string
+	Group         string
+	ID            int64
+	Addr          string
+	HAAddr        string
+	Zone          string
+	Timeout       time.Duration // Zero means DefaultBrokerTimeout.
+	ActingMaster  ActingMaster
+	Version       DataVersion
+	Topics        []TopicConfig
+	Mappings      []Mapping
+	FilterServers []string
+}
+
+// Registered answers [RegisterBroker].
+type Registered struct {
+	isReply
+	MasterAddr   string            // Set for a slave whose master is registered.
+	MasterHAAddr string            // Set with MasterAddr.
+	OrderConfs   map[string]string // The OrderNamespace; nil if absent or switched off.
+}
+
+// UnregisterBroker removes the broker at an address, if there is one (code
+// 104). The reply is [*Done].
+type UnregisterBroker struct {
+	isRequest
+	Cluster string
+	Group   string
+	ID      int64
+	Addr    string
+}
+
+// Heartbeat renews a broker, if it is known (code 904). The reply is [*Done].
+type Heartbeat struct {
+	isRequest
+	Cluster string
+	Group   string // Unused here, but Java's name server requires it.
+	Addr    string
+}
+
+// QueryDataVersion is a heartbeat that also asks whether the broker must
+// register again (code 322). The reply is [*VersionStatus].
+type QueryDataVersion struct {
+	isRequest
+	Cluster string
+	Group   string // Unused here, but Java's name server requires it.
+	Addr    string
+	Version DataVersion
+}
+
+// VersionStatus answers [QueryDataVersion].
+type VersionStatus struct {
+	isReply
+	Changed bool
+	Stored  *DataVersion // Nil for an unknown broker.
+}
+
+// LowestIDChanged tells a broker that its group has a new lowest id (code
+// 905). With the setting notifyMinBrokerIdChanged, it is sent unasked to the
+// actor that owns the broker, or else to the broker's address.
+type LowestIDChanged struct {
+	isReply
+	To          string // The address of the broker being told.
+	LowestID    int64
+	LowestAddr  string
+	HAAddr      string // Set when the lowest id joined.
+	OfflineAddr string // Set when the lowest id left.
+}

@@ -1,0 +1,56 @@
+package messages
+
+// OrderNamespace is the KV namespace that holds ordered topics' configuration.
+const OrderNamespace = "ORDER_TOPIC_CONFIG"
+
+// PutKV stores a value (code 100). The reply, [*Done], comes once it is on disk.
+type PutKV struct {
+	isRequest
+	Namespace string
+	Key       string
+	Value     string
+}
+
+// DeleteKV removes a key, if it exists (code 102). The reply, [*Done], comes
+// once that is on disk. An emptied namespace still exists.
+type DeleteKV struct {
+	isRequest
+	Namespace string
+	Key       string
+}
+
+// GetKV asks for a value (code 101). The reply is [*Value], or [ErrNotFound].
+type GetKV struct {
+	isRequest
+	Namespace string
+	Key       string
+}
+
+// Value answers [GetKV].
+type Value struct {
+	isReply
+	Value string
+}
+
+// ListKV asks for a whole namespace (code 219). The reply is [*Table], or
+// [ErrNotFound].
+type ListKV struct {
+	isRequest
+	Namespace string
+}
+
+// Table answers [ListKV] and [GetSettings].
+type Table struct {
+	isReply
+	Values map[string]string
+}
+
+// ListNamespaces asks for the KV namespaces (code 21901). The reply is
+// [*Namespaces]. Java's name server answers [ErrUnsupported].
+type ListNamespaces struct{ isRequest }
+
+// Namespaces answers [ListNamespaces].
+type Namespaces struct {
+	isReply
+	Names []string // Sorted.
+}

@@ -1,0 +1,92 @@
+package messages
+
+// The bits of [Queue.Perm].
+const (
+	PermInherit int32 = 1
+	PermWrite   int32 = 2
+	PermRead    int32 = 4
+)
+
+// Group is the brokers that share a brokerName: a master and its slaves.
+type Group struct {
+	Name         string   `json:"name"`
+	Cluster      string   `json:"cluster"`
+	Zone         string   `json:"zone,omitempty"`
+	ActingMaster bool     `json:"actingMaster"`
+	Members      []Member `json:"members"` // By id.
+}
+
+// Member is a broker's place in its group.
+type Member struct {
+	ID            int64    `json:"id"`
+	Addr          string   `json:"addr"`
+	FilterServers []string `json:"filterServers,omitempty"` // Only in a Route.
+}
+
+// Queue describes one group's queues of a topic.
+type Queue struct {
+	Group       string `json:"group"`
+	ReadQueues  int32  `json:"readQueues"`
+	WriteQueues int32  `json:"writeQueues"`
+	Perm        int32  `json:"perm"`
+	SysFlag     int32  `json:"sysFlag"`
+}
+
+// Mapping places some of a static topic's logical queues on one group.
+type Mapping struct {
+	Topic       string    `json:"topic"`
+	Group       string    `json:"group"`
+	Scope       string    `json:"scope"`
+	Epoch       int64     `json:"epoch"`
+	TotalQueues int32     `json:"totalQueues"`
+	Dirty       bool      `json:"dirty"`
+	Queues      []QueueID `json:"queues"`
+}
+
+// QueueID pairs a static topic's logical queue with the physical one behind it.
+type QueueID struct {
+	Logical  int32 `json:"logical"`
+	Physical int32 `json:"physical"`
+}
+
+// GetRoute asks where a topic lives (code 105). The reply is [*Route], or
+// [ErrNoTopic].
+type GetRoute struct {
+	isRequest
+	Topic string
+	Zone  string // If set, keeps only this zone's groups and those with no master.
+}
+
+// Route answers [GetRoute]. Its lists are sorted by group name.
+type Route struct {
+	isReply
+	Groups    []Group   `json:"groups"`
+	Queues    []Queue   `json:"queues"`
+	Mappings  []Mapping `json:"mappings,omitempty"`
+	Ordered   bool      `json:"ordered,omitempty"` // Whether there is an OrderConf, which may be empty.
+	OrderConf string    `json:"orderConf,omitempty"`
+}
+
+// GetClusters asks for every group (code 106). The reply is [*Clusters].
+type GetClusters struct{ isRequest }
+
+// Clusters answers [GetClusters].
+type Clusters struct {
+	isReply
+	Groups []Group // By name.
+}
+
+// GetMembers asks for a group's brokers (code 901). The reply is [*Members].
+type GetMembers struct {
+	isRequest
+	Cluster string
+	Group   string
+}
+
+// Members answers [GetMembers].
+type Members struct {
+	isReply
+	Cluster string   // As asked.
+	Group   string   // As asked.
+	Members []Member // Empty for an unknown group.
+}

@@ -1,0 +1,146 @@
+package messages
+
+import "math"
+
+// Settings configures a name server. Start from [DefaultSettings]. Each field
+// is the setting of the same name, which [Settings.All] describes.
+type Settings struct {
+	// Where the namesrv command listens and logs. An embedding program brings
+	// its own listeners and logger.
+	BindAddress              string
+	ListenPort               int
+	HTTPAddress              string
+	EnablePprof              bool
+	GatewayAddress           string
+	LogLevel                 string
+	LogFormat                string
+	EnableShutdownGracefully bool
+	ShutdownWaitTimeSeconds  int
+
+	// Storage. With an empty KVConfigPath, nothing is kept on disk.
+	KVConfigPath               string
+	EnableWarmRestart          bool
+	RouteSnapshotMaxAgeSeconds int
+
+	// Routing rules, which UpdateSettings can change unless ConfigBlackList
+	// names them.
+	OrderMessageEnable                bool
+	ReturnOrderTopicConfigToBroker    bool
+	SupportActingMaster               bool
+	NotifyMinBrokerIDChanged          bool
+	DeleteTopicWithBrokerRegistration bool
+	EnableAllTopicList                bool
+	EnableTopicList                   bool
+	NeedWaitForService                bool
+	WaitSecondsForService             int
+	ConfigBlackList                   string
+
+	// Limits.
+	MaxFrameBytes                   int
+	MaxInflatedBytes                int
+	MaxNestingDepth                 int
+	MaxNameBytes                    int
+	MaxKVValueBytes                 int
+	MaxKVBytes                      int
+	MaxConnections                  int
+	MaxBufferedBytes                int
+	MaxRequestsInFlight             int
+	StallTimeoutSeconds             int
+	ServerChannelMaxIdleTimeSeconds int
+
+	// Security. Only the namesrv command reads TLSConfigFile.
+	AccessFile              string
+	TrustedProxies          string
+	TLSConfigFile           string
+	TLSServerMode           string
+	TLSTestModeEnable       bool
+	TLSServerCertPath       string
+	TLSServerKeyPath        string
+	TLSServerKeyPassword    string
+	TLSServerTrustCertPath  string
+	TLSServerNeedClientAuth string
+	TLSServerAuthClient     bool
+}
+
+// All declares the settings, bound to the fields of s. Files, flags, the
+// environment, help, [GetSettings] and [UpdateSettings] all follow from it.
+func (s *Settings) All() []Setting {
+	const most = math.MaxInt32
+	return []Setting{
+		host(&s.BindAddress, "bindAddress", "0.0.0.0", "address that brokers and clients connect to"),
+		number(&s.ListenPort, "listenPort", "9876", 0, 65535, "port that brokers and clients connect to; 0 picks a free one"),
+		address(&s.HTTPAddress, "httpAddress", "host:port of the console, API, health checks and metrics, or off; empty is 127.0.0.1 at listenPort + 10000"),
+		flag(&s.EnablePprof, "enablePprof", "false", "serve Go's profiler over HTTP at /debug/pprof/"),
+		address(&s.GatewayAddress, "gatewayAddress", "host:port for remote actor systems, which are not authenticated; empty is off"),
+		choice(&s.LogLevel, "logLevel", "info", "least severe level that is logged", "debug", "info", "warn", "error"),
+		choice(&s.LogFormat, "logFormat", "console", "form of the log on standard error", "console", "json"),
+		flag(&s.EnableShutdownGracefully, "enableShutdownGracefully", "false", "on a signal, keep serving for shutdownWaitTimeSeconds while reporting not ready"),
+		number(&s.ShutdownWaitTimeSeconds, "shutdownWaitTimeSeconds", "30", 0, most, "length of that wait; give load balancers time to notice"),
+
+		text(&s.KVConfigPath, "kvConfigPath", "Java's KV file, imported once; its folder is the data folder"),
+		flag(&s.EnableWarmRestart, "enableWarmRestart", "true", "save the routes, and serve them at once after a restart"),
+		number(&s.RouteSnapshotMaxAgeSeconds, "routeSnapshotMaxAgeSeconds", "600", 1, most, "longest downtime after which saved routes are used; higher risks routes to brokers that are gone"),
+
+		flag(&s.OrderMessageEnable, "orderMessageEnable", "false", "add an ordered topic's configuration to its route").live(),
+		flag(&s.ReturnOrderTopicConfigToBroker, "returnOrderTopicConfigToBroker", "true", "answer registrations with the ordered topics' configuration").live(),
+		flag(&s.SupportActingMaster, "supportActingMaster", "false", "show a group's lowest slave as its master while it has none").live(),
+		flag(&s.NotifyMinBrokerIDChanged, "notifyMinBrokerIdChanged", "false", "dial a group's brokers when its lowest id changes").live(),
+		flag(&s.DeleteTopicWithBrokerRegistration, "deleteTopicWithBrokerRegistration", "false", "drop topics that a registration lacks; brokers need enableSingleTopicRegister on and split registration off").live(),
+		flag(&s.EnableAllTopicList, "enableAllTopicList", "true", "allow listing all topics").live(),
+		flag(&s.EnableTopicList, "enableTopicList", "true", "allow listing topics by cluster or unit flag").live(),
+		flag(&s.NeedWaitForService, "needWaitForService", "false", "refuse lookups for the first waitSecondsForService").live(),
+		number(&s.WaitSecondsForService, "waitSecondsForService", "45", 0, most, "length of that wait; cover the brokers' registration period").live(),
+		text(&s.ConfigBlackList, "configBlackList", "keys, separated by ;, that cannot be changed while running"),
+
+		// Longer frames could start with the same bytes as PROXY or TLS.
+		size(&s.MaxFrameBytes, "maxFrameBytes", "67108864", 1<<10, 200<<20, "largest request; a registration takes about 200 bytes a topic"),
+		size(&s.MaxInflatedBytes, "maxInflatedBytes", "134217728", 1<<10, 1<<30, "largest compressed registration, once inflated"),
+		number(&s.MaxNestingDepth, "maxNestingDepth", "64", 8, 10000, "deepest JSON nesting in a request"),
+		size(&s.MaxNameBytes, "maxNameBytes", "1024", 1, 1<<20, "longest name, address, namespace or key that is stored"),
+		size(&s.MaxKVValueBytes, "maxKvValueBytes", "1048576", 1, 16<<20, "largest KV value"),
+		size(&s.MaxKVBytes, "maxKvBytes", "67108864", 1, 1<<30, "total size of KV; every write rewrites it all"),
+		number(&s.MaxConnections, "maxConnections", "65536", 1, most, "most connections at once; each costs a file descriptor and a few KiB"),
+		size(&s.MaxBufferedBytes, "maxBufferedBytes", "268435456", 64<<10, math.MaxInt, "memory for requests and replies in transit, over all connections; keep it above maxFrameBytes + maxInflatedBytes"),
+		number(&s.MaxRequestsInFlight, "maxRequestsInFlight", "64", 1, 1<<16, "unanswered writes on one connection before it is held back; higher lets more KV writes share one fsync"),
+		number(&s.StallTimeoutSeconds, "stallTimeoutSeconds", "10", 1, most, "how long a peer may stop reading replies, or stop amid a large request, before it is dropped"),
+		number(&s.ServerChannelMaxIdleTimeSeconds, "serverChannelMaxIdleTimeSeconds", "120", 0, most, "how long a connection may carry no traffic; 0 is for ever"),
+
+		text(&s.AccessFile, "accessFile", "file of roles, keys and networks; empty allows everyone everything"),
+		text(&s.TrustedProxies, "trustedProxies", "addresses or CIDR networks, separated by commas, whose PROXY headers are believed"),
+		text(&s.TLSConfigFile, "tls.config.file", "file of further tls.* keys; empty is /etc/rocketmq/tls.properties, if it exists"),
+		choice(&s.TLSServerMode, "tls.server.mode", "permissive", "whether connections may, or must, use TLS", "disabled", "permissive", "enforcing"),
+		flag(&s.TLSTestModeEnable, "tls.test.mode.enable", "true", "without tls.server.certPath, use a self-signed certificate"),
+		text(&s.TLSServerCertPath, "tls.server.certPath", "PEM certificate chain"),
+		text(&s.TLSServerKeyPath, "tls.server.keyPath", "PEM private key"),
+		secret(&s.TLSServerKeyPassword, "tls.server.keyPassword", "password of an encrypted private key"),
+		text(&s.TLSServerTrustCertPath, "tls.server.trustCertPath", "PEM authorities for client certificates; empty is the system's"),
+		choice(&s.TLSServerNeedClientAuth, "tls.server.need.client.auth", "none", "whether clients must show a certificate", "none", "optional", "require"),
+		flag(&s.TLSServerAuthClient, "tls.server.authClient", "false", "verify client certificates"),
+	}
+}
+
+// DefaultSettings returns the defaults, which keep nothing on disk.
+func DefaultSettings() *Settings {
+	s := new(Settings)
+	for _, setting := range s.All() {
+		_ = setting.Set(setting.Default) // A test shows that every default is valid.
+	}
+	return s
+}
+
+// GetSettings asks for every setting but the secrets (code 319). The reply is
+// [*Table].
+type GetSettings struct{ isRequest }
+
+// UpdateSettings changes live settings, all or none (code 318). The reply is
+// [*SettingsUpdated]; [ErrDenied] if a key cannot change while running.
+type UpdateSettings struct {
+	isRequest
+	Changes map[string]string
+}
+
+// SettingsUpdated answers [UpdateSettings].
+type SettingsUpdated struct {
+	isReply
+	Note string // Why the change will not survive a restart, if it will not.
+}

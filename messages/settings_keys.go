@@ -1,0 +1,125 @@
+package messages
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// ErrUnknownSetting is wrapped by the error for a key that neither this server
+// nor Java's knows.
+var ErrUnknownSetting = errors.New("unknown setting")
+
+// Set changes the setting with this key. It ignores keys that only tune Java's
+// server, and refuses those that switch on a feature which this one lacks.
+func (s *Settings) Set(key, value string) error {
+	if setting, ok := s.find(key); ok {
+		return setting.Set(value)
+	}
+	if advice, ok := missingFeature(key); ok {
+		var on bool
+		if err := flag(&on, key, "", "").Set(value); err != nil || !on {
+			return err
+		}
+		return fmt.Errorf("%s=true is not supported: %s", key, advice)
+	}
+	if tunesJava(key) {
+		return nil
+	}
+	return fmt.Errorf("%w %q (the nearest is %s)", ErrUnknownSetting, key, s.nearest(key))
+}
+
+// Validate reports the first field that holds a value which Set would refuse.
+func (s *Settings) Validate() error {
+	scratch := *s
+	for _, setting := range scratch.All() {
+		if err := setting.Set(setting.Value()); err != nil {
+			return err
+		}
+		if scratch != *s {
+			return fmt.Errorf("%s must be written as %q", setting.Key, setting.Value())
+		}
+	}
+	return nil
+}
+
+// Values returns every setting but the secrets.
+func (s *Settings) Values() map[string]string {
+	values := map[string]string{}
+	for _, setting := range s.All() {
+		if !setting.Secret {
+			values[setting.Key] = setting.Value()
+		}
+	}
+	return values
+}
+
+// Updated returns a copy of s with the changes of an [UpdateSettings], or the
+// error that refuses it.
+func (s *Settings) Updated(changes map[string]string) (*Settings, *Error) {
+	keys := slices.Sorted(maps.Keys(changes))
+	for _, key := range keys {
+		for banned := range strings.SplitSeq(s.ConfigBlackList, ";") {
+			if key != "" && strings.TrimSpace(banned) == key {
+				return nil, ErrDenied.With(key + " is in configBlackList")
+			}
+		}
+		setting, ours := s.find(key)
+		_, missing := missingFeature(key)
+		if !setting.Live && (ours || missing || tunesJava(key)) {
+			return nil, ErrDenied.With(key + " cannot be changed while the server runs")
+		}
+	}
+	updated := *s
+	for _, key := range keys {
+		if err := updated.Set(key, changes[key]); err != nil {
+			return nil, ErrFailed.With(err.Error())
+		}
+	}
+	return &updated, nil
+}
+
+func (s *Settings) find(key string) (Setting, bool) {
+	for _, setting := range s.All() {
+		if setting.Key == key {
+			return setting, true
+		}
+	}
+	return Setting{}, false
+}
+
+func (s *Settings) nearest(key string) string {
+	key = strings.ToLower(key[:min(len(key), 64)])
+	distance := func(to Setting) int { return levenshtein.ComputeDistance(key, strings.ToLower(to.Key)) }
+	return slices.MinFunc(s.All(), func(a, b Setting) int { return distance(a) - distance(b) }).Key
+}
+
+func missingFeature(key string) (advice string, ok bool) {
+	switch key {
+	case "enableControllerInNamesrv":
+		return "run RocketMQ's standalone controller (mqcontroller) instead", true
+	case "clusterTest":
+		return "it needs an address service that is not public", true
+	}
+	return "", false
+}
+
+// tunesJava lists keys one by one, so that a misspelt
+// serverChannelMaxIdleTimeSeconds is not mistaken for one of them.
+func tunesJava(key string) bool {
+	switch key {
+	case "rocketmqHome", "configStorePath", "productEnvName", "scanNotActiveBrokerInterval",
+		"scanAvailableNameSrv", "unRegisterBrokerQueueCapacity", "useEpollNativeSelector",
+		"serverWorkerThreads", "serverCallbackExecutorThreads", "serverSelectorThreads",
+		"serverOnewaySemaphoreValue", "serverAsyncSemaphoreValue", "serverSocketSndBufSize",
+		"serverSocketRcvBufSize", "serverSocketBacklog", "serverNettyWorkerGroupEnable",
+		"serverPooledByteBufAllocatorEnable", "tls.enable":
+		return true
+	}
+	return slices.ContainsFunc([]string{"clientRequestThreadPool", "defaultThreadPool", "writeBuffer", "tls.client."},
+		func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}

@@ -1,0 +1,87 @@
+package messages
+
+// WatchWindow is how many events a subscriber may leave unacknowledged.
+const WatchWindow = 256
+
+// Subject is what a [Watch] follows.
+type Subject string
+
+// The subjects.
+const (
+	SubjectBrokers Subject = "brokers"
+	SubjectTopics  Subject = "topics"
+	SubjectKV      Subject = "kv"
+)
+
+// Watch subscribes its sender, which must be an actor and not a future. The
+// reply is an [*Event] with the current state, and another follows for every
+// change, until the sender stops or sends [Unwatch]. Answer each with its
+// [Event.Ack].
+type Watch struct {
+	isRequest
+	Subject   Subject
+	Topics    []string // For SubjectTopics; empty means all.
+	Namespace string   // For SubjectKV.
+}
+
+// Ack acknowledges a watch's events up to a revision. It has no reply.
+type Ack struct {
+	isRequest
+	Watch    uint64
+	Revision uint64
+}
+
+// Unwatch ends a watch. The reply is [*Done], and no event follows it.
+type Unwatch struct {
+	isRequest
+	Watch uint64
+}
+
+// EventKind says how to apply an [Event].
+type EventKind string
+
+// The kinds of event.
+const (
+	// EventState replaces all that the subscriber knows.
+	EventState EventKind = "state"
+	// EventChange amends it: apply the removals, then the rest.
+	EventChange EventKind = "change"
+	// EventLagged says that the subscriber fell behind and changes were
+	// dropped. An EventState follows its acknowledgement.
+	EventLagged EventKind = "lagged"
+)
+
+// Event is one step of a [Watch]. Subscribers share its slices and maps, so
+// they must not write to them; the server's tables are separate copies.
+type Event struct {
+	isReply
+	Watch   uint64    `json:"-"` // Identifies the watch.
+	Subject Subject   `json:"subject"`
+	Kind    EventKind `json:"kind"`
+	// Revision counts the owner's changes since the server started. Brokers and
+	// topics share one count, and KV has another.
+	Revision uint64 `json:"revision"`
+	// Previous is the Revision of this watch's last event. The revisions
+	// between the two did not concern the watch.
+	Previous uint64 `json:"previous"`
+
+	Brokers  []Broker    `json:"brokers,omitempty"` // New or changed.
+	Departed []Departure `json:"departed,omitempty"`
+
+	Routes        []SharedRoute `json:"routes,omitempty"` // New or changed.
+	RemovedTopics []string      `json:"removedTopics,omitempty"`
+
+	Namespace   string            `json:"namespace,omitempty"`
+	Values      map[string]string `json:"values,omitempty"` // New or changed.
+	RemovedKeys []string          `json:"removedKeys,omitempty"`
+}
+
+// Ack returns the message that acknowledges e and all events before it.
+func (e *Event) Ack() *Ack { return &Ack{Watch: e.Watch, Revision: e.Revision} }
+
+// SharedRoute is the route of one or more topics, as stored: acting masters,
+// zones and order configuration are applied only to lookups.
+type SharedRoute struct {
+	Topics []string `json:"topics"`
+	Route  Route    `json:"route"`
+}
