@@ -1,0 +1,69 @@
+// Package codec is msgpack that is safe to use on damaged or hostile input.
+package codec
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
+)
+
+const maxDepth = 32
+
+// Encode returns value as compact msgpack.
+func Encode[T any](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := msgpack.NewEncoder(&out)
+	encoder.UseCompactInts(true)
+	encoder.SetSortMapKeys(true)
+	err := encoder.Encode(value)
+	return out.Bytes(), err
+}
+
+// Decode reads the one msgpack value in data.
+func Decode[T any](data []byte) (value T, err error) {
+	// The library allocates for whatever length the input declares and recurses
+	// without a limit, so the input's shape is checked first.
+	in := bytes.NewReader(data)
+	if err := skip(msgpack.NewDecoder(in), maxDepth); err != nil {
+		return value, fmt.Errorf("malformed msgpack: %w", err)
+	}
+	if in.Len() > 0 {
+		return value, fmt.Errorf("malformed msgpack: %d bytes after its end", in.Len())
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("malformed msgpack: %v", cause)
+		}
+	}()
+	err = msgpack.Unmarshal(data, &value)
+	return value, err
+}
+
+func skip(d *msgpack.Decoder, depth int) error {
+	code, err := d.PeekCode()
+	if err != nil {
+		return err
+	}
+	var items int
+	switch {
+	case msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32:
+		items, err = d.DecodeArrayLen()
+	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
+		items, err = d.DecodeMapLen()
+		items *= 2
+	case msgpcode.IsExt(code):
+		return errors.New("extension types are not used")
+	default:
+		return d.Skip()
+	}
+	if depth == 0 {
+		return errors.New("nested too deeply")
+	}
+	for ; err == nil && items > 0; items-- {
+		err = skip(d, depth-1)
+	}
+	return err
+}

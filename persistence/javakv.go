@@ -1,0 +1,70 @@
+package persistence
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
+)
+
+const javaShape = `{"configTable":{"namespace":{"key":"value"}}}`
+
+// ParseJavaKV reads the content of a kvConfig.json, as Java's name server or a
+// text editor saved it.
+func ParseJavaKV(data []byte) (KV, error) {
+	text, _, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	if strings.TrimSpace(text) == "" {
+		return nil, errors.New("it is empty")
+	}
+	lineAt := func(offset int) int { return 1 + strings.Count(text[:min(offset, len(text))], "\n") }
+	for i, r := range text {
+		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
+			return nil, fmt.Errorf("line %d is not UTF-8; convert the file, as with iconv -f GBK -t UTF-8", lineAt(i))
+		}
+	}
+	var members map[string]json.RawMessage
+	err = json.Unmarshal([]byte(text), &members)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return nil, fmt.Errorf("line %d: %w", lineAt(int(syntax.Offset)), err)
+	}
+	var table map[string]map[string]json.RawMessage
+	if raw, ok := members["configTable"]; members == nil || len(members) > 0 && (!ok || json.Unmarshal(raw, &table) != nil) {
+		return nil, errors.New("it is not of the form " + javaShape)
+	}
+	kv := KV{}
+	for namespace, values := range table {
+		kv[namespace] = map[string]string{}
+		for key, raw := range values {
+			value := string(raw) // Java reads a bare number or boolean as its text.
+			switch raw[0] {
+			case 'n':
+				continue
+			case '{', '[':
+				return nil, fmt.Errorf("the value of %q in %q must be text", key, namespace)
+			case '"':
+				if err := json.Unmarshal(raw, &value); err != nil {
+					return nil, err
+				}
+			}
+			kv[namespace][key] = value
+		}
+	}
+	return kv, nil
+}
+
+// FormatJavaKV returns kv as a kvConfig.json that Java's name server loads.
+func FormatJavaKV(kv KV) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(map[string]KV{"configTable": kv})
+	return out.Bytes(), err
+}

@@ -1,0 +1,191 @@
+// Package properties reads and edits Java's properties files.
+//
+// It follows java.util.Properties, except that text may be UTF-8 or UTF-16,
+// with or without a byte order mark, and that unescaped white space at the end
+// of a value is dropped.
+package properties
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
+)
+
+// Entry is one key and its value.
+type Entry struct {
+	Key   string
+	Value string
+	Line  int // Where it starts, from 1.
+}
+
+// Read parses a file. Its errors name the file.
+func Read(path string) ([]Entry, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	entries, err := Parse(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return entries, nil
+}
+
+// Parse returns the entries in order. Of a repeated key it keeps the last.
+func Parse(data []byte) ([]Entry, error) {
+	text, _, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	located, err := scan(text)
+	if err != nil {
+		return nil, err
+	}
+	last := map[string]int{}
+	for i, entry := range located {
+		last[entry.Key] = i
+	}
+	var entries []Entry
+	for i, entry := range located {
+		if last[entry.Key] == i {
+			entries = append(entries, entry.Entry)
+		}
+	}
+	return entries, nil
+}
+
+// span is an entry and where it stands, without its final line break.
+type span struct {
+	Entry
+	start, end int
+	dangling   bool // It ends the text with a backslash, and would swallow a further line.
+}
+
+// isBlank includes what pasting from a web page or joining files leaves behind.
+func isBlank(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
+
+func scan(text string) ([]span, error) {
+	var spans []span
+	for pos, line := 0, 1; pos < len(text); {
+		entry := span{Entry: Entry{Line: line}, start: pos}
+		var logical strings.Builder
+		for more := true; more; {
+			var next int
+			entry.end, next = lineEnd(text, pos)
+			part := strings.TrimLeftFunc(text[pos:entry.end], isBlank)
+			pos, line = next, line+1
+			if logical.Len() == 0 && strings.IndexAny(part, "#!") == 0 {
+				break
+			}
+			if more = endsInEscape(part); more {
+				part = part[:len(part)-1]
+			}
+			logical.WriteString(part)
+			if more && pos == len(text) {
+				entry.dangling = true
+				break
+			}
+		}
+		if logical.Len() == 0 {
+			continue
+		}
+		if err := entry.parse(logical.String()); err != nil {
+			return nil, fmt.Errorf("line %d: %w", entry.Line, err)
+		}
+		spans = append(spans, entry)
+	}
+	return spans, nil
+}
+
+func lineEnd(text string, pos int) (end, next int) {
+	n := strings.IndexAny(text[pos:], "\r\n")
+	switch {
+	case n < 0:
+		return len(text), len(text)
+	case strings.HasPrefix(text[pos+n:], "\r\n"):
+		return pos + n, pos + n + 2
+	}
+	return pos + n, pos + n + 1
+}
+
+func endsInEscape(s string) bool { return (len(s)-len(strings.TrimRight(s, `\`)))%2 == 1 }
+
+func (e *Entry) parse(line string) (err error) {
+	if strings.Contains(line, "\x00") {
+		return errors.New("it has NUL bytes, so it is not text; save the file as UTF-8")
+	}
+	keyEnd, escaped := len(line), false
+	for i, r := range line {
+		if !escaped && (r == '=' || r == ':' || isBlank(r)) {
+			keyEnd = i
+			break
+		}
+		escaped = !escaped && r == '\\'
+	}
+	value := strings.TrimLeftFunc(line[keyEnd:], isBlank)
+	if strings.IndexAny(value, "=:") == 0 {
+		value = strings.TrimLeftFunc(value[1:], isBlank)
+	}
+	end := len(strings.TrimRightFunc(value, isBlank))
+	if endsInEscape(value[:end]) {
+		_, size := utf8.DecodeRuneInString(value[end:])
+		end += size
+	}
+	if e.Key, err = unescape(line[:keyEnd]); err != nil {
+		return err
+	}
+	if e.Value, err = unescape(value[:end]); err != nil {
+		return fmt.Errorf("%q: %w", e.Key, err)
+	}
+	return nil
+}
+
+func unescape(s string) (string, error) {
+	var out strings.Builder
+	for {
+		plain, rest, _ := strings.Cut(s, `\`)
+		out.WriteString(plain)
+		if rest == "" {
+			return out.String(), nil
+		}
+		s = rest[1:]
+		if i := strings.IndexByte("tnrf", rest[0]); i >= 0 {
+			out.WriteByte("\t\n\r\f"[i])
+			continue
+		}
+		if rest[0] != 'u' {
+			out.WriteByte(rest[0])
+			continue
+		}
+		r, ok := hexUnit(s)
+		if !ok {
+			return "", errors.New(`\u must be followed by four hex digits; write a backslash as \\`)
+		}
+		s = s[4:]
+		if low, ok := hexUnit(strings.TrimPrefix(s, `\u`)); ok && strings.HasPrefix(s, `\u`) {
+			if pair := utf16.DecodeRune(r, low); pair != utf8.RuneError {
+				r, s = pair, s[6:]
+			}
+		}
+		out.WriteRune(r)
+	}
+}
+
+func hexUnit(s string) (rune, bool) {
+	if len(s) < 4 {
+		return 0, false
+	}
+	n, err := strconv.ParseUint(s[:4], 16, 16)
+	return rune(n), err == nil
+}

@@ -1,0 +1,47 @@
+package persistence
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+)
+
+// SaveRoutes stores encoded routing tables, as of now.
+func (s *Store) SaveRoutes(payload []byte, now time.Time) error {
+	return s.replace(routesName, seal(routesMagic, now, payload))
+}
+
+// LoadRoutes passes what SaveRoutes stored, if anything, to restore. A snapshot
+// that is damaged, older than maxAge or refused by restore is set aside, and
+// the error says why and where.
+func (s *Store) LoadRoutes(now time.Time, maxAge time.Duration, restore func(payload []byte) error) error {
+	path := filepath.Join(s.dir, routesName)
+	err := loadRoutes(path, now, maxAge, restore)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	aside := path + ".unused"
+	if moveErr := s.disk.Rename(path, aside); moveErr != nil {
+		return fmt.Errorf("%s: %w, and it cannot be set aside: %w", path, err, moveErr)
+	}
+	return fmt.Errorf("%s was set aside as %s: %w", path, filepath.Base(aside), err)
+}
+
+func loadRoutes(path string, now time.Time, maxAge time.Duration, restore func([]byte) error) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	payload, savedAt, err := unseal(routesMagic, data)
+	if err != nil {
+		return err
+	}
+	// A time far ahead means that the clock was changed, so the age is unknown.
+	if now.Sub(savedAt).Abs() > maxAge {
+		return fmt.Errorf("it was saved at %s, more than routeSnapshotMaxAgeSeconds (%v) from now", savedAt.Format(time.RFC3339), maxAge)
+	}
+	return restore(payload)
+}
