@@ -1,0 +1,94 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// term identifies one broker's unbroken tenure of one id.
+type term uint64
+
+// member is immutable once it is in a group.
+type member struct {
+	messages.Broker
+	filterServers []string
+	term          term
+}
+
+func (m *member) key() BrokerKey { return BrokerKey{m.Cluster, m.Addr} }
+
+func (m *member) equal(other *member) bool {
+	return m.Broker == other.Broker && m.term == other.term && slices.Equal(m.filterServers, other.filterServers)
+}
+
+// group is immutable once it is in the tables, where it always has a member.
+type group struct {
+	name         string
+	cluster      string
+	zone         string
+	actingMaster bool
+	members      []*member // By id.
+
+	restored bool      // It may have restored queues that its master has not declared.
+	sweepAt  time.Time // When those go; zero until the master has registered in full.
+}
+
+func (g *group) clone() *group {
+	clone := *g
+	clone.members = slices.Clone(g.members)
+	return &clone
+}
+
+func (g *group) equal(other *group) bool {
+	return other != nil && g.cluster == other.cluster && g.zone == other.zone && g.actingMaster == other.actingMaster &&
+		g.restored == other.restored && g.sweepAt.Equal(other.sweepAt) &&
+		slices.EqualFunc(g.members, other.members, (*member).equal)
+}
+
+func (g *group) find(match func(*member) bool) *member {
+	if g != nil {
+		if i := slices.IndexFunc(g.members, match); i >= 0 {
+			return g.members[i]
+		}
+	}
+	return nil
+}
+
+func (g *group) holder(id int64) *member { return g.find(func(m *member) bool { return m.ID == id }) }
+
+func (g *group) at(addr string) *member { return g.find(func(m *member) bool { return m.Addr == addr }) }
+
+func (g *group) lowest() *member { return g.members[0] }
+
+func (g *group) add(m *member) {
+	i, _ := slices.BinarySearchFunc(g.members, m.ID, func(m *member, id int64) int { return cmp.Compare(m.ID, id) })
+	g.members = slices.Insert(g.members, i, m)
+}
+
+func (g *group) drop(m *member) {
+	g.members = slices.DeleteFunc(g.members, func(other *member) bool { return other == m })
+}
+
+// describe fills out, reusing its memory.
+func (g *group) describe(out *messages.Group, withFilterServers bool) {
+	out.Name, out.Cluster, out.Zone, out.ActingMaster = g.name, g.cluster, g.zone, g.actingMaster
+	out.Members = resize(out.Members, len(g.members))
+	for i, m := range g.members {
+		shown := &out.Members[i]
+		shown.ID, shown.Addr, shown.FilterServers = m.ID, m.Addr, shown.FilterServers[:0]
+		if withFilterServers && len(m.filterServers) > 0 {
+			shown.FilterServers = append(shown.FilterServers, m.filterServers...)
+		}
+	}
+}
+
+// resize keeps the old elements, so that their own slices can be reused too.
+func resize[E any](s []E, n int) []E {
+	if n > cap(s) {
+		return append(s[:cap(s)], make([]E, n-cap(s))...)
+	}
+	return s[:n]
+}

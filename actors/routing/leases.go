@@ -1,0 +1,54 @@
+package routing
+
+import "github.com/actor-namesrv/namesrv/messages"
+
+func (s *step) grantLease(m *member) {
+	if old := s.brokers.get(m.key()); old != nil && old.Channel != s.Channel {
+		s.Leases = append(s.Leases, LeaseRef{m.key(), old.Channel})
+	}
+	s.Leases = append(s.Leases, LeaseRef{m.key(), s.Channel})
+	s.brokers.set(m.key(), &liveness{Lease{s.Channel, s.Now, s.Now.Add(m.Timeout)}, m.Group})
+}
+
+// renew extends a lease and leaves it on its channel. It returns nil for an
+// unknown broker.
+func (s *step) renew(broker BrokerKey) *member {
+	m := s.member(broker)
+	if m != nil {
+		live := *s.brokers.get(broker)
+		live.LastSeen, live.Deadline = s.Now, s.Now.Add(m.Timeout)
+		s.brokers.set(m.key(), &live)
+	}
+	return m
+}
+
+func (s *step) queryDataVersion(r *messages.QueryDataVersion) *messages.VersionStatus {
+	m := s.renew(BrokerKey{r.Cluster, r.Addr})
+	if m == nil {
+		return &messages.VersionStatus{Changed: true}
+	}
+	return &messages.VersionStatus{Changed: m.Provisional || m.Version != r.Version, Stored: new(m.Version)}
+}
+
+// Expire removes a broker whose lease on env.Channel has run out. If a
+// heartbeat or a registration has overtaken the timeout, it only lists the
+// lease to be timed again.
+func (t *Tables) Expire(broker BrokerKey, env Env) Outcome {
+	s := step{Tables: t, Env: env}
+	if live := t.brokers.get(broker); live != nil && live.Channel == env.Channel && !env.Now.Before(live.Deadline) {
+		s.remove(broker, messages.ReasonTimeout)
+	} else {
+		s.Leases = append(s.Leases, LeaseRef{broker, env.Channel})
+	}
+	return s.Outcome
+}
+
+// Disconnect removes the brokers whose latest registration came through
+// env.Channel.
+func (t *Tables) Disconnect(env Env) Outcome {
+	s := step{Tables: t, Env: env}
+	for _, broker := range t.BrokersOn(env.Channel) {
+		s.remove(broker, messages.ReasonDisconnected)
+	}
+	return s.Outcome
+}

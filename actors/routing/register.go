@@ -1,0 +1,151 @@
+package routing
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func (s *step) register(r *messages.RegisterBroker) messages.Reply {
+	key := BrokerKey{r.Cluster, r.Addr}
+	before := s.groups.get(r.Group)
+	holder := before.holder(r.ID)
+	if holder != nil && holder.Addr != r.Addr && holder.Version.StateVersion > r.Version.StateVersion {
+		s.remove(key, messages.ReasonStale)
+		return s.registered(nil)
+	}
+	if holder == nil && len(r.Topics) == 1 {
+		return messages.ErrFailed.With(fmt.Sprintf(
+			"broker %s is not registered as id %d of %s, so it must send all its topics, not a one-topic update", r.Addr, r.ID, r.Group))
+	}
+	if m := s.member(key); m != nil && m.Group != r.Group {
+		s.remove(key, messages.ReasonMoved)
+	}
+
+	previous := s.member(key)
+	g, m := s.seat(r, previous)
+	if r.ID == messages.MasterID || r.ActingMaster != messages.ActingMasterUnknown && g.lowest() == m {
+		isNews := holder == nil || previous == nil || previous.Version != r.Version
+		s.declareTopics(r, m.term, isNews)
+		s.storeMappings(r)
+	}
+	s.grantLease(m)
+
+	if before != nil && r.ID < before.lowest().ID {
+		s.announceLowest(g, m, "")
+	}
+	if r.ID == messages.MasterID {
+		return s.registered(nil)
+	}
+	return s.registered(g.holder(messages.MasterID))
+}
+
+// seat puts the broker at its id in its group. previous is its current place.
+func (s *step) seat(r *messages.RegisterBroker, previous *member) (*group, *member) {
+	g := &group{name: r.Group}
+	if old := s.groups.get(r.Group); old != nil {
+		g = old.clone()
+		if old.cluster != r.Cluster {
+			s.FormerCluster = old.cluster
+		}
+	}
+	g.cluster, g.zone, g.actingMaster = r.Cluster, r.Zone, r.ActingMaster == messages.ActingMasterOn
+
+	isUpdate := len(r.Topics) == 1
+	m := &member{
+		Broker: messages.Broker{
+			Cluster: r.Cluster, Group: r.Group, ID: r.ID, Addr: r.Addr, HAAddr: r.HAAddr, Version: r.Version,
+			Timeout:     cmp.Or(r.Timeout, messages.DefaultBrokerTimeout),
+			Provisional: isUpdate && previous != nil && previous.Provisional,
+		},
+		filterServers: slices.Clone(r.FilterServers),
+	}
+	for _, other := range slices.Clone(g.members) {
+		switch {
+		case other == previous && other.ID == r.ID:
+			g.drop(other)
+			m.term = other.term
+		case other == previous:
+			g.vacate(other)
+		case other.ID == r.ID || other.Addr == r.Addr:
+			g.vacate(other)
+			s.forget(other, messages.ReasonReplaced)
+		}
+	}
+	if m.term == 0 {
+		s.lastTerm++
+		m.term = s.lastTerm
+		s.Joined = append(s.Joined, m.Broker)
+	}
+	g.add(m)
+	if r.ID == messages.MasterID && !isUpdate && g.restored && g.sweepAt.IsZero() {
+		g.sweepAt = s.Now.Add(sweepDelay)
+		s.SweepAt = g.sweepAt
+	}
+	s.putGroup(g)
+	return g, m
+}
+
+// declareTopics takes the topics of a master, or of the slave that leads a
+// group without one. Unless the registration is news, queues stay as they are,
+// so that an operator's WipeWritePerm outlasts the periodic registrations.
+func (s *step) declareTopics(r *messages.RegisterBroker, tenure term, isNews bool) {
+	if s.Settings.DeleteTopicWithBrokerRegistration && len(r.Mappings) == 0 {
+		s.dropUndeclared(r)
+	}
+	isMaster := r.ID == messages.MasterID
+	e := s.editor()
+	for _, topic := range r.Topics {
+		declared := queue{
+			Queue: messages.Queue{
+				Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues,
+				Perm: topic.Perm, SysFlag: topic.SysFlag,
+			},
+			setBy: tenure, declaredPerm: topic.Perm,
+		}
+		if !isMaster && r.ActingMaster == messages.ActingMasterOn {
+			declared.Perm &^= messages.PermWrite
+		}
+		from := s.topics.get(topic.Name)
+		current, exists := from.queueOf(r.Group)
+		next := current
+		if isNews || !exists || isMaster && current.outdatedBy(declared) {
+			next = declared
+		} else if isMaster {
+			next.restored = false
+		}
+		if !exists || next != current {
+			e.apply(topic.Name, edit{from: from, to: next})
+		}
+	}
+}
+
+// outdatedBy reports whether q came from a registration other than the
+// master's declared one. The DataVersion cannot tell, because the parts of a
+// split registration share one.
+func (q queue) outdatedBy(declared queue) bool {
+	q.Perm, q.restored = q.declaredPerm, false
+	return q.setBy != 0 && q != declared
+}
+
+func (t *Tables) dropUndeclared(r *messages.RegisterBroker) {
+	declared := make(map[string]bool, len(r.Topics))
+	for _, topic := range r.Topics {
+		declared[topic.Name] = true
+	}
+	t.rewriteQueues(r.Group, func(topic string, q queue) (queue, bool) { return q, declared[topic] })
+}
+
+func (s *step) registered(master *member) *messages.Registered {
+	reply := &messages.Registered{}
+	if master != nil {
+		reply.MasterAddr, reply.MasterHAAddr = master.Addr, master.HAAddr
+	}
+	if s.Settings.ReturnOrderTopicConfigToBroker {
+		reply.OrderConfs = maps.Clone(s.OrderConfs)
+	}
+	return reply
+}

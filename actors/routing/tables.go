@@ -1,0 +1,122 @@
+package routing
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Tables is the routing tables, open for change. It belongs to one goroutine at
+// a time, and its embedded View changes with it. The zero Tables is empty.
+type Tables struct {
+	View
+	changed bool // Since the last Freeze, by more than a heartbeat.
+}
+
+// Thaw returns tables that start from v and leave it as it is.
+func (v *View) Thaw() *Tables {
+	t := &Tables{View: *v}
+	t.disown()
+	return t
+}
+
+// Freeze returns the current state, which later changes do not affect.
+func (t *Tables) Freeze() *View {
+	if t.changed {
+		t.revision++
+		t.changed = false
+	}
+	t.disown()
+	return new(t.View)
+}
+
+func (t *Tables) disown() {
+	t.topics.freeze()
+	t.mappings.freeze()
+	t.groups.freeze()
+	t.brokers.freeze()
+}
+
+// Env is what the rules need to know besides the tables and the request.
+type Env struct {
+	Settings   *messages.Settings
+	Now        time.Time
+	Channel    Channel           // That the request came through.
+	OrderConfs map[string]string // The messages.OrderNamespace, if it exists.
+}
+
+// Outcome is what came of one input, and what the caller must now do.
+type Outcome struct {
+	Reply    messages.Reply
+	Joined   []messages.Broker // New, or at a new id.
+	Departed []messages.Departure
+	// Leases lists the leases that began, ended or moved: the caller must look
+	// at each again and time it. Heartbeats only extend one and are not listed.
+	Leases []LeaseRef
+	// Notices must be delivered to their brokers.
+	Notices []Notice
+	// FormerCluster is set when a registration moved its group out of a cluster.
+	FormerCluster string
+	// SweepAt, if set, is when to call Sweep for the registered group.
+	SweepAt time.Time
+}
+
+// LeaseRef names a broker and a channel that holds, or held, its lease.
+type LeaseRef struct {
+	Broker  BrokerKey
+	Channel Channel
+}
+
+// Notice is a message for the broker registered through Channel.
+type Notice struct {
+	Channel Channel
+	Message *messages.LowestIDChanged
+}
+
+// step is the handling of one input.
+type step struct {
+	*Tables
+	Env
+	Outcome
+}
+
+// Apply carries out a request that may change the tables. It keeps no
+// reference to the request's slices.
+func (t *Tables) Apply(request messages.Request, env Env) Outcome {
+	s := step{Tables: t, Env: env}
+	s.Reply = &messages.Done{}
+	switch r := request.(type) {
+	case *messages.RegisterBroker:
+		s.Reply = s.register(r)
+	case *messages.UnregisterBroker:
+		s.unregister(r)
+	case *messages.Heartbeat:
+		s.renew(BrokerKey{r.Cluster, r.Addr})
+	case *messages.QueryDataVersion:
+		s.Reply = s.queryDataVersion(r)
+	case *messages.RegisterTopic:
+		t.registerTopic(r)
+	case *messages.DeleteTopic:
+		t.deleteTopic(r)
+	case *messages.WipeWritePerm:
+		s.Reply = &messages.TopicCount{Count: t.wipeWritePerm(r.Group)}
+	case *messages.AddWritePerm:
+		s.Reply = &messages.TopicCount{Count: t.addWritePerm(r.Group)}
+	default:
+		s.Reply = unsupported(request)
+	}
+	return s.Outcome
+}
+
+func unsupported(request messages.Request) *messages.Error {
+	return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request of this kind", request))
+}
+
+// putGroup stores g unless nothing about it is new.
+func (t *Tables) putGroup(g *group) {
+	if !g.equal(t.groups.get(g.name)) {
+		t.groups.set(g.name, g)
+		t.changed = true
+	}
+}
