@@ -1,0 +1,41 @@
+package actors
+
+import "sync/atomic"
+
+// parkedDispatcher keeps an actor's goroutine between messages. protoactor's
+// default starts a new one at each wake-up, whose stack must then grow again.
+type parkedDispatcher struct {
+	work   chan func()
+	parked atomic.Bool
+	done   <-chan struct{}
+}
+
+func newParkedDispatcher(done <-chan struct{}) *parkedDispatcher {
+	return &parkedDispatcher{work: make(chan func()), done: done}
+}
+
+func (d *parkedDispatcher) Schedule(run func()) {
+	select {
+	case d.work <- run:
+	default:
+		go d.serve(run)
+	}
+}
+
+func (d *parkedDispatcher) serve(run func()) {
+	for {
+		run()
+		if d.parked.Swap(true) {
+			return // Another goroutine is waiting already.
+		}
+		select {
+		case run = <-d.work:
+			d.parked.Store(false)
+		case <-d.done:
+			return
+		}
+	}
+}
+
+// Throughput is how many messages an actor handles before it yields.
+func (*parkedDispatcher) Throughput() int { return 300 }

@@ -1,0 +1,120 @@
+package actors
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Watch is [messages.Watch] for plain Go code. It yields events until the loop
+// ends, and acknowledges each when the loop's body is done with it. If ctx ends
+// or the server stops, it yields that error and ends.
+func (ns *NameServer) Watch(ctx context.Context, request *messages.Watch) iter.Seq2[*messages.Event, error] {
+	return func(yield func(*messages.Event, error) bool) {
+		session := ns.core.newSession(Peer{Addr: "in-process"})
+		defer session.Close()
+		replies := make(chan messages.Reply, messages.WatchWindow+1) // All that can be unacknowledged.
+		session.Submit(cloned(request), func(reply messages.Reply) { replies <- reply })
+		for {
+			reply, err := ns.core.receive(ctx, replies)
+			event, _ := reply.(*messages.Event)
+			if !yield(event, err) || err != nil {
+				return
+			}
+			session.Submit(event.Ack(), func(messages.Reply) {})
+		}
+	}
+}
+
+// subscription is one watch's flow control.
+type subscription struct {
+	id        uint64
+	channel   routing.Channel
+	subject   messages.Subject
+	topics    []string // Sorted; empty means all.
+	namespace string
+	deliver   func(messages.Reply)
+
+	revision       uint64   // Of the last event sent.
+	unacknowledged []uint64 // Revisions, oldest first.
+	lagging        bool     // It was told so, and gets nothing until it acknowledges that.
+}
+
+func (s *subscription) send(event messages.Event) {
+	event.Watch, event.Subject, event.Namespace, event.Previous = s.id, s.subject, s.namespace, s.revision
+	s.revision = event.Revision
+	s.unacknowledged = append(s.unacknowledged, event.Revision)
+	s.deliver(&event)
+}
+
+// offer sends a change, if it has news for s and s has room for it.
+func (s *subscription) offer(e messages.Event) {
+	isEmpty := len(e.Brokers)+len(e.Departed)+len(e.Routes)+len(e.RemovedTopics)+len(e.Values)+len(e.RemovedKeys) == 0
+	switch {
+	case isEmpty || s.lagging || e.Revision <= s.revision:
+	case len(s.unacknowledged) >= messages.WatchWindow:
+		s.lag(e.Revision)
+	default:
+		s.send(e)
+	}
+}
+
+func (s *subscription) lag(revision uint64) {
+	if !s.lagging {
+		s.lagging = true
+		s.send(messages.Event{Kind: messages.EventLagged, Revision: revision})
+	}
+}
+
+// acknowledge reports whether s has caught up after lagging.
+func (s *subscription) acknowledge(revision uint64) bool {
+	s.unacknowledged = slices.DeleteFunc(s.unacknowledged, func(sent uint64) bool { return sent <= revision })
+	return s.lagging && len(s.unacknowledged) == 0
+}
+
+func (s *subscription) restart(state messages.Event) {
+	s.lagging = false
+	s.send(state)
+}
+
+// watchedTopics returns the topics that any of watches follows, or nil for all.
+func watchedTopics(watches []*subscription) []string {
+	var topics []string
+	for _, s := range watches {
+		if len(s.topics) == 0 {
+			return nil
+		}
+		topics = append(topics, s.topics...)
+	}
+	return topics
+}
+
+// narrower returns a function that cuts an event down to some topics.
+func narrower(whole messages.Event) func(topics []string) messages.Event {
+	var routeOf map[string]int // Built at first need.
+	return func(topics []string) messages.Event {
+		if len(topics) == 0 {
+			return whole
+		}
+		if routeOf == nil {
+			routeOf = map[string]int{}
+			for i, shared := range whole.Routes {
+				for _, topic := range shared.Topics {
+					routeOf[topic] = i
+				}
+			}
+		}
+		event := messages.Event{Kind: whole.Kind, Revision: whole.Revision}
+		for _, topic := range topics {
+			if i, changed := routeOf[topic]; changed {
+				event.Routes = append(event.Routes, messages.SharedRoute{Topics: []string{topic}, Route: whole.Routes[i].Route})
+			} else if _, removed := slices.BinarySearch(whole.RemovedTopics, topic); removed {
+				event.RemovedTopics = append(event.RemovedTopics, topic)
+			}
+		}
+		return event
+	}
+}
