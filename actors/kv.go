@@ -53,7 +53,9 @@ func (a *kvActor) flush() {
 		replies[i] = draft.apply(c.request, a.settings.Load())
 	}
 	if err := a.commit(draft); err != nil {
-		outcome = func(int) messages.Reply { return messages.ErrFailed.With("the change cannot be stored: " + err.Error()) }
+		outcome = func(int) messages.Reply {
+			return messages.ErrFailed.With("the change cannot be stored: " + err.Error())
+		}
 		a.log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(batch)), zap.Error(err))
 		return
 	}

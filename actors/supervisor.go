@@ -115,7 +115,9 @@ func (s *supervisor) Receive(ctx actor.Context) {
 
 func (s *supervisor) start(ctx actor.Context) {
 	s.supervisor = ctx.Self()
-	spawn := func(r role, instance actor.Actor) *actor.PID { return ctx.SpawnPrefix(s.props(r, instance), r.String()) }
+	spawn := func(r role, instance actor.Actor) *actor.PID {
+		return ctx.SpawnPrefix(s.props(r, instance), r.String())
+	}
 	s.watchActor = spawn(roleWatch, newWatchActor(s.core))
 	s.settingsActor = spawn(roleSettings, &settingsActor{s.core})
 	s.kvActor = spawn(roleKV, &kvActor{core: s.core})

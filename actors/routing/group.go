@@ -59,7 +59,9 @@ func (g *group) find(match func(*member) bool) *member {
 
 func (g *group) holder(id int64) *member { return g.find(func(m *member) bool { return m.ID == id }) }
 
-func (g *group) at(addr string) *member { return g.find(func(m *member) bool { return m.Addr == addr }) }
+func (g *group) at(addr string) *member {
+	return g.find(func(m *member) bool { return m.Addr == addr })
+}
 
 func (g *group) lowest() *member { return g.members[0] }
 

@@ -1,0 +1,155 @@
+package remoting
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"os"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/access"
+	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+// How a closing server treats a connection: it serves it until it has been
+// quiet for drainQuiet, or for drainLimit at most, and cuts it off at closeLimit.
+const (
+	drainQuiet = 20 * time.Millisecond
+	drainLimit = 200 * time.Millisecond
+	closeLimit = 400 * time.Millisecond
+)
+
+// lingerLimit is how long a refused peer gets to read why.
+const lingerLimit = time.Second
+
+// errHangUp ends a connection whose peer may still be sending.
+var errHangUp = errors.New("the server is hanging up")
+
+// conn is one connection. It belongs to the goroutine that runs serve.
+type conn struct {
+	server     *Server
+	socket     net.Conn
+	stream     net.Conn   // The socket, or TLS over it.
+	addr       string     // For the log.
+	ip         netip.Addr // For the access rules; zero if it is not known.
+	turnedAway bool       // It is over maxConnections.
+	session    actors.Session
+
+	rules    *access.Rules // That role was derived from.
+	role     access.Role
+	isBroker bool // It has been allowed a broker's request.
+
+	lastTraffic  time.Time
+	readDeadline time.Time // As set on the socket; zero for none.
+	drainUntil   time.Time // Set once the connection knows that the server is closing.
+	skipping     int       // What is left of a refused frame.
+
+	answers chan answer // Made at the first write.
+	in      buffers.Inbox
+}
+
+type answer struct {
+	ticket wire.Ticket
+	reply  messages.Reply
+}
+
+func newConn(s *Server, socket net.Conn) *conn {
+	return &conn{
+		server: s, socket: socket, stream: socket, addr: socket.RemoteAddr().String(), ip: ipOf(socket.RemoteAddr()),
+		role: access.Admin, lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
+	}
+}
+
+func (c *conn) serve() {
+	defer c.close(context.AfterFunc(c.server.closing, c.interrupt))
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.logPanic(cause)
+		}
+	}()
+	err := c.greet()
+	if err == nil {
+		c.session = c.server.backend.Connect(actors.Peer{Addr: c.addr, HangUp: c.cutOff})
+	}
+	for err == nil {
+		if err = c.serveBatch(); err == nil {
+			err = c.fill()
+		}
+	}
+	c.endSession()
+	if errors.Is(err, errHangUp) {
+		c.linger()
+	}
+}
+
+// interrupt wakes the connection's goroutine when the server closes.
+func (c *conn) interrupt() {
+	_ = c.socket.SetReadDeadline(time.Now()) // It fails only on a closed socket.
+	time.AfterFunc(closeLimit, c.cutOff)
+}
+
+// cutOff may be called from any goroutine.
+func (c *conn) cutOff() { _ = c.socket.Close() }
+
+func (c *conn) endSession() {
+	switch {
+	case c.session == nil:
+	case c.server.isClosing():
+		c.session.Detach() // The brokers belong in the last snapshot.
+	default:
+		c.session.Close()
+	}
+	c.session = nil
+}
+
+func (c *conn) close(stopInterrupt func() bool) {
+	stopInterrupt()
+	c.endSession()
+	c.cutOff()
+	c.in.Release()
+}
+
+// linger keeps a close from resetting the connection, which would make the
+// peer lose the replies that it has not read yet.
+func (c *conn) linger() {
+	c.in.Release()
+	_ = c.socket.SetDeadline(time.Now().Add(lingerLimit))
+	if half, ok := c.stream.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+		_, _ = io.Copy(io.Discard, c.socket)
+	}
+}
+
+// fill reads more bytes. The caller must have made room for them.
+func (c *conn) fill() error {
+	for {
+		if !c.drainUntil.IsZero() && time.Now().After(c.drainUntil) {
+			return errHangUp
+		}
+		c.armRead()
+		n, err := c.stream.Read(c.in.Space())
+		if n > 0 {
+			c.in.Filled(n)
+			c.lastTraffic = time.Now()
+			return nil
+		}
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = c.readTimedOut()
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (c *conn) logPanic(cause any) {
+	c.server.meters.panics.Add(1)
+	c.server.log.Error("connection panicked", zap.String("peer", c.addr), zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
+}

@@ -1,0 +1,106 @@
+package remoting
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+)
+
+const (
+	// A connection that has been quiet for this long gives its buffer back.
+	shrinkAfter = time.Second
+	// With the budget tight, peers that do not read are dropped this soon.
+	tightStallTimeout = 250 * time.Millisecond
+	// A peer must take this much of its replies in each stall timeout.
+	writeChunk = 256 << 10
+	// How soon to look again at a timeout that came during a pause of our own.
+	pauseRecheck = 100 * time.Millisecond
+)
+
+var errIdle = errors.New("the connection is idle")
+
+func (s *Server) stallTimeout() time.Duration {
+	return time.Duration(s.settings.StallTimeoutSeconds) * time.Second
+}
+
+// patience returns how long the peer may now be silent; zero is for ever.
+func (c *conn) patience() time.Duration {
+	idle := time.Duration(c.server.settings.ServerChannelMaxIdleTimeSeconds) * time.Second
+	switch stall := c.server.stallTimeout(); {
+	case !c.drainUntil.IsZero():
+		return drainQuiet
+	case c.turnedAway:
+		return lingerLimit
+	case c.in.IsLarge() && !c.in.HasSlack() && (idle == 0 || stall < idle):
+		return stall
+	}
+	return idle
+}
+
+// armRead only ever moves the deadline closer. One that comes too early is put
+// right when it fires, which spares a busy connection a timer for each read.
+func (c *conn) armRead() {
+	wait := c.patience()
+	if c.in.HasSlack() && (wait == 0 || wait > shrinkAfter) {
+		wait = shrinkAfter
+	}
+	if due := c.lastTraffic.Add(wait); wait > 0 && (c.readDeadline.IsZero() || due.Before(c.readDeadline)) {
+		c.setReadDeadline(due)
+	}
+}
+
+func (c *conn) setReadDeadline(due time.Time) {
+	c.readDeadline = due
+	_ = c.socket.SetReadDeadline(due) // If the socket is closed, the read says so.
+}
+
+// readTimedOut returns nil if the connection may go on.
+func (c *conn) readTimedOut() error {
+	c.setReadDeadline(time.Time{})
+	now := time.Now()
+	if c.server.isClosing() && c.drainUntil.IsZero() {
+		c.lastTraffic, c.drainUntil = now, now.Add(drainLimit)
+	}
+	silence := now.Sub(c.lastTraffic)
+	if silence >= shrinkAfter {
+		c.in.Shrink()
+	}
+	switch patience := c.patience(); {
+	case patience == 0 || silence < patience:
+		return nil
+	case c.server.isClosing() || c.turnedAway:
+	case c.server.backend.Recovering():
+		c.lastTraffic = now.Add(pauseRecheck - patience)
+		return nil
+	case c.in.IsLarge():
+		c.refuse(refusedStalled, fmt.Errorf("it sent part of a request and then nothing for %v (stallTimeoutSeconds)", patience))
+	default:
+		c.server.meters.idleCloses.Add(1)
+	}
+	return errIdle
+}
+
+// write blocks while the peer does not read, which holds back its requests, and
+// fails if that lasts.
+func (c *conn) write(data []byte) error {
+	budget := c.server.budget
+	budget.Add(cap(data))
+	defer budget.Add(-cap(data))
+	for len(data) > 0 {
+		patience := c.server.stallTimeout()
+		if budget.Tight() {
+			patience = tightStallTimeout
+		}
+		_ = c.socket.SetWriteDeadline(time.Now().Add(patience))
+		n, err := c.stream.Write(data[:min(len(data), writeChunk)])
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			c.refuse(refusedSlowReader, fmt.Errorf("it did not read its replies for %v (stallTimeoutSeconds, or less near maxBufferedBytes)", patience))
+		}
+		if err != nil {
+			return err
+		}
+		data, c.lastTraffic = data[n:], time.Now()
+	}
+	return nil
+}

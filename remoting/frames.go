@@ -1,0 +1,145 @@
+package remoting
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/access"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+// An oversize frame is answered if its header is no larger than this, and
+// arrives this soon.
+const (
+	oversizeHeaderLimit = 4 << 10
+	oversizeHeaderWait  = 250 * time.Millisecond
+)
+
+// serveBatch answers the whole frames that have arrived, and makes room for more.
+func (c *conn) serveBatch() error {
+	b := c.beginBatch()
+	defer b.release()
+	err := b.serveFrames()
+	if flushErr := b.finish(); flushErr != nil {
+		return flushErr
+	}
+	if err == nil && c.turnedAway && b.served {
+		return errHangUp
+	}
+	return err
+}
+
+func (b *batch) serveFrames() error {
+	c := b.conn
+	for b.err == nil {
+		skipped := min(c.skipping, len(c.in.Unread()))
+		c.in.Consume(skipped)
+		c.skipping -= skipped
+
+		data := c.in.Unread()
+		if len(data) < wire.LengthSize {
+			c.in.MakeRoom(0) // There is always room beyond so few bytes.
+			return nil
+		}
+		size := wire.FrameSize(data)
+		if size-wire.LengthSize > c.server.settings.MaxFrameBytes {
+			return b.refuseOversize(size)
+		}
+		if len(data) < size {
+			return b.awaitRest(size)
+		}
+		if err := b.decode(); err != nil {
+			return err
+		}
+		b.serve()
+		c.in.Consume(size)
+	}
+	return b.err
+}
+
+func (b *batch) decode() error {
+	err := b.frame.Decode(b.conn.in.Unread(), b.conn.server.settings.MaxNestingDepth)
+	if err != nil {
+		b.conn.refuse(refusedMalformed, err)
+		return errHangUp
+	}
+	return nil
+}
+
+// awaitRest makes room for more of a frame. If the budget has none, it answers
+// that the server is busy and skips the frame.
+func (b *batch) awaitRest(size int) error {
+	c := b.conn
+	if err := wire.CheckPrefix(c.in.Unread()); err != nil {
+		c.refuse(refusedMalformed, err)
+		return errHangUp
+	}
+	if c.in.MakeRoom(size) {
+		return nil
+	}
+	busy := c.server.buffersFull()
+	c.refuse(refusedBuffers, busy)
+	if !b.refuseByHeader(busy) {
+		return errHangUp
+	}
+	b.countAsHeartbeat()
+	c.skipping = size - len(c.in.Unread())
+	c.in.Release()
+	return nil
+}
+
+// countAsHeartbeat keeps a broker whose registration we turned down from being
+// taken for silent.
+func (b *batch) countAsHeartbeat() {
+	c, fields := b.conn, b.frame.Fields
+	if b.frame.Code != wire.CodeRegisterBroker || !c.isBroker && c.currentRole() < access.Broker {
+		return
+	}
+	heartbeat := wire.Frame{Header: wire.Header{Code: wire.CodeHeartbeat, Flag: wire.FlagOneWay, Fields: fields}}
+	if request, refusal := heartbeat.Request(wire.Limits{}); refusal == nil {
+		b.submit(heartbeat.Ticket(), request)
+	}
+}
+
+// refuseByHeader answers a frame that is not whole, if its header has arrived.
+func (b *batch) refuseByHeader(refusal *messages.Error) bool {
+	if b.frame.Decode(b.conn.in.Unread(), b.conn.server.settings.MaxNestingDepth) != nil {
+		return false
+	}
+	if b.frame.Flag&wire.FlagReply == 0 {
+		b.reply(b.frame.Ticket(), refusal)
+	}
+	return true
+}
+
+func (b *batch) refuseOversize(size int) error {
+	c := b.conn
+	if hint := otherProtocol(c.in.Unread()); hint != nil {
+		c.refuse(refusedProtocol, hint)
+		return errRefused
+	}
+	refusal := messages.ErrFailed.With(fmt.Sprintf(
+		"the request has %d bytes, more than maxFrameBytes (%d)", size-wire.LengthSize, c.server.settings.MaxFrameBytes))
+	c.refuse(refusedFrameSize, refusal)
+	c.drainUntil = time.Now().Add(oversizeHeaderWait)
+	if c.need(wire.PrefixSize) == nil && wire.CheckPrefix(c.in.Unread()) == nil {
+		if offset := wire.BodyOffset(c.in.Unread()); offset <= oversizeHeaderLimit && c.need(offset) == nil {
+			b.refuseByHeader(refusal)
+		}
+	}
+	return errHangUp
+}
+
+// otherProtocol returns advice if data starts like HTTP or gRPC.
+func otherProtocol(data []byte) error {
+	switch start := string(data[:wire.LengthSize]); {
+	case start == "PRI ":
+		return errors.New("it speaks gRPC or HTTP/2; RocketMQ's gRPC clients belong on its proxy (mqproxy), not on the name server")
+	case slices.Contains([]string{"GET ", "HEAD", "POST", "PUT ", "DELE", "OPTI", "PATC", "CONN"}, start):
+		return errors.New("it speaks HTTP; the console, health checks and metrics are on httpAddress")
+	}
+	return nil
+}

@@ -1,0 +1,147 @@
+package remoting
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"syscall"
+	"time"
+
+	"github.com/pires/go-proxyproto"
+)
+
+// The first bytes tell the protocols apart: maxFrameBytes keeps a frame's first
+// byte below all of these.
+const (
+	tlsHandshake = 0x16
+	proxyV1      = "PROXY "
+	proxyV2      = "\r\n\r\n\x00\r\nQUIT\n"
+
+	proxyV1MaxSize    = 107
+	proxyV2PrefixSize = 16
+)
+
+var errRefused = errors.New("the connection was refused")
+
+// greet reads what may come before the frames: a PROXY header, then TLS.
+func (c *conn) greet() error {
+	if err := c.readProxyHeader(); err != nil {
+		return err
+	}
+	if err := c.need(1); err != nil {
+		return err
+	}
+	switch isTLS := c.in.Unread()[0] == tlsHandshake; {
+	case isTLS && c.server.security.tls != nil:
+		return c.startTLS()
+	case isTLS:
+		c.refuse(refusedTLS, errors.New("it speaks TLS, and tls.server.mode is disabled"))
+		return errRefused
+	case c.server.settings.TLSServerMode == "enforcing":
+		c.refuse(refusedTLS, errors.New("it does not speak TLS, and tls.server.mode is enforcing"))
+		return errRefused
+	}
+	return nil
+}
+
+// need reads until n bytes are unread.
+func (c *conn) need(n int) error {
+	for len(c.in.Unread()) < n {
+		if !c.in.MakeRoom(n) {
+			c.refuse(refusedBuffers, c.server.buffersFull())
+			return errRefused
+		}
+		if err := c.fill(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// startsWith reads only while the answer is open.
+func (c *conn) startsWith(prefix string) (bool, error) {
+	for i := range len(prefix) {
+		if err := c.need(i + 1); err != nil || c.in.Unread()[i] != prefix[i] {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// gatherProxyHeader returns the size of the PROXY header, or 0 without one. The
+// library needs it whole: it refuses one that arrives in pieces.
+func (c *conn) gatherProxyHeader() (int, error) {
+	if found, err := c.startsWith(proxyV1); found || err != nil {
+		size := len(proxyV1)
+		for ; err == nil && size < proxyV1MaxSize && c.in.Unread()[size-1] != '\n'; size++ {
+			err = c.need(size + 1)
+		}
+		return size, err
+	}
+	if found, err := c.startsWith(proxyV2); !found {
+		return 0, err
+	}
+	if err := c.need(proxyV2PrefixSize); err != nil {
+		return 0, err
+	}
+	size := proxyV2PrefixSize + int(binary.BigEndian.Uint16(c.in.Unread()[proxyV2PrefixSize-2:]))
+	return size, c.need(size)
+}
+
+func (c *conn) readProxyHeader() error {
+	size, err := c.gatherProxyHeader()
+	if size == 0 || err != nil {
+		return err
+	}
+	header, err := proxyproto.Read(bufio.NewReaderSize(bytes.NewReader(c.in.Unread()[:size]), size))
+	if err != nil {
+		c.refuse(refusedMalformed, err)
+		return errRefused
+	}
+	c.in.Consume(size)
+	// Whatever the header says, the peer is passing someone on, who must not
+	// inherit the role of the peer's own address.
+	trusted := c.server.security.trustedProxies.Contains(c.ip)
+	c.ip = netip.Addr{}
+	if source, _, ok := header.TCPAddrs(); ok && trusted && header.Command.IsProxy() {
+		c.addr, c.ip = source.String(), ipOf(source)
+	}
+	return nil
+}
+
+func (c *conn) startTLS() error {
+	session := tls.Server(&replayed{c.socket, bytes.Clone(c.in.Unread())}, c.server.security.tls.Get())
+	c.in.Release()
+	c.setReadDeadline(time.Time{})
+	ctx, cancel := context.WithTimeout(c.server.closing, c.server.stallTimeout())
+	defer cancel()
+	err := session.HandshakeContext(ctx)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) && !c.server.isClosing() {
+		c.refuse(refusedTLS, fmt.Errorf("the handshake failed: %w", err))
+	}
+	c.stream = session
+	return err
+}
+
+// replayed is a connection whose first bytes have been read already.
+type replayed struct {
+	net.Conn
+	first []byte
+}
+
+func (r *replayed) Read(p []byte) (int, error) {
+	if len(r.first) == 0 {
+		r.first = nil
+		return r.Conn.Read(p)
+	}
+	n := copy(p, r.first)
+	r.first = r.first[n:]
+	return n, nil
+}

@@ -1,0 +1,105 @@
+package access
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/actor-namesrv/namesrv/persistence/properties"
+)
+
+// Load reads an access file. Its errors name the line and never quote it, since
+// a slip of the hand can put a secret anywhere.
+func Load(path string) (*Rules, error) {
+	entries, err := properties.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	rules := &Rules{keys: map[string]*grant{}, networks: map[string]*grant{}}
+	present := map[string]bool{}
+	for _, entry := range entries {
+		present[entry.Key] = true
+	}
+	for _, entry := range entries {
+		if err := rules.add(entry, present); err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, entry.Line, err)
+		}
+	}
+	return rules, nil
+}
+
+func (r *Rules) add(entry properties.Entry, present map[string]bool) (err error) {
+	if entry.Key == "anonymous" {
+		r.anonymous, err = parseRole(entry)
+		return err
+	}
+	kind, rest, _ := strings.Cut(entry.Key, ".")
+	dot := strings.LastIndexByte(rest, '.')
+	name, property := rest[:max(dot, 0)], rest[dot+1:]
+	grants, proof := r.keys, "secret"
+	if kind == "network" {
+		grants, proof = r.networks, "cidr"
+	}
+	if kind != "key" && kind != "network" || name == "" || property != "role" && property != proof {
+		return errors.New("the key must be anonymous, key.NAME.role, key.NAME.secret, network.NAME.role or network.NAME.cidr")
+	}
+	if !utf8.ValidString(entry.Key + entry.Value) {
+		return errors.New("the line is not UTF-8; save the file as UTF-8")
+	}
+	for _, needed := range []string{"role", proof} {
+		if key := kind + "." + name + "." + needed; !present[key] {
+			return fmt.Errorf("%s needs a line %s too", entry.Key, key)
+		}
+	}
+	if grants[name] == nil {
+		grants[name] = &grant{}
+	}
+	return grants[name].set(property, entry)
+}
+
+func (g *grant) set(property string, entry properties.Entry) (err error) {
+	switch {
+	case property == "role":
+		g.role, err = parseRole(entry)
+	case entry.Value == "":
+		err = fmt.Errorf("%s is empty", entry.Key)
+	case property == "secret":
+		g.secret = entry.Value
+	default:
+		if g.networks, err = ParseNetworks(entry.Value); err != nil {
+			err = fmt.Errorf("%s: %w", entry.Key, err)
+		}
+	}
+	return err
+}
+
+func parseRole(entry properties.Entry) (Role, error) {
+	if i := slices.Index(roleNames(), strings.ToLower(entry.Value)); i >= 0 {
+		return Role(i), nil
+	}
+	return None, fmt.Errorf("%s must be one of %s", entry.Key, strings.Join(roleNames(), ", "))
+}
+
+// ParseNetworks reads a list of addresses and CIDR networks.
+func ParseNetworks(list string) (Networks, error) {
+	var networks Networks
+	for item := range strings.FieldsFuncSeq(list, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
+		prefix, err := netip.ParsePrefix(item)
+		if addr, notAddr := netip.ParseAddr(item); notAddr == nil {
+			prefix, err = addr.Prefix(addr.BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("item %d must be an address or a CIDR network, such as 192.0.2.0/24", len(networks)+1)
+		}
+		const mappedBits = 96
+		if prefix.Addr().Is4In6() && prefix.Bits() >= mappedBits {
+			prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-mappedBits)
+		}
+		networks = append(networks, prefix)
+	}
+	return networks, nil
+}

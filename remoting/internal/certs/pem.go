@@ -1,0 +1,100 @@
+package certs
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/youmark/pkcs8"
+)
+
+// LoadAuthorities reads a file of PEM certificates.
+func LoadAuthorities(path string) (*x509.CertPool, error) {
+	data, err := readCertificates(path)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(data) {
+		return nil, fmt.Errorf("%s has no valid certificate", path)
+	}
+	return pool, nil
+}
+
+func loadPair(certPath, keyPath, password string) (tls.Certificate, error) {
+	chain, err := readCertificates(certPath)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	key, err := readKey(keyPath, password)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	pair, err := tls.X509KeyPair(chain, key)
+	if err != nil {
+		return pair, fmt.Errorf("cannot use %s with %s: %w", certPath, keyPath, err)
+	}
+	return pair, nil
+}
+
+func readCertificates(path string) ([]byte, error) {
+	data, block, err := readPEM(path, "CERTIFICATE")
+	if err == nil && block == nil {
+		err = fmt.Errorf("%s has no PEM certificate; if it is DER, convert it with: openssl x509 -inform DER -in %[1]s -out cert.pem", path)
+	}
+	return data, err
+}
+
+// readKey returns the key as unencrypted PEM.
+func readKey(path, password string) ([]byte, error) {
+	data, block, err := readPEM(path, "PRIVATE KEY")
+	convert := "openssl pkcs8 -topk8 -v2 aes-256-cbc -in " + path + " -out key.pem"
+	switch {
+	case err != nil:
+		return nil, err
+	case block == nil:
+		return nil, fmt.Errorf("%s has no PEM private key; convert DER with: openssl pkey -inform DER -in %[1]s -out key.pem, "+
+			"or PKCS#12 with: openssl pkcs12 -nocerts -nodes -in %[1]s -out key.pem", path)
+	case block.Headers["DEK-Info"] != "":
+		return nil, fmt.Errorf("%s is encrypted in OpenSSL's old form; convert it with: %s", path, convert)
+	case block.Type != "ENCRYPTED PRIVATE KEY":
+		return data, nil
+	case password == "":
+		return nil, fmt.Errorf("%s is encrypted; set tls.server.keyPassword", path)
+	}
+	der, err := decrypt(block.Bytes, password)
+	if err != nil {
+		return nil, fmt.Errorf("cannot decrypt %s (%w); check tls.server.keyPassword, or convert an older cipher with: %s -provider legacy -provider default",
+			path, err, convert)
+	}
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), nil
+}
+
+func decrypt(encrypted []byte, password string) (der []byte, err error) {
+	defer func() {
+		if recover() != nil { // The library does not check the lengths in a damaged file.
+			err = errors.New("it is damaged")
+		}
+	}()
+	key, err := pkcs8.ParsePKCS8PrivateKey(encrypted, []byte(password))
+	if err != nil {
+		return nil, err
+	}
+	return x509.MarshalPKCS8PrivateKey(key)
+}
+
+// readPEM returns a file's content, and its first block of a kind, if any.
+func readPEM(path, kind string) ([]byte, *pem.Block, error) {
+	data, err := os.ReadFile(path)
+	data = bytes.ReplaceAll(data, []byte("\ufeff"), nil) // Joined files may each have had a BOM.
+	block, rest := pem.Decode(data)
+	for block != nil && !strings.HasSuffix(block.Type, kind) {
+		block, rest = pem.Decode(rest)
+	}
+	return data, block, err
+}

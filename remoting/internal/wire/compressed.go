@@ -1,0 +1,129 @@
+package wire
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/klauspost/compress/zlib"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const zlibMagic = 0x78
+
+// inflateRegistration reads the zlib form, in which a text is an i32 length and
+// its bytes:
+//
+//	text DataVersion | i32 count, text topic… | text filter servers | i32 count, text Mapping…
+//
+// It parses as it inflates, so the inflated body is never in memory whole.
+func inflateRegistration(r *messages.RegisterBroker, f *Frame, limits Limits) error {
+	stream, err := zlib.NewReader(bytes.NewReader(f.Body))
+	if err != nil {
+		return err
+	}
+	in := inflated{in: bufio.NewReader(&meteredReader{in: stream, limits: limits}), maxDepth: limits.MaxDepth}
+	in.json(func(s *scanner) { r.Version = s.dataVersion() })
+	for n := in.count(); n > 0 && in.err == nil; n-- {
+		r.Topics = append(r.Topics, in.topic())
+	}
+	in.json(func(s *scanner) { r.FilterServers = s.texts() })
+	if f.Version >= versionStaticTopics {
+		for n := in.count(); n > 0 && in.err == nil; n-- {
+			in.json(func(s *scanner) { r.Mappings = append(r.Mappings, s.mapping()) })
+		}
+	}
+	if in.err == nil {
+		_, in.err = io.Copy(io.Discard, in.in) // zlib's checksum comes last.
+	}
+	if errors.Is(in.err, io.EOF) || errors.Is(in.err, io.ErrUnexpectedEOF) {
+		return errors.New("the compressed data is cut short")
+	}
+	return in.err
+}
+
+// meteredReader stops a small body from inflating beyond the limits.
+type meteredReader struct {
+	in     io.Reader
+	limits Limits
+	total  int
+	err    error
+}
+
+func (m *meteredReader) Read(p []byte) (n int, err error) {
+	if m.err != nil {
+		return 0, m.err
+	}
+	n, err = m.in.Read(p)
+	if m.total += n; m.total > m.limits.MaxInflated {
+		m.err = messages.ErrFailed.With(fmt.Sprintf("the body inflates to more than maxInflatedBytes (%d)", m.limits.MaxInflated))
+	} else if m.limits.Reserve != nil {
+		m.err = m.limits.Reserve(n)
+	}
+	if m.err != nil {
+		return 0, m.err
+	}
+	return n, err
+}
+
+// inflated remembers its first error, so callers check once.
+type inflated struct {
+	in       *bufio.Reader
+	maxDepth int
+	buffer   bytes.Buffer
+	err      error
+}
+
+// take returns up to n bytes, which are valid until the next call.
+func (in *inflated) take(n int) []byte {
+	in.buffer.Reset()
+	for in.err == nil && in.buffer.Len() < n {
+		var chunk []byte
+		chunk, in.err = in.in.Peek(min(n-in.buffer.Len(), in.in.Size()))
+		in.buffer.Write(chunk)
+		_, _ = in.in.Discard(len(chunk)) // They are buffered.
+	}
+	return in.buffer.Bytes()
+}
+
+func (in *inflated) count() int {
+	data := in.take(4)
+	if in.err != nil {
+		return 0
+	}
+	n := binary.BigEndian.Uint32(data)
+	if n > math.MaxInt32 {
+		in.err = errors.New("a length or count is negative")
+	}
+	return int(n)
+}
+
+func (in *inflated) json(read func(*scanner)) {
+	s := scanner{data: borrow(in.take(in.count())), maxDepth: in.maxDepth}
+	if in.err == nil {
+		read(&s)
+		in.err = s.finish()
+	}
+}
+
+// topic reads "name read write perm filterType", and perhaps attributes.
+func (in *inflated) topic() messages.TopicConfig {
+	text := borrow(in.take(in.count()))
+	name, rest, ok := strings.Cut(text, " ")
+	topic := messages.TopicConfig{Name: strings.Clone(strings.ToValidUTF8(name, replacement))}
+	for _, to := range [...]*int32{&topic.ReadQueues, &topic.WriteQueues, &topic.Perm} {
+		digits, after, more := strings.Cut(rest, " ")
+		n, valid := parseInt(digits)
+		*to, rest, ok = int32(n), after, ok && more && valid && n == int64(int32(n))
+	}
+	if !ok && in.err == nil {
+		in.err = fmt.Errorf("the topic %.80q is not of the form: name read write perm filterType", text)
+	}
+	return topic
+}

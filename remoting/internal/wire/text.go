@@ -1,0 +1,128 @@
+package wire
+
+import (
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// replacement stands in for bytes that are not UTF-8, as it does in Java.
+const replacement = string(utf8.RuneError)
+
+// isPlain reports whether c stands for itself in a JSON string.
+func isPlain(c byte) bool { return c-' ' < utf8.RuneSelf-' ' && c != '"' && c != '\\' }
+
+// quoted reads the string that starts at s.pos.
+func (s *scanner) quoted() string {
+	rest := s.data[s.pos+1:]
+	n := 0
+	for n < len(rest) && isPlain(rest[n]) {
+		n++
+	}
+	if n < len(rest) && rest[n] == '"' {
+		s.pos += n + 2
+		return rest[:n]
+	}
+	return s.quotedSlowly(rest)
+}
+
+func (s *scanner) quotedSlowly(rest string) string {
+	var unescaped []byte
+	for {
+		n := strings.IndexAny(rest, `"\`)
+		if n < 0 {
+			s.expected("a string that ends")
+			return ""
+		}
+		plain := strings.ToValidUTF8(rest[:n], replacement)
+		if rest[n] == '"' {
+			s.pos = len(s.data) - len(rest) + n + 1
+			if unescaped == nil {
+				return plain
+			}
+			return string(append(unescaped, plain...))
+		}
+		r, size := unescape(rest[n:])
+		if size == 0 {
+			s.expected("a string with valid escapes")
+			return ""
+		}
+		unescaped, rest = utf8.AppendRune(append(unescaped, plain...), r), rest[n+size:]
+	}
+}
+
+// unescape decodes the escape that text starts with. Its size is 0 if invalid.
+func unescape(text string) (r rune, size int) {
+	if len(text) < 2 {
+		return 0, 0
+	}
+	if i := strings.IndexByte(`"\/'bfnrt`, text[1]); i >= 0 {
+		return rune("\"\\/'\b\f\n\r\t"[i]), 2
+	}
+	const unitSize = len(`\u0000`)
+	unit := func(text string) (rune, bool) {
+		if len(text) < unitSize || !strings.HasPrefix(text, `\u`) {
+			return 0, false
+		}
+		n, err := strconv.ParseUint(text[2:unitSize], 16, 16)
+		return rune(n), err == nil
+	}
+	r, ok := unit(text)
+	if !ok {
+		return 0, 0
+	}
+	if low, ok := unit(text[unitSize:]); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
+		return utf16.DecodeRune(r, low), 2 * unitSize
+	}
+	return r, unitSize
+}
+
+// appendText appends text as a JSON string.
+func appendText(out []byte, text string) []byte {
+	n := 0
+	for n < len(text) && isPlain(text[n]) {
+		n++
+	}
+	out = append(append(out, '"'), text[:n]...)
+	for _, r := range text[n:] {
+		const hex = "0123456789abcdef"
+		switch {
+		case r == '"' || r == '\\':
+			out = append(out, '\\', byte(r))
+		case r < ' ':
+			out = append(out, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
+		default:
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return append(out, '"')
+}
+
+// comma separates what follows from the member or element before it, if any.
+func comma(out []byte) []byte {
+	if last := out[len(out)-1]; last == '{' || last == '[' {
+		return out
+	}
+	return append(out, ',')
+}
+
+func appendKey(out []byte, key string) []byte { return append(appendText(comma(out), key), ':') }
+
+func appendInt[N int32 | int64](out []byte, n N) []byte { return strconv.AppendInt(out, int64(n), 10) }
+
+// keyStyle is how integer keys are written. Each style breaks some client that
+// expects the other.
+type keyStyle bool
+
+const (
+	bareKeys   keyStyle = false
+	quotedKeys keyStyle = true
+)
+
+func (style keyStyle) appendKey(out []byte, key int64) []byte {
+	if style == bareKeys {
+		return append(appendInt(comma(out), key), ':')
+	}
+	return append(appendInt(append(comma(out), '"'), key), '"', ':')
+}

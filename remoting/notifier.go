@@ -1,0 +1,94 @@
+package remoting
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+const (
+	noticeTimeout   = 3 * time.Second
+	maxNotices      = 4096
+	maxNoticesToOne = 16
+)
+
+// notifier dials brokers to tell them that their group's lowest id has changed.
+// Each broker gets its notices in order, and an unreachable one delays no other.
+type notifier struct {
+	log     *zap.Logger
+	offered chan *messages.LowestIDChanged
+}
+
+func newNotifier(log *zap.Logger) *notifier {
+	return &notifier{log: log, offered: make(chan *messages.LowestIDChanged, maxNotices)}
+}
+
+// offer never blocks. Brokers also poll for their group's members, so a dropped
+// notice only delays them.
+func (n *notifier) offer(notice *messages.LowestIDChanged) {
+	select {
+	case n.offered <- notice:
+	default:
+	}
+}
+
+func (n *notifier) run(ctx context.Context) {
+	var senders sync.WaitGroup
+	defer senders.Wait()
+	queues := map[string][]*messages.LowestIDChanged{} // By address; the first of each is being sent.
+	sent := make(chan string)
+	start := func(notice *messages.LowestIDChanged) {
+		senders.Go(func() {
+			if err := send(ctx, notice); err != nil && ctx.Err() == nil {
+				n.log.Warn("cannot tell a broker of its group's new lowest id", zap.String("addr", notice.To), zap.Error(err))
+			}
+			select {
+			case sent <- notice.To:
+			case <-ctx.Done():
+			}
+		})
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case notice := <-n.offered:
+			switch queue := queues[notice.To]; {
+			case len(queue) == maxNoticesToOne:
+				queue[len(queue)-1] = notice // The newest matters most.
+			case len(queue) > 0:
+				queues[notice.To] = append(queue, notice)
+			case len(queues) < maxNotices:
+				queues[notice.To] = append(queue, notice)
+				start(notice)
+			}
+		case addr := <-sent:
+			if queues[addr] = queues[addr][1:]; len(queues[addr]) > 0 {
+				start(queues[addr][0])
+			} else {
+				delete(queues, addr)
+			}
+		}
+	}
+}
+
+func send(ctx context.Context, notice *messages.LowestIDChanged) error {
+	frame, err := wire.EncodeNotice(notice).Append(nil)
+	if err != nil {
+		return err
+	}
+	socket, err := (&net.Dialer{Timeout: noticeTimeout}).DialContext(ctx, "tcp", wire.DialAddress(notice.To))
+	if err != nil {
+		return err
+	}
+	_ = socket.SetWriteDeadline(time.Now().Add(noticeTimeout))
+	_, err = socket.Write(frame)
+	return errors.Join(err, socket.Close())
+}

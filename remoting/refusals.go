@@ -1,0 +1,61 @@
+package remoting
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// refusal is a reason for turning a peer down.
+type refusal int
+
+const (
+	refusedAccess refusal = iota
+	refusedAccept
+	refusedBuffers
+	refusedConnections
+	refusedFrameSize
+	refusedMalformed
+	refusedProtocol
+	refusedSlowReader
+	refusedStalled
+	refusedTLS
+	refusalCount
+)
+
+func (r refusal) String() string {
+	return [...]string{
+		"access", "accept_error", "buffered_bytes", "connections", "frame_size",
+		"malformed", "other_protocol", "slow_reader", "stalled", "tls",
+	}[r]
+}
+
+// Each kind of refusal is logged at most this often, so peers cannot flood the log.
+const refusalLogInterval = time.Minute
+
+type refusalMeter struct {
+	count    atomic.Uint64
+	loggedAt atomic.Pointer[time.Time]
+}
+
+func (c *conn) refuse(reason refusal, cause error) { c.server.refuse(reason, c.addr, cause) }
+
+func (s *Server) refuse(reason refusal, peer string, cause error) {
+	meter := &s.meters.refusals[reason]
+	count, last := meter.count.Add(1), meter.loggedAt.Load()
+	if (last == nil || time.Since(*last) >= refusalLogInterval) && meter.loggedAt.CompareAndSwap(last, new(time.Now())) {
+		s.log.Warn("refused a peer", zap.Stringer("reason", reason), zap.String("peer", peer), zap.Error(cause), zap.Uint64("soFar", count))
+	}
+}
+
+func (s *Server) tooManyConnections() *messages.Error {
+	return messages.ErrBusy.With(fmt.Sprintf("the server has maxConnections (%d) connections already", s.settings.MaxConnections))
+}
+
+func (s *Server) buffersFull() *messages.Error {
+	return messages.ErrBusy.With(fmt.Sprintf("the request does not fit in what is left of maxBufferedBytes (%d)", s.settings.MaxBufferedBytes))
+}
