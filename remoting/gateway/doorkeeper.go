@@ -1,0 +1,93 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/remote"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// doorkeeper filters what protoactor's remote receives. Left alone, that would
+// stop any actor by name, relay to any address, and crash on an unknown type or
+// a bad index.
+type doorkeeper struct {
+	system *actor.ActorSystem
+	log    *zap.Logger
+	open   chan struct{} // A message to a name that is being spawned crashes the process.
+}
+
+func refuseUnary(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) (any, error) {
+	return nil, status.Error(codes.Unimplemented, "the gateway takes only messages")
+}
+
+func (d *doorkeeper) intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			d.log.Error("gateway stream panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
+			err = status.Error(codes.Internal, "internal error")
+		}
+	}()
+	<-d.open
+	return handle(server, &filteredStream{stream, d})
+}
+
+type filteredStream struct {
+	grpc.ServerStream
+	doorkeeper *doorkeeper
+}
+
+func (s *filteredStream) RecvMsg(into any) error {
+	err := s.ServerStream.RecvMsg(into)
+	if message, ok := into.(*remote.RemoteMessage); ok && err == nil && message.GetMessageBatch() != nil {
+		s.doorkeeper.filter(message.GetMessageBatch())
+	}
+	return err
+}
+
+func (d *doorkeeper) filter(batch *remote.MessageBatch) {
+	batch.Envelopes = slices.DeleteFunc(batch.Envelopes, func(e *remote.MessageEnvelope) bool { return !d.admit(batch, e) })
+	// A peer may know us by another name or address, which would be dialled.
+	for i := range batch.Targets {
+		batch.Targets[i] = d.system.NewLocalPID(actorName)
+	}
+}
+
+func (d *doorkeeper) admit(batch *remote.MessageBatch, e *remote.MessageEnvelope) bool {
+	const protobuf = 0
+	typeName, target := at(batch.GetTypeNames(), e.GetTypeId()), at(batch.GetTargets(), e.GetTarget())
+	senderIsValid := e.GetSender() == 0 || d.isRemote(at(batch.GetSenders(), e.GetSender()-1))
+	if target.GetId() == actorName && senderIsValid && e.GetSerializerId() == protobuf {
+		switch typeName {
+		case "google.protobuf.BytesValue":
+			return true
+		case "actor.Terminated":
+			var terminated actor.Terminated
+			return proto.Unmarshal(e.GetMessageData(), &terminated) == nil && d.isRemote(terminated.GetWho())
+		case "actor.Watch", "actor.Unwatch":
+			return false // The peer learns of our end when its connection breaks.
+		}
+	}
+	d.log.Warn("the gateway dropped a message; it takes what gateway.Encode returns, sent to gateway.PID",
+		zap.String("type", fmt.Sprintf("%.80s", typeName)), zap.String("target", fmt.Sprintf("%.80s", target.GetId())))
+	return false
+}
+
+func (d *doorkeeper) isRemote(pid *actor.PID) bool {
+	const withoutRemote = "nonhost"
+	return !slices.Contains([]string{"", withoutRemote, d.system.Address()}, pid.GetAddress())
+}
+
+// at returns the zero value for an index that is out of range.
+func at[E any](list []E, index int32) (element E) {
+	if index >= 0 && int(index) < len(list) {
+		return list[index]
+	}
+	return element
+}

@@ -1,0 +1,78 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const (
+	futurePrefix   = "future" // As protoactor names its own.
+	defaultTimeout = 10 * time.Second
+)
+
+// PID returns the actor that takes requests at a gateway's host:port.
+func PID(address string) *actor.PID { return actor.NewPID(address, actorName) }
+
+// Dial returns the gateway at address as methods. The system must have started
+// protoactor's remote, on an address that the gateway can reach. A context
+// without a deadline gets one of ten seconds, since a lost message has no reply.
+func Dial(system *actor.ActorSystem, address string) messages.API {
+	return func(ctx context.Context, request messages.Request) (messages.Reply, error) {
+		value, err := Encode(request)
+		if err != nil {
+			return nil, err
+		}
+		if _, bounded := ctx.Deadline(); !bounded {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeout(ctx, defaultTimeout)
+			defer cancel()
+		}
+		replies := make(replySlot, 1)
+		self, _ := system.ProcessRegistry.Add(replies, futurePrefix+system.ProcessRegistry.NextId())
+		defer system.ProcessRegistry.Remove(self)
+		system.Root.RequestWithCustomSender(PID(address), value, self)
+		select {
+		case value := <-replies:
+			return decodeReply(address, value)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func decodeReply(address string, value *wrapperspb.BytesValue) (messages.Reply, error) {
+	if value == nil {
+		return nil, fmt.Errorf("no gateway can be reached at %s (has this system started protoactor's remote?)", address)
+	}
+	message, err := Decode(value)
+	switch reply := message.(type) {
+	case nil:
+		return nil, err
+	case *messages.Error:
+		return nil, reply
+	case messages.Reply:
+		return reply, nil
+	}
+	return nil, fmt.Errorf("the gateway answered with %T", message)
+}
+
+// replySlot is an actor.Process that keeps one reply, or nil for a dead letter.
+// It stands in for a future, which takes no context and races its timeout.
+type replySlot chan *wrapperspb.BytesValue
+
+func (s replySlot) SendUserMessage(_ *actor.PID, message any) {
+	value, _ := actor.UnwrapEnvelopeMessage(message).(*wrapperspb.BytesValue)
+	select {
+	case s <- value:
+	default:
+	}
+}
+
+func (replySlot) SendSystemMessage(*actor.PID, any) {}
+func (replySlot) Stop(*actor.PID)                   {}
