@@ -1,0 +1,81 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func (h *Handler) metrics() http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
+		h.server.Metrics(), prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+			h.collectRoutes(out)
+			h.collectActors(out)
+		}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+}
+
+// samples takes metrics. Their labels must come from a fixed set, never from a peer.
+type samples chan<- prometheus.Metric
+
+func (out samples) gauge(name, help string, value float64, labels prometheus.Labels) {
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("namesrv_"+name, help, nil, labels), prometheus.GaugeValue, value)
+}
+
+func (out samples) counter(name, help string, value uint64, labels prometheus.Labels) {
+	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("namesrv_"+name, help, nil, labels), prometheus.CounterValue, float64(value))
+}
+
+func (h *Handler) collectRoutes(out samples) {
+	view := h.ns.View()
+	brokers, groups := liveBrokers(view), view.Groups()
+	var provisional, masters, oldest, mostSpent, ready float64
+	for _, b := range brokers {
+		if b.Provisional {
+			provisional++
+		}
+		if b.ID == messages.MasterID {
+			masters++
+		}
+		oldest, mostSpent = max(oldest, b.HeartbeatAge), max(mostSpent, b.HeartbeatAge/b.Timeout.Seconds())
+	}
+	if h.readiness() == nil {
+		ready = 1
+	}
+	out.gauge("ready", "1 while /readyz succeeds.", ready, nil)
+	out.gauge("brokers", "Registered brokers.", float64(len(brokers)), nil)
+	out.gauge("groups", "Broker groups.", float64(len(groups)), nil)
+	out.gauge("topics", "Topics that have a route.", float64(view.TopicCount()), nil)
+	out.gauge("groups_without_master", "Groups with no broker of id 0.", float64(len(groups))-masters, nil)
+	out.gauge("provisional_brokers", "Restored brokers that have not registered in full since the start.", provisional, nil)
+	out.gauge("heartbeat_age_max_seconds", "The longest that any broker has now been silent.", oldest, nil)
+	out.gauge("heartbeat_age_max_ratio", "The largest share of its timeout that any broker has now been silent for.", mostSpent, nil)
+}
+
+func (h *Handler) collectActors(out samples) {
+	stats := h.ns.Stats()
+	out.gauge("channel_actors", "Connections and actors that own brokers.", float64(stats.Channels), nil)
+	out.gauge("watches", "Live watches, the console's history included.", float64(stats.Watches), nil)
+	for reason, n := range stats.Departures {
+		out.counter("evictions_total", "Brokers removed from the routes.", n, prometheus.Labels{"reason": string(reason)})
+	}
+	for name, depth := range stats.MailboxDepth {
+		out.gauge("mailbox_depth", "Messages waiting for an actor.", float64(depth), prometheus.Labels{"actor": name})
+	}
+	for name, n := range stats.Restarts {
+		out.counter("actor_restarts_total", "Panics that an actor has recovered from.", n, prometheus.Labels{"actor": name})
+	}
+	for kind, s := range map[string]actors.SnapshotStats{"kv": stats.KVSnapshots, "routes": stats.RouteSnapshots} {
+		labels := prometheus.Labels{"kind": kind}
+		out.counter("snapshot_failures_total", "Snapshots that could not be written.", s.Failures, labels)
+		out <- prometheus.MustNewConstSummary(
+			prometheus.NewDesc("namesrv_snapshot_duration_seconds", "Time spent writing snapshots.", nil, labels), s.Attempts, s.Time.Seconds(), nil)
+	}
+}

@@ -1,0 +1,184 @@
+// Package web is a name server's read-only HTTP side: health checks, Prometheus
+// metrics, a JSON API, an event stream and a console.
+package web
+
+import (
+	"context"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting"
+)
+
+//go:embed console
+var embedded embed.FS
+
+const (
+	pingTimeout = 2 * time.Second
+	// The page runs its own script and nothing else, whatever a name contains.
+	contentPolicy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+// Config configures [New].
+type Config struct {
+	// Profiler, if set, serves /debug/pprof/.
+	Profiler http.Handler
+}
+
+// Handler serves one name server over HTTP.
+type Handler struct {
+	ns     *actors.NameServer
+	server *remoting.Server
+	mux    *http.ServeMux
+
+	topicIndex atomic.Pointer[topicIndex]
+	history    atomic.Pointer[[]happening]
+	streams    atomic.Int64
+	draining   atomic.Bool
+
+	closed     context.Context
+	close      context.CancelFunc
+	goroutines sync.WaitGroup
+}
+
+// New returns the handler for ns. The server is the one that serves ns over
+// TCP; its access rules apply here too.
+func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler {
+	h := &Handler{ns: ns, server: server, mux: http.NewServeMux()}
+	h.closed, h.close = context.WithCancel(context.Background())
+	h.startHistory()
+
+	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
+	h.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { report(w, h.readiness()) })
+	console, _ := fs.Sub(embedded, "console") // The name is valid.
+	for pattern, handler := range map[string]http.Handler{
+		"/":                        http.FileServerFS(console),
+		"/metrics":                 h.metrics(),
+		"/api/":                    jsonHandler(unknownResource),
+		"/api/v1/clusters":         jsonHandler(h.clusters),
+		"/api/v1/brokers":          jsonHandler(h.brokers),
+		"/api/v1/history":          jsonHandler(h.recentHistory),
+		"/api/v1/topics":           jsonHandler(h.topics),
+		"/api/v1/topics/{name...}": jsonHandler(h.route),
+		"/api/v1/namespaces":       jsonHandler(h.namespaces),
+		"/api/v1/kv":               jsonHandler(h.kv),
+		"/api/v1/events":           http.HandlerFunc(h.events),
+		"/debug/pprof/":            config.Profiler,
+	} {
+		if handler != nil {
+			h.mux.Handle("GET "+pattern, h.guard(handler))
+		}
+	}
+	return h
+}
+
+// ServeHTTP implements [http.Handler].
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Security-Policy", contentPolicy)
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	h.mux.ServeHTTP(w, r)
+}
+
+// Drain makes /readyz fail from now on, so that load balancers move away.
+func (h *Handler) Drain() { h.draining.Store(true) }
+
+// Close ends the event streams and the handler's own watch.
+func (h *Handler) Close() {
+	h.close()
+	h.goroutines.Wait()
+}
+
+func (h *Handler) health(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	return h.ns.Ping(ctx)
+}
+
+func (h *Handler) readiness() error {
+	if h.draining.Load() {
+		return errors.New("shutting down")
+	}
+	return h.ns.Ready()
+}
+
+func report(w http.ResponseWriter, problem error) {
+	if problem != nil {
+		http.Error(w, problem.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}
+
+func (h *Handler) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case isRebound(r):
+			writeError(w, messages.ErrDenied.With("on a loopback address, the Host header must be localhost or an IP address"))
+		case !h.server.AllowRead(r.RemoteAddr):
+			writeError(w, messages.ErrDenied.With("no permission: accessFile gives neither this address nor anonymous the role read"))
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// isRebound spots a web page that has pointed its own name at 127.0.0.1, to
+// read through the operator's browser.
+func isRebound(r *http.Request) bool {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if !ok || !local.IP.IsLoopback() {
+		return false
+	}
+	host, _, err := net.SplitHostPort(r.Host)
+	if err != nil {
+		host = strings.Trim(r.Host, "[]")
+	}
+	_, err = netip.ParseAddr(host)
+	return err != nil && host != "" && !strings.HasSuffix("."+strings.ToLower(host), ".localhost")
+}
+
+func jsonHandler[T any](answer func(*http.Request) (T, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if body, err := answer(r); err != nil {
+			writeError(w, err)
+		} else {
+			writeJSON(w, http.StatusOK, body)
+		}
+	})
+}
+
+// badRequest is a mistake in the URL.
+type badRequest string
+
+func (e badRequest) Error() string { return string(e) }
+
+func writeError(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if _, ok := errors.AsType[badRequest](err); ok {
+		status = http.StatusBadRequest
+	} else if errors.Is(err, messages.ErrDenied) {
+		status = http.StatusForbidden
+	} else if errors.Is(err, messages.ErrNoTopic) || errors.Is(err, messages.ErrNotFound) {
+		status = http.StatusNotFound
+	}
+	writeJSON(w, status, map[string]string{"error": err.Error()})
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the peer has gone.
+}
