@@ -5,9 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
 	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
@@ -67,4 +70,20 @@ func FormatJavaKV(kv KV) ([]byte, error) {
 	encoder.SetIndent("", "  ")
 	err := encoder.Encode(map[string]KV{"configTable": kv})
 	return out.Bytes(), err
+}
+
+// WriteJavaKV replaces the file at path with kv, in the form of [FormatJavaKV].
+// A failure leaves the old content.
+func WriteJavaKV(path string, kv KV) error {
+	data, err := FormatJavaKV(kv)
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // A pipe or a device.
+		return os.WriteFile(path, data, filePerm)
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	return atomicfile.Replace(atomicfile.OS{}, path, data, filePerm)
 }

@@ -1,0 +1,71 @@
+GO       ?= go
+PREFIX   ?= /usr/local
+VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+FUZZTIME ?= 1m
+SOAKTIME ?= 5m
+
+LINT      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+BUILD     := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
+PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+.PHONY: build run demo test lint interop console fuzz soak bench microbench install dist clean help
+
+build: ## Write bin/namesrv
+	$(BUILD) -o bin/namesrv ./cmd/namesrv
+
+run: build ## Serve on port 9876; pass flags in ARGS
+	bin/namesrv $(ARGS)
+
+demo: build ## Serve a simulated fleet on loopback, to look at the console
+	$(GO) run ./bench demo $(ARGS)
+
+test: ## Run the tests that need only Go; pass flags in TESTFLAGS
+	$(GO) test $(TESTFLAGS) ./...
+
+lint: ## Check formatting, go vet and golangci-lint
+	@unformatted=$$(gofmt -l actors bench cmd messages persistence remoting); \
+		test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
+	$(GO) vet -tags interop,console,soak ./...
+	$(GO) run $(LINT) run
+
+interop: ## Test against RocketMQ's own programs (needs Java 17 and Maven)
+	$(GO) test -tags interop -count 1 -timeout 45m -v $(TESTFLAGS) ./remoting/interop
+
+console: ## Test the console, metrics and alerts (needs Chromium and promtool)
+	$(GO) test -tags console -count 1 -v $(TESTFLAGS) ./remoting/web
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@set -e; for file in $$(grep -rl --include '*_test.go' '^func Fuzz' actors messages persistence remoting); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
+			echo "$$target"; $(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+		done; \
+	done
+
+soak: ## Churn brokers, lookups and bad frames for SOAKTIME, and look for leaks
+	$(GO) test -tags soak -count 1 -timeout 0 -v -run TestSoak ./bench -duration $(SOAKTIME)
+
+bench: build ## Compare with the lock twin, Java and Rust; writes bin/bench/
+	$(GO) run ./bench compare $(ARGS)
+
+microbench: ## Lock, mailbox and View in one process, for benchstat
+	$(GO) test -run '^$$' -bench . $(TESTFLAGS) ./bench
+
+install: build ## Copy namesrv to PREFIX/bin
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/namesrv '$(DESTDIR)$(PREFIX)/bin/namesrv'
+
+dist: ## Write static archives and their checksums to bin/dist/
+	rm -rf bin/dist
+	@set -e; for platform in $(PLATFORMS); do \
+		name=namesrv-$(VERSION)-$$platform; echo $$name.tar.gz; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o bin/dist/$$name/namesrv ./cmd/namesrv; \
+		cp -R README.md docs bin/dist/$$name; \
+		tar -C bin/dist -czf bin/dist/$$name.tar.gz $$name; rm -r bin/dist/$$name; \
+	done
+	cd bin/dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
+
+clean: ## Remove what was built and fetched
+	rm -rf bin .cache
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' Makefile

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"strconv"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/web"
+)
+
+const httpPortOffset = 10000
+
+// httpSide is the HTTP server. The zero value stands for none.
+type httpSide struct {
+	handler *web.Handler
+	server  *http.Server
+}
+
+func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server, log *zap.Logger) (httpSide, error) {
+	settings := ns.Settings()
+	if settings.HTTPAddress == "off" {
+		return httpSide{}, nil
+	}
+	port := 0
+	if settings.ListenPort != 0 {
+		port = settings.ListenPort + httpPortOffset
+	}
+	listener, err := listen(ctx, cmp.Or(settings.HTTPAddress, net.JoinHostPort("127.0.0.1", strconv.Itoa(port))), "httpAddress")
+	if err != nil && settings.HTTPAddress == "" {
+		log.Warn("going on without the console, health checks and metrics; set httpAddress to have them", zap.Error(err))
+		return httpSide{}, nil
+	}
+	if err != nil {
+		return httpSide{}, err
+	}
+	if addr, ok := listener.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() && settings.AccessFile == "" {
+		log.Warn("anyone who can reach httpAddress can read routes and KV; set accessFile to restrict that")
+	}
+	var config web.Config
+	if settings.EnablePprof {
+		config.Profiler = profiler()
+	}
+	errorLog, _ := zap.NewStdLogAt(log, zap.WarnLevel) // The level is valid.
+	side := httpSide{handler: web.New(ns, tcp, config)}
+	side.server = &http.Server{
+		Handler: side.handler, ErrorLog: errorLog, MaxHeaderBytes: 64 << 10,
+		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+	}
+	go func() {
+		if err := side.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			log.Error("HTTP has stopped", zap.Error(err))
+		}
+	}()
+	log.Info("serving the console, health checks and metrics", zap.String("url", "http://"+listener.Addr().String()))
+	return side, nil
+}
+
+// profiler leaves out cmdline, since a flag may hold a secret.
+func profiler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("/debug/pprof/", pprof.Index)
+	mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	return mux
+}
+
+func (s httpSide) drain() {
+	if s.handler != nil {
+		s.handler.Drain()
+	}
+}
+
+func (s httpSide) close() {
+	if s.handler != nil {
+		s.handler.Close()
+		_ = s.server.Close() // Nothing is lost if the listener is closed already.
+	}
+}

@@ -1,0 +1,36 @@
+package main
+
+import (
+	"io"
+	"log/slog"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+	"go.uber.org/zap/exp/zapslog"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func newLogger(settings *messages.Settings, out io.Writer) *zap.Logger {
+	config := zap.NewProductionEncoderConfig()
+	config.EncodeTime, config.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
+	encoder := zapcore.NewJSONEncoder(config)
+	if settings.LogFormat == "console" {
+		config.EncodeLevel = zapcore.CapitalLevelEncoder
+		encoder = zapcore.NewConsoleEncoder(config)
+	}
+	level, _ := zapcore.ParseLevel(settings.LogLevel) // The setting allows only valid ones.
+	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level))
+}
+
+// newActorSystem keeps protoactor's own chatter, which it logs as Info, for the
+// debug level.
+func newActorSystem(log *zap.Logger) *actor.ActorSystem {
+	if log.Level() == zap.InfoLevel {
+		log = log.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
+	}
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(zapslog.NewHandler(log.Core(), zapslog.WithName("protoactor")))
+	}))
+}
