@@ -29,6 +29,7 @@ lint: ## Check formatting, go vet and golangci-lint
 	$(GO) run $(LINT) run
 
 interop: ## Test against RocketMQ's own programs (needs Java 17 and Maven)
+	sh remoting/interop/fetch.sh
 	$(GO) test -tags interop -count 1 -timeout 45m -v $(TESTFLAGS) ./remoting/interop
 
 console: ## Test the console, metrics and alerts (needs Chromium and promtool)
@@ -45,6 +46,7 @@ soak: ## Churn brokers, lookups and bad frames for SOAKTIME, and look for leaks
 	$(GO) test -tags soak -count 1 -timeout 0 -v -run TestSoak ./bench -duration $(SOAKTIME)
 
 bench: build ## Compare with the lock twin, Java and Rust; writes bin/bench/
+	-sh remoting/interop/fetch.sh
 	$(GO) run ./bench compare $(ARGS)
 
 microbench: ## Lock, mailbox and View in one process, for benchstat

@@ -51,7 +51,9 @@ func takeInventory(ctx context.Context, api messages.API, namespaces []string) (
 	return inv, nil
 }
 
-func showsMaster(g messages.Group) bool { return len(g.Members) > 0 && g.Members[0].ID == messages.MasterID }
+func showsMaster(g messages.Group) bool {
+	return len(g.Members) > 0 && g.Members[0].ID == messages.MasterID
+}
 
 func (inv inventory) addRoutes(ctx context.Context, api messages.API, hasMaster map[string]bool) error {
 	topics, err := listTopics(ctx, api, "")

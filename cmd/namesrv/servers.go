@@ -80,7 +80,9 @@ func (s *servers) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
-func (s *servers) addressList() string { return cmp.Or(s.list, os.Getenv("NAMESRV_ADDR"), defaultServer) }
+func (s *servers) addressList() string {
+	return cmp.Or(s.list, os.Getenv("NAMESRV_ADDR"), defaultServer)
+}
 
 func askAt[T any](s *servers, list string, ask func(messages.API) (T, error)) (result T, err error) {
 	c, err := client.New(list, s.config)

@@ -143,7 +143,9 @@ func (r *relay) send(ctx actor.Context, to *actor.PID, reply messages.Reply) {
 func keyOf(pid *actor.PID) string { return pid.GetAddress() + "/" + pid.GetId() }
 
 // isActor leaves out futures, which would take a Watch message for their reply.
-func isActor(pid *actor.PID) bool { return pid != nil && !strings.HasPrefix(pid.GetId(), futurePrefix+"$") }
+func isActor(pid *actor.PID) bool {
+	return pid != nil && !strings.HasPrefix(pid.GetId(), futurePrefix+"$")
+}
 
 func outlastsReply(request messages.Request) bool {
 	switch request.(type) {

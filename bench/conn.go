@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"fmt"
+	"net"
+	"time"
+)
+
+// connLifetime bounds every loop that waits for a server.
+const connLifetime = 10 * time.Minute
+
+// conn is the load generator's connection. Reading a reply allocates nothing.
+type conn struct {
+	net.Conn
+	in *bufio.Reader
+}
+
+func dial(ctx context.Context, addr string, bufferSize int) (*conn, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, err
+	}
+	return &conn{socket, bufio.NewReaderSize(socket, bufferSize)}, socket.SetDeadline(time.Now().Add(connLifetime))
+}
+
+func (c *conn) close() { _ = c.Close() }
+
+// reply's body is valid until the connection's next read.
+type reply struct {
+	opaque int
+	body   []byte
+}
+
+// read fails for a reply that is not a success.
+func (c *conn) read() (reply, error) {
+	data, err := c.in.Peek(4)
+	if err == nil {
+		data, err = c.in.Peek(4 + int(binary.BigEndian.Uint32(data)))
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	_, _ = c.in.Discard(len(data)) // They are buffered.
+	bodyAt := 8 + int(binary.BigEndian.Uint32(data[4:])&0xffffff)
+	if bodyAt > len(data) || number(data[8:bodyAt], `"code":`) != 0 {
+		return reply{}, fmt.Errorf("the server answered %.300q", data)
+	}
+	return reply{number(data[8:bodyAt], `"opaque":`), data[bodyAt:]}, nil
+}
+
+// hasReply reports whether read would not wait.
+func (c *conn) hasReply() bool {
+	data, _ := c.in.Peek(c.in.Buffered())
+	return len(data) >= 4 && len(data) >= 4+int(binary.BigEndian.Uint32(data))
+}
+
+func (c *conn) exchange(request []byte) (reply, error) {
+	if _, err := c.Write(request); err != nil {
+		return reply{}, err
+	}
+	return c.read()
+}
+
+// timed returns how many milliseconds an exchange took.
+func (c *conn) timed(request []byte) (float64, error) {
+	start := time.Now()
+	_, err := c.exchange(request)
+	return millis(time.Since(start)), err
+}
+
+func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// number returns the digits after key, or -1.
+func number(header []byte, key string) (n int) {
+	at := bytes.Index(header, []byte(key))
+	if at < 0 {
+		return -1
+	}
+	for _, c := range header[at+len(key):] {
+		if c-'0' > 9 {
+			break
+		}
+		n = 10*n + int(c-'0')
+	}
+	return n
+}

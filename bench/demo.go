@@ -1,0 +1,126 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
+)
+
+const (
+	demoHeartbeat = 3 * time.Second
+	demoTimeout   = 10 * time.Second
+)
+
+// demo runs the namesrv command on a folder of its own, with brokers that come and go.
+func demo(ctx context.Context, args []string) error {
+	flags := flag.NewFlagSet("demo", flag.ExitOnError)
+	binary := flags.String("namesrv", "bin/namesrv", "our server")
+	length := flags.Duration("for", time.Hour, "how long to run")
+	httpAddress := flags.String("http", "127.0.0.1:19876", "the console's address; a free port is taken if this one is not")
+	if err := flags.Parse(args); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, *length)
+	defer cancel()
+	if listener, err := listen(ctx, *httpAddress); err == nil {
+		_ = listener.Close()
+	} else if *httpAddress, err = freeAddress(ctx); err != nil {
+		return err
+	}
+	p, err := contender{command: func(dir, _ string) []string {
+		return []string{*binary, "-c", configIn(dir), "--httpAddress", *httpAddress, "--supportActingMaster"}
+	}}.start(ctx)
+	if err != nil {
+		return err
+	}
+	defer p.stop()
+	fmt.Printf("The console is at http://%s\nTry also: %s brokers -n %s\nCtrl-C stops the demo.\n", *httpAddress, *binary, p.addr)
+	if err := simulate(ctx, p.addr); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func simulate(ctx context.Context, addr string) error {
+	fleet, ctx := errgroup.WithContext(ctx)
+	fleet.Go(func() error {
+		admin, err := client.New(addr, client.Config{})
+		if err != nil {
+			return err
+		}
+		defer admin.Close()
+		return errors.Join(
+			admin.PutKV(ctx, messages.OrderNamespace, "orders-created", "shop-a:8;shop-b:8"),
+			admin.PutKV(ctx, messages.OrderNamespace, "payments-settled", "shop-a:4;shop-c:4"),
+			admin.PutKV(ctx, "features", "checkout.retries", "3"))
+	})
+	for i, broker := range demoBrokers() {
+		fleet.Go(func() error {
+			random := rand.New(rand.NewPCG(uint64(i), 6))
+			for ctx.Err() == nil {
+				if err := liveOnce(ctx, addr, broker, random); err != nil {
+					return err
+				}
+				sleep(ctx, time.Duration(3+random.IntN(8))*time.Second)
+			}
+			return nil
+		})
+	}
+	return fleet.Wait()
+}
+
+func demoBrokers() (brokers []*messages.RegisterBroker) {
+	for g, group := range []struct {
+		cluster, name string
+		subjects      []string
+	}{
+		{"shop", "shop-a", []string{"orders", "payments", "carts"}},
+		{"shop", "shop-b", []string{"orders", "carts", "stock"}},
+		{"shop", "shop-c", []string{"payments", "stock", "carts"}},
+		{"telemetry", "telemetry-a", []string{"sessions", "traces"}},
+	} {
+		var topics []messages.TopicConfig
+		for _, subject := range group.subjects {
+			for _, verb := range []string{"created", "updated", "settled", "expired"} {
+				topics = append(topics, messages.TopicConfig{Name: subject + "-" + verb, ReadQueues: 8, WriteQueues: 8, Perm: 6})
+			}
+		}
+		for id := range 2 {
+			brokers = append(brokers, &messages.RegisterBroker{
+				Cluster: group.cluster, Group: group.name, ID: int64(id), Addr: brokerAddr(g, id),
+				Timeout: demoTimeout, ActingMaster: messages.ActingMasterOn, Topics: topics,
+			})
+		}
+	}
+	return brokers
+}
+
+// liveOnce registers a broker for a while. Then it shuts down, freezes or crashes.
+func liveOnce(ctx context.Context, addr string, b *messages.RegisterBroker, random *rand.Rand) error {
+	c, err := client.New(addr, client.Config{})
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	for range 2 + random.IntN(20) {
+		if _, err := c.RegisterBroker(ctx, b); err != nil {
+			return err
+		}
+		sleep(ctx, demoHeartbeat+time.Duration(random.IntN(2000))*time.Millisecond)
+	}
+	switch random.IntN(3) {
+	case 0:
+		return c.UnregisterBroker(ctx, &messages.UnregisterBroker{Cluster: b.Cluster, Group: b.Group, ID: b.ID, Addr: b.Addr})
+	case 1:
+		sleep(ctx, demoTimeout)
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// fleet is the brokers and topics that a server is loaded with. Its frames are
+// written out here as a 5.x broker and client send them, and not by our codec.
+type fleet struct {
+	brokersPerGroup int
+	groupsOf        [][]int // By topic.
+	topicsOf        [][]int // By group.
+}
+
+// changingTopic is the one that registrations change. It is not looked up.
+const changingTopic = 0
+
+// newFleet spreads the topics evenly, each on a random choice of groups.
+func newFleet(groups, brokersPerGroup, topics, groupsPerTopic int) *fleet {
+	f := &fleet{brokersPerGroup: brokersPerGroup, topicsOf: make([][]int, groups)}
+	random := rand.New(rand.NewPCG(1, 2))
+	for len(f.groupsOf) < topics {
+		for chosen := range slices.Chunk(random.Perm(groups), groupsPerTopic) {
+			slices.Sort(chosen)
+			for _, g := range chosen {
+				f.topicsOf[g] = append(f.topicsOf[g], len(f.groupsOf))
+			}
+			f.groupsOf = append(f.groupsOf, chosen)
+		}
+	}
+	return f
+}
+
+func standardFleet(topics int) *fleet { return newFleet(16, 2, topics, 4) }
+
+func topicName(t int) string        { return fmt.Sprintf("bench-topic-%06d", t) }
+func groupName(g int) string        { return fmt.Sprintf("broker-%03d", g) }
+func brokerAddr(g, id int) string   { return fmt.Sprintf("127.%d.%d.%d:10911", 1+g/256, g%256, id+1) }
+func (f *fleet) changingGroup() int { return f.groupsOf[changingTopic][0] }
+
+func frame(header, body string) []byte {
+	out := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(body)))
+	out = binary.BigEndian.AppendUint32(out, uint32(len(header)))
+	return append(append(out, header...), body...)
+}
+
+func requestFrame(code, opaque int, fields, body string) []byte {
+	const form = `{"code":%d,"extFields":{%s},"flag":0,"language":"JAVA","opaque":%d,"serializeTypeCurrentRPC":"JSON","version":479}`
+	return frame(fmt.Sprintf(form, code, fields, opaque), body)
+}
+
+// lookupFrame has the topic's number as its opaque, which says what to expect.
+func lookupFrame(t int) []byte { return requestFrame(105, t, `"topic":"`+topicName(t)+`"`, "") }
+
+func brokerFields(g, id int) string {
+	return fmt.Sprintf(`"brokerId":"%d","clusterName":"bench","brokerAddr":%q,"brokerName":%q`, id, brokerAddr(g, id), groupName(g))
+}
+
+func unregistrationFrame(g, id int) []byte { return requestFrame(104, 0, brokerFields(g, id), "") }
+
+// registrationFrame declares 8 queues for each topic, and 8 + version write
+// queues for changingTopic.
+func registrationFrame(g, id, version int, topics []int) []byte {
+	var body strings.Builder
+	dataVersion := fmt.Sprintf(`{"counter":%d,"stateVersion":0,"timestamp":1700000000000}`, version)
+	body.WriteString(`{"filterServerList":[],"topicConfigSerializeWrapper":{"dataVersion":` + dataVersion +
+		`,"mappingDataVersion":` + dataVersion + `,"topicConfigTable":{`)
+	for i, t := range topics {
+		if i > 0 {
+			body.WriteByte(',')
+		}
+		writeQueues := 8
+		if t == changingTopic {
+			writeQueues += version
+		}
+		fmt.Fprintf(&body, `"%s":{"attributes":{},"order":false,"perm":6,"readQueueNums":8,"topicFilterType":"SINGLE_TAG",`+
+			`"topicName":"%[1]s","topicSysFlag":0,"writeQueueNums":%d}`, topicName(t), writeQueues)
+	}
+	body.WriteString(`},"topicQueueMappingDetailMap":{},"topicQueueMappingInfoMap":{}}}`)
+	fields := fmt.Sprintf(`%s,"haServerAddr":%q,"compressed":"false","enableActingMaster":"false","heartbeatTimeoutMillis":"%d","bodyCrc32":"%d"`,
+		brokerFields(g, id), brokerAddr(g, id), idleSeconds*1000, crc32.ChecksumIEEE([]byte(body.String()))&math.MaxInt32)
+	return requestFrame(103, 0, fields, body.String())
+}
+
+// floorRoute is as large as a route of the standard fleet.
+func floorRoute() string {
+	var groups, queues []string
+	for g := range 4 {
+		groups = append(groups, fmt.Sprintf(`{"brokerAddrs":{"0":%q,"1":%q},"brokerName":%q,"cluster":"bench","enableActingMaster":false}`,
+			brokerAddr(g, 0), brokerAddr(g, 1), groupName(g)))
+		queues = append(queues, fmt.Sprintf(`{"brokerName":%q,"perm":6,"readQueueNums":8,"topicSysFlag":0,"writeQueueNums":8}`, groupName(g)))
+	}
+	return `{"brokerDatas":[` + strings.Join(groups, ",") + `],"filterServerTable":{},"queueDatas":[` + strings.Join(queues, ",") + `]}`
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+type report struct {
+	*options
+	contenders []contender
+	skipped    []string
+	results    results
+}
+
+func (r *report) write() error {
+	markdown, path := r.markdown(), filepath.Join(r.out, "benchmarks.md")
+	fmt.Print(markdown)
+	progress("\nwriting %s and its chart", path)
+	return errors.Join(
+		os.MkdirAll(r.out, 0o750),
+		os.WriteFile(path, []byte(markdown), 0o600),
+		os.WriteFile(filepath.Join(r.out, "benchmarks.svg"), []byte(r.chart()), 0o600))
+}
+
+func (r *report) markdown() string {
+	lines := []string{
+		"# Benchmark results", "",
+		fmt.Sprintf("Written by `make bench`. Each figure is the median of %d interleaved rounds, with the lowest and highest in brackets.", r.rounds), "",
+		"- Hardware: " + hardware() + ", shared with the load generator",
+		fmt.Sprintf("- Fleet: 16 groups of master and slave; %d topics, each on 4 groups; %d idle clients", r.topics, r.idleClients),
+	}
+	headings := []string{"Workload"}
+	for _, c := range r.contenders {
+		if headings = append(headings, c.name); c.version != "" {
+			lines = append(lines, "- Version: "+c.version)
+		}
+	}
+	for _, reason := range r.skipped {
+		lines = append(lines, "- Skipped "+reason)
+	}
+	lines = append(lines, "", "![Medians and spread of the table below](benchmarks.svg)", "")
+	lines = append(lines, r.table(headings, comparedMetrics)...)
+	if r.growth {
+		lines = append(append(lines, "", "## Growth and watches", ""), r.table([]string{"Workload", oursName}, growthMetrics)...)
+	}
+	lines = append(lines, "", "## Targets", "", "Ratios are of medians, against the better of Java's two figures.", "")
+	lines = append(lines, tableHead("Target", "Measured", "Wanted", "Result")...)
+	for _, t := range r.results.targets() {
+		wanted, result := "≤ ", "**missed**"
+		if t.atLeast {
+			wanted = "≥ "
+		}
+		if t.met() {
+			result = "met"
+		}
+		lines = append(lines, tableRow(t.title, figure(t.value), wanted+fmt.Sprintf("%.3g", t.bound), result))
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func (r *report) table(headings []string, metrics []metric) []string {
+	lines := tableHead(headings...)
+	for _, m := range metrics {
+		row := []string{m.title + " (" + m.unit + ")"}
+		for _, server := range headings[1:] {
+			row = append(row, r.results[cell{m, server}].String())
+		}
+		lines = append(lines, tableRow(row...))
+	}
+	return lines
+}
+
+func tableRow(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |" }
+
+func tableHead(headings ...string) []string {
+	return []string{tableRow(headings...), tableRow(slices.Repeat([]string{"---"}, len(headings))...)}
+}
+
+func hardware() string {
+	description := fmt.Sprintf("%d cores, %s/%s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
+	info, _ := os.ReadFile("/proc/cpuinfo") // Only Linux has it.
+	if model := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); model != nil {
+		return string(model[1]) + ", " + description
+	}
+	return description
+}

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+)
+
+const largeBuffer = 256 << 10
+
+// loaded is a server that holds a fleet, with the replies that it must give.
+type loaded struct {
+	*fleet
+	addr     string
+	isFloor  bool
+	brokers  []*conn // By group, then id.
+	lookups  [][]byte
+	expected [][]byte // By topic, as this server writes it.
+	version  int      // Of the changing group's master.
+}
+
+// load registers the fleet, and then looks up and checks every topic.
+func load(ctx context.Context, addr string, f *fleet, isFloor bool) (*loaded, error) {
+	l := &loaded{fleet: f, addr: addr, isFloor: isFloor}
+	for g, topics := range f.topicsOf {
+		for id := range f.brokersPerGroup {
+			c, err := dial(ctx, addr, 4096)
+			if err != nil {
+				return l, err
+			}
+			l.brokers = append(l.brokers, c)
+			if _, err := c.exchange(registrationFrame(g, id, 0, topics)); err != nil {
+				return l, fmt.Errorf("registering: %w", err)
+			}
+		}
+	}
+	return l, l.learnReplies(ctx)
+}
+
+func (l *loaded) close() {
+	for _, c := range l.brokers {
+		c.close()
+	}
+}
+
+func (l *loaded) learnReplies(ctx context.Context) error {
+	c, err := dial(ctx, l.addr, largeBuffer)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	checked := map[string][]byte{} // By the topic's groups.
+	for t, groups := range l.groupsOf {
+		l.lookups = append(l.lookups, lookupFrame(t))
+		r, err := c.exchange(l.lookups[t])
+		if err != nil {
+			return fmt.Errorf("looking up %s: %w", topicName(t), err)
+		}
+		key := fmt.Sprint(groups)
+		if !bytes.Equal(checked[key], r.body) || len(r.body) == 0 {
+			if err := l.checkRoute(t, r.body); err != nil {
+				return err
+			}
+			checked[key] = bytes.Clone(r.body)
+		}
+		l.expected = append(l.expected, checked[key])
+	}
+	return nil
+}
+
+type routeBody struct {
+	BrokerDatas []struct {
+		BrokerName  string            `json:"brokerName"`
+		BrokerAddrs map[string]string `json:"brokerAddrs"`
+	} `json:"brokerDatas"`
+	QueueDatas []struct {
+		BrokerName     string `json:"brokerName"`
+		WriteQueueNums int    `json:"writeQueueNums"`
+	} `json:"queueDatas"`
+}
+
+// checkRoute compares a route's content with the fleet.
+func (l *loaded) checkRoute(t int, body []byte) error {
+	var route routeBody
+	if err := json.Unmarshal(body, &route); err != nil || l.isFloor {
+		return err
+	}
+	var got, want []string
+	for _, g := range route.BrokerDatas {
+		for id, addr := range g.BrokerAddrs {
+			got = append(got, g.BrokerName+" "+id+" at "+addr)
+		}
+	}
+	for _, q := range route.QueueDatas {
+		got = append(got, q.BrokerName+" has "+strconv.Itoa(q.WriteQueueNums))
+	}
+	for _, g := range l.groupsOf[t] {
+		for id := range l.brokersPerGroup {
+			want = append(want, groupName(g)+" "+strconv.Itoa(id)+" at "+brokerAddr(g, id))
+		}
+		queues := 8
+		if t == changingTopic && g == l.changingGroup() {
+			queues += l.version
+		}
+		want = append(want, groupName(g)+" has "+strconv.Itoa(queues))
+	}
+	slices.Sort(got)
+	if slices.Sort(want); !slices.Equal(got, want) {
+		return fmt.Errorf("the route of %s is %.500v, want %.500v", topicName(t), got, want)
+	}
+	return nil
+}
+
+// check is cheap enough for every reply under load. Only a reply that is
+// ordered differently from the first needs decoding.
+func (l *loaded) check(r reply) error {
+	if r.opaque < 0 || r.opaque >= len(l.expected) {
+		return fmt.Errorf("a reply has the unknown opaque %d", r.opaque)
+	}
+	if bytes.Equal(r.body, l.expected[r.opaque]) {
+		return nil
+	}
+	return l.checkRoute(r.opaque, r.body)
+}

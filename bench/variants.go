@@ -1,0 +1,65 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting"
+)
+
+// mailboxOnly is our server with every lookup sent to the RouteActor.
+type mailboxOnly struct{ *actors.NameServer }
+
+func (m mailboxOnly) Lookup(request messages.GetRoute, out *messages.Route) error {
+	route, err := m.GetZoneRoute(context.Background(), request.Topic, request.Zone)
+	if err == nil {
+		*out = *route
+	}
+	return err
+}
+
+func silentSystem() *actor.ActorSystem {
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+}
+
+func listen(ctx context.Context, addr string) (net.Listener, error) {
+	var config net.ListenConfig
+	config.SetMultipathTCP(false) // As the namesrv command does.
+	return config.Listen(ctx, "tcp", addr)
+}
+
+func serveVariant(ctx context.Context, name, port string) error {
+	listener, err := listen(ctx, "127.0.0.1:"+port)
+	if err != nil {
+		return err
+	}
+	settings := messages.DefaultSettings()
+	settings.ServerChannelMaxIdleTimeSeconds = idleSeconds
+	var backend remoting.Backend
+	switch name {
+	case floorName:
+		return serveFloor(ctx, listener)
+	case twinName:
+		backend = newTwin(settings)
+	case mailboxName:
+		ns, err := actors.Spawn(silentSystem().Root, actors.Config{Settings: settings})
+		if err != nil {
+			return err
+		}
+		backend = mailboxOnly{ns}
+	default:
+		return fmt.Errorf("there is no server called %q", name)
+	}
+	server, err := remoting.Serve(listener, backend, nil)
+	if err == nil {
+		<-ctx.Done()
+		server.Close()
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+//go:build interop
+
+package interop
+
+import (
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func TestJavaClientOverTLS(t *testing.T) {
+	// The broker stays on plain TCP, so a second server is there to enforce TLS.
+	r, permissive, enforcing := release(t, "5"), startOurs(t), startOurs(t, "tls.server.mode=enforcing")
+	r.startBroker(permissive.addr, 0)
+	permissive.awaitMembers(group, 1)
+	r.startClient(permissive.addr, "-Dtls.enable=true").do("send", group, 10)
+
+	if _, err := enforcing.GetClusters(t.Context()); err == nil {
+		t.Error("a plain client was served")
+	}
+	output, err := r.java([]string{"-Dtls.enable=true"}, "org.apache.rocketmq.tools.command.MQAdminStartup", "getNamesrvConfig", "-n", enforcing.addr).CombinedOutput()
+	must(t, err)
+	contains(t, string(output), "enforcing")
+}
+
+func TestSignatures(t *testing.T) {
+	r := release(t, "5")
+	ns := startOurs(t, "accessFile="+writeLines(t, filepath.Join(t.TempDir(), "access.properties"),
+		"anonymous=read", "key.operator.role=admin", "key.operator.secret=operator-secret", "key.brokers.role=broker", "key.brokers.secret=broker-secret"))
+
+	unsigned := r.startBroker(ns.addr, 0, "brokerName=unsigned")
+	ns.await("refused a peer")
+	signing := r.startBroker(ns.addr, 0, `innerClientAuthenticationCredentials={"accessKey":"brokers","secretKey":"broker-secret"}`)
+	ns.awaitMembers(group, 1)
+	if listed := r.admin(ns.addr, "clusterList"); !strings.Contains(listed, signing.addr) || strings.Contains(listed, unsigned.addr) {
+		t.Errorf("want %s and not %s in:\n%s", signing.addr, unsigned.addr, listed)
+	}
+
+	const put = "updateKvConfig -s app -k colour -v blue"
+	contains(t, r.admin(ns.addr, put), "no permission")
+	if _, err := ns.GetKV(t.Context(), "app", "colour"); !errors.Is(err, messages.ErrNotFound) {
+		t.Errorf("after an unsigned write: %v", err)
+	}
+	writeLines(t, filepath.Join(r.home, "conf", "tools.yml"), "accessKey: operator", "secretKey: operator-secret")
+	r.admin(ns.addr, put)
+	if value, err := ns.GetKV(t.Context(), "app", "colour"); value != "blue" {
+		t.Errorf("after a signed write: %q, %v", value, err)
+	}
+}
