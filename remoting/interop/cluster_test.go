@@ -62,7 +62,7 @@ func administerTopics(t *testing.T, r *rocketMQ, ns *nameServer) {
 	}
 	r.admin(ns.addr, "updateTopic -r 6 -w 5 -t orders -c "+cluster)
 	eventually(t, "the new queue counts", func() bool { return queue().ReadQueues == 6 && queue().WriteQueues == 5 })
-	r.admin(ns.addr, "deleteTopic -t orders -c "+cluster)
+	contains(t, r.admin(ns.addr, "deleteTopic -t orders -c "+cluster), "from NameServer success")
 	if _, err := ns.GetRoute(t.Context(), "orders"); !errors.Is(err, messages.ErrNoTopic) {
 		t.Errorf("after deleteTopic: %v", err)
 	}

@@ -96,7 +96,7 @@ func (r *rocketMQ) startBroker(nameServers string, id int, settings ...string) *
 		fmt.Sprint("listenPort=", port), fmt.Sprint("haListenPort=", port+1),
 		"storePathRootDir=" + dir, "storePathCommitLog=" + filepath.Join(dir, "commitlog"),
 		"mappedFileSizeCommitLog=16777216", "mappedFileSizeConsumeQueue=200000", "maxHashSlotNum=1000", "maxIndexNum=8000",
-		"timerWheelEnable=false", "autoCreateTopicEnable=false", "registerNameServerPeriod=10000",
+		"autoCreateTopicEnable=false", "registerNameServerPeriod=10000",
 		"waitTimeMillsInSendQueue=10000", "osPageCacheBusyTimeOutMills=10000", "diskMaxUsedSpaceRatio=95",
 	}, settings...)...)
 	b := &broker{start(r.t, r.java(nil, "org.apache.rocketmq.broker.BrokerStartup", "-c", configFile)), fmt.Sprint("127.0.0.1:", port)}
@@ -116,6 +116,7 @@ func (r *rocketMQ) admin(nameServers, command string) string {
 
 func (r *rocketMQ) createTopic(s *nameServer, topic string) {
 	r.t.Helper()
+	eventually(r.t, "the master", func() bool { return s.members(group)[0] != "" })
 	contains(r.t, r.admin(s.addr, "updateTopic -r 4 -w 4 -c "+cluster+" -t "+topic), "success")
 	eventually(r.t, "the topic "+topic, func() bool { return len(s.members(topic)) > 0 })
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestJavaClientOverTLS(t *testing.T) {
-	// The broker stays on plain TCP, so a second server is there to enforce TLS.
+	// The second server shows that the client's flag does turn TLS on.
 	r, permissive, enforcing := release(t, "5"), startOurs(t), startOurs(t, "tls.server.mode=enforcing")
 	r.startBroker(permissive.addr, 0)
 	permissive.awaitMembers(group, 1)
@@ -33,7 +33,8 @@ func TestSignatures(t *testing.T) {
 
 	unsigned := r.startBroker(ns.addr, 0, "brokerName=unsigned")
 	ns.await("refused a peer")
-	signing := r.startBroker(ns.addr, 0, `innerClientAuthenticationCredentials={"accessKey":"brokers","secretKey":"broker-secret"}`)
+	signing := r.startBroker(ns.addr, 0, `innerClientAuthenticationCredentials={"accessKey":"brokers","secretKey":"broker-secret"}`,
+		"authenticationMetadataProvider=org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider")
 	ns.awaitMembers(group, 1)
 	if listed := r.admin(ns.addr, "clusterList"); !strings.Contains(listed, signing.addr) || strings.Contains(listed, unsigned.addr) {
 		t.Errorf("want %s and not %s in:\n%s", signing.addr, unsigned.addr, listed)

@@ -1,0 +1,103 @@
+package actors_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func TestEmbedding(t *testing.T) {
+	onFakeClock(t, "a host's actor owns its broker and its watch until it stops", func(t *testing.T) {
+		r := start(t, setup{settings: func(s *messages.Settings) { s.NotifyMinBrokerIDChanged = true }})
+		notices := make(chan *messages.LowestIDChanged, 1)
+		guest := r.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+			switch message := ctx.Message().(type) {
+			case *actor.Started:
+				ctx.Request(r.PID(), &messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: "slave"})
+				ctx.Request(r.PID(), &messages.Watch{Subject: messages.SubjectBrokers})
+			case *messages.LowestIDChanged:
+				notices <- message
+			}
+		}))
+		advance(0)
+		r.register(master("a", 0))
+		require.Equal(t, "a", (<-notices).LowestAddr)
+		require.Equal(t, 1, r.Stats().Watches)
+		r.root.Stop(guest)
+		advance(0)
+		require.Equal(t, []string{"a"}, r.addrs())
+		require.Zero(t, r.Stats().Watches+r.Stats().Channels)
+	})
+
+	onFakeClock(t, "several share a system, and each stops with its own parent", func(t *testing.T) {
+		r := start(t, setup{})
+		spawned := make(chan *actors.NameServer, 1)
+		host := r.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+			if _, started := ctx.Message().(*actor.Started); started {
+				ns, _ := actors.Spawn(ctx, actors.Config{})
+				spawned <- ns
+			}
+		}))
+		child := <-spawned
+		require.NoError(t, child.PutKV(t.Context(), "n", "k", "v"))
+		r.root.Stop(host)
+		<-child.Done()
+		require.ErrorIs(t, child.PutKV(t.Context(), "n", "k", "v"), actors.ErrStopped)
+		_, err := r.GetKV(t.Context(), "n", "k")
+		require.ErrorIs(t, err, messages.ErrNotFound)
+	})
+}
+
+func TestCallersCannotChangeTheTables(t *testing.T) {
+	r, broker := start(t, setup{}), master("a", 0)
+	broker.FilterServers, broker.Mappings = []string{"f"}, []messages.Mapping{{Topic: "t", Queues: []messages.QueueID{{Logical: 1}}}}
+	require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, "t", "a:4"))
+	registered := submit(r.Connect(actors.Peer{}), broker).(*messages.Registered)
+	read := func() (*messages.Route, *messages.Table) {
+		return r.Query(&messages.GetRoute{Topic: "t"}).(*messages.Route), r.Query(&messages.ListKV{Namespace: messages.OrderNamespace}).(*messages.Table)
+	}
+	route, table := read()
+	before := fmt.Sprint(route, table)
+
+	broker.FilterServers[0], broker.Mappings[0].Queues[0].Physical, broker.Topics[0].Perm = "x", 9, 0
+	route.Groups[0].Members[0].FilterServers[0], route.Mappings[0].Queues[0].Physical, route.Queues[0].Perm = "y", 8, 1
+	registered.OrderConfs["t"], table.Values["u"] = "x", "y"
+	r.Settings().OrderMessageEnable = true
+	require.Equal(t, before, fmt.Sprint(read()))
+}
+
+func TestActorsImportsNoTransport(t *testing.T) {
+	deps, err := exec.Command("go", "list", "-deps", ".").Output()
+	require.NoError(t, err)
+	require.Contains(t, string(deps), "namesrv/messages")
+	for _, unwanted := range []string{"namesrv/remoting", "google.golang.org/grpc", "spf13/cobra"} {
+		require.NotContains(t, string(deps), unwanted)
+	}
+}
+
+func TestASeparateModuleServesARoute(t *testing.T) {
+	checkout, err := filepath.Abs("..")
+	require.NoError(t, err)
+	dir := copyOf(t, "testdata/host")
+	for _, name := range []string{"go.mod", "go.sum"} { // Our versions, so that nothing is downloaded.
+		content, err := os.ReadFile(filepath.Join(checkout, name))
+		require.NoError(t, err)
+		const ours = "github.com/actor-namesrv/namesrv"
+		text := strings.Replace(string(content), "module "+ours, fmt.Sprintf("module example.com/host\nrequire %s v0.0.0\nreplace %[1]s => %q", ours, checkout), 1)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
+	run := exec.Command("go", "run", ".")
+	run.Dir, run.Env = dir, append(os.Environ(), "GOWORK=off", "GOPROXY=off")
+	output, err := run.CombinedOutput()
+	require.NoError(t, err, "%s", output)
+	require.Contains(t, string(output), "orders is at 127.0.0.1:10911")
+}

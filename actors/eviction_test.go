@@ -1,0 +1,121 @@
+package actors_test
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func TestEviction(t *testing.T) {
+	for _, timeout := range []time.Duration{time.Millisecond, 1234 * time.Millisecond, messages.DefaultBrokerTimeout} {
+		onFakeClock(t, fmt.Sprint("comes at a deadline of ", timeout), func(t *testing.T) {
+			r := start(t, setup{})
+			submit(r.Connect(actors.Peer{}), master("connected", timeout))
+			r.register(master("socketless", timeout))
+			advance(timeout - time.Nanosecond)
+			require.Equal(t, []string{"connected", "socketless"}, r.addrs())
+			advance(time.Nanosecond)
+			require.Empty(t, r.addrs())
+			require.EqualValues(t, 2, r.Stats().Departures[messages.ReasonTimeout])
+		})
+	}
+
+	onFakeClock(t, "is put off by a heartbeat on any connection", func(t *testing.T) {
+		r := start(t, setup{})
+		submit(r.Connect(actors.Peer{}), master("a", 10*time.Second))
+		other := r.Connect(actors.Peer{})
+		for _, beat := range []messages.Request{&messages.Heartbeat{Cluster: "c", Addr: "a"}, &messages.QueryDataVersion{Cluster: "c", Addr: "a"}} {
+			advance(9 * time.Second)
+			submit(other, beat)
+		}
+		other.Close()
+		advance(10*time.Second - time.Nanosecond)
+		require.Equal(t, []string{"a"}, r.addrs())
+		advance(time.Nanosecond)
+		require.Empty(t, r.addrs())
+		require.Equal(t, 2, r.logs.Len(), "one line for the join and one for the leave")
+	})
+
+	onFakeClock(t, "follows a timeout that has been shortened", func(t *testing.T) {
+		r := start(t, setup{})
+		r.register(master("a", time.Hour))
+		r.register(master("a", time.Second))
+		advance(time.Second)
+		require.Empty(t, r.addrs())
+	})
+
+	onFakeClock(t, "hangs up only after a connection's last broker", func(t *testing.T) {
+		r := start(t, setup{})
+		var hungUp atomic.Bool
+		session := r.Connect(actors.Peer{HangUp: func() { hungUp.Store(true) }})
+		submit(session, master("a", time.Second))
+		submit(session, master("b", 2*time.Second))
+		advance(time.Second)
+		require.False(t, hungUp.Load())
+		advance(time.Second)
+		require.True(t, hungUp.Load())
+	})
+
+	onFakeClock(t, "follows a close at once, and a detach at the deadline", func(t *testing.T) {
+		r := start(t, setup{})
+		closed, detached := r.Connect(actors.Peer{}), r.Connect(actors.Peer{})
+		submit(detached, master("a", time.Second))
+		closed.Submit(master("b", time.Hour), func(messages.Reply) {}) // The close must not overtake it.
+		closed.Close()
+		detached.Detach()
+		advance(0)
+		require.Equal(t, []string{"a"}, r.addrs())
+		require.Zero(t, r.Stats().Channels)
+		advance(time.Second)
+		require.Empty(t, r.addrs())
+	})
+
+	onFakeClock(t, "spares a broker that is being held back", func(t *testing.T) {
+		r := start(t, setup{})
+		session := r.Connect(actors.Peer{})
+		submit(session, master("a", time.Second))
+		session.Hold()
+		advance(time.Minute)
+		session.Release()
+		advance(time.Second)
+		require.Equal(t, []string{"a"}, r.addrs())
+		advance(3 * time.Second)
+		require.Empty(t, r.addrs())
+	})
+
+	onFakeClock(t, "waits for queued heartbeats after a pause", func(t *testing.T) {
+		var thawAt atomic.Pointer[time.Time]
+		thawAt.Store(new(time.Now()))
+		r := start(t, setup{intercept: func(string, any) { time.Sleep(time.Until(*thawAt.Load())) }})
+		r.register(master("healthy", 10*time.Second))
+		r.register(master("dead", 10*time.Second))
+		advance(time.Second)
+		thawAt.Store(new(time.Now().Add(time.Minute)))
+		advance(time.Minute + time.Second)
+		require.True(t, r.Recovering())
+		require.Len(t, r.addrs(), 2)
+		require.NoError(t, r.Heartbeat(t.Context(), &messages.Heartbeat{Cluster: "c", Addr: "healthy"}))
+		advance(3 * time.Second)
+		require.Equal(t, []string{"healthy"}, r.addrs())
+	})
+}
+
+func TestWaitForService(t *testing.T) {
+	onFakeClock(t, "refuses lookups for its length", func(t *testing.T) {
+		r := start(t, setup{settings: func(s *messages.Settings) { s.NeedWaitForService = true }})
+		r.register(master("a", 0))
+		advance(45*time.Second - time.Nanosecond)
+		_, err := r.GetRoute(t.Context(), "t")
+		require.EqualError(t, err, "name server not ready")
+		require.Error(t, r.Ready())
+		advance(time.Nanosecond)
+		require.NoError(t, r.Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}))
+		require.NoError(t, r.Ready())
+	})
+}

@@ -1,0 +1,116 @@
+package actors_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// TestAPanicAtAnyMessageCostsOneRequest runs one story again and again, and
+// each time has a later message of it panic, in whichever actor gets it.
+func TestAPanicAtAnyMessageCostsOneRequest(t *testing.T) {
+	hit := map[string]bool{}
+	for victim, reached := int64(1), true; reached && !t.Failed(); victim++ {
+		var seen atomic.Int64
+		var where atomic.Pointer[string]
+		onFakeClock(t, fmt.Sprint("message ", victim), func(t *testing.T) {
+			r := start(t, setup{dir: t.TempDir(), intercept: func(id string, _ any) {
+				if seen.Add(1) == victim {
+					where.Store(&id)
+					panic("injected")
+				}
+			}})
+			tellStory(t, r)
+			r.stop()
+			if where.Load() != nil {
+				require.Equal(t, 1, r.logs.FilterMessage("actor panicked").FilterFieldKey("stack").Len())
+			}
+		})
+		if reached = where.Load() != nil; reached {
+			name, _, _ := strings.Cut((*where.Load())[strings.LastIndex(*where.Load(), "/")+1:], "$")
+			hit[name] = true
+		}
+	}
+	require.Equal(t, map[string]bool{"namesrv": true, "route": true, "kv": true, "settings": true, "watch": true, "snapshot": true, "channel": true}, hit)
+}
+
+func tellStory(t *testing.T, r *rig) {
+	t.Helper()
+	closing, silent := r.Connect(actors.Peer{}), r.Connect(actors.Peer{})
+	for _, step := range []struct {
+		session actors.Session
+		request messages.Request
+	}{
+		{closing, master("closing", time.Hour)},
+		{silent, master("silent", 500*time.Millisecond)},
+		{silent, &messages.PutKV{Namespace: "n", Key: "k", Value: "v"}},
+		{silent, &messages.UpdateSettings{Changes: map[string]string{"orderMessageEnable": "true"}}},
+		{silent, &messages.GetRoute{Topic: "t"}},
+	} {
+		revision := r.View().Revision()
+		if err, failed := submit(step.session, step.request).(*messages.Error); failed {
+			require.ErrorIs(t, err, messages.ErrFailed)
+			require.Equal(t, revision, r.View().Revision())
+			require.IsNotType(t, err, submit(step.session, step.request))
+		}
+	}
+	closing.Close()
+	advance(100 * time.Millisecond)
+	require.Equal(t, []string{"silent"}, r.addrs())
+	advance(500 * time.Millisecond)
+	require.Empty(t, r.addrs())
+	require.Equal(t, &messages.Value{Value: "v"}, r.Query(&messages.GetKV{Namespace: "n", Key: "k"}))
+	require.True(t, r.Settings().OrderMessageEnable)
+}
+
+// panickingAt makes the logger panic, which is after the tables have changed
+// and before they are published.
+func panickingAt(message string, armed *atomic.Bool) zap.Option {
+	return zap.Hooks(func(entry zapcore.Entry) error {
+		if entry.Message == message && armed.Load() {
+			panic("injected")
+		}
+		return nil
+	})
+}
+
+func TestAHalfAppliedChangeIsNeverPublished(t *testing.T) {
+	onFakeClock(t, "however often it fails", func(t *testing.T) {
+		var armed atomic.Bool
+		r := start(t, setup{logHook: panickingAt("broker joined", &armed)})
+		r.register(master("a", time.Minute))
+		armed.Store(true)
+		for range 100 {
+			_, err := r.RegisterBroker(t.Context(), master("b", 0))
+			require.ErrorIs(t, err, messages.ErrFailed)
+		}
+		require.NoError(t, r.DeleteTopic(t.Context(), "u", "")) // It publishes whatever the actor holds.
+		require.Equal(t, []string{"a"}, r.addrs())
+		require.EqualValues(t, 100, r.Stats().Restarts["route"])
+		advance(time.Minute)
+		require.Empty(t, r.addrs())
+	})
+}
+
+func TestNilAndUnknownRequestsAreRefused(t *testing.T) {
+	r := start(t, setup{})
+	for _, request := range []messages.Request{nil, (*messages.PutKV)(nil), (*messages.RegisterBroker)(nil), (*messages.GetRoute)(nil)} {
+		_, err := r.Ask(t.Context(), request)
+		_, isRefusal := errors.AsType[*messages.Error](err)
+		require.True(t, isRefusal, "%T: %v", request, err)
+	}
+	reply, err := r.root.RequestFuture(r.PID(), "hello", time.Minute).Result()
+	require.NoError(t, err)
+	require.ErrorIs(t, reply.(error), messages.ErrUnsupported)
+	require.NoError(t, r.Ping(t.Context()))
+}

@@ -1,0 +1,192 @@
+package actors_test
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/internal/generate"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// replica is a subscriber that rebuilds its subject from events.
+type replica struct {
+	session  actors.Session
+	events   chan *messages.Event
+	state    map[string]string
+	revision uint64
+	kinds    []messages.EventKind
+}
+
+func subscribe(r *rig, watch *messages.Watch) *replica {
+	s := &replica{session: r.Connect(actors.Peer{}), events: make(chan *messages.Event, messages.WatchWindow+1), state: map[string]string{}}
+	s.session.Submit(watch, func(reply messages.Reply) { s.events <- reply.(*messages.Event) })
+	return s
+}
+
+// catchUp needs the fake clock.
+func (s *replica) catchUp(t require.TestingT) {
+	for advance(time.Second); len(s.events) > 0; advance(0) {
+		event := <-s.events
+		require.Equal(t, s.revision, event.Previous, "a gap")
+		s.apply(event)
+		s.session.Submit(event.Ack(), nil)
+	}
+}
+
+func (s *replica) apply(e *messages.Event) {
+	s.revision, s.kinds = e.Revision, append(s.kinds, e.Kind)
+	if e.Kind == messages.EventState {
+		clear(s.state)
+	}
+	for _, d := range e.Departed {
+		delete(s.state, d.Broker.Cluster+d.Broker.Addr)
+	}
+	for _, name := range slices.Concat(e.RemovedTopics, e.RemovedKeys) {
+		delete(s.state, name)
+	}
+	maps.Copy(s.state, brokerState(e.Brokers))
+	maps.Copy(s.state, e.Values)
+	for _, shared := range e.Routes {
+		for _, topic := range shared.Topics {
+			s.state[topic] = fmt.Sprint(&shared.Route)
+		}
+	}
+}
+
+func brokerState(brokers []messages.Broker) map[string]string {
+	state := map[string]string{}
+	for _, b := range brokers {
+		state[b.Cluster+b.Addr] = fmt.Sprint(b)
+	}
+	return state
+}
+
+func routeState(r *rig, topics iter.Seq[string]) map[string]string {
+	state := map[string]string{}
+	for topic := range topics {
+		if route, found := r.Query(&messages.GetRoute{Topic: topic}).(*messages.Route); found {
+			state[topic] = fmt.Sprint(route)
+		}
+	}
+	return state
+}
+
+func TestSubscribersReachTheOwnersState(t *testing.T) {
+	var restarts uint64
+	rapid.Check(t, func(t *rapid.T) {
+		rapid.SyncTest(t, func(t *rapid.T) {
+			t.Cleanup(outlastDeadLetters)
+			var armed atomic.Bool
+			r := start(t, setup{logHook: panickingAt("broker joined", &armed)})
+			require.NoError(t, r.PutKV(t.Context(), "n", "first", ""))
+			some := []string{"t", "v"}
+			var checks []func()
+			follow := func(watch *messages.Watch, want func() map[string]string) {
+				s := subscribe(r, watch)
+				checks = append(checks, func() {
+					s.catchUp(t)
+					require.Equal(t, want(), s.state)
+				})
+			}
+			for range 2 { // The second subscribers start midway.
+				follow(&messages.Watch{Subject: messages.SubjectBrokers}, func() map[string]string { return brokerState(r.View().Brokers()) })
+				follow(&messages.Watch{Subject: messages.SubjectTopics}, func() map[string]string { return routeState(r, r.View().Topics()) })
+				follow(&messages.Watch{Subject: messages.SubjectTopics, Topics: some}, func() map[string]string { return routeState(r, slices.Values(some)) })
+				follow(&messages.Watch{Subject: messages.SubjectKV, Namespace: "n"}, func() map[string]string {
+					return r.Query(&messages.ListKV{Namespace: "n"}).(*messages.Table).Values
+				})
+				for _, request := range rapid.SliceOfN(anyWrite(), 5, 30).Draw(t, "requests") {
+					armed.Store(rapid.IntRange(0, 4).Draw(t, "fault") == 4)
+					_, _ = r.Ask(t.Context(), request) // Refusals are part of the story.
+				}
+				for _, check := range checks {
+					check()
+				}
+			}
+			restarts += r.Stats().Restarts["route"]
+		})
+	})
+	require.Positive(t, restarts, "no history restarted the RouteActor")
+}
+
+func anyWrite() *rapid.Generator[messages.Request] {
+	kvWrite := rapid.Custom(func(t *rapid.T) messages.Request {
+		namespace, key := rapid.SampledFrom([]string{"n", "other"}).Draw(t, "namespace"), generate.Topic().Draw(t, "key")
+		if rapid.Bool().Draw(t, "delete") {
+			return &messages.DeleteKV{Namespace: namespace, Key: key}
+		}
+		return &messages.PutKV{Namespace: namespace, Key: key, Value: generate.Topic().Draw(t, "value")}
+	})
+	return rapid.OneOf(generate.RouteWrite(), generate.RouteWrite(), kvWrite)
+}
+
+func TestWatch(t *testing.T) {
+	onFakeClock(t, "starts a slow subscriber again", func(t *testing.T) {
+		r := start(t, setup{})
+		s := subscribe(r, &messages.Watch{Subject: messages.SubjectKV, Namespace: "n"})
+		advance(0)
+		for i := range 1000 {
+			require.NoError(t, r.PutKV(t.Context(), "n", "k", strconv.Itoa(i)))
+		}
+		s.catchUp(t)
+		require.Equal(t, []messages.EventKind{messages.EventLagged, messages.EventState}, s.kinds[messages.WatchWindow:])
+		require.Equal(t, map[string]string{"k": "999"}, s.state)
+	})
+
+	onFakeClock(t, "catches up after the WatchActor itself fell behind", func(t *testing.T) {
+		var stalled atomic.Bool
+		r := start(t, setup{intercept: func(_ string, message any) {
+			if fmt.Sprintf("%T", message) == "*actors.kvChanged" && !stalled.Swap(true) {
+				time.Sleep(time.Millisecond)
+			}
+		}})
+		s := subscribe(r, &messages.Watch{Subject: messages.SubjectKV, Namespace: "quiet"})
+		advance(0)
+		for i := range 5000 {
+			require.NoError(t, r.PutKV(t.Context(), "busy", "k", strconv.Itoa(i)))
+		}
+		require.NoError(t, r.PutKV(t.Context(), "quiet", "k", "v"))
+		s.catchUp(t)
+		require.Equal(t, []messages.EventKind{messages.EventState, messages.EventLagged, messages.EventState}, s.kinds)
+		require.Equal(t, map[string]string{"k": "v"}, s.state)
+	})
+
+	onFakeClock(t, "makes one event of a large broker", func(t *testing.T) {
+		r, broker := start(t, setup{}), master("a", 0)
+		s := subscribe(r, &messages.Watch{Subject: messages.SubjectTopics})
+		advance(0)
+		for i := range 9998 {
+			broker.Topics = append(broker.Topics, messages.TopicConfig{Name: strconv.Itoa(i)})
+		}
+		r.register(broker)
+		r.register(broker)
+		s.catchUp(t)
+		require.Equal(t, []messages.EventKind{messages.EventState, messages.EventChange}, s.kinds)
+		require.Len(t, s.state, 10000)
+	})
+
+	onFakeClock(t, "ends with Unwatch, a loop's end or the server's", func(t *testing.T) {
+		r, watch := start(t, setup{}), &messages.Watch{Subject: messages.SubjectBrokers}
+		_, err := r.Ask(t.Context(), &messages.Unwatch{Watch: (<-subscribe(r, watch).events).Watch})
+		require.NoError(t, err)
+		for range r.Watch(t.Context(), watch) {
+			break
+		}
+		advance(0)
+		require.Zero(t, r.Stats().Watches)
+		for _, err = range r.Watch(t.Context(), watch) {
+			r.stop()
+		}
+		require.ErrorIs(t, err, actors.ErrStopped)
+	})
+}
