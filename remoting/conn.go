@@ -40,7 +40,7 @@ type conn struct {
 	stream     net.Conn   // The socket, or TLS over it.
 	addr       string     // For the log.
 	ip         netip.Addr // For the access rules; zero if it is not known.
-	turnedAway bool       // It is over maxConnections.
+	turnedAway bool       // It stays only to be told why.
 	session    actors.Session
 
 	rules    *access.Rules // That role was derived from.

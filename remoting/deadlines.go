@@ -14,6 +14,8 @@ const (
 	tightStallTimeout = 250 * time.Millisecond
 	// A peer must take this much of its replies in each stall timeout.
 	writeChunk = 256 << 10
+	// A peer that is being refused gets this long to send a header to answer.
+	turnedAwayPatience = 500 * time.Millisecond
 	// How soon to look again at a timeout that came during a pause of our own.
 	pauseRecheck = 100 * time.Millisecond
 )
@@ -31,7 +33,7 @@ func (c *conn) patience() time.Duration {
 	case !c.drainUntil.IsZero():
 		return drainQuiet
 	case c.turnedAway:
-		return lingerLimit
+		return turnedAwayPatience
 	case c.in.IsLarge() && !c.in.HasSlack() && (idle == 0 || stall < idle):
 		return stall
 	}

@@ -4,19 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// An oversize frame is answered if its header is no larger than this, and
-// arrives this soon.
-const (
-	oversizeHeaderLimit = 4 << 10
-	oversizeHeaderWait  = 250 * time.Millisecond
-)
+// An oversize frame is answered if its header is no larger than this.
+const oversizeHeaderLimit = 4 << 10
 
 // serveBatch answers the whole frames that have arrived, and makes room for more.
 func (c *conn) serveBatch() error {
@@ -124,7 +119,7 @@ func (b *batch) refuseOversize(size int) error {
 	refusal := messages.ErrFailed.With(fmt.Sprintf(
 		"the request has %d bytes, more than maxFrameBytes (%d)", size-wire.LengthSize, c.server.settings.MaxFrameBytes))
 	c.refuse(refusedFrameSize, refusal)
-	c.drainUntil = time.Now().Add(oversizeHeaderWait)
+	c.turnedAway = true
 	if c.need(wire.PrefixSize) == nil && wire.CheckPrefix(c.in.Unread()) == nil {
 		if offset := wire.BodyOffset(c.in.Unread()); offset <= oversizeHeaderLimit && c.need(offset) == nil {
 			b.refuseByHeader(refusal)

@@ -1,0 +1,164 @@
+package remoting_test
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"fmt"
+	"net"
+	"os"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/pires/go-proxyproto"
+	"github.com/stretchr/testify/require"
+	"github.com/youmark/pkcs8"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+const rules = `
+key.ops.role=admin
+key.ops.secret=ops-secret
+key.app.role=read
+key.app.secret=app-secret
+key.brokers.role=broker
+key.brokers.secret=brokers-secret
+network.brokers.role=broker
+network.brokers.cidr=192.0.2.0/24, 2001:db8::/32
+`
+
+func signed(key, secret string) func(*wire.Frame) { return func(f *wire.Frame) { f.Sign(key, secret) } }
+
+// role finds the highest role whose request is let through.
+func (p *peer) role(changes ...func(*wire.Frame)) string {
+	role := "none"
+	for i, request := range []messages.Request{&messages.GetClusters{}, &messages.Heartbeat{}, &messages.GetSettings{}} {
+		if p.ask(request, changes...).Code != int64(messages.ErrDenied) {
+			role = []string{"read", "broker", "admin"}[i]
+		}
+	}
+	return role
+}
+
+func TestSignaturesGiveRoles(t *testing.T) {
+	r := start(t, setup{settings: []string{"accessFile=" + writeFile(t, "access", rules)}})
+	p := r.connect()
+	require.Equal(t, "admin", p.role(signed("ops", "ops-secret")))
+	require.Equal(t, "broker", p.role(signed("brokers", "brokers-secret")))
+	require.Equal(t, "read", p.role(signed("app", "app-secret")))
+	require.Equal(t, "none", p.role(signed("ops", "app-secret")))
+	require.Equal(t, "none", p.role())
+	requireRefusal(t, p.ask(master("a"), func(f *wire.Frame) { f.Body = []byte("not decoded") }), messages.ErrDenied, "role broker")
+	require.Empty(t, r.ns.View().Brokers())
+	require.Equal(t, 1, r.logs.Len())
+	require.NotContains(t, fmt.Sprint(r.logs.All()), "-secret")
+}
+
+func TestAccessRulesAreReloaded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := writeFile(t, "access", "anonymous=read")
+		r := start(t, setup{pipes: true, settings: []string{"accessFile=" + path}})
+		p := r.connect()
+		require.Equal(t, "read", p.role(signed("unknown", "key")))
+		for _, edit := range [][2]string{{"anonymous=broker", "broker"}, {"anonymous=root", "broker"}, {"", "none"}} {
+			require.NoError(t, os.WriteFile(path, []byte(edit[0]), 0o600))
+			time.Sleep(2 * time.Second)
+			require.Equal(t, edit[1], p.role())
+		}
+		require.Equal(t, 1, r.logs.FilterMessageSnippet("the old ones stay").Len())
+	})
+}
+
+func proxyHeader(t *testing.T, version byte, source string) []byte {
+	t.Helper()
+	addr := &net.TCPAddr{IP: net.ParseIP(source), Port: 1}
+	header, err := proxyproto.HeaderProxyFromAddrs(version, addr, addr).Format()
+	require.NoError(t, err)
+	return header
+}
+
+func TestAProxyIsBelievedOnlyIfTrusted(t *testing.T) {
+	accessFile := "accessFile=" + writeFile(t, "access", rules+"network.local.role=admin\nnetwork.local.cidr=127.0.0.1")
+	for trusted, want := range map[string]string{"127.0.0.0/8": "broker", "": "none"} {
+		r := start(t, setup{pipes: true, settings: []string{accessFile, "trustedProxies=" + trusted}})
+		require.Equal(t, "admin", r.connect().role())
+		for _, header := range [][]byte{proxyHeader(t, 1, "192.0.2.7"), proxyHeader(t, 2, "192.0.2.7"), proxyHeader(t, 2, "2001:db8::7")} {
+			for _, useTLS := range []bool{false, true} {
+				p := r.connect()
+				for _, b := range header {
+					p.send([]byte{b})
+				}
+				if useTLS {
+					p = p.secured(&tls.Config{InsecureSkipVerify: true, MaxVersion: tls.VersionTLS12})
+				}
+				require.Equal(t, want, p.role())
+			}
+		}
+	}
+}
+
+func (p *peer) secured(config *tls.Config) *peer { return &peer{tls.Client(p.Conn, config), p.t} }
+
+func (p *peer) isServed() bool {
+	_, _ = p.Write(frameOf(p.t, &messages.GetClusters{})) // The read fails too.
+	_, err := wire.ReadFrame(p, 1<<20)
+	return err == nil
+}
+
+func TestTLSModes(t *testing.T) {
+	for mode, want := range map[string][2]bool{"disabled": {true, false}, "permissive": {true, true}, "enforcing": {false, true}} {
+		r := start(t, setup{settings: []string{"tls.server.mode=" + mode}})
+		require.Equal(t, want, [2]bool{r.connect().isServed(), r.connect().secured(&tls.Config{InsecureSkipVerify: true}).isServed()}, mode)
+	}
+}
+
+// identity is a self-signed certificate. Its key's password is "password".
+type identity struct {
+	certificate tls.Certificate
+	pool        *x509.CertPool
+	certPEM     string
+	keyPEM      string
+}
+
+func newIdentity(t *testing.T) identity {
+	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	require.NoError(t, err)
+	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	require.NoError(t, err)
+	encrypted, err := pkcs8.MarshalPrivateKey(key, []byte("password"), nil)
+	require.NoError(t, err)
+	id := identity{
+		tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, x509.NewCertPool(),
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})),
+		string(pem.EncodeToMemory(&pem.Block{Type: "ENCRYPTED PRIVATE KEY", Bytes: encrypted})),
+	}
+	require.True(t, id.pool.AppendCertsFromPEM([]byte(id.certPEM)))
+	return id
+}
+
+func TestMutualTLSAndANewCertificate(t *testing.T) {
+	server, renewed, client := newIdentity(t), newIdentity(t), newIdentity(t)
+	pair := writeFile(t, "pair.pem", server.certPEM+server.keyPEM)
+	r := start(t, setup{settings: []string{
+		"tls.server.mode=enforcing", "tls.server.certPath=" + pair, "tls.server.keyPath=" + pair, "tls.server.keyPassword=password",
+		"tls.server.need.client.auth=require", "tls.server.authClient=true", "tls.server.trustCertPath=" + writeFile(t, "ca.pem", client.certPEM),
+	}})
+	served := func(trusting identity, showing ...tls.Certificate) bool {
+		return r.connect().secured(&tls.Config{ServerName: "localhost", RootCAs: trusting.pool, Certificates: showing}).isServed()
+	}
+	require.True(t, served(server, client.certificate))
+	require.False(t, served(server))
+	require.False(t, served(server, renewed.certificate))
+
+	require.NoError(t, os.WriteFile(pair, []byte(renewed.certPEM+renewed.keyPEM), 0o600))
+	r.await("the reload", func() bool { return r.logs.FilterMessageSnippet("reloaded").Len() == 1 })
+	require.True(t, served(renewed, client.certificate))
+}
