@@ -31,8 +31,7 @@ func (a *channelActor) Receive(ctx actor.Context) {
 	case *checkLease:
 		a.check(ctx, message)
 	case *sessionEnded:
-		ctx.Send(a.supervisor, (*channelClosed)(message))
-		ctx.Stop(ctx.Self())
+		ctx.Send(a.supervisor, &channelClosed{message, ctx.Self()})
 	case *actor.Stopped:
 		for _, timer := range a.timers {
 			timer.Stop()

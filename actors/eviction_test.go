@@ -115,7 +115,7 @@ func TestWaitForService(t *testing.T) {
 		require.EqualError(t, err, "name server not ready")
 		require.Error(t, r.Ready())
 		advance(time.Nanosecond)
-		require.NoError(t, r.Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}))
+		require.NoError(t, r.Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}, nil))
 		require.NoError(t, r.Ready())
 	})
 }

@@ -76,6 +76,8 @@ func (c *core) recoverFrom(cause any, r role, ctx actor.ReceiverContext, envelop
 			c.send(envelope.Sender, panicReply())
 		}
 	case *actor.Stopping, *actor.Stopped:
+	case *shutDown, *actor.Terminated: // A stop waits for these, and retry ends when one begins.
+		time.AfterFunc(firstRetryDelay, func() { c.send(ctx.Self(), message) })
 	default:
 		c.retry(ctx.Self(), envelope)
 	}

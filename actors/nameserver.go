@@ -62,7 +62,7 @@ func (ns *NameServer) PID() *actor.PID { return ns.core.supervisor }
 // folder. If ctx ends first, the stop goes on in the background.
 func (ns *NameServer) Stop(ctx context.Context) error {
 	if !ns.core.stopping.Swap(true) {
-		ns.core.system.Root.Stop(ns.core.supervisor)
+		ns.core.send(ns.core.supervisor, &shutDown{})
 	}
 	select {
 	case <-ns.core.done:
@@ -107,12 +107,13 @@ func (ns *NameServer) Query(request messages.Request) messages.Reply { return ns
 
 // Lookup is Query for a route, without allocation: it reuses the memory of out
 // and keeps nothing of request. An unknown topic is a bare [messages.ErrNoTopic].
-func (ns *NameServer) Lookup(request messages.GetRoute, out *messages.Route) error {
+// isKnown may be nil; [routing.View.Route] says how it serves a cache.
+func (ns *NameServer) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
 	env := ns.core.readEnv()
 	if err := ns.core.refuseLookups(env.Settings); err != nil {
 		return err
 	}
-	if !ns.core.routes.Load().Route(request, env, out) {
+	if !ns.core.routes.Load().Route(request, env, out, isKnown) {
 		return messages.ErrNoTopic
 	}
 	return nil

@@ -28,7 +28,7 @@ func TestWarmRestart(t *testing.T) {
 		start(t, setup{dir: dir}).register(master("a", time.Minute))
 		advance(5 * time.Second)
 		r := start(t, setup{dir: copyOf(t, dir)})
-		require.NoError(t, r.Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}))
+		require.NoError(t, r.Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}, nil))
 		advance(time.Minute - time.Nanosecond)
 		require.Equal(t, []string{"a"}, r.addrs())
 		advance(time.Nanosecond)
@@ -52,7 +52,7 @@ func TestWarmRestart(t *testing.T) {
 		advance(2*time.Minute - time.Nanosecond)
 		require.Equal(t, 3, r.View().TopicCount())
 		advance(time.Nanosecond)
-		require.ErrorIs(t, r.Lookup(messages.GetRoute{Topic: "u"}, &messages.Route{}), messages.ErrNoTopic)
+		require.ErrorIs(t, r.Lookup(messages.GetRoute{Topic: "u"}, &messages.Route{}, nil), messages.ErrNoTopic)
 	})
 
 	for name, spoil := range map[string]func(path string) error{

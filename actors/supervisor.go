@@ -1,6 +1,8 @@
 package actors
 
 import (
+	"time"
+
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
@@ -38,7 +40,12 @@ type (
 		evict   bool
 	}
 	// channelClosed is a sessionEnded that has passed through.
-	channelClosed sessionEnded
+	channelClosed struct {
+		*sessionEnded
+		pid *actor.PID
+	}
+	// shutDown asks the Supervisor to stop itself.
+	shutDown struct{ internal }
 	// notice carries a routing.Notice to the broker's session.
 	notice struct {
 		internal
@@ -53,6 +60,7 @@ type supervisor struct {
 	ready    chan struct{}
 	channels map[routing.Channel]channelRef
 	guests   map[string]guest // By PID.
+	ending   map[string]bool  // The ChannelActors that have been told to stop, by id.
 }
 
 type channelRef struct {
@@ -61,7 +69,10 @@ type channelRef struct {
 }
 
 func newSupervisor(c *core) *supervisor {
-	return &supervisor{core: c, ready: make(chan struct{}), channels: map[routing.Channel]channelRef{}, guests: map[string]guest{}}
+	return &supervisor{
+		core: c, ready: make(chan struct{}),
+		channels: map[routing.Channel]channelRef{}, guests: map[string]guest{}, ending: map[string]bool{},
+	}
 }
 
 // lifecycle is middleware, so that a stop completes whatever else panics.
@@ -85,7 +96,10 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case *actor.Stopping:
 		s.releaseGuests(ctx)
 	case *actor.Terminated:
+		delete(s.ending, message.Who.GetId())
 		s.guestStopped(ctx, message.Who)
+	case *shutDown:
+		s.shutDown(ctx)
 	case *tick:
 		s.tick(ctx)
 	case *call:
@@ -129,6 +143,16 @@ func (s *supervisor) start(ctx actor.Context) {
 	s.adopt(ctx, socketless)
 	s.tick(ctx)
 	close(s.ready)
+}
+
+// shutDown lets ending children finish first. To stop one twice is a dead
+// letter, which protoactor logs and keeps a goroutine for.
+func (s *supervisor) shutDown(ctx actor.Context) {
+	if len(s.ending) == 0 {
+		ctx.Stop(ctx.Self())
+	} else {
+		time.AfterFunc(time.Millisecond, func() { s.send(s.supervisor, &shutDown{}) })
+	}
 }
 
 func (s *supervisor) tick(ctx actor.Context) {
@@ -201,6 +225,10 @@ func (s *supervisor) endSession(ctx actor.Context, ended *sessionEnded) {
 }
 
 func (s *supervisor) channelClosed(ctx actor.Context, closed *channelClosed) {
+	if !s.stopping.Load() {
+		s.ending[closed.pid.GetId()] = true
+		ctx.Stop(closed.pid)
+	}
 	if closed.evict {
 		ctx.Send(s.routeActor, &evictChannel{channel: closed.channel})
 	} else {

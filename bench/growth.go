@@ -33,7 +33,7 @@ func (r *report) measureWide(ctx context.Context) error {
 				return err
 			})
 			p99, err := t.pacedLookups(ctx, perSecond, r.length, func(got reply) error {
-				if len(got.body) > len(t.expected[changingTopic]) { // It has the extra group.
+				if len(got.body) > t.bodySize { // It has the extra group.
 					return nil
 				}
 				return t.check(got)

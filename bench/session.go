@@ -1,10 +1,10 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"strconv"
 )
@@ -18,7 +18,8 @@ type loaded struct {
 	isFloor  bool
 	brokers  []*conn // By group, then id.
 	lookups  [][]byte
-	expected [][]byte // By topic, as this server writes it.
+	expected []uint32 // By topic: the checksum of a body that has been checked.
+	bodySize int      // Of the last one.
 	version  int      // Of the changing group's master.
 }
 
@@ -52,21 +53,21 @@ func (l *loaded) learnReplies(ctx context.Context) error {
 		return err
 	}
 	defer c.close()
-	checked := map[string][]byte{} // By the topic's groups.
+	checked := map[string]uint32{} // By the topic's groups.
 	for t, groups := range l.groupsOf {
 		l.lookups = append(l.lookups, lookupFrame(t))
 		r, err := c.exchange(l.lookups[t])
 		if err != nil {
 			return fmt.Errorf("looking up %s: %w", topicName(t), err)
 		}
-		key := fmt.Sprint(groups)
-		if !bytes.Equal(checked[key], r.body) || len(r.body) == 0 {
+		key, sum := fmt.Sprint(groups), crc32.ChecksumIEEE(r.body)
+		if known, ok := checked[key]; !ok || known != sum {
 			if err := l.checkRoute(t, r.body); err != nil {
 				return err
 			}
-			checked[key] = bytes.Clone(r.body)
+			checked[key] = sum
 		}
-		l.expected = append(l.expected, checked[key])
+		l.expected, l.bodySize = append(l.expected, sum), len(r.body)
 	}
 	return nil
 }
@@ -120,7 +121,7 @@ func (l *loaded) check(r reply) error {
 	if r.opaque < 0 || r.opaque >= len(l.expected) {
 		return fmt.Errorf("a reply has the unknown opaque %d", r.opaque)
 	}
-	if bytes.Equal(r.body, l.expected[r.opaque]) {
+	if crc32.ChecksumIEEE(r.body) == l.expected[r.opaque] {
 		return nil
 	}
 	return l.checkRoute(r.opaque, r.body)

@@ -24,10 +24,10 @@ type twin struct {
 
 func newTwin(settings *messages.Settings) *twin { return &twin{settings: settings} }
 
-func (t *twin) Lookup(request messages.GetRoute, out *messages.Route) error {
+func (t *twin) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
 	t.lock.RLock()
 	defer t.lock.RUnlock()
-	if !t.tables.Route(request, routing.Env{Settings: t.settings}, out) {
+	if !t.tables.Route(request, routing.Env{Settings: t.settings}, out, isKnown) {
 		return messages.ErrNoTopic
 	}
 	return nil

@@ -9,14 +9,16 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 )
 
-// mailboxOnly is our server with every lookup sent to the RouteActor.
+// mailboxOnly is our server with every lookup sent to the RouteActor. Its
+// replies have no stamp, so each is encoded anew.
 type mailboxOnly struct{ *actors.NameServer }
 
-func (m mailboxOnly) Lookup(request messages.GetRoute, out *messages.Route) error {
+func (m mailboxOnly) Lookup(request messages.GetRoute, out *messages.Route, _ func(routing.Stamp) bool) error {
 	route, err := m.GetZoneRoute(context.Background(), request.Topic, request.Zone)
 	if err == nil {
 		*out = *route

@@ -1,7 +1,6 @@
 package remoting
 
 import (
-	"errors"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -24,16 +23,16 @@ type batch struct {
 	reserved int   // Of the budget, for inflated bodies.
 	err      error // Once set, nothing more is written.
 
-	frame wire.Frame
-	route messages.Route
-	out   []byte
-	tally tally
+	frame  wire.Frame
+	lookup *lookup
+	out    []byte
+	tally  tally
 }
 
 func (c *conn) beginBatch() *batch {
 	b, ok := c.server.batches.Get().(*batch)
 	if !ok {
-		b = &batch{}
+		b = &batch{lookup: newLookup(&c.server.routes)}
 	}
 	b.conn, b.started, b.served, b.pending, b.err = c, c.lastTraffic, false, 0, nil
 	return b
@@ -77,22 +76,6 @@ func (b *batch) serve() {
 		b.lookUp(t)
 	default:
 		b.serveRequest(t)
-	}
-}
-
-func (b *batch) lookUp(t wire.Ticket) {
-	request, refusal := b.frame.Lookup()
-	if refusal != nil {
-		b.reply(t, refusal)
-		return
-	}
-	b.settle() // A read sees the connection's earlier writes.
-	if err := b.conn.server.backend.Lookup(request, &b.route); err == nil {
-		b.reply(t, &b.route)
-	} else if errors.Is(err, messages.ErrNoTopic) {
-		b.reply(t, wire.NoTopic(request.Topic))
-	} else {
-		b.reply(t, messages.ErrFailed.With(err.Error()))
 	}
 }
 
@@ -174,6 +157,10 @@ func (b *batch) settle() {
 
 func (b *batch) reply(t wire.Ticket, reply messages.Reply) {
 	b.out = t.AppendReply(b.out, reply)
+	b.replied(t, reply)
+}
+
+func (b *batch) replied(t wire.Ticket, reply messages.Reply) {
 	b.tally.count(t.Code, reply)
 	if len(b.out) >= flushSize {
 		b.flush()

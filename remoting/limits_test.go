@@ -95,7 +95,9 @@ type slowBackend struct{ *actors.NameServer }
 
 type slowSession struct{ actors.Session }
 
-func (b slowBackend) Connect(p actors.Peer) actors.Session { return slowSession{b.NameServer.Connect(p)} }
+func (b slowBackend) Connect(p actors.Peer) actors.Session {
+	return slowSession{b.NameServer.Connect(p)}
+}
 
 func (s slowSession) Submit(request messages.Request, respond func(messages.Reply)) {
 	if _, isPut := request.(*messages.PutKV); isPut {

@@ -17,6 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 )
@@ -25,7 +26,7 @@ import (
 // documents the methods, or something that stands in for one.
 type Backend interface {
 	Settings() *messages.Settings
-	Lookup(request messages.GetRoute, out *messages.Route) error
+	Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error
 	Query(request messages.Request) messages.Reply
 	Connect(peer actors.Peer) actors.Session
 	OnNotice(deliver func(*messages.LowestIDChanged))
@@ -45,6 +46,7 @@ type Server struct {
 	security *security
 	budget   *buffers.Budget
 	batches  sync.Pool
+	routes   routeCache
 	meters   *meters
 
 	closing    context.Context

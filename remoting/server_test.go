@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
@@ -68,6 +69,31 @@ func TestALookupAllocatesNothing(t *testing.T) {
 	require.Less(t, perBatch/batch, 0.1) // Timers allocate, and the race detector empties pools.
 }
 
+func TestCachedRoutesAreEachClientsOwn(t *testing.T) {
+	r := start(t, setup{settings: []string{"orderMessageEnable=true"}})
+	p := r.connect()
+	p.ask(master("a"))
+	p.ask(&messages.PutKV{Namespace: messages.OrderNamespace, Key: "u", Value: "a:1"})
+	for range 2 {
+		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "t"}).Body), `{"0":"a"}`)
+		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "t"}, func(f *wire.Frame) { f.Version = 317 }).Body), `{0:"a"}`)
+		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "t", Zone: "elsewhere"}).Body), `"brokerDatas":[]`)
+		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "u"}).Body), "orderTopicConf")
+	}
+}
+
+func TestMoreRoutesThanTheCacheHolds(t *testing.T) {
+	r, broker := start(t, setup{}), master("a")
+	for i := range int32(20000) {
+		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: strconv.Itoa(int(i)), ReadQueues: i})
+	}
+	p := r.connect()
+	p.ask(broker)
+	for _, topic := range broker.Topics[2:] {
+		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: topic.Name}).Body), `"readQueueNums":`+topic.Name+",")
+	}
+}
+
 func TestACloseEvictsAndATimeoutCloses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, setup{pipes: true})
@@ -111,11 +137,11 @@ func TestBrokersAreToldOfANewLowestID(t *testing.T) {
 
 type faultyBackend struct{ *actors.NameServer }
 
-func (b faultyBackend) Lookup(request messages.GetRoute, out *messages.Route) error {
+func (b faultyBackend) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
 	if request.Topic == "panic" {
 		panic("injected")
 	}
-	return b.NameServer.Lookup(request, out)
+	return b.NameServer.Lookup(request, out, isKnown)
 }
 
 func TestAPanicOnAConnectionCostsOneRequest(t *testing.T) {

@@ -73,13 +73,8 @@ func (v *View) RoutesSince(old *View, only []string) (routes []messages.SharedRo
 func (v *View) regroupedSince(old *View) map[string]bool {
 	regrouped := map[string]bool{}
 	for name := range changedKeys(&old.groups, &v.groups) {
-		if was, now := old.groups.get(name), v.groups.get(name); was != nil && now != nil {
-			var a, b messages.Group
-			was.describe(&a, true)
-			now.describe(&b, true)
-			if !reflect.DeepEqual(a, b) {
-				regrouped[name] = true
-			}
+		if was, now := old.groups.get(name), v.groups.get(name); was != nil && now != nil && !now.looksLike(was) {
+			regrouped[name] = true
 		}
 	}
 	return regrouped

@@ -20,10 +20,6 @@ type member struct {
 
 func (m *member) key() BrokerKey { return BrokerKey{m.Cluster, m.Addr} }
 
-func (m *member) equal(other *member) bool {
-	return m.Broker == other.Broker && m.term == other.term && slices.Equal(m.filterServers, other.filterServers)
-}
-
 // group is immutable once it is in the tables, where it always has a member.
 type group struct {
 	name         string
@@ -42,10 +38,17 @@ func (g *group) clone() *group {
 	return &clone
 }
 
-func (g *group) equal(other *group) bool {
+// looksLike reports whether routes show the two alike.
+func (g *group) looksLike(other *group) bool {
 	return other != nil && g.cluster == other.cluster && g.zone == other.zone && g.actingMaster == other.actingMaster &&
-		g.restored == other.restored && g.sweepAt.Equal(other.sweepAt) &&
-		slices.EqualFunc(g.members, other.members, (*member).equal)
+		slices.EqualFunc(g.members, other.members, func(a, b *member) bool {
+			return a.ID == b.ID && a.Addr == b.Addr && slices.Equal(a.filterServers, b.filterServers)
+		})
+}
+
+func (g *group) equal(other *group) bool {
+	return g.looksLike(other) && g.restored == other.restored && g.sweepAt.Equal(other.sweepAt) &&
+		slices.EqualFunc(g.members, other.members, func(a, b *member) bool { return a.Broker == b.Broker && a.term == b.term })
 }
 
 func (g *group) find(match func(*member) bool) *member {

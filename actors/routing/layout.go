@@ -85,6 +85,11 @@ func (e *editor) apply(topic string, change edit) {
 		e.done[change] = to
 	}
 	e.changed = true
+	if set := e.unchanged[change.to.Group]; set != nil {
+		if old, ok := change.from.queueOf(change.to.Group); ok {
+			set.remove(fingerprintOf(old).on(topic))
+		}
+	}
 	if to == nil {
 		e.topics.delete(topic)
 		e.mappings.delete(topic)

@@ -101,6 +101,33 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 	})
 }
 
+func TestShortcutsChangeNoResult(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		env := Env{Settings: messages.DefaultSettings(), Now: epoch}
+		tables, reference, byStamp := &Tables{}, &Tables{}, map[Stamp]string{}
+		requests := rapid.SliceOfN(generate.RouteWrite(), 3, 12).Draw(t, "requests")
+		for _, request := range rapid.SliceOfN(rapid.SampledFrom(requests), 30, 60).Draw(t, "order") { // Repeats are the point.
+			reference = reference.Thaw() // It forgets its fingerprints.
+			require.Equal(t, reference.Apply(request, env), tables.Apply(request, env))
+			require.Equal(t, dump(&reference.View), dump(&tables.View))
+
+			env.Settings.SupportActingMaster = rapid.Bool().Draw(t, "promote")
+			for topic := range tables.Topics() {
+				var stamp Stamp
+				var route messages.Route
+				tables.Route(messages.GetRoute{Topic: topic}, env, &route, func(s Stamp) bool {
+					stamp = s
+					return false
+				})
+				if _, seen := byStamp[stamp]; !seen {
+					byStamp[stamp] = fmt.Sprint(route)
+				}
+				require.Equal(t, byStamp[stamp], fmt.Sprint(route), "two routes have one stamp")
+			}
+		}
+	})
+}
+
 func FuzzRestore(f *testing.F) {
 	snapshot, err := os.ReadFile("../testdata/format-1/routes.snapshot")
 	require.NoError(f, err)

@@ -19,7 +19,7 @@ func (v *View) Answer(request messages.Request, env Env) messages.Reply {
 	switch r := request.(type) {
 	case *messages.GetRoute:
 		route := &messages.Route{}
-		if !v.Route(*r, env, route) {
+		if !v.Route(*r, env, route, nil) {
 			return messages.ErrNoTopic.With(messages.ErrNoTopic.Error() + ": " + r.Topic)
 		}
 		return route

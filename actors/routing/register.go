@@ -96,31 +96,50 @@ func (s *step) declareTopics(r *messages.RegisterBroker, tenure term, isNews boo
 	if s.Settings.DeleteTopicWithBrokerRegistration && len(r.Mappings) == 0 {
 		s.dropUndeclared(r)
 	}
-	isMaster := r.ID == messages.MasterID
-	e := s.editor()
-	for _, topic := range r.Topics {
-		declared := queue{
-			Queue: messages.Queue{
-				Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues,
-				Perm: topic.Perm, SysFlag: topic.SysFlag,
-			},
-			setBy: tenure, declaredPerm: topic.Perm,
+	e, unchanged := s.editor(), s.fingerprintsFor(r.Group, len(r.Topics))
+	var declared queue
+	var mark fingerprint
+	for i := range r.Topics {
+		topic := &r.Topics[i]
+		if i == 0 || !sameQueues(topic, &r.Topics[i-1]) {
+			declared = declaredQueue(r, topic, tenure)
+			mark = fingerprintOf(declared)
 		}
-		if !isMaster && r.ActingMaster == messages.ActingMasterOn {
-			declared.Perm &^= messages.PermWrite
-		}
-		from := s.topics.get(topic.Name)
-		current, exists := from.queueOf(r.Group)
-		next := current
-		if isNews || !exists || isMaster && current.outdatedBy(declared) {
-			next = declared
-		} else if isMaster {
-			next.restored = false
-		}
-		if !exists || next != current {
-			e.apply(topic.Name, edit{from: from, to: next})
+		if f := mark.on(topic.Name); !unchanged.has(f) && e.declare(topic.Name, declared, isNews, r.ID == messages.MasterID) {
+			unchanged.add(f)
 		}
 	}
+}
+
+func sameQueues(a, b *messages.TopicConfig) bool {
+	return a.ReadQueues == b.ReadQueues && a.WriteQueues == b.WriteQueues && a.Perm == b.Perm && a.SysFlag == b.SysFlag
+}
+
+func declaredQueue(r *messages.RegisterBroker, topic *messages.TopicConfig, tenure term) queue {
+	q := queue{
+		Queue: messages.Queue{Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues, Perm: topic.Perm, SysFlag: topic.SysFlag},
+		setBy: tenure, declaredPerm: topic.Perm,
+	}
+	if r.ID != messages.MasterID && r.ActingMaster == messages.ActingMasterOn {
+		q.Perm &^= messages.PermWrite
+	}
+	return q
+}
+
+// declare reports whether the topic now has exactly the declared queue.
+func (e *editor) declare(topic string, declared queue, isNews, byMaster bool) bool {
+	from := e.topics.get(topic)
+	current, exists := from.queueOf(declared.Group)
+	next := current
+	if isNews || !exists || byMaster && current.outdatedBy(declared) {
+		next = declared
+	} else if byMaster {
+		next.restored = false
+	}
+	if !exists || next != current {
+		e.apply(topic, edit{from: from, to: next})
+	}
+	return next == declared
 }
 
 // outdatedBy reports whether q came from a registration other than the

@@ -59,6 +59,7 @@ func (s *step) forget(m *member, reason messages.Reason) {
 
 func (t *Tables) removeGroup(name string) {
 	t.groups.delete(name)
+	delete(t.unchanged, name)
 	t.changed = true
 	t.rewriteQueues(name, func(_ string, q queue) (queue, bool) { return q, false })
 	t.dropOrphanMappings()

@@ -9,19 +9,35 @@ import (
 // Brokers look this topic up to learn their group's true ids.
 const memberSyncPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
 
+// Stamp identifies a route among those of one name server: equal stamps mean
+// equal routes, whatever the topic. No route has the zero Stamp.
+type Stamp struct {
+	layout      *layout
+	mappings    *mappingSet
+	regroupings uint64
+	promote     bool
+}
+
 // Route fills out with a topic's route, and reports whether the topic exists.
 // It reuses the memory of out, so repeated lookups allocate nothing.
-func (v *View) Route(request messages.GetRoute, env Env, out *messages.Route) bool {
+//
+// A caller that caches routes passes isKnown, which is called first if the route
+// has a stamp (zoned and ordered ones do not). If it returns true, out is left
+// as it is.
+func (v *View) Route(request messages.GetRoute, env Env, out *messages.Route, isKnown func(Stamp) bool) bool {
 	l := v.topics.get(request.Topic)
 	if l == nil {
 		return false
 	}
+	mappings, zoned := v.mappings.get(request.Topic), strings.TrimSpace(request.Zone) != ""
 	promote := env.Settings.SupportActingMaster && !strings.HasPrefix(request.Topic, memberSyncPrefix)
-	v.describe(l, promote, strings.TrimSpace(request.Zone) != "", request.Zone, out)
-	out.Mappings = v.mappings.get(request.Topic).describe(out.Mappings)
-	out.OrderConf, out.Ordered = "", false
+	orderConf, ordered := "", false
 	if env.Settings.OrderMessageEnable {
-		out.OrderConf, out.Ordered = env.OrderConfs[request.Topic]
+		orderConf, ordered = env.OrderConfs[request.Topic]
+	}
+	if isKnown == nil || zoned || ordered || !isKnown(Stamp{l, mappings, v.regroupings, promote}) {
+		v.describe(l, promote, zoned, request.Zone, out)
+		out.Mappings, out.OrderConf, out.Ordered = mappings.describe(out.Mappings), orderConf, ordered
 	}
 	return true
 }

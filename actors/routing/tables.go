@@ -11,7 +11,8 @@ import (
 // a time, and its embedded View changes with it. The zero Tables is empty.
 type Tables struct {
 	View
-	changed bool // Since the last Freeze, by more than a heartbeat.
+	changed   bool                    // Since the last Freeze, by more than a heartbeat.
+	unchanged map[string]fingerprints // By group.
 }
 
 // Thaw returns tables that start from v and leave it as it is.
@@ -115,7 +116,11 @@ func unsupported(request messages.Request) *messages.Error {
 
 // putGroup stores g unless nothing about it is new.
 func (t *Tables) putGroup(g *group) {
-	if !g.equal(t.groups.get(g.name)) {
+	old := t.groups.get(g.name)
+	if !g.looksLike(old) {
+		t.regroupings++
+	}
+	if !g.equal(old) {
 		t.groups.set(g.name, g)
 		t.changed = true
 	}

@@ -43,6 +43,8 @@ type View struct {
 	brokers  table[BrokerKey, *liveness]
 	lastTerm term
 	revision uint64
+	// regroupings counts the changes in how routes show a group.
+	regroupings uint64
 }
 
 // Revision counts the changes that led to v. Heartbeats are not changes.

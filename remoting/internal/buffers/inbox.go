@@ -50,8 +50,8 @@ func (in *Inbox) MakeRoom(want int) bool {
 		return in.resize(min(larger, max(want, size+1)))
 	case unread == size:
 		return in.resize(larger)
-	case size > batchSize && in.start > 0:
-		in.Shrink() // A large request has been consumed.
+	case size > batchSize && in.start > 0 && in.Budget.Tight():
+		in.Shrink() // A large request has been consumed. With room to spare, the next may reuse its memory.
 	case in.end == size && size < batchSize && !in.Budget.Tight():
 		in.resize(larger) // More is probably waiting, and one read can fetch it all.
 	}

@@ -69,6 +69,23 @@ func FuzzJSONRegistration(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string, version int64) { requireAnswerable(t, registrationFrame(version, body)) })
 }
 
+// FuzzStencils compares the shortcut with parsing every entry.
+func FuzzStencils(f *testing.F) {
+	f.Add(`{"a":{"perm":4,"topicName":"a"},"bb":{"perm":4,"topicName":"bb"},"c":{"perm":4,"topicName":"d"},"e":{"perm":2,"topicName":"e"}}`)
+	f.Add(`{"a":{"x":{"topicName":"a"},"topicName":"a"},"b":{"x":{"topicName":"b"},"topicName":"a"},"\u0061":null,"":{"topicName":""}}`)
+	f.Fuzz(func(t *testing.T, table string) {
+		fast, slow := scanner{data: table, maxDepth: 8}, scanner{data: table, maxDepth: 8}
+		var want []messages.TopicConfig
+		for ok := slow.enter('{', '}', "an object"); ok; ok = slow.more('}') {
+			if topic, found := slow.topicEntry(&stencils{}); found {
+				want = append(want, topic)
+			}
+		}
+		require.Equal(t, want, fast.topicTable())
+		require.Equal(t, slow.finish(), fast.finish())
+	})
+}
+
 func FuzzCompressedRegistration(f *testing.F) {
 	f.Add(plainSections, int64(401))
 	f.Add(sections("{}", "#0", `["f"]`, "#1", `{"topic":"t","currIdMap":{0:1}}`), int64(Version))

@@ -86,55 +86,6 @@ func (s *scanner) topicWrapper(r *messages.RegisterBroker) {
 	}
 }
 
-func (s *scanner) topicTable() []messages.TopicConfig {
-	var topics []messages.TopicConfig
-	for key := range s.members {
-		if !s.null() {
-			topics = append(topics, s.topic(key))
-		}
-	}
-	ownNames(topics)
-	return topics
-}
-
-// topic borrows the name.
-func (s *scanner) topic(key string) messages.TopicConfig {
-	topic := messages.TopicConfig{ReadQueues: 16, WriteQueues: 16, Perm: messages.PermRead | messages.PermWrite}
-	for member := range s.members {
-		switch member {
-		case "topicName":
-			topic.Name, _ = s.loose()
-		case "readQueueNums":
-			s.int32(&topic.ReadQueues)
-		case "writeQueueNums":
-			s.int32(&topic.WriteQueues)
-		case "perm":
-			s.int32(&topic.Perm)
-		case "topicSysFlag":
-			s.int32(&topic.SysFlag)
-		default:
-			s.skip()
-		}
-	}
-	topic.Name = cmp.Or(topic.Name, key)
-	return topic
-}
-
-// ownNames copies all the borrowed names with one allocation.
-func ownNames(topics []messages.TopicConfig) {
-	size := 0
-	for i := range topics {
-		size += len(topics[i].Name)
-	}
-	var names strings.Builder
-	names.Grow(size)
-	for i := range topics {
-		start := names.Len()
-		names.WriteString(topics[i].Name)
-		topics[i].Name = names.String()[start:]
-	}
-}
-
 func encodeRegistration(r *messages.RegisterBroker) *Frame {
 	body := appendTexts([]byte(`{"filterServerList":`), r.FilterServers)
 	body = appendDataVersion(append(body, `,"topicConfigSerializeWrapper":{"dataVersion":`...), r.Version)

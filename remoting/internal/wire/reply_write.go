@@ -15,17 +15,17 @@ const maxRemarkSize = 4096
 // Ticket is what the reply to a request needs to know of it.
 type Ticket struct {
 	Code   int64
+	Style  KeyStyle // Of a route; other bodies always have bare keys.
 	opaque int64
 	format Format
 	oneWay bool
-	style  keyStyle // Of a route; other bodies always have bare keys.
 }
 
 // Ticket returns the ticket for replying to a request. It borrows nothing.
 func (h *Header) Ticket() Ticket {
 	return Ticket{
 		Code: h.Code, opaque: h.Opaque, format: h.Format, oneWay: h.Flag&FlagOneWay != 0,
-		style: keyStyle(h.Version >= versionStandardJSON || h.Fields.isTrue("acceptStandardJsonOnly")),
+		Style: KeyStyle(h.Version >= versionStandardJSON || h.Fields.isTrue("acceptStandardJsonOnly")),
 	}
 }
 
@@ -45,6 +45,20 @@ func (t Ticket) AppendReply(out []byte, reply messages.Reply) []byte {
 		return t.AppendReply(out, messages.ErrFailed.With(err.Error()))
 	}
 	return finish(t.appendBody(out, reply), start)
+}
+
+// AppendRoute appends the body that carries a route.
+func (t Ticket) AppendRoute(out []byte, route *messages.Route) []byte {
+	return appendRoute(out, route, t.Style)
+}
+
+// AppendSuccess is AppendReply for a body that is encoded already.
+func (t Ticket) AppendSuccess(out, body []byte) []byte {
+	if t.oneWay {
+		return out
+	}
+	out, _ = (&Frame{t.header(), body}).Append(out) // Without fields, the header fits.
+	return out
 }
 
 func (t Ticket) fillHeader(h *Header, reply messages.Reply) {
@@ -71,7 +85,7 @@ func (t Ticket) fillHeader(h *Header, reply messages.Reply) {
 func (t Ticket) appendBody(out []byte, reply messages.Reply) []byte {
 	switch r := reply.(type) {
 	case *messages.Route:
-		return appendRoute(out, r, t.style)
+		return t.AppendRoute(out, r)
 	case *messages.Clusters:
 		return appendClusters(out, r.Groups)
 	case *messages.Members:

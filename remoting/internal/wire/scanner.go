@@ -98,14 +98,21 @@ func (s *scanner) more(closing byte) bool {
 // members yields an object's keys. The loop must read or skip each value.
 func (s *scanner) members(yield func(key string) bool) {
 	for ok := s.enter('{', '}', "an object"); ok; ok = s.more('}') {
-		key := s.scalar()
-		if !s.accept(':') {
-			s.expected("a colon")
-		}
-		if s.err != nil || !yield(key) {
+		if _, key := s.key(); s.err != nil || !yield(key) {
 			return
 		}
 	}
+}
+
+// key reads a member up to its value, and returns where it starts.
+func (s *scanner) key() (start int, key string) {
+	s.peek()
+	start = s.pos
+	key = s.scalar()
+	if !s.accept(':') {
+		s.expected("a colon")
+	}
+	return start, key
 }
 
 // elements yields once for each element, which the loop must read or skip.

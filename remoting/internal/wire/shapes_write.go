@@ -12,7 +12,7 @@ import (
 // that is not optional, which others require. Members are sorted, so that equal
 // state gives equal bytes.
 
-func appendRoute(out []byte, route *messages.Route, style keyStyle) []byte {
+func appendRoute(out []byte, route *messages.Route, style KeyStyle) []byte {
 	out = append(out, `{"brokerDatas":[`...)
 	for i := range route.Groups {
 		out = appendGroup(comma(out), &route.Groups[i], style)
@@ -36,7 +36,7 @@ func appendRoute(out []byte, route *messages.Route, style keyStyle) []byte {
 	return append(out, '}')
 }
 
-func appendGroup(out []byte, g *messages.Group, style keyStyle) []byte {
+func appendGroup(out []byte, g *messages.Group, style KeyStyle) []byte {
 	out = appendMembership(out, g, style)
 	out = strconv.AppendBool(append(out, `,"enableActingMaster":`...), g.ActingMaster)
 	if g.Zone != "" {
@@ -46,7 +46,7 @@ func appendGroup(out []byte, g *messages.Group, style keyStyle) []byte {
 }
 
 // appendMembership leaves the object open.
-func appendMembership(out []byte, g *messages.Group, style keyStyle) []byte {
+func appendMembership(out []byte, g *messages.Group, style KeyStyle) []byte {
 	out = append(out, `{"brokerAddrs":{`...)
 	for i := range g.Members {
 		out = appendText(style.appendKey(out, g.Members[i].ID), g.Members[i].Addr)
@@ -83,7 +83,7 @@ func appendQueue(out []byte, q *messages.Queue) []byte {
 	return append(out, '}')
 }
 
-func appendMapping(out []byte, m *messages.Mapping, style keyStyle) []byte {
+func appendMapping(out []byte, m *messages.Mapping, style KeyStyle) []byte {
 	out = append(appendText(append(out, `{"bname":`...), m.Group), `,"currIdMap":{`...)
 	for _, id := range m.Queues {
 		out = appendInt(style.appendKey(out, int64(id.Logical)), id.Physical)

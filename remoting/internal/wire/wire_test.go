@@ -124,8 +124,8 @@ func TestRouteBytes(t *testing.T) {
 		`"topicQueueMappingByBroker":{"g":{"bname":"g","currIdMap":{1:5},"dirty":false,"epoch":4,"scope":"s","topic":"t","totalQueues":2}}}`
 	quoted := strings.NewReplacer(`{-1:`, `{"-1":`, `,0:`, `,"0":`, `{1:`, `{"1":`).Replace(bare)
 	for header, want := range map[string]string{
-		`{"code":105,"opaque":7,"version":400}`: bare,
-		`{"code":105,"opaque":7,"version":401}`: quoted,
+		`{"code":105,"opaque":7,"version":400}`:                                               bare,
+		`{"code":105,"opaque":7,"version":401}`:                                               quoted,
 		`{"code":105,"opaque":7,"version":317,"extFields":{"acceptStandardJsonOnly":"TRUE"}}`: quoted,
 	} {
 		const replyHeader = `{"code":0,"flag":1,"language":"JAVA","opaque":7,"serializeTypeCurrentRPC":"JSON","version":479}`
@@ -197,6 +197,18 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		_, refusal := f.Request(limits)
 		require.NotNil(t, refusal, cause)
 		require.ErrorContains(t, refusal, cause)
+	}
+}
+
+func TestPlainLengthStopsAtEverySpecialByte(t *testing.T) {
+	for c := range 256 {
+		for at := range 20 {
+			text, want := []byte(strings.Repeat(" !#[]~\x7f", 3)), at
+			if text[at] = byte(c); c >= ' ' && c < 0x80 && c != '"' && c != '\\' {
+				want = len(text)
+			}
+			require.Equal(t, want, plainLength(string(text)))
+		}
 	}
 }
 

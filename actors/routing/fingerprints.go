@@ -1,0 +1,55 @@
+package routing
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
+
+// fingerprint stands for "this topic has exactly this queue". Two differ but
+// for a chance of one in 2⁶⁴, which a peer cannot better without the seeds.
+type fingerprint uint64
+
+var queueSeed = maphash.MakeSeed()
+
+func fingerprintOf(q queue) fingerprint { return fingerprint(maphash.Comparable(queueSeed, q)) }
+
+func (f fingerprint) on(topic string) fingerprint {
+	return f ^ fingerprint(maphash.String(shardSeed, topic))
+}
+
+// fingerprints remembers some of what is true of one group's queues. Nearly all
+// of a registration repeats the last one, and finding that out here, in 16
+// bytes a topic, is ten times faster than in the tables.
+//
+// It is a cache: a full bucket takes no more. Whatever changes a queue must
+// remove its fingerprint.
+type fingerprints [][8]fingerprint
+
+const topicsPerBucket = 4
+
+// fingerprintsFor returns a group's set, with room for so many topics.
+func (t *Tables) fingerprintsFor(group string, topics int) fingerprints {
+	if needed := 1 + topics/topicsPerBucket; needed > len(t.unchanged[group])*5/4 {
+		if t.unchanged == nil {
+			t.unchanged = map[string]fingerprints{}
+		}
+		t.unchanged[group] = make(fingerprints, needed)
+	}
+	return t.unchanged[group]
+}
+
+func (set fingerprints) bucket(f fingerprint) []fingerprint {
+	i, _ := bits.Mul64(uint64(f), uint64(len(set)))
+	return set[i][:]
+}
+
+func (set fingerprints) has(f fingerprint) bool { return slices.Contains(set.bucket(f), f) }
+func (set fingerprints) add(f fingerprint)      { replaceFirst(set.bucket(f), 0, f) }
+func (set fingerprints) remove(f fingerprint)   { replaceFirst(set.bucket(f), f, 0) }
+
+func replaceFirst(bucket []fingerprint, old, with fingerprint) {
+	if i := slices.Index(bucket, old); i >= 0 {
+		bucket[i] = with
+	}
+}

@@ -1,0 +1,122 @@
+package wire
+
+import (
+	"cmp"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// A broker's entries are a little longer than this.
+const shortEntrySize = 160
+
+func (s *scanner) topicTable() (topics []messages.TopicConfig) {
+	var known stencils
+	for ok := s.enter('{', '}', "an object"); ok; ok = s.more('}') {
+		if name, form := known.match(s); form != nil {
+			topics = append(topics, form.topic)
+			topics[len(topics)-1].Name = name
+		} else if topic, found := s.topicEntry(&known); found {
+			if topics == nil {
+				topics = make([]messages.TopicConfig, 0, 1+(len(s.data)-s.pos)/shortEntrySize)
+			}
+			topics = append(topics, topic)
+		}
+	}
+	ownNames(topics)
+	return topics
+}
+
+// topicEntry reads a key and its topic, which may be null. It borrows the name.
+func (s *scanner) topicEntry(known *stencils) (messages.TopicConfig, bool) {
+	topic := messages.TopicConfig{ReadQueues: 16, WriteQueues: 16, Perm: messages.PermRead | messages.PermWrite}
+	start, key := s.key()
+	if s.null() {
+		return topic, false
+	}
+	nameAt := start
+	for member := range s.members {
+		switch member {
+		case "topicName":
+			s.peek()
+			nameAt = s.pos
+			topic.Name, _ = s.loose()
+		case "readQueueNums":
+			s.int32(&topic.ReadQueues)
+		case "writeQueueNums":
+			s.int32(&topic.WriteQueues)
+		case "perm":
+			s.int32(&topic.Perm)
+		case "topicSysFlag":
+			s.int32(&topic.SysFlag)
+		default:
+			s.skip()
+		}
+	}
+	topic.Name = cmp.Or(topic.Name, key)
+	known.learn(s.data[start:s.pos], nameAt-start, topic)
+	return topic, true
+}
+
+// stencil is an entry's text with its name cut out, twice:
+//
+//	"NAME":{…,"topicName":"NAME",…}
+//
+// A broker's thousands of entries have only a few such forms, and matching one
+// is more than ten times faster than parsing.
+type stencil struct {
+	middle, tail string
+	topic        messages.TopicConfig
+}
+
+type stencils struct {
+	latest  [8]stencil
+	learned int
+}
+
+// plainString returns the content of the string that text starts with, if it
+// needs no decoding.
+func plainString(text string) (string, bool) {
+	if text == "" || text[0] != '"' {
+		return "", false
+	}
+	end := 1 + plainLength(text[1:])
+	return text[1:end], end < len(text) && text[end] == '"'
+}
+
+func (k *stencils) learn(entry string, nameAt int, topic messages.TopicConfig) {
+	key, keyIsPlain := plainString(entry)
+	name, nameIsPlain := plainString(entry[nameAt:])
+	if nameAt > 0 && keyIsPlain && nameIsPlain && key == name {
+		k.latest[k.learned%len(k.latest)] = stencil{entry[1+len(key) : nameAt+1], entry[nameAt+1+len(name):], topic}
+		k.learned++
+	}
+}
+
+// match reads the next entry if it fits a stencil.
+func (k *stencils) match(s *scanner) (name string, form *stencil) {
+	name, isPlain := plainString(s.data[s.pos:])
+	for i := 0; isPlain && i < min(k.learned, len(k.latest)); i++ {
+		form, rest := &k.latest[i], s.data[s.pos+1+len(name):]
+		nameAt, tailAt := len(form.middle), len(form.middle)+len(name)
+		if end := tailAt + len(form.tail); end <= len(rest) &&
+			rest[:nameAt] == form.middle && rest[nameAt:tailAt] == name && rest[tailAt:end] == form.tail {
+			s.pos += 1 + len(name) + end
+			return name, form
+		}
+	}
+	return "", nil
+}
+
+// ownNames copies all the borrowed names with one allocation.
+func ownNames(topics []messages.TopicConfig) {
+	size := 0
+	for i := range topics {
+		size += len(topics[i].Name)
+	}
+	names := make([]byte, 0, size)
+	for i := range topics {
+		start := len(names)
+		names = append(names, topics[i].Name...)
+		topics[i].Name = borrow(names[start:])
+	}
+}
