@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"slices"
@@ -23,17 +24,17 @@ func parseOptions(args []string) (*options, error) {
 	flags.StringVar(&o.rust, "rust", "rocketmq-namesrv-rust", "rocketmq-rust's name server")
 	flags.StringVar(&o.out, "out", "bin/bench", "folder for benchmarks.md and benchmarks.svg")
 	flags.StringVar(&o.only, "only", "", "run only these servers, separated by commas")
-	flags.IntVar(&o.rounds, "rounds", 3, "how often each server is started and measured")
+	flags.IntVar(&o.rounds, "rounds", 5, "how often each figure is taken")
 	flags.IntVar(&o.topics, "topics", 10000, "topics in the fleet")
 	flags.IntVar(&o.idleClients, "idle", 10000, "idle clients; each needs a file descriptor")
-	flags.DurationVar(&o.length, "length", 2*time.Second, "length of a throughput measurement; latency takes twice that")
-	flags.DurationVar(&o.javaWarmUp, "warmup", 12*time.Second, "load that Java gets first, for its compiler")
+	flags.DurationVar(&o.length, "length", time.Second, "length of a throughput measurement; latency takes twice that")
+	flags.DurationVar(&o.javaWarmUp, "warmup", 24*time.Second, "load that Java gets first, for its compiler")
 	flags.BoolVar(&o.growth, "growth", true, "also measure larger fleets, watches and allocations")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
 	if o.rounds < 1 || o.topics < 100 || o.length <= 0 || flags.NArg() > 0 {
-		return nil, fmt.Errorf("compare takes only flags, with -rounds at least 1, -topics at least 100 and a positive -length")
+		return nil, errors.New("compare takes only flags, with -rounds at least 1, -topics at least 100 and a positive -length")
 	}
 	return o, nil
 }
@@ -53,91 +54,109 @@ func compare(ctx context.Context, args []string) error {
 	for _, reason := range r.skipped {
 		progress("skipping %s", reason)
 	}
+	if err := r.measureSpeed(ctx); err != nil {
+		return err
+	}
 	for round := range o.rounds {
-		if err := r.runRound(ctx, round); err != nil {
+		if err := r.measureFreshServers(ctx, round); err != nil {
 			return err
 		}
 	}
 	return r.write()
 }
 
-func (r *report) runRound(ctx context.Context, round int) error {
-	// Each round starts with another server, so that none always follows the same one.
-	first := round % max(1, len(r.contenders))
-	for _, c := range slices.Concat(r.contenders[first:], r.contenders[:first]) {
-		progress("round %d of %d: %s", round+1, r.rounds, c.name)
-		err := r.measure(ctx, c)
-		if err != nil && c.name == rustName && ctx.Err() == nil {
-			progress("  skipping it: %v", err)
-			r.skipped = append(r.skipped, fmt.Sprintf("the rest of Rust's round %d: %v", round+1, err))
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", c.name, err)
-		}
-	}
-	if !r.growth {
+// rotated gives each round another order, so that none is always first.
+func rotated[E any](list []E, round int) []E {
+	first := round % max(1, len(list))
+	return slices.Concat(list[first:], list[:first])
+}
+
+// excuse returns nil for a failure of the optional peer, and notes it.
+func (r *report) excuse(ctx context.Context, name, what string, err error) error {
+	if err == nil {
 		return nil
 	}
-	progress("round %d of %d: growth, watches and allocations", round+1, r.rounds)
-	for _, measure := range []func(context.Context) error{r.measureTenfold, r.measureWide, r.measureWatches, r.measureAllocations} {
-		if err := measure(ctx); err != nil {
+	if name != rustName || ctx.Err() != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	progress("  skipping %s: %v", name, err)
+	if note := name + ": it failed " + what; !slices.Contains(r.skipped, note) {
+		r.skipped = append(r.skipped, note)
+	}
+	return nil
+}
+
+// measureSpeed keeps all servers up, and loads one at a time. Taking turns
+// every second or two keeps a change in the machine's speed out of the ratios.
+func (r *report) measureSpeed(ctx context.Context) error {
+	var trials []*trial
+	for _, c := range r.speedContenders() {
+		progress("warming up %s", c.name)
+		t := r.begin(ctx, c)
+		defer t.end()
+		r.warmUp(ctx, t)
+		trials = append(trials, t)
+	}
+	for round := range r.rounds {
+		progress("speed, round %d of %d", round+1, r.rounds)
+		for _, workload := range []struct {
+			metric
+			run func(*trial) (float64, error)
+		}{
+			{pipelinedRate, func(t *trial) (float64, error) { return t.lookupRate(ctx, 8, 64, r.length) }},
+			{singleRate, func(t *trial) (float64, error) { return t.lookupRate(ctx, 64, 1, r.length) }},
+			{registrationTime, func(t *trial) (float64, error) { return t.registrationMillis(100) }},
+			{lookupP99, func(t *trial) (float64, error) { return t.p99DuringRegistrations(ctx, 2*r.length) }},
+		} {
+			for _, t := range rotated(trials, round) {
+				sleep(ctx, r.length/10) // For the last server's garbage collector.
+				t.take(workload.metric, func() (float64, error) { return workload.run(t) })
+			}
+		}
+	}
+	for _, t := range trials {
+		if err := r.excuse(ctx, t.name, "under load", t.err); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// trial is one server with a fleet. It remembers its first error, and measures
-// nothing after it.
-type trial struct {
-	*process
-	*loaded
-	name    string
-	results results
-	err     error
+func (r *report) speedContenders() []contender {
+	if !r.growth {
+		return r.contenders
+	}
+	tenfold := ourContender(r.binary)
+	tenfold.name = tenfoldName
+	return append(slices.Clone(r.contenders), tenfold)
 }
 
-func (r *report) withTrial(ctx context.Context, c contender, f *fleet, run func(*trial)) error {
-	p, err := c.start(ctx)
-	if err != nil {
-		return err
+func (r *report) warmUp(ctx context.Context, t *trial) {
+	length, registrations := r.length, 50
+	if t.isJava {
+		length, registrations = r.javaWarmUp, 1000
 	}
-	l, err := load(ctx, p.addr, f, c.name == floorName)
-	defer l.close()
-	defer p.stop()
-	t := &trial{process: p, loaded: l, name: c.name, results: r.results, err: err}
-	run(t)
-	return t.err
+	t.take(warmUp, func() (float64, error) { return t.registrationMillis(registrations) })
+	t.take(warmUp, func() (float64, error) { return t.lookupRate(ctx, 8, 64, length*3/4) })
+	t.take(warmUp, func() (float64, error) { return t.lookupRate(ctx, 64, 1, length/4) })
 }
 
-// take records a figure, unless the metric is warmUp.
-func (t *trial) take(m metric, measure func() (float64, error)) {
-	if t.err != nil {
-		return
-	}
-	var value float64
-	if value, t.err = measure(); t.err == nil && m != warmUp {
-		t.results.add(m, t.name, value)
-	}
-}
-
-func (r *report) measure(ctx context.Context, c contender) error {
-	warmUpLength, registrations := r.length/4, 20
-	if c.isJava {
-		warmUpLength, registrations = r.javaWarmUp, 500
-	}
-	return r.withTrial(ctx, c, standardFleet(r.topics), func(t *trial) {
+// measureFreshServers takes the figures that earlier load would distort.
+func (r *report) measureFreshServers(ctx context.Context, round int) error {
+	progress("start and memory, round %d of %d", round+1, r.rounds)
+	for _, c := range rotated(r.speedContenders(), round) {
+		t := r.begin(ctx, c)
 		memory := func() (float64, error) { return t.residentMB(ctx) }
 		t.take(startTime, func() (float64, error) { return t.startMillis, nil })
 		t.take(fleetMemory, memory)
 		t.take(idleMemory, func() (float64, error) { return t.withIdleClients(ctx, r.idleClients, memory) })
-
-		t.take(warmUp, func() (float64, error) { return t.registrationMillis(registrations) })
-		t.take(warmUp, func() (float64, error) { return t.lookupRate(ctx, 8, 64, warmUpLength*3/4) })
-		t.take(warmUp, func() (float64, error) { return t.lookupRate(ctx, 64, 1, warmUpLength/4) })
-
-		t.take(pipelinedRate, func() (float64, error) { return t.lookupRate(ctx, 8, 64, r.length) })
-		t.take(singleRate, func() (float64, error) { return t.lookupRate(ctx, 64, 1, r.length) })
-		t.take(registrationTime, func() (float64, error) { return t.registrationMillis(200) })
-		t.take(lookupP99, func() (float64, error) { return t.p99DuringRegistrations(ctx, 2*r.length) })
-	})
+		t.end()
+		if err := r.excuse(ctx, c.name, "to start, or to hold the idle clients", t.err); err != nil {
+			return err
+		}
+	}
+	if !r.growth {
+		return nil
+	}
+	return errors.Join(r.measureWide(ctx), r.measureWatches(ctx), r.measureAllocations(ctx))
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // connLifetime bounds every loop that waits for a server.
-const connLifetime = 10 * time.Minute
+const connLifetime = time.Hour
 
 // conn is the load generator's connection. Reading a reply allocates nothing.
 type conn struct {

@@ -16,6 +16,7 @@ import (
 
 const (
 	oursName      = "namesrv"
+	tenfoldName   = "namesrv, 10× topics"
 	twinName      = "lock twin"
 	mailboxName   = "mailbox only"
 	javaLargeName = "Java 4 GB"

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -57,20 +58,19 @@ func (r *report) measureAllocations(ctx context.Context) error {
 // subscriber has it.
 func (r *report) measureWatches(ctx context.Context) error {
 	return r.withEmbedded(ctx, func(system *actor.ActorSystem, ns *actors.NameServer, l *loaded) error {
-		arrivals := make(chan time.Time, subscribers)
-		for range subscribers {
-			defer system.Root.Stop(system.Root.Spawn(subscriber(ns, arrivals)))
+		a := &arrivals{complete: make(chan struct{}, 1)}
+		for i := range subscribers {
+			defer system.Root.Stop(system.Root.Spawn(subscriber(ns, func() { a.note(i) })))
 		}
 		latencies := newHistogram()
 		awaitAll := func(since time.Time) error {
-			timeout := time.After(time.Minute)
-			for range subscribers {
-				select {
-				case arrived := <-arrivals:
-					record(latencies, arrived.Sub(since))
-				case <-timeout:
-					return errors.New("a subscriber got no event")
-				}
+			select {
+			case <-a.complete:
+			case <-time.After(time.Minute):
+				return errors.New("a subscriber got no event")
+			}
+			for _, arrived := range a.times {
+				record(latencies, arrived.Sub(since))
 			}
 			return nil
 		}
@@ -78,7 +78,7 @@ func (r *report) measureWatches(ctx context.Context) error {
 			return err
 		}
 		latencies.Reset()
-		err := pace(ctx, 100, r.length, func(i int) error {
+		err := pace(ctx, 100, 2*r.length, func(i int) error {
 			sent := time.Now()
 			queue := messages.Queue{Group: groupName(l.changingGroup()), WriteQueues: int32(i)}
 			return errors.Join(ns.RegisterTopic(ctx, topicName(changingTopic), queue), awaitAll(sent))
@@ -88,13 +88,27 @@ func (r *report) measureWatches(ctx context.Context) error {
 	})
 }
 
-func subscriber(ns *actors.NameServer, arrivals chan<- time.Time) *actor.Props {
+// arrivals has a place for each subscriber: they would contend for a channel.
+type arrivals struct {
+	times    [subscribers]time.Time
+	count    atomic.Int64
+	complete chan struct{}
+}
+
+func (a *arrivals) note(subscriber int) {
+	a.times[subscriber] = time.Now()
+	if a.count.Add(1)%subscribers == 0 {
+		a.complete <- struct{}{}
+	}
+}
+
+func subscriber(ns *actors.NameServer, arrived func()) *actor.Props {
 	return actor.PropsFromFunc(func(ctx actor.Context) {
 		switch message := ctx.Message().(type) {
 		case *actor.Started:
 			ctx.Request(ns.PID(), &messages.Watch{Subject: messages.SubjectTopics, Topics: []string{topicName(changingTopic)}})
 		case *messages.Event:
-			arrivals <- time.Now()
+			arrived()
 			ctx.Respond(message.Ack())
 		}
 	})

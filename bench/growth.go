@@ -10,39 +10,31 @@ import (
 
 const wideGroups = 300
 
-func (r *report) measureTenfold(ctx context.Context) error {
-	return r.withTrial(ctx, ourContender(r.binary), standardFleet(10*r.topics), func(t *trial) {
-		t.take(tenfoldMemory, func() (float64, error) { return t.residentMB(ctx) })
-		t.take(warmUp, func() (float64, error) { return t.lookupRate(ctx, 8, 64, r.length/4) })
-		t.take(tenfoldRate, func() (float64, error) { return t.lookupRate(ctx, 8, 64, r.length) })
-		t.take(tenfoldRegistration, func() (float64, error) { return t.registrationMillis(50) })
-	})
-}
-
 // measureWide has every group hold every topic.
 func (r *report) measureWide(ctx context.Context) error {
-	return r.withTrial(ctx, ourContender(r.binary), newFleet(wideGroups, 1, r.topics, wideGroups), func(t *trial) {
-		const perSecond = 500
-		t.take(wideMemory, func() (float64, error) { return t.residentMB(ctx) })
-		t.take(wideQuietP99, func() (float64, error) { return t.pacedLookups(ctx, perSecond, r.length, t.check) })
-		var joins, leaves samples
-		t.take(wideBusyP99, func() (float64, error) {
-			var churn errgroup.Group
-			churn.Go(func() (err error) {
-				joins, leaves, err = t.joinAndLeave(ctx, r.length)
-				return err
-			})
-			p99, err := t.pacedLookups(ctx, perSecond, r.length, func(got reply) error {
-				if len(got.body) > t.bodySize { // It has the extra group.
-					return nil
-				}
-				return t.check(got)
-			})
-			return p99, errors.Join(err, churn.Wait())
+	t := r.beginWith(ctx, ourContender(r.binary), newFleet(wideGroups, 1, r.topics, wideGroups))
+	defer t.end()
+	const perSecond = 500
+	t.take(wideMemory, func() (float64, error) { return t.residentMB(ctx) })
+	t.take(wideQuietP99, func() (float64, error) { return t.pacedLookups(ctx, perSecond, r.length, t.check) })
+	var joins, leaves samples
+	t.take(wideBusyP99, func() (float64, error) {
+		var churn errgroup.Group
+		churn.Go(func() (err error) {
+			joins, leaves, err = t.joinAndLeave(ctx, r.length)
+			return err
 		})
-		t.take(wideJoin, func() (float64, error) { return joins.median(), nil })
-		t.take(wideLeave, func() (float64, error) { return leaves.median(), nil })
+		p99, err := t.pacedLookups(ctx, perSecond, r.length, func(got reply) error {
+			if len(got.body) > t.bodySize { // It has the extra group.
+				return nil
+			}
+			return t.check(got)
+		})
+		return p99, errors.Join(err, churn.Wait())
 	})
+	t.take(wideJoin, func() (float64, error) { return joins.median(), nil })
+	t.take(wideLeave, func() (float64, error) { return leaves.median(), nil })
+	return t.err
 }
 
 // joinAndLeave has one more group come and go, five times a second.

@@ -30,7 +30,11 @@ func run(args []string) error {
 	case len(args) > 0 && args[0] == "demo":
 		return demo(ctx, args[1:])
 	case len(args) == 3 && args[0] == "serve": // How compare starts the servers that live here.
-		return serveVariant(ctx, args[1], args[2])
+		listener, err := listen(ctx, "127.0.0.1:"+args[2])
+		if err != nil {
+			return err
+		}
+		return serveVariant(ctx, args[1], listener)
 	}
 	return errors.New("use bench compare or bench demo; each takes -help")
 }

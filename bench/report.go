@@ -47,7 +47,8 @@ func (r *report) markdown() string {
 	lines = append(lines, "", "![Medians and spread of the table below](benchmarks.svg)", "")
 	lines = append(lines, r.table(headings, comparedMetrics)...)
 	if r.growth {
-		lines = append(append(lines, "", "## Growth and watches", ""), r.table([]string{"Workload", oursName}, growthMetrics)...)
+		lines = slices.Concat(lines, []string{"", "## Growth and watches", ""},
+			r.table([]string{"Workload", oursName, tenfoldName}, comparedMetrics), []string{""}, r.table([]string{"Workload", oursName}, growthMetrics))
 	}
 	lines = append(lines, "", "## Targets", "", "Ratios are of medians, against the better of Java's two figures.", "")
 	lines = append(lines, tableHead("Target", "Measured", "Wanted", "Result")...)

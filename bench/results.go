@@ -21,20 +21,17 @@ var (
 	fleetMemory      = metric{"Resident memory with the fleet", "MB"}
 	idleMemory       = metric{"Resident memory with idle clients too", "MB"}
 
-	tenfoldRate         = metric{"Ten times the topics: lookups, 8 × 64", perSecondUnit}
-	tenfoldRegistration = metric{"Ten times the topics: a registration", "ms"}
-	tenfoldMemory       = metric{"Ten times the topics: resident memory", "MB"}
-	wideJoin            = metric{"300 groups with every topic: a broker joins", "ms"}
-	wideLeave           = metric{"300 groups: a broker leaves", "ms"}
-	wideQuietP99        = metric{"300 groups: lookup p99 at 500/s", "ms"}
-	wideBusyP99         = metric{"300 groups: the same during 5 joins and leaves a second", "ms"}
-	wideMemory          = metric{"300 groups: resident memory after every topic is looked up", "MB"}
-	watchP99            = metric{"From a change to each of 1,000 subscribers, p99", "ms"}
-	allocations         = metric{"Allocations for a lookup", "allocs"}
+	wideJoin     = metric{"300 groups with every topic: a broker joins", "ms"}
+	wideLeave    = metric{"300 groups: a broker leaves", "ms"}
+	wideQuietP99 = metric{"300 groups: lookup p99 at 500/s", "ms"}
+	wideBusyP99  = metric{"300 groups: the same during 5 joins and leaves a second", "ms"}
+	wideMemory   = metric{"300 groups: resident memory after every topic is looked up", "MB"}
+	watchP99     = metric{"From a change to each of 1,000 subscribers, p99", "ms"}
+	allocations  = metric{"Allocations for a lookup", "allocs"}
 
 	comparedMetrics = []metric{pipelinedRate, singleRate, registrationTime, lookupP99, startTime, fleetMemory, idleMemory}
 	growthMetrics   = []metric{
-		tenfoldRate, tenfoldRegistration, tenfoldMemory, wideJoin, wideLeave, wideQuietP99, wideBusyP99, wideMemory, watchP99, allocations,
+		wideJoin, wideLeave, wideQuietP99, wideBusyP99, wideMemory, watchP99, allocations,
 	}
 )
 
@@ -80,7 +77,7 @@ type results map[cell]samples
 
 func (r results) add(m metric, server string, value float64) {
 	r[cell{m, server}] = append(r[cell{m, server}], value)
-	progress("  %s: %s %s", m.title, figure(value), m.unit)
+	progress("  %-20s %s: %s %s", server, m.title, figure(value), m.unit)
 }
 
 func (r results) of(m metric, server string) float64 { return r[cell{m, server}].median() }
@@ -118,9 +115,9 @@ func (r results) targets() []target {
 		{"Start, times faster than Java", r.java(startTime) / ours(startTime), 30, true},
 		{"Memory with the fleet, ÷ Java's", ours(fleetMemory) / r.java(fleetMemory), 0.25, false},
 		{"Memory with idle clients, ÷ Java's", ours(idleMemory) / r.java(idleMemory), 0.5, false},
-		{"Ten times the topics: growth in a lookup's cost", ours(pipelinedRate) / ours(tenfoldRate), 1.5, false},
-		{"Ten times the topics: growth in a registration's time", ours(tenfoldRegistration) / ours(registrationTime), 10, false},
-		{"Ten times the topics: growth in memory", ours(tenfoldMemory) / ours(fleetMemory), 10, false},
+		{"Ten times the topics: growth in a lookup's cost", ours(pipelinedRate) / r.of(pipelinedRate, tenfoldName), 1.5, false},
+		{"Ten times the topics: growth in a registration's time", r.of(registrationTime, tenfoldName) / ours(registrationTime), 10, false},
+		{"Ten times the topics: growth in memory", r.of(fleetMemory, tenfoldName) / ours(fleetMemory), 10, false},
 		{"300 groups: a join or leave, ms", max(ours(wideJoin), ours(wideLeave)), 50, false},
 		{"300 groups: memory, MB", ours(wideMemory), 400, false},
 		{"Watch p99, ms", ours(watchP99), 5, false},

@@ -29,14 +29,28 @@ func BenchmarkOverTCP(b *testing.B) {
 				require.NoError(b, err)
 			}
 		})
-		run("lookups", func(b *testing.B, l *loaded) {
-			var rates samples
-			for b.Loop() {
-				rate, err := l.lookupRate(b.Context(), 8, 64, 500*time.Millisecond)
-				require.NoError(b, err)
-				rates = append(rates, rate)
-			}
-			b.ReportMetric(1e9/rates.median(), "ns/op")
-		})
+		run("lookups=8x64", lookups(8, 64))
+		run("lookups=64x1", lookups(64, 1))
 	}
+}
+
+func lookups(connections, inFlight int) func(*testing.B, *loaded) {
+	return func(b *testing.B, l *loaded) {
+		b.Helper()
+		var rates samples
+		for b.Loop() {
+			rate, err := l.lookupRate(b.Context(), connections, inFlight, 500*time.Millisecond)
+			require.NoError(b, err)
+			rates = append(rates, rate)
+		}
+		b.ReportMetric(1e9/rates.median(), "ns/op")
+	}
+}
+
+func BenchmarkWatches(b *testing.B) {
+	r := &report{options: &options{topics: 10000, length: time.Second}, results: results{}}
+	for b.Loop() {
+		require.NoError(b, r.measureWatches(b.Context()))
+	}
+	b.ReportMetric(r.results.of(watchP99, oursName), "p99-ms")
 }

@@ -36,11 +36,7 @@ func listen(ctx context.Context, addr string) (net.Listener, error) {
 	return config.Listen(ctx, "tcp", addr)
 }
 
-func serveVariant(ctx context.Context, name, port string) error {
-	listener, err := listen(ctx, "127.0.0.1:"+port)
-	if err != nil {
-		return err
-	}
+func serveVariant(ctx context.Context, name string, listener net.Listener) error {
 	settings := messages.DefaultSettings()
 	settings.ServerChannelMaxIdleTimeSeconds = idleSeconds
 	var backend remoting.Backend

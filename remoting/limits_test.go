@@ -42,7 +42,7 @@ func TestMemoryFollowsWhatHasArrived(t *testing.T) {
 		data, p := frameOf(t, master("a"), padded(20<<20)), r.connect()
 		p.send(data[:10000])
 		synctest.Wait()
-		require.LessOrEqual(t, r.metric("buffered_bytes", ""), 4*10000.0)
+		require.LessOrEqual(t, r.metric("buffered_bytes", ""), 8*10000.0)
 		p.send(data[10000:])
 		require.Zero(t, p.read().Code)
 		time.Sleep(2 * time.Second)

@@ -3,27 +3,32 @@
 package buffers
 
 import (
-	"slices"
+	"math/bits"
 	"sync"
 	"sync/atomic"
 )
 
-// Buffers of these sizes are pooled. The smallest is never refused, so that a
-// request's header can be read and answered whatever the load.
 const (
-	smallest    = 4 << 10
-	growth      = 4
-	classCount  = 5
-	largestSize = 1 << 20
+	// The smallest buffer is never refused, so that a request's header can be
+	// read and answered whatever the load.
+	smallest = 4 << 10
+	// Powers of two up to 16 MiB are pooled. Larger buffers are made to measure.
+	largestPooledBits = 24
 )
 
-func classSizes() []int { return []int{smallest, 16 << 10, 64 << 10, 256 << 10, largestSize} }
+// sizeFor returns the size of the buffer that holds n bytes.
+func sizeFor(n int) int {
+	if n > 1<<largestPooledBits {
+		return n
+	}
+	return max(smallest, 1<<bits.Len(uint(n-1)))
+}
 
 // Budget counts bytes against a limit. It is safe for concurrent use.
 type Budget struct {
 	limit int64
 	used  atomic.Int64
-	pools [classCount]sync.Pool
+	pools [largestPooledBits + 1]sync.Pool // By the size's logarithm.
 }
 
 // NewBudget returns a budget of limit bytes.
@@ -47,9 +52,17 @@ func (b *Budget) Reserve(n int) bool {
 	return true
 }
 
+// pool returns nil for a size that is not pooled.
+func (b *Budget) pool(size int) *sync.Pool {
+	if size > 1<<largestPooledBits {
+		return nil
+	}
+	return &b.pools[bits.Len(uint(size-1))]
+}
+
 func (b *Budget) get(size int) *[]byte {
-	if class := slices.Index(classSizes(), size); class >= 0 {
-		if buffer, ok := b.pools[class].Get().(*[]byte); ok {
+	if pool := b.pool(size); pool != nil {
+		if buffer, ok := pool.Get().(*[]byte); ok {
 			return buffer
 		}
 	}
@@ -57,7 +70,7 @@ func (b *Budget) get(size int) *[]byte {
 }
 
 func (b *Budget) put(buffer *[]byte) {
-	if class := slices.Index(classSizes(), len(*buffer)); class >= 0 {
-		b.pools[class].Put(buffer)
+	if pool := b.pool(len(*buffer)); pool != nil {
+		pool.Put(buffer)
 	}
 }

@@ -3,6 +3,7 @@ package buffers
 const (
 	idleSize  = 512      // Holds a lookup, so that an idle client costs little.
 	batchSize = 64 << 10 // The most that is read ahead for small requests.
+	growth    = 8        // A buffer is never more than this many times what has arrived.
 )
 
 // Inbox is one connection's unread bytes. Its size follows the bytes that have
@@ -34,8 +35,9 @@ func (in *Inbox) Space() []byte { return in.buffer()[in.end:] }
 // Filled adds the first n bytes of Space to the unread ones.
 func (in *Inbox) Filled(n int) { in.end += n }
 
-// HasSlack reports whether Shrink would free memory.
-func (in *Inbox) HasSlack() bool { return in.fittingSize() < len(in.buffer()) }
+// HasSlack reports whether the buffer is larger than its bytes would have grown
+// it, so that Shrink would free memory.
+func (in *Inbox) HasSlack() bool { return growth*in.fittingSize() <= len(in.buffer()) }
 
 // IsLarge reports whether it holds more than an ordinary request needs.
 func (in *Inbox) IsLarge() bool { return len(in.buffer()) > smallest }
@@ -44,16 +46,13 @@ func (in *Inbox) IsLarge() bool { return len(in.buffer()) > smallest }
 // want is how many unread bytes the caller needs, if it knows.
 func (in *Inbox) MakeRoom(want int) bool {
 	size, unread := len(in.buffer()), in.end-in.start
-	larger := max(size*growth, smallest)
 	switch {
-	case unread == size && larger > largestSize:
-		return in.resize(min(larger, max(want, size+1)))
 	case unread == size:
-		return in.resize(larger)
-	case size > batchSize && in.start > 0 && in.Budget.Tight():
-		in.Shrink() // A large request has been consumed. With room to spare, the next may reuse its memory.
+		return in.resize(min(growth*size, sizeFor(max(want, size+1))))
+	case size > batchSize && in.start > 0:
+		in.Shrink() // A large request has been consumed.
 	case in.end == size && size < batchSize && !in.Budget.Tight():
-		in.resize(larger) // More is probably waiting, and one read can fetch it all.
+		in.resize(min(growth*size, batchSize)) // More is probably waiting, and one read can fetch it all.
 	}
 	if in.start > 0 {
 		in.start, in.end = 0, copy(in.buffer(), in.Unread())
@@ -76,11 +75,10 @@ func (in *Inbox) Release() {
 
 // fittingSize is the smallest size with room beyond the unread bytes.
 func (in *Inbox) fittingSize() int {
-	size := idleSize
-	for size <= in.end-in.start {
-		size = max(size*growth, smallest)
+	if unread := in.end - in.start; unread >= idleSize {
+		return sizeFor(unread + 1)
 	}
-	return size
+	return idleSize
 }
 
 func (in *Inbox) resize(size int) bool {

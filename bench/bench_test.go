@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"encoding/xml"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestEveryVariantGivesRightRepliesUnderEveryWorkload(t *testing.T) {
+	for _, name := range []string{twinName, mailboxName, floorName} {
+		t.Run(name, func(t *testing.T) {
+			ctx, cancel := context.WithCancel(t.Context())
+			listener, err := listen(ctx, "127.0.0.1:0")
+			require.NoError(t, err)
+			served := make(chan error)
+			go func() { served <- serveVariant(ctx, name, listener) }()
+
+			l, err := load(ctx, listener.Addr().String(), standardFleet(200), name == floorName)
+			defer l.close()
+			require.NoError(t, err)
+			_, err = l.lookupRate(ctx, 2, 8, 20*time.Millisecond)
+			require.NoError(t, err)
+			_, err = l.registrationMillis(3)
+			require.NoError(t, err)
+			_, err = l.p99DuringRegistrations(ctx, 50*time.Millisecond)
+			require.NoError(t, err)
+			if name != floorName {
+				require.ErrorContains(t, l.check(reply{opaque: 1, body: []byte(`{"queueDatas":[]}`)}), "the route of")
+			}
+			cancel()
+			require.NoError(t, <-served)
+		})
+	}
+}
+
+func TestReport(t *testing.T) {
+	r := &report{
+		options: &options{rounds: 3}, contenders: []contender{{name: oursName}, {name: rustName}}, skipped: []string{"Rust: no reason"},
+		results: results{
+			{pipelinedRate, oursName}: {1.2e6, 9e5, 1e6}, {pipelinedRate, javaLargeName}: {5e4}, {pipelinedRate, javaSmallName}: {1e5},
+			{startTime, oursName}: {10}, {startTime, javaLargeName}: {2000}, {startTime, javaSmallName}: {1000},
+		},
+	}
+	markdown := r.markdown()
+	for _, want := range []string{"| 1.00M (900k–1.20M) | – |", "| 10.0 | ≥ 12 | **missed** |", "| 100 | ≥ 30 | met |", "Skipped Rust"} {
+		require.Contains(t, markdown, want)
+	}
+	require.NotContains(t, markdown+r.chart(), "NaN")
+	require.NoError(t, xml.Unmarshal([]byte(r.chart()), &struct{}{}))
+}

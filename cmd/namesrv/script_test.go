@@ -1,0 +1,46 @@
+package main
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
+)
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"namesrv": main}) }
+
+// TestScripts runs testdata/*.txtar. Each has two empty name servers, at $A and
+// $B, and the command: broker SERVER GROUP ID TOPIC...
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata", RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			for _, name := range []string{"A", "B"} {
+				server := namesrvtest.Start(t)
+				env.Setenv(name, server.Addr)
+				env.Values[server.Addr] = server
+			}
+			env.Setenv("HOME", env.WorkDir)
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"broker": func(ts *testscript.TestScript, _ bool, args []string) {
+				id, err := strconv.ParseInt(args[2], 10, 64)
+				ts.Check(err)
+				broker := &messages.RegisterBroker{Cluster: "c", Group: args[1], ID: id, Addr: "127.0.0.1:1091" + args[2]}
+				for _, name := range args[3:] {
+					name = strings.NewReplacer("ESC", "\x1b", "CSI", "\u009b", "NL", "\n").Replace(name)
+					broker.Topics = append(broker.Topics, messages.TopicConfig{Name: name, ReadQueues: 8, WriteQueues: 4, Perm: 6})
+				}
+				_, err = ts.Value(args[0]).(*namesrvtest.Server).RegisterBroker(context.Background(), broker)
+				ts.Check(err)
+			},
+		},
+	})
+}

@@ -1,0 +1,209 @@
+package gateway
+
+import (
+	"log/slog"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/remote"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
+)
+
+const patience = time.Minute
+
+type rig struct {
+	*Gateway
+	ns     *namesrvtest.Server
+	system *actor.ActorSystem // The peer's.
+	remote *remote.Remote
+	api    messages.API
+}
+
+func start(t *testing.T, configure ...func(*messages.Settings)) *rig {
+	t.Helper()
+	r := &rig{ns: namesrvtest.Start(t, configure...)}
+	var err error
+	r.Gateway, err = Listen("127.0.0.1:0", r.ns.NameServer, nil)
+	require.NoError(t, err)
+	t.Cleanup(r.Close)
+	r.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	r.remote, err = startRemote(r.system, "127.0.0.1:0")
+	require.NoError(t, err)
+	t.Cleanup(func() { r.remote.Shutdown(false) })
+	r.api = Dial(r.system, r.Addr())
+	return r
+}
+
+// spawn starts a peer's actor that sends requests, and passes on what it gets.
+func (r *rig) spawn(t *testing.T, requests ...messages.Request) (*actor.PID, <-chan messages.Message) {
+	t.Helper()
+	received := make(chan messages.Message, 100)
+	pid := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		if value, ok := ctx.Message().(*wrapperspb.BytesValue); ok {
+			message, _ := Decode(value)
+			received <- message
+		}
+	}))
+	for _, request := range requests {
+		value, err := Encode(request)
+		require.NoError(t, err)
+		r.system.Root.RequestWithCustomSender(PID(r.Addr()), value, pid)
+	}
+	return pid, received
+}
+
+func broker(addr string) *messages.RegisterBroker {
+	return &messages.RegisterBroker{Cluster: "c", Group: addr, Addr: addr, Topics: []messages.TopicConfig{{Name: "t", Perm: 6}, {Name: "u"}}}
+}
+
+func TestRequestsGetTheSameRepliesAsInProcess(t *testing.T) {
+	r := start(t)
+	_, err := r.api.RegisterBroker(t.Context(), broker("a"))
+	require.NoError(t, err)
+	require.NoError(t, r.api.PutKV(t.Context(), "n", "k", "v"))
+	for _, request := range []messages.Request{
+		&messages.GetRoute{Topic: "t"}, &messages.GetRoute{Topic: "unknown"}, &messages.GetClusters{}, &messages.ListKV{Namespace: "n"},
+		&messages.GetSettings{}, &messages.QueryDataVersion{Cluster: "c", Addr: "a"},
+	} {
+		want, wantErr := r.ns.Ask(t.Context(), request)
+		got, err := Dial(r.system, strings.Replace(r.Addr(), "127.0.0.1", "localhost", 1)).Ask(t.Context(), request)
+		require.Equal(t, wantErr, err)
+		require.Equal(t, want, got)
+	}
+	_, err = r.api.Ask(t.Context(), &messages.Watch{Subject: messages.SubjectBrokers})
+	require.ErrorContains(t, err, "needs an actor")
+}
+
+func TestARemoteActorOwnsItsBrokersAndWatches(t *testing.T) {
+	r := start(t)
+	_, events := r.spawn(t, &messages.Watch{Subject: messages.SubjectBrokers})
+	require.Equal(t, messages.EventState, (<-events).(*messages.Event).Kind)
+	owner, _ := r.spawn(t, broker("a"))
+	require.Equal(t, "a", (<-events).(*messages.Event).Brokers[0].Addr)
+	_, err := r.api.GetClusters(t.Context()) // By now the peer has seen that we watch its actor.
+	require.NoError(t, err)
+	r.system.Root.Stop(owner)
+	require.Equal(t, messages.ReasonDisconnected, (<-events).(*messages.Event).Departed[0].Reason)
+
+	r.remote.Shutdown(false)
+	require.Eventually(t, func() bool { return r.ns.Stats().Watches == 0 }, patience, time.Millisecond, "the watch outlived its process")
+}
+
+func TestWithAnAccessFileItOnlyReads(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "access")
+	require.NoError(t, os.WriteFile(path, []byte("anonymous=admin"), 0o600))
+	r := start(t, func(s *messages.Settings) { s.AccessFile = path })
+	require.ErrorIs(t, r.api.PutKV(t.Context(), "n", "k", "v"), messages.ErrDenied)
+	_, err := r.api.GetKV(t.Context(), "n", "k")
+	require.ErrorIs(t, err, messages.ErrNotFound)
+}
+
+func TestAPortInUseIsAnError(t *testing.T) {
+	r := start(t)
+	_, err := Listen(r.Addr(), r.ns.NameServer, nil)
+	require.ErrorContains(t, err, "in use")
+}
+
+func TestBadMessagesHarmNothing(t *testing.T) {
+	r := start(t)
+	for _, garbage := range []string{"", "\xc1", "\x81\xa4type\xa1x", "\x82\xa4type\xb3namesrv.v1.GetRoute\xa4body\x01"} {
+		reply, err := r.system.Root.RequestFuture(PID(r.Addr()), wrapperspb.Bytes([]byte(garbage)), patience).Result()
+		require.NoError(t, err)
+		message, err := Decode(reply.(*wrapperspb.BytesValue))
+		require.NoError(t, err)
+		require.IsType(t, &messages.Error{}, message)
+	}
+	for _, id := range []string{actorName, "EndpointSupervisor", "activator", r.ns.PID().GetId()} {
+		target := actor.NewPID(r.Addr(), id)
+		r.system.Root.Stop(target)
+		r.system.Root.Poison(target)
+		r.system.Root.Send(target, wrapperspb.String("hello"))
+	}
+	sendBadBatches(t, r)
+	require.NoError(t, r.api.PutKV(t.Context(), "n", "k", "v"))
+}
+
+func sendBadBatches(t *testing.T, r *rig) {
+	t.Helper()
+	connection, err := grpc.NewClient(r.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()))
+	require.NoError(t, err)
+	defer connection.Close()
+	_, err = remote.NewRemotingClient(connection).ListProcesses(t.Context(), &remote.ListProcessesRequest{})
+	require.Equal(t, codes.Unimplemented, status.Code(err))
+
+	value, err := Encode(&messages.PutKV{Namespace: "batch", Key: "k"})
+	require.NoError(t, err)
+	data, err := proto.Marshal(value)
+	require.NoError(t, err)
+	stream, err := remote.NewRemotingClient(connection).Receive(t.Context())
+	require.NoError(t, err)
+	require.NoError(t, stream.Send(&remote.RemoteMessage{MessageType: &remote.RemoteMessage_MessageBatch{MessageBatch: &remote.MessageBatch{
+		TypeNames: []string{"google.protobuf.BytesValue", "no.Such", "actor.Terminated"},
+		Targets:   []*actor.PID{PID(r.Addr())},
+		Senders:   []*actor.PID{actor.NewPID(r.Addr(), "EndpointSupervisor"), actor.NewPID("127.0.0.1:1", "unreachable")},
+		Envelopes: []*remote.MessageEnvelope{
+			{TypeId: 1}, {TypeId: 2}, {TypeId: 9}, {TypeId: -1}, {Target: 9}, {Sender: 9}, {Sender: -1}, {SerializerId: 9}, {Sender: 1}, {Sender: 2},
+			{MessageData: data},
+		},
+	}}}))
+	require.Eventually(t, func() bool {
+		_, err := r.ns.GetKV(t.Context(), "batch", "k")
+		return err == nil
+	}, patience, time.Millisecond, "the good message after the bad ones was lost")
+}
+
+func TestTheWireFormIsStable(t *testing.T) {
+	value, err := Encode(&messages.GetRoute{Topic: "t"})
+	require.NoError(t, err)
+	require.Equal(t, "\x82\xa4type\xb3namesrv.v1.GetRoute\xa4body\x82\xa5Topic\xa1t\xa4Zone\xa0", string(value.GetValue()))
+
+	declared := 0
+	sources, err := filepath.Glob("../../messages/*.go")
+	require.NoError(t, err)
+	for _, path := range sources {
+		source, err := os.ReadFile(path)
+		require.NoError(t, err)
+		for _, marker := range []string{"\tisRequest\n", "\tisReply\n", "{ isRequest }", "{ isReply }"} {
+			declared += strings.Count(string(source), marker)
+		}
+	}
+	require.Len(t, messageTypes, declared, "a message has no name")
+	for _, mt := range messageTypes {
+		message, err := mt.decode(nil)
+		require.NoError(t, err)
+		require.Equal(t, mt.name, namePrefix+reflect.TypeOf(message).Elem().Name())
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	for _, message := range []messages.Message{broker("a"), &messages.Event{Routes: []messages.SharedRoute{{}}}, messages.ErrBusy.With("x")} {
+		value, err := Encode(message)
+		require.NoError(f, err)
+		f.Add(value.GetValue())
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		message, err := Decode(wrapperspb.Bytes(data))
+		if err != nil {
+			return
+		}
+		value, err := Encode(message)
+		require.NoError(t, err)
+		again, err := Decode(value)
+		require.NoError(t, err)
+		require.Equal(t, message, again)
+	})
+}

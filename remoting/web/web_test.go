@@ -1,0 +1,165 @@
+package web_test
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
+	"github.com/actor-namesrv/namesrv/remoting/web"
+)
+
+const patience = time.Minute
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+type rig struct {
+	*namesrvtest.Server
+	t       *testing.T
+	handler *web.Handler
+	http    *httptest.Server
+}
+
+func start(t *testing.T, configure ...func(*messages.Settings)) *rig {
+	t.Helper()
+	r := &rig{Server: namesrvtest.Start(t, configure...), t: t}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server, err := remoting.Serve(listener, r.NameServer, nil)
+	require.NoError(t, err)
+	t.Cleanup(server.Close)
+	r.handler = web.New(r.NameServer, server, web.Config{})
+	r.http = httptest.NewServer(r.handler)
+	t.Cleanup(r.http.Close)
+	t.Cleanup(r.handler.Close)
+	return r
+}
+
+func (r *rig) register(group string, id int64, topics ...string) {
+	r.t.Helper()
+	broker := &messages.RegisterBroker{Cluster: "c", Group: group, ID: id, Addr: group + ":1", ActingMaster: messages.ActingMasterOff}
+	for _, name := range topics {
+		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: name, ReadQueues: 4, WriteQueues: 4, Perm: 6})
+	}
+	_, err := r.RegisterBroker(r.t.Context(), broker)
+	require.NoError(r.t, err)
+}
+
+func (r *rig) get(path string, wantStatus int, changes ...func(*http.Request)) string {
+	r.t.Helper()
+	request, err := http.NewRequest(http.MethodGet, r.http.URL+path, http.NoBody)
+	require.NoError(r.t, err)
+	for _, change := range changes {
+		change(request)
+	}
+	response, err := r.http.Client().Do(request)
+	require.NoError(r.t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	require.NoError(r.t, err)
+	require.Equal(r.t, wantStatus, response.StatusCode, "%s: %s", path, body)
+	return string(body)
+}
+
+func TestAPI(t *testing.T) {
+	r := start(t)
+	for _, list := range []string{"clusters", "brokers", "history", "namespaces"} {
+		require.JSONEq(t, `{"`+list+`":[]}`, r.get("/api/v1/"+list, 200))
+	}
+	r.register("a", 0, "Orders", "orders/%RETRY%", "payments")
+	require.NoError(t, r.PutKV(t.Context(), "n", "k", "v"))
+	const group = `{"name":"a","cluster":"c","actingMaster":false,"members":[{"id":0,"addr":"a:1"}]}`
+	for path, want := range map[string]string{
+		"clusters":                                   `{"clusters":[{"name":"c","groups":[` + group + `]}]}`,
+		"topics?search=ORDER&offset=1&limit=5":       `{"topics":["orders/%RETRY%"],"total":2,"offset":1,"limit":5}`,
+		"topics?limit=1":                             `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
+		"topics/" + url.PathEscape("orders/%RETRY%"): `{"groups":[` + group + `],"queues":[{"group":"a","readQueues":4,"writeQueues":4,"perm":6,"sysFlag":0}]}`,
+		"kv":             `{"namespaces":{"n":{"k":"v"}}}`,
+		"kv?namespace=n": `{"namespaces":{"n":{"k":"v"}}}`,
+	} {
+		require.JSONEq(t, want, r.get("/api/v1/"+path, 200))
+	}
+	require.Contains(t, r.get("/api/v1/brokers", 200), `"heartbeatAgeSeconds"`)
+	for path, status := range map[string]int{
+		"topics/unknown": 404, "kv?namespace=unknown": 404, "unknown": 404, "topics?limit=-1": 400, "events?subject=kv": 400, "events?subject=x": 400,
+	} {
+		require.Contains(t, r.get("/api/v1/"+path, status), `{"error":`)
+	}
+	r.get("/api/v1/kv", 405, func(request *http.Request) { request.Method = http.MethodPost })
+	r.get("/debug/pprof/", 404)
+}
+
+func TestHealthAndReadiness(t *testing.T) {
+	r := start(t, func(s *messages.Settings) { s.NeedWaitForService, s.WaitSecondsForService = true, 3600 })
+	r.get("/healthz", 200)
+	r.get("/readyz", 503)
+	_, err := r.UpdateSettings(t.Context(), map[string]string{"needWaitForService": "false"})
+	require.NoError(t, err)
+	r.get("/readyz", 200)
+	r.handler.Drain()
+	r.get("/readyz", 503)
+	r.get("/healthz", 200)
+	require.NoError(t, r.Stop(t.Context()))
+	r.get("/healthz", 503)
+}
+
+func TestEventsHistoryAndMetricsFollowABroker(t *testing.T) {
+	r := start(t)
+	response, err := r.http.Client().Get(r.http.URL + "/api/v1/events")
+	require.NoError(t, err)
+	defer response.Body.Close()
+	lines := bufio.NewScanner(response.Body)
+	next := func() string {
+		for lines.Scan() && !strings.HasPrefix(lines.Text(), "data: ") {
+		}
+		return lines.Text()
+	}
+	require.Contains(t, next(), `"kind":"state"`)
+	r.register("secret-name", 1, "t", "u")
+	require.Contains(t, next(), `"addr":"secret-name:1"`)
+	metrics := r.get("/metrics", 200)
+	for _, want := range []string{"\nnamesrv_brokers 1\n", "\nnamesrv_topics 2\n", "\nnamesrv_groups_without_master 1\n"} {
+		require.Contains(t, metrics, want)
+	}
+	require.NotContains(t, metrics, "secret-name")
+
+	require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: "secret-name:1"}))
+	require.Contains(t, next(), `"reason":"unregistered"`)
+	require.Contains(t, r.get("/metrics", 200), `namesrv_evictions_total{reason="unregistered"} 1`)
+	require.Eventually(t, func() bool { return strings.Count(r.get("/api/v1/history", 200), `"kind"`) == 2 }, patience, time.Millisecond)
+	r.handler.Close()
+	require.Empty(t, next())
+}
+
+func TestDataNeedsTheRoleRead(t *testing.T) {
+	for rules, status := range map[string]int{"": 403, "anonymous=read": 200, "network.a.role=read\nnetwork.a.cidr=127.0.0.1": 200} {
+		path := filepath.Join(t.TempDir(), "access")
+		require.NoError(t, os.WriteFile(path, []byte(rules), 0o600))
+		r := start(t, func(s *messages.Settings) { s.AccessFile = path })
+		for _, path := range []string{"/", "/metrics", "/api/v1/kv"} {
+			r.get(path, status)
+		}
+		r.get("/healthz", 200)
+		r.get("/readyz", 200)
+	}
+}
+
+func TestAnotherSitesNameIsRefusedOnLoopback(t *testing.T) {
+	r := start(t)
+	for host, status := range map[string]int{"evil.example:80": 403, "notlocalhost": 403, "localhost:80": 200, "[::1]": 200} {
+		r.get("/api/v1/kv", status, func(request *http.Request) { request.Host = host })
+	}
+}
