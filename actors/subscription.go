@@ -82,39 +82,53 @@ func (s *subscription) restart(state messages.Event) {
 
 // watchedTopics returns the topics that any of watches follows, or nil for all.
 func watchedTopics(watches []*subscription) []string {
-	var topics []string
+	var topics, previous []string
 	for _, s := range watches {
 		if len(s.topics) == 0 {
 			return nil
 		}
-		topics = append(topics, s.topics...)
+		if !slices.Equal(s.topics, previous) {
+			topics, previous = append(topics, s.topics...), s.topics
+		}
 	}
 	return topics
 }
 
-// narrower returns a function that cuts an event down to some topics.
-func narrower(whole messages.Event) func(topics []string) messages.Event {
-	var routeOf map[string]int // Built at first need.
-	return func(topics []string) messages.Event {
-		if len(topics) == 0 {
-			return whole
-		}
-		if routeOf == nil {
-			routeOf = map[string]int{}
-			for i, shared := range whole.Routes {
-				for _, topic := range shared.Topics {
-					routeOf[topic] = i
-				}
-			}
-		}
-		event := messages.Event{Kind: whole.Kind, Revision: whole.Revision}
-		for _, topic := range topics {
-			if i, changed := routeOf[topic]; changed {
-				event.Routes = append(event.Routes, messages.SharedRoute{Topics: []string{topic}, Route: whole.Routes[i].Route})
-			} else if _, removed := slices.BinarySearch(whole.RemovedTopics, topic); removed {
-				event.RemovedTopics = append(event.RemovedTopics, topic)
-			}
-		}
-		return event
+// narrower cuts one event down to each subscriber's topics.
+type narrower struct {
+	whole   messages.Event
+	routeOf map[string]int // Built at first need.
+}
+
+func (n *narrower) narrow(topics []string) messages.Event {
+	if len(topics) == 0 || n.isWithin(topics) {
+		return n.whole
 	}
+	if n.routeOf == nil {
+		n.routeOf = map[string]int{}
+		for i, shared := range n.whole.Routes {
+			for _, topic := range shared.Topics {
+				n.routeOf[topic] = i
+			}
+		}
+	}
+	event := messages.Event{Kind: n.whole.Kind, Revision: n.whole.Revision}
+	for _, topic := range topics {
+		if i, changed := n.routeOf[topic]; changed {
+			event.Routes = append(event.Routes, messages.SharedRoute{Topics: []string{topic}, Route: n.whole.Routes[i].Route})
+		} else if _, removed := slices.BinarySearch(n.whole.RemovedTopics, topic); removed {
+			event.RemovedTopics = append(event.RemovedTopics, topic)
+		}
+	}
+	return event
+}
+
+// isWithin lets the subscribers of one changed topic share its event's lists.
+func (n *narrower) isWithin(topics []string) bool {
+	isOutside := func(topic string) bool {
+		_, found := slices.BinarySearch(topics, topic)
+		return !found
+	}
+	return !slices.ContainsFunc(n.whole.RemovedTopics, isOutside) &&
+		!slices.ContainsFunc(n.whole.Routes, func(r messages.SharedRoute) bool { return slices.ContainsFunc(r.Topics, isOutside) })
 }

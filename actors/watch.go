@@ -128,9 +128,9 @@ func (a *watchActor) routesChanged(change *routesChanged) {
 	}
 	if len(topicWatches) > 0 {
 		event.Routes, event.RemovedTopics = now.RoutesSince(old, watchedTopics(topicWatches))
-		narrow := narrower(event)
+		n := narrower{whole: event}
 		for _, s := range topicWatches {
-			s.offer(narrow(s.topics))
+			s.offer(n.narrow(s.topics))
 		}
 	}
 	a.knownRoutes = now

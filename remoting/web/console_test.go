@@ -38,20 +38,22 @@ func open(t *testing.T, url string) page {
 	return p
 }
 
-func (p page) do(actions ...chromedp.Action) {
+func (p page) do(actions ...chromedp.Action[chromedp.Void]) {
 	p.t.Helper()
-	require.NoError(p.t, chromedp.Run(p.ctx, actions...))
+	require.NoError(p.t, chromedp.Do(p.ctx, actions...))
 }
 
 func (p page) await(id, text string) {
 	p.t.Helper()
-	require.NoError(p.t, chromedp.Run(p.ctx, chromedp.PollFunction(`(id, text) => document.getElementById(id).textContent.includes(text)`, nil,
-		chromedp.WithPollingArgs(id, text), chromedp.WithPollingTimeout(patience))), "#%s never showed %q", id, text)
+	_, err := chromedp.Run(p.ctx, chromedp.PollFunction[bool](`(id, text) => document.getElementById(id).textContent.includes(text)`,
+		chromedp.WithPollingArgs(id, text), chromedp.WithPollingTimeout(patience)))
+	require.NoError(p.t, err, "#%s never showed %q", id, text)
 }
 
-func (p page) count(selector string) (n int) {
+func (p page) count(selector string) int {
 	p.t.Helper()
-	p.do(chromedp.Evaluate(fmt.Sprintf("document.querySelectorAll(%q).length", selector), &n))
+	n, err := chromedp.Run(p.ctx, chromedp.Evaluate[int](fmt.Sprintf("document.querySelectorAll(%q).length", selector)))
+	require.NoError(p.t, err)
 	return n
 }
 
@@ -77,11 +79,11 @@ func TestConsole(t *testing.T) {
 	require.Zero(t, p.count("main img"))
 	require.Less(t, p.count("*"), 500)
 
-	p.do(chromedp.Click("#next", chromedp.ByQuery))
+	p.do(chromedp.Click(chromedp.CSS("#next")))
 	p.await("range", "19–36")
-	p.do(chromedp.SendKeys("#search", "C-9999", chromedp.ByQuery))
+	p.do(chromedp.SendKeys(chromedp.CSS("#search"), "C-9999"))
 	p.await("range", "of 9")
-	p.do(chromedp.Click(`#topics button[title="topic-99995"]`, chromedp.ByQuery))
+	p.do(chromedp.Click(chromedp.CSS(`#topics button[title="topic-99995"]`)))
 	p.await("route", "Route of topic-99995")
 
 	require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: markup + ":1"}))

@@ -3,7 +3,7 @@
 import * as views from "./views.js";
 
 const PAGE_SIZE = 18;
-const POLL_MILLIS = 1000; // Heartbeats are not events, so their ages are polled.
+const POLL_MILLIS = 1000; // Heartbeats are not events, so an event stream would not do.
 
 const chosen = { offset: 0, topic: null, namespace: null };
 const shown = new Map();
@@ -96,13 +96,5 @@ byId("search").oninput = () => choose({ offset: 0, topic: null });
 byId("previous").onclick = () => choose({ offset: Math.max(0, chosen.offset - PAGE_SIZE) });
 byId("next").onclick = () => choose({ offset: chosen.offset + PAGE_SIZE });
 
-// A hidden tab gives its stream back: browsers allow only six for a server.
-let events = null;
-function followVisibility() {
-  events?.close();
-  events = document.hidden ? null : Object.assign(new EventSource("api/v1/events"), { onmessage: refresh });
-}
-document.onvisibilitychange = followVisibility;
-followVisibility();
 setInterval(() => document.hidden || refresh(), POLL_MILLIS);
 refresh();

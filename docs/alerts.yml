@@ -1,0 +1,55 @@
+# Prometheus alert rules for namesrv. They assume that its job is called "namesrv".
+groups:
+  - name: namesrv
+    rules:
+      - alert: NamesrvDown
+        expr: up{job="namesrv"} == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} cannot be scraped."}
+      - alert: NamesrvHasNoBrokers
+        expr: namesrv_brokers == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "No broker is registered with {{ $labels.instance }}, so its clients get no routes."}
+      - alert: NamesrvGroupWithoutMaster
+        expr: namesrv_groups_without_master > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} broker groups have no master."}
+      - alert: NamesrvServersDisagree
+        expr: max by (job) (namesrv_brokers) != min by (job) (namesrv_brokers)
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Some broker reaches only some name servers; namesrv diff names it."}
+      - alert: NamesrvBrokerNearlySilent
+        expr: namesrv_heartbeat_age_max_ratio > 0.6
+        labels: {severity: warning}
+        annotations: {summary: "A broker has used {{ $value | humanizePercentage }} of its timeout."}
+      - alert: NamesrvBrokersTimingOut
+        expr: increase(namesrv_evictions_total{reason="timeout"}[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has evicted a silent broker."}
+      - alert: NamesrvBrokersStayProvisional
+        expr: namesrv_provisional_brokers > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Restored brokers have not registered in full."}
+      - alert: NamesrvSnapshotsFailing
+        expr: increase(namesrv_snapshot_failures_total[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot write its {{ $labels.kind }} snapshot."}
+      - alert: NamesrvPanicking
+        expr: increase(namesrv_actor_restarts_total[10m]) > 0 or increase(namesrv_connection_panics_total[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has recovered from a panic; its log has the stack."}
+      - alert: NamesrvBacklog
+        expr: namesrv_mailbox_depth > 1000
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "The {{ $labels.actor }} actor is falling behind."}
+      - alert: NamesrvRefusingPeers
+        expr: rate(namesrv_refusals_total{reason!="other_protocol"}[5m]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} keeps refusing peers: {{ $labels.reason }}."}
