@@ -99,6 +99,9 @@ func (r *report) measureSpeed(ctx context.Context) error {
 	}
 	for round := range r.rounds {
 		progress("speed, round %d of %d", round+1, r.rounds)
+		for _, t := range trials {
+			t.take(warmUp, func() (float64, error) { return 0, t.keepAlive() })
+		}
 		for _, workload := range []struct {
 			metric
 			run func(*trial) (float64, error)

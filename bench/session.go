@@ -47,6 +47,16 @@ func (l *loaded) close() {
 	}
 }
 
+// keepAlive keeps a server from closing the brokers' connections as idle.
+func (l *loaded) keepAlive() error {
+	for _, c := range l.brokers {
+		if _, err := c.exchange(l.lookups[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (l *loaded) learnReplies(ctx context.Context) error {
 	c, err := dial(ctx, l.addr, largeBuffer)
 	if err != nil {

@@ -23,7 +23,7 @@ type batch struct {
 	reserved int   // Of the budget, for inflated bodies.
 	err      error // Once set, nothing more is written.
 
-	frame  wire.Frame
+	frame  wire.Decoder
 	lookup *lookup
 	out    []byte
 	tally  tally
@@ -69,7 +69,7 @@ func (b *batch) serve() {
 		}
 	}()
 	b.served = true
-	switch refusal := b.conn.authorize(&b.frame); {
+	switch refusal := b.conn.authorize(&b.frame.Frame); {
 	case refusal != nil:
 		b.reply(t, refusal)
 	case t.Code == wire.CodeGetRoute:

@@ -2,8 +2,6 @@ package routing
 
 import (
 	"cmp"
-	"iter"
-	"reflect"
 	"slices"
 	"unique"
 
@@ -95,34 +93,4 @@ func (v *View) topicsTouchedSince(old *View, regrouped map[string]bool) []string
 		}
 	}
 	return topics
-}
-
-// changedKeys yields the keys whose values differ between two frozen tables.
-// It skips the shards that they share, so it costs what changed.
-func changedKeys[K, V comparable](old, now *table[K, V]) iter.Seq[K] {
-	return func(yield func(K) bool) {
-		for i := 0; old.shards != now.shards && i < shardCount; i++ {
-			was, is := old.shard(i), now.shard(i)
-			if reflect.ValueOf(was).UnsafePointer() == reflect.ValueOf(is).UnsafePointer() {
-				continue
-			}
-			for key, value := range is {
-				if was[key] != value && !yield(key) {
-					return
-				}
-			}
-			for key := range was {
-				if _, kept := is[key]; !kept && !yield(key) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func (t *table[K, V]) shard(i int) map[K]V {
-	if t.shards == nil {
-		return nil
-	}
-	return t.shards[i]
 }

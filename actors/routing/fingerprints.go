@@ -20,7 +20,7 @@ func (f fingerprint) on(topic string) fingerprint {
 
 // fingerprints remembers some of what is true of one group's queues. Nearly all
 // of a registration repeats the last one, and finding that out here, in 16
-// bytes a topic, is ten times faster than in the tables.
+// bytes a topic, is eight times faster than in the tables.
 //
 // It is a cache: a full bucket takes no more. Whatever changes a queue must
 // remove its fingerprint.

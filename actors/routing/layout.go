@@ -95,7 +95,10 @@ func (e *editor) apply(topic string, change edit) {
 		e.mappings.delete(topic)
 		return
 	}
-	e.topics.set(strings.Clone(topic), to) // The name may be a slice of a much larger string.
+	if change.from == nil {
+		topic = strings.Clone(topic) // The name may be a slice of a much larger string.
+	}
+	e.topics.set(topic, to)
 }
 
 // rewriteQueues passes each of a group's queues to change, which returns false

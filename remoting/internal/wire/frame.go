@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -45,12 +44,19 @@ type Field struct{ Key, Value string }
 // Fields is a header's extFields.
 type Fields []Field
 
-// Lookup returns a field's value. Of a repeated key, the last counts.
+// index returns -1 for an absent key. Of a repeated key, the last counts.
+func (f Fields) index(key string) int {
+	i := len(f) - 1
+	for i >= 0 && f[i].Key != key {
+		i--
+	}
+	return i
+}
+
+// Lookup returns a field's value.
 func (f Fields) Lookup(key string) (string, bool) {
-	for _, field := range slices.Backward(f) {
-		if field.Key == key {
-			return field.Value, true
-		}
+	if i := f.index(key); i >= 0 {
+		return f[i].Value, true
 	}
 	return "", false
 }
@@ -109,19 +115,31 @@ func CheckPrefix(data []byte) error {
 // lookups any allocation, it reuses f.Fields and borrows from data: f's strings
 // and body are valid only while data is left alone.
 func (f *Frame) Decode(data []byte, maxDepth int) error {
-	if err := CheckPrefix(data); err != nil {
+	header, err := f.split(data)
+	if err != nil {
 		return err
 	}
-	if len(data) < PrefixSize || len(data) < BodyOffset(data) {
-		return errors.New("the header is cut short")
+	return f.decodeHeader(header, maxDepth)
+}
+
+// split sets the format and the body, and returns the header's bytes.
+func (f *Frame) split(data []byte) ([]byte, error) {
+	if err := CheckPrefix(data); err != nil {
+		return nil, err
 	}
-	header := data[PrefixSize:BodyOffset(data)]
+	if len(data) < PrefixSize || len(data) < BodyOffset(data) {
+		return nil, errors.New("the header is cut short")
+	}
 	f.Header = Header{Format: Format(data[LengthSize]), Fields: f.Fields[:0]}
 	f.Body = data[BodyOffset(data):min(len(data), FrameSize(data))]
-	if f.Format == Binary {
-		return f.decodeBinary(header)
+	return data[PrefixSize:BodyOffset(data)], nil
+}
+
+func (h *Header) decodeHeader(data []byte, maxDepth int) error {
+	if h.Format == Binary {
+		return h.decodeBinary(data)
 	}
-	return f.decodeJSON(header, maxDepth)
+	return h.decodeJSON(data, maxDepth)
 }
 
 // ErrHeaderTooLong means that a header does not fit the frame's 24-bit length.

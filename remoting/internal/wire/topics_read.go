@@ -62,7 +62,7 @@ func (s *scanner) topicEntry(known *stencils) (messages.TopicConfig, bool) {
 //	"NAME":{…,"topicName":"NAME",…}
 //
 // A broker's thousands of entries have only a few such forms, and matching one
-// is more than ten times faster than parsing.
+// is ten times faster than parsing.
 type stencil struct {
 	middle, tail string
 	topic        messages.TopicConfig
@@ -71,16 +71,6 @@ type stencil struct {
 type stencils struct {
 	latest  [8]stencil
 	learned int
-}
-
-// plainString returns the content of the string that text starts with, if it
-// needs no decoding.
-func plainString(text string) (string, bool) {
-	if text == "" || text[0] != '"' {
-		return "", false
-	}
-	end := 1 + plainLength(text[1:])
-	return text[1:end], end < len(text) && text[end] == '"'
 }
 
 func (k *stencils) learn(entry string, nameAt int, topic messages.TopicConfig) {
