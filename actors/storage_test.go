@@ -55,19 +55,16 @@ func TestWarmRestart(t *testing.T) {
 		require.ErrorIs(t, r.Lookup(messages.GetRoute{Topic: "u"}, &messages.Route{}, nil), messages.ErrNoTopic)
 	})
 
-	for name, spoil := range map[string]func(path string) error{
-		"damaged": func(path string) error { return os.Truncate(path, 40) },
-		"old": func(string) error {
-			time.Sleep(10*time.Minute + time.Second)
-			return nil
-		},
+	for name, spoil := range map[string]func(t *testing.T, path string){
+		"damaged": func(t *testing.T, path string) { require.NoError(t, os.Truncate(path, 40)) },
+		"old":     func(*testing.T, string) { advance(10*time.Minute + time.Second) },
 	} {
 		onFakeClock(t, "sets aside a snapshot that is "+name, func(t *testing.T) {
 			dir := t.TempDir()
 			r := start(t, setup{dir: dir})
 			r.register(master("a", time.Hour))
 			r.stop()
-			require.NoError(t, spoil(filepath.Join(dir, "routes.snapshot")))
+			spoil(t, filepath.Join(dir, "routes.snapshot"))
 			r = start(t, setup{dir: dir})
 			require.Empty(t, r.addrs())
 			require.Equal(t, 1, r.logged("starting without saved routes"))

@@ -17,7 +17,7 @@ func serveFloor(ctx context.Context, listener net.Listener) error {
 	for {
 		socket, err := listener.Accept()
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // It was told to stop.
+			return nil
 		}
 		if err != nil {
 			return err

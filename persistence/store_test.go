@@ -123,7 +123,7 @@ func TestJavasFileIsImportedOnceAndLeftAlone(t *testing.T) {
 	}
 	after, err := os.ReadFile(javaFile)
 	require.NoError(t, err)
-	require.Equal(t, content, string(after)) //nolint:testifylint // Byte for byte.
+	require.Equal(t, content, string(after))
 }
 
 func TestADamagedJavaFileIsAnError(t *testing.T) {

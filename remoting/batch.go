@@ -93,7 +93,7 @@ func (b *batch) serveRequest(t wire.Ticket) {
 		b.reply(t, refusal)
 	case wire.ClassOf(t.Code) == wire.Read:
 		b.settle()
-		b.reply(t, c.server.backend.Query(request))
+		b.replied(t, b.query(t, request))
 	default:
 		b.submit(t, request)
 	}
@@ -101,6 +101,27 @@ func (b *batch) serveRequest(t wire.Ticket) {
 		b.settle()
 		b.unreserve()
 	}
+}
+
+// query appends the reply to a read, and returns it. Long lists take turns:
+// otherwise peers that ask for many at once would multiply the memory that one
+// takes, and leave lookups no processor.
+func (b *batch) query(t wire.Ticket, request messages.Request) messages.Reply {
+	s := b.conn.server
+	switch request.(type) {
+	case *messages.ListTopics, *messages.ListKV:
+		b.conn.session.Hold()
+		select {
+		case s.listing <- struct{}{}:
+			defer func() { <-s.listing }()
+		case <-s.closed:
+			b.err = errRefused
+			return messages.ErrBusy.With("the server is closing")
+		}
+	}
+	reply := s.backend.Query(request)
+	b.out = t.AppendReply(b.out, reply)
+	return reply
 }
 
 func (b *batch) reserve(n int) error {

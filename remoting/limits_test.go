@@ -2,7 +2,9 @@ package remoting_test
 
 import (
 	"net"
+	"runtime"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/synctest"
@@ -63,9 +65,9 @@ func TestBeyondTheBudgetARequestIsBusyAndItsBrokerIsNotSilent(t *testing.T) {
 		p.ask(broker)
 		for range 5 {
 			time.Sleep(time.Second)
-			sent := make(chan error)
+			sent, data := make(chan error), frameOf(t, broker, padded(1<<20))
 			go func() {
-				_, err := p.Write(frameOf(t, broker, padded(1<<20)))
+				_, err := p.Write(data)
 				sent <- err
 			}()
 			requireRefusal(t, p.read(), messages.ErrBusy, "maxBufferedBytes")
@@ -115,6 +117,39 @@ func TestABrokerThatIsHeldBackIsNotEvicted(t *testing.T) {
 		p.ask(broker)
 		p.ask(&messages.PutKV{})
 		require.Equal(t, "false", p.ask(&messages.QueryDataVersion{Cluster: "c", Addr: "a"}).Fields.Get("changed"))
+	})
+}
+
+// slowLister takes a second over each list, and counts how many overlap.
+type slowLister struct {
+	*actors.NameServer
+	building *atomic.Int64
+}
+
+func (b slowLister) Query(request messages.Request) messages.Reply {
+	b.building.Add(1)
+	defer b.building.Add(-1)
+	time.Sleep(time.Second)
+	return b.NameServer.Query(request)
+}
+
+func TestLongListsTakeTurnsAndLookupsDoNotWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var building atomic.Int64
+		r := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return slowLister{ns, &building} }})
+		var askers []*peer
+		for range runtime.GOMAXPROCS(0) + 1 {
+			askers = append(askers, r.connect())
+			askers[len(askers)-1].send(frameOf(t, &messages.ListTopics{}))
+			synctest.Wait()
+		}
+		began := time.Now()
+		requireRefusal(t, r.connect().ask(&messages.GetRoute{Topic: "t"}), messages.ErrNoTopic, "No topic route info")
+		require.Zero(t, time.Since(began))
+		require.EqualValues(t, max(1, runtime.GOMAXPROCS(0)/2), building.Load())
+		for _, p := range askers {
+			require.Zero(t, p.read().Code)
+		}
 	})
 }
 

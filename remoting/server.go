@@ -10,6 +10,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -45,6 +46,7 @@ type Server struct {
 	log      *zap.Logger
 	security *security
 	budget   *buffers.Budget
+	listing  chan struct{} // Has an item for each long list that is being built.
 	batches  sync.Pool
 	routes   routeCache
 	meters   *meters
@@ -73,6 +75,7 @@ func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, er
 	s := &Server{
 		listener: listener, backend: backend, settings: settings, log: log, security: sec,
 		budget: buffers.NewBudget(settings.MaxBufferedBytes), meters: newMeters(), closed: make(chan struct{}),
+		listing: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
 	}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
 	if addr := ipOf(listener.Addr()); settings.AccessFile == "" && addr.IsValid() && !addr.IsLoopback() {

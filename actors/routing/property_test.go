@@ -47,11 +47,11 @@ func dump(v *View) string {
 	for i := range brokers {
 		brokers[i].Provisional = false
 	}
-	text := fmt.Sprint(v.Groups(), brokers)
+	text := fmt.Append(nil, v.Groups(), brokers)
 	for _, topic := range slices.Sorted(v.Topics()) {
-		text += fmt.Sprintln(topic, v.Answer(&messages.GetRoute{Topic: topic}, Env{Settings: &messages.Settings{}}))
+		text = fmt.Appendln(text, topic, v.Answer(&messages.GetRoute{Topic: topic}, Env{Settings: &messages.Settings{}}))
 	}
-	return text
+	return string(text)
 }
 
 func TestTablesStayConsistentAndEndEmpty(t *testing.T) {

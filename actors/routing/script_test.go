@@ -187,11 +187,11 @@ func describeReply(reply messages.Reply) (lines []string) {
 
 func describeRoute(r *messages.Route) (lines []string) {
 	for i, q := range r.Queues {
-		line := fmt.Sprintf("%s queues=%d perm=%d", q.Group, q.WriteQueues, q.Perm)
+		words := []string{fmt.Sprintf("%s queues=%d perm=%d", q.Group, q.WriteQueues, q.Perm)}
 		for _, m := range r.Groups[i].Members {
-			line += strings.Join(append([]string{fmt.Sprintf(" %d=%s", m.ID, m.Addr)}, m.FilterServers...), "+")
+			words = append(words, strings.Join(append([]string{fmt.Sprintf("%d=%s", m.ID, m.Addr)}, m.FilterServers...), "+"))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	for _, m := range r.Mappings {
 		lines = append(lines, fmt.Sprintf("static on %s epoch=%d %s", m.Group, m.Epoch, m.Scope))
@@ -210,11 +210,11 @@ func describeView(v *View) (lines []string) {
 		}
 	}
 	for _, topic := range slices.Sorted(v.Topics()) {
-		line := topic + ":"
+		words := []string{topic + ":"}
 		for _, q := range v.topics.get(topic).queues {
-			line += fmt.Sprintf(" %s(queues=%d perm=%d)", q.Value().Group, q.Value().WriteQueues, q.Value().Perm)
+			words = append(words, fmt.Sprintf("%s(queues=%d perm=%d)", q.Value().Group, q.Value().WriteQueues, q.Value().Perm))
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	if lines == nil {
 		return []string{"empty"}

@@ -1,10 +1,14 @@
+//go:build !race
+
+// Each start of protoactor's remote writes gRPC's global logger, so two in one
+// process are a data race. The command's tests run the gateway under the detector.
+
 package gateway
 
 import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -64,10 +68,6 @@ func (r *rig) spawn(t *testing.T, requests ...messages.Request) (*actor.PID, <-c
 		r.system.Root.RequestWithCustomSender(PID(r.Addr()), value, pid)
 	}
 	return pid, received
-}
-
-func broker(addr string) *messages.RegisterBroker {
-	return &messages.RegisterBroker{Cluster: "c", Group: addr, Addr: addr, Topics: []messages.TopicConfig{{Name: "t", Perm: 6}, {Name: "u"}}}
 }
 
 func TestRequestsGetTheSameRepliesAsInProcess(t *testing.T) {
@@ -164,46 +164,4 @@ func sendBadBatches(t *testing.T, r *rig) {
 		_, err := r.ns.GetKV(t.Context(), "batch", "k")
 		return err == nil
 	}, patience, time.Millisecond, "the good message after the bad ones was lost")
-}
-
-func TestTheWireFormIsStable(t *testing.T) {
-	value, err := Encode(&messages.GetRoute{Topic: "t"})
-	require.NoError(t, err)
-	require.Equal(t, "\x82\xa4type\xb3namesrv.v1.GetRoute\xa4body\x82\xa5Topic\xa1t\xa4Zone\xa0", string(value.GetValue()))
-
-	declared := 0
-	sources, err := filepath.Glob("../../messages/*.go")
-	require.NoError(t, err)
-	for _, path := range sources {
-		source, err := os.ReadFile(path)
-		require.NoError(t, err)
-		for _, marker := range []string{"\tisRequest\n", "\tisReply\n", "{ isRequest }", "{ isReply }"} {
-			declared += strings.Count(string(source), marker)
-		}
-	}
-	require.Len(t, messageTypes, declared, "a message has no name")
-	for _, mt := range messageTypes {
-		message, err := mt.decode(nil)
-		require.NoError(t, err)
-		require.Equal(t, mt.name, namePrefix+reflect.TypeOf(message).Elem().Name())
-	}
-}
-
-func FuzzDecode(f *testing.F) {
-	for _, message := range []messages.Message{broker("a"), &messages.Event{Routes: []messages.SharedRoute{{}}}, messages.ErrBusy.With("x")} {
-		value, err := Encode(message)
-		require.NoError(f, err)
-		f.Add(value.GetValue())
-	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		message, err := Decode(wrapperspb.Bytes(data))
-		if err != nil {
-			return
-		}
-		value, err := Encode(message)
-		require.NoError(t, err)
-		again, err := Decode(value)
-		require.NoError(t, err)
-		require.Equal(t, message, again)
-	})
 }

@@ -123,9 +123,12 @@ func TestEventsHistoryAndMetricsFollowABroker(t *testing.T) {
 	defer response.Body.Close()
 	lines := bufio.NewScanner(response.Body)
 	next := func() string {
-		for lines.Scan() && !strings.HasPrefix(lines.Text(), "data: ") {
+		for lines.Scan() {
+			if strings.HasPrefix(lines.Text(), "data: ") {
+				return lines.Text()
+			}
 		}
-		return lines.Text()
+		return ""
 	}
 	require.Contains(t, next(), `"kind":"state"`)
 	r.register("secret-name", 1, "t", "u")

@@ -28,14 +28,14 @@ func inflateRegistration(r *messages.RegisterBroker, f *Frame, limits Limits) er
 	if err != nil {
 		return err
 	}
-	in := inflated{in: bufio.NewReader(&meteredReader{in: stream, limits: limits}), maxDepth: limits.MaxDepth}
+	in := inflated{in: bufio.NewReader(&meteredReader{in: stream, limits: limits}), limits: limits}
 	in.json(func(s *scanner) { r.Version = s.dataVersion() })
-	for n := in.count(); n > 0 && in.err == nil; n-- {
+	for n := in.entries(); n > 0 && in.err == nil; n-- {
 		r.Topics = append(r.Topics, in.topic())
 	}
 	in.json(func(s *scanner) { r.FilterServers = s.texts() })
 	if f.Version >= versionStaticTopics {
-		for n := in.count(); n > 0 && in.err == nil; n-- {
+		for n := in.entries(); n > 0 && in.err == nil; n-- {
 			in.json(func(s *scanner) { r.Mappings = append(r.Mappings, s.mapping()) })
 		}
 	}
@@ -46,6 +46,17 @@ func inflateRegistration(r *messages.RegisterBroker, f *Frame, limits Limits) er
 		return errors.New("the compressed data is cut short")
 	}
 	return in.err
+}
+
+func (l Limits) inflatesTooFar() error {
+	return messages.ErrFailed.With(fmt.Sprintf("the body inflates to more than maxInflatedBytes (%d)", l.MaxInflated))
+}
+
+func (l Limits) reserve(n int) error {
+	if l.Reserve == nil {
+		return nil
+	}
+	return l.Reserve(n)
 }
 
 // meteredReader stops a small body from inflating beyond the limits.
@@ -62,9 +73,9 @@ func (m *meteredReader) Read(p []byte) (n int, err error) {
 	}
 	n, err = m.in.Read(p)
 	if m.total += n; m.total > m.limits.MaxInflated {
-		m.err = messages.ErrFailed.With(fmt.Sprintf("the body inflates to more than maxInflatedBytes (%d)", m.limits.MaxInflated))
-	} else if m.limits.Reserve != nil {
-		m.err = m.limits.Reserve(n)
+		m.err = m.limits.inflatesTooFar()
+	} else {
+		m.err = m.limits.reserve(n)
 	}
 	if m.err != nil {
 		return 0, m.err
@@ -74,15 +85,18 @@ func (m *meteredReader) Read(p []byte) (n int, err error) {
 
 // inflated remembers its first error, so callers check once.
 type inflated struct {
-	in       *bufio.Reader
-	maxDepth int
-	buffer   bytes.Buffer
-	err      error
+	in     *bufio.Reader
+	limits Limits
+	buffer bytes.Buffer
+	err    error
 }
 
 // take returns up to n bytes, which are valid until the next call.
 func (in *inflated) take(n int) []byte {
 	in.buffer.Reset()
+	if in.err == nil && n > in.limits.MaxInflated {
+		in.err = in.limits.inflatesTooFar()
+	}
 	for in.err == nil && in.buffer.Len() < n {
 		var chunk []byte
 		chunk, in.err = in.in.Peek(min(n-in.buffer.Len(), in.in.Size()))
@@ -104,8 +118,22 @@ func (in *inflated) count() int {
 	return int(n)
 }
 
+// entries reads a count, and reserves what so many entries take once decoded:
+// a few bytes of text can each become this much.
+func (in *inflated) entries() int {
+	const leastText, decodedSize = 4, 128
+	n := in.count()
+	if in.err == nil && n > in.limits.MaxInflated/leastText {
+		in.err = in.limits.inflatesTooFar()
+	}
+	if in.err == nil {
+		in.err = in.limits.reserve(n * decodedSize)
+	}
+	return n
+}
+
 func (in *inflated) json(read func(*scanner)) {
-	s := scanner{data: borrow(in.take(in.count())), maxDepth: in.maxDepth}
+	s := scanner{data: borrow(in.take(in.count())), maxDepth: in.limits.MaxDepth}
 	if in.err == nil {
 		read(&s)
 		in.err = s.finish()

@@ -56,9 +56,7 @@ func (d *Decoder) learn(header string) bool {
 	} else {
 		d.head, d.between, d.tail = header[:opaqueAt], header[opaqueEnd:topicAt], header[topicEnd:]
 	}
-	fields := append(d.lookup.Fields[:0], d.Fields...)
-	d.lookup = d.Header
-	d.lookup.Fields = fields
+	d.lookup.copyFrom(&d.Header)
 	return true
 }
 
@@ -83,10 +81,17 @@ func (d *Decoder) match(header string) bool {
 	if header != d.tail {
 		return false
 	}
-	fields := append(d.Fields[:0], d.lookup.Fields...)
-	d.Header = d.lookup
-	d.Fields, d.Opaque, fields[d.topicField].Value = fields, opaque, topic
+	d.copyFrom(&d.lookup)
+	d.Opaque, d.Fields[d.topicField].Value = opaque, topic
 	return true
+}
+
+// copyFrom reuses the memory of h.Fields.
+func (h *Header) copyFrom(other *Header) {
+	fields := h.Fields[:0]
+	*h = *other
+	fields = append(fields, other.Fields...)
+	h.Fields = fields
 }
 
 // leadingNumber reads as many digits as cannot overflow.

@@ -10,7 +10,9 @@ import (
 
 // borrow returns data as a string without copying it. Whatever outlives the
 // handling of a frame must be cloned.
-func borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
+func borrow(data []byte) string {
+	return unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // A test overwrites the data of every kind of request.
+}
 
 // scanner reads RocketMQ's almost-JSON, in which keys may be bare integers. It
 // remembers its first error and reads nothing after it, so callers check once.
@@ -117,7 +119,10 @@ func (s *scanner) key() (start int, key string) {
 
 // elements yields once for each element, which the loop must read or skip.
 func (s *scanner) elements(yield func() bool) {
-	for ok := s.enter('[', ']', "an array"); ok && yield(); ok = s.more(']') {
+	for ok := s.enter('[', ']', "an array"); ok; ok = s.more(']') {
+		if !yield() {
+			return
+		}
 	}
 }
 

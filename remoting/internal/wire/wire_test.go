@@ -200,6 +200,18 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 	}
 }
 
+func TestManySmallEntriesAreReservedAtTheirDecodedSize(t *testing.T) {
+	body := append(binary.BigEndian.AppendUint32(sections("{}"), 4000), bytes.Repeat(sections("t 1 1 6 x"), 4000)...)
+	budget := 2 * len(body)
+	_, refusal := registrationFrame(401, deflated(body)).Request(Limits{MaxDepth: 8, MaxInflated: 1 << 20, Reserve: func(n int) error {
+		if budget -= n; budget < 0 {
+			return messages.ErrBusy.With("full")
+		}
+		return nil
+	}})
+	require.Equal(t, messages.ErrBusy.With("full"), refusal)
+}
+
 func TestPlainLengthStopsAtEverySpecialByte(t *testing.T) {
 	for c := range 256 {
 		for at := range 20 {
