@@ -68,30 +68,39 @@ type stencil struct {
 	topic        messages.TopicConfig
 }
 
+// stencils has the most recently used first, since a broker's few system topics
+// bring most of the forms.
 type stencils struct {
-	latest  [8]stencil
-	learned int
+	forms [8]stencil
+	count int
 }
 
 func (k *stencils) learn(entry string, nameAt int, topic messages.TopicConfig) {
 	key, keyIsPlain := plainString(entry)
 	name, nameIsPlain := plainString(entry[nameAt:])
 	if nameAt > 0 && keyIsPlain && nameIsPlain && key == name {
-		k.latest[k.learned%len(k.latest)] = stencil{entry[1+len(key) : nameAt+1], entry[nameAt+1+len(name):], topic}
-		k.learned++
+		k.count = min(k.count+1, len(k.forms))
+		k.putFirst(stencil{entry[1+len(key) : nameAt+1], entry[nameAt+1+len(name):], topic}, k.count-1)
 	}
+}
+
+func (k *stencils) putFirst(form stencil, vacated int) {
+	copy(k.forms[1:], k.forms[:vacated])
+	k.forms[0] = form
 }
 
 // match reads the next entry if it fits a stencil.
 func (k *stencils) match(s *scanner) (name string, form *stencil) {
 	name, isPlain := plainString(s.data[s.pos:])
-	for i := 0; isPlain && i < min(k.learned, len(k.latest)); i++ {
-		form, rest := &k.latest[i], s.data[s.pos+1+len(name):]
+	for i := 0; isPlain && i < k.count; i++ {
+		form, rest := &k.forms[i], s.data[s.pos+1+len(name):]
 		nameAt, tailAt := len(form.middle), len(form.middle)+len(name)
 		if end := tailAt + len(form.tail); end <= len(rest) &&
 			rest[:nameAt] == form.middle && rest[nameAt:tailAt] == name && rest[tailAt:end] == form.tail {
-			s.pos += 1 + len(name) + end
-			return name, form
+			if s.pos += 1 + len(name) + end; i > 0 {
+				k.putFirst(*form, i)
+			}
+			return name, &k.forms[0]
 		}
 	}
 	return "", nil
