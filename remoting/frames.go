@@ -43,6 +43,9 @@ func (b *batch) serveFrames() error {
 		if size-wire.LengthSize > c.server.settings.MaxFrameBytes {
 			return b.refuseOversize(size)
 		}
+		if size >= longRequest {
+			giveWay()
+		}
 		if len(data) < size {
 			return b.awaitRest(size)
 		}
