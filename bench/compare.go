@@ -80,7 +80,7 @@ func (r *report) excuse(ctx context.Context, name, what string, err error) error
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	progress("  skipping %s: %v", name, err)
-	if note := name + ": it failed " + what; !slices.Contains(r.skipped, note) {
+	if note := "some figures of " + name + ": it failed " + what; !slices.Contains(r.skipped, note) {
 		r.skipped = append(r.skipped, note)
 	}
 	return nil
