@@ -35,10 +35,11 @@ interop: ## Test against RocketMQ's own programs (needs Java 17 and Maven)
 console: ## Test the console, metrics and alerts (needs Chromium and promtool)
 	$(GO) test -tags console -count 1 -v $(TESTFLAGS) ./remoting/web
 
+# Shrinking an input may take a minute by default, during which nothing new is tried.
 fuzz: ## Run each fuzz target for FUZZTIME
 	@set -e; for file in $$(grep -rl --include '*_test.go' '^func Fuzz' actors messages persistence remoting); do \
 		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z]*\).*/\1/p' $$file); do \
-			echo "$$target"; $(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) ./$$(dirname $$file); \
+			echo "$$target"; $(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 200x ./$$(dirname $$file); \
 		done; \
 	done
 
