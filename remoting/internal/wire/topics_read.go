@@ -97,7 +97,8 @@ func (k *stencils) match(s *scanner) (name string, form *stencil) {
 		nameAt, tailAt := len(form.middle), len(form.middle)+len(name)
 		if end := tailAt + len(form.tail); end <= len(rest) &&
 			rest[:nameAt] == form.middle && rest[nameAt:tailAt] == name && rest[tailAt:end] == form.tail {
-			if s.pos += 1 + len(name) + end; i > 0 {
+			s.pos += 1 + len(name) + end
+			if i > 0 {
 				k.putFirst(*form, i)
 			}
 			return name, &k.forms[0]
