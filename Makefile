@@ -22,6 +22,9 @@ demo: build ## Serve a simulated fleet on loopback, to look at the console
 test: ## Run the tests that need only Go; pass flags in TESTFLAGS
 	$(GO) test $(TESTFLAGS) ./...
 
+# golangci-lint caches findings by content but with absolute paths. Those of another
+# checkout would miss the path rules in .golangci.yml, so each location has its own cache.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint$(CURDIR)
 lint: ## Check formatting, go vet and golangci-lint
 	@unformatted=$$(gofmt -l actors bench cmd messages persistence remoting); \
 		test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
