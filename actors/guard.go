@@ -20,8 +20,10 @@ const (
 // restarter is an actor that has uncommitted state to throw away after a panic.
 type restarter interface{ restart() }
 
-func (c *core) props(r role, instance actor.Actor) *actor.Props {
-	props := actor.PropsFromProducer(func() actor.Actor { return instance }, actor.WithReceiverMiddleware(c.guard(r)))
+// props puts an actor behind its guard, and the guard behind any outer middleware.
+func (c *core) props(r role, instance actor.Actor, outer ...actor.ReceiverMiddleware) *actor.Props {
+	props := actor.PropsFromProducer(func() actor.Actor { return instance },
+		actor.WithReceiverMiddleware(outer...), actor.WithReceiverMiddleware(c.guard(r)))
 	if r == roleChannel {
 		return props
 	}

@@ -49,7 +49,7 @@ func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
 		return nil, err
 	}
 	s := newSupervisor(c)
-	parent.SpawnPrefix(c.props(roleSupervisor, s).Configure(actor.WithReceiverMiddleware(s.lifecycle)), "namesrv")
+	parent.SpawnPrefix(c.props(roleSupervisor, s, s.signalDone).Configure(actor.WithReceiverMiddleware(s.lifecycle)), "namesrv")
 	<-s.ready
 	return &NameServer{API: c.ask, core: c}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -71,6 +72,31 @@ func tellStory(t *testing.T, r *rig) {
 	require.Empty(t, r.addrs())
 	require.Equal(t, &messages.Value{Value: "v"}, r.Query(&messages.GetKV{Namespace: "n", Key: "k"}))
 	require.True(t, r.Settings().OrderMessageEnable)
+}
+
+// A host may exit as soon as Stop returns, and a later line would be lost.
+func TestPanicsWhileStoppingAreLoggedBeforeTheStopEnds(t *testing.T) {
+	onFakeClock(t, "with a slow log", func(t *testing.T) {
+		var panicked, written atomic.Int64
+		r := start(t, setup{
+			intercept: func(_ string, message any) {
+				if _, last := message.(*actor.Stopped); last {
+					panicked.Add(1)
+					panic("injected")
+				}
+			},
+			logHook: zap.Hooks(func(entry zapcore.Entry) error {
+				if entry.Message == "actor panicked" {
+					time.Sleep(time.Millisecond)
+					written.Add(1)
+				}
+				return nil
+			}),
+		})
+		r.stop()
+		require.Positive(t, panicked.Load())
+		require.Equal(t, panicked.Load(), written.Load())
+	})
 }
 
 // panickingAt makes the logger panic, which is after the tables have changed

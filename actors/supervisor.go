@@ -82,8 +82,18 @@ func (s *supervisor) lifecycle(next actor.ReceiverFunc) actor.ReceiverFunc {
 		case *actor.Stopping:
 			s.stopping.Store(true)
 		case *actor.Stopped:
-			defer close(s.done)
 			s.closeDataFolder()
+		}
+		next(ctx, envelope)
+	}
+}
+
+// signalDone goes outside the guard, so that a stop ends only after the guard
+// has logged a last panic.
+func (s *supervisor) signalDone(next actor.ReceiverFunc) actor.ReceiverFunc {
+	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+		if _, last := envelope.Message.(*actor.Stopped); last {
+			defer close(s.done)
 		}
 		next(ctx, envelope)
 	}
