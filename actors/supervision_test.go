@@ -3,6 +3,7 @@ package actors_test
 import (
 	"errors"
 	"fmt"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -18,31 +19,36 @@ import (
 )
 
 // TestAPanicAtAnyMessageCostsOneRequest runs one story again and again, and
-// each time has a later message of it panic, in whichever actor gets it.
+// each time has a later message of it panic. Messages are counted by kind of
+// actor, since their order across actors is up to the scheduler.
 func TestAPanicAtAnyMessageCostsOneRequest(t *testing.T) {
-	hit := map[string]bool{}
-	for victim, reached := int64(1), true; reached && !t.Failed(); victim++ {
-		var seen atomic.Int64
-		var where atomic.Pointer[string]
-		onFakeClock(t, fmt.Sprint("message ", victim), func(t *testing.T) {
-			r := start(t, setup{dir: t.TempDir(), intercept: func(id string, _ any) {
-				if seen.Add(1) == victim {
-					where.Store(&id)
-					panic("injected")
-				}
-			}})
-			tellStory(t, r)
-			r.stop()
-			if where.Load() != nil {
-				require.Equal(t, 1, r.logs.FilterMessage("actor panicked").FilterFieldKey("stack").Len())
-			}
-		})
-		if reached = where.Load() != nil; reached {
-			name, _, _ := strings.Cut((*where.Load())[strings.LastIndex(*where.Load(), "/")+1:], "$")
-			hit[name] = true
+	for _, kind := range []string{"namesrv", "route", "kv", "settings", "watch", "snapshot", "channel"} {
+		var panics int64
+		for !t.Failed() && panicAt(t, kind, panics+1) {
+			panics++
 		}
+		require.Positive(t, panics, kind)
 	}
-	require.Equal(t, map[string]bool{"namesrv": true, "route": true, "kv": true, "settings": true, "watch": true, "snapshot": true, "channel": true}, hit)
+}
+
+// panicAt tells the story with a panic at the nth message to a kind of actor,
+// and reports whether it had that many.
+func panicAt(t *testing.T, kind string, nth int64) (reached bool) {
+	t.Helper()
+	onFakeClock(t, fmt.Sprint(kind, " message ", nth), func(t *testing.T) {
+		var seen atomic.Int64
+		r := start(t, setup{dir: t.TempDir(), intercept: func(id string, _ any) {
+			if strings.HasPrefix(path.Base(id), kind+"$") && seen.Add(1) == nth {
+				panic("injected")
+			}
+		}})
+		tellStory(t, r)
+		r.stop()
+		if reached = seen.Load() >= nth; reached {
+			require.Equal(t, 1, r.logs.FilterMessage("actor panicked").FilterFieldKey("stack").Len())
+		}
+	})
+	return reached
 }
 
 func tellStory(t *testing.T, r *rig) {
