@@ -43,6 +43,9 @@ func newRelay(ns *actors.NameServer, log *zap.Logger) *relay {
 }
 
 func (r *relay) Receive(ctx actor.Context) {
+	if _, last := ctx.Message().(*actor.Stopped); last {
+		defer close(r.stopped) // After any panic has been logged.
+	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.log.Error("gateway panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
@@ -71,7 +74,6 @@ func (r *relay) Receive(ctx actor.Context) {
 	case *remote.EndpointTerminatedEvent:
 		delete(r.addresses, message.Address)
 	case *actor.Stopped:
-		defer close(r.stopped)
 		for _, session := range r.sessions {
 			session.Detach()
 		}
