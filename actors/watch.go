@@ -32,6 +32,8 @@ func (a *watchActor) Receive(ctx actor.Context) {
 		a.handle(message)
 	case *messages.Ack:
 		a.acknowledge(message)
+	case messages.Request: // From a subscriber, to an event's sender.
+		ctx.Forward(a.supervisor)
 	case *sessionEnded:
 		maps.DeleteFunc(a.watches, func(_ uint64, s *subscription) bool { return s.channel == message.channel })
 		a.meters.watches.Store(int64(len(a.watches)))

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
@@ -188,5 +189,38 @@ func TestWatch(t *testing.T) {
 			r.stop()
 		}
 		require.ErrorIs(t, err, actors.ErrStopped)
+	})
+}
+
+func TestAnEventsSenderTakesAcksAndOtherRequests(t *testing.T) {
+	onFakeClock(t, "past the window", func(t *testing.T) {
+		const changes = 2 * messages.WatchWindow
+		r := start(t, setup{})
+		var kinds []messages.EventKind
+		unwatched := false
+		subscriber := r.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+			switch message := ctx.Message().(type) {
+			case *actor.Started:
+				ctx.Request(r.PID(), &messages.Watch{Subject: messages.SubjectKV, Namespace: "n"})
+			case *messages.Event:
+				kinds = append(kinds, message.Kind)
+				ctx.Respond(message.Ack())
+				if message.Revision == changes {
+					ctx.Request(ctx.Sender(), &messages.Unwatch{Watch: message.Watch})
+				}
+			case *messages.Done:
+				unwatched = true
+			}
+		}))
+		defer r.root.Stop(subscriber)
+		for i := range changes + 1 {
+			advance(0)
+			require.NoError(t, r.PutKV(t.Context(), "n", "k", strconv.Itoa(i)))
+		}
+		advance(0)
+
+		require.True(t, unwatched)
+		require.Len(t, kinds, 1+changes, "the state, and no change after Unwatch")
+		require.NotContains(t, kinds, messages.EventLagged)
 	})
 }
