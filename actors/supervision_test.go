@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -18,11 +19,13 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+var actorKinds = []string{"namesrv", "route", "kv", "settings", "watch", "snapshot", "channel"}
+
 // TestAPanicAtAnyMessageCostsOneRequest runs one story again and again, and
 // each time has a later message of it panic. Messages are counted by kind of
 // actor, since their order across actors is up to the scheduler.
 func TestAPanicAtAnyMessageCostsOneRequest(t *testing.T) {
-	for _, kind := range []string{"namesrv", "route", "kv", "settings", "watch", "snapshot", "channel"} {
+	for _, kind := range actorKinds {
 		var panics int64
 		for !t.Failed() && panicAt(t, kind, panics+1) {
 			panics++
@@ -38,7 +41,9 @@ func panicAt(t *testing.T, kind string, nth int64) (reached bool) {
 	onFakeClock(t, fmt.Sprint(kind, " message ", nth), func(t *testing.T) {
 		var seen atomic.Int64
 		r := start(t, setup{dir: t.TempDir(), intercept: func(id string, _ any) {
-			if strings.HasPrefix(path.Base(id), kind+"$") && seen.Add(1) == nth {
+			receiver, _, _ := strings.Cut(path.Base(id), "$")
+			assert.Contains(t, actorKinds, receiver, "an actor that no panic is injected into")
+			if receiver == kind && seen.Add(1) == nth {
 				panic("injected")
 			}
 		}})
