@@ -1,6 +1,16 @@
 package messages
 
-import "time"
+import (
+	"context"
+	"time"
+)
+
+var brokerRequests = []Declaration{
+	write[RegisterBroker, Registered](RoleBroker, OwnerRoutes),
+	write[UnregisterBroker, Done](RoleBroker, OwnerRoutes),
+	write[Heartbeat, Done](RoleBroker, OwnerRoutes),
+	write[QueryDataVersion, VersionStatus](RoleBroker, OwnerRoutes),
+}
 
 // MasterID is the id of a group's master.
 const MasterID int64 = 0
@@ -142,4 +152,22 @@ type LowestIDChanged struct {
 	LowestAddr  string
 	HAAddr      string // Set when the lowest id joined.
 	OfflineAddr string // Set when the lowest id left.
+}
+
+// RegisterBroker sends [RegisterBroker].
+func (api API) RegisterBroker(ctx context.Context, request *RegisterBroker) (*Registered, error) {
+	return ask[*Registered](ctx, api, request)
+}
+
+// UnregisterBroker sends [UnregisterBroker].
+func (api API) UnregisterBroker(ctx context.Context, request *UnregisterBroker) error {
+	return api.do(ctx, request)
+}
+
+// Heartbeat sends [Heartbeat].
+func (api API) Heartbeat(ctx context.Context, request *Heartbeat) error { return api.do(ctx, request) }
+
+// QueryDataVersion sends [QueryDataVersion].
+func (api API) QueryDataVersion(ctx context.Context, request *QueryDataVersion) (*VersionStatus, error) {
+	return ask[*VersionStatus](ctx, api, request)
 }

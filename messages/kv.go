@@ -1,5 +1,15 @@
 package messages
 
+import "context"
+
+var kvRequests = []Declaration{
+	write[PutKV, Done](RoleAdmin, OwnerKV),
+	write[DeleteKV, Done](RoleAdmin, OwnerKV),
+	read[GetKV, Value](RoleRead, OwnerKV),
+	read[ListKV, Table](RoleRead, OwnerKV).long(),
+	read[ListNamespaces, Namespaces](RoleRead, OwnerKV),
+}
+
 // OrderNamespace is the KV namespace that holds ordered topics' configuration.
 const OrderNamespace = "ORDER_TOPIC_CONFIG"
 
@@ -53,4 +63,37 @@ type ListNamespaces struct{ isRequest }
 type Namespaces struct {
 	isReply
 	Names []string // Sorted.
+}
+
+// PutKV sends [PutKV].
+func (api API) PutKV(ctx context.Context, namespace, key, value string) error {
+	return api.do(ctx, &PutKV{Namespace: namespace, Key: key, Value: value})
+}
+
+// GetKV sends [GetKV].
+func (api API) GetKV(ctx context.Context, namespace, key string) (string, error) {
+	reply, err := ask[*Value](ctx, api, &GetKV{Namespace: namespace, Key: key})
+	if err != nil {
+		return "", err
+	}
+	return reply.Value, nil
+}
+
+// DeleteKV sends [DeleteKV].
+func (api API) DeleteKV(ctx context.Context, namespace, key string) error {
+	return api.do(ctx, &DeleteKV{Namespace: namespace, Key: key})
+}
+
+// ListKV sends [ListKV].
+func (api API) ListKV(ctx context.Context, namespace string) (map[string]string, error) {
+	return api.table(ctx, &ListKV{Namespace: namespace})
+}
+
+// ListNamespaces sends [ListNamespaces].
+func (api API) ListNamespaces(ctx context.Context) ([]string, error) {
+	reply, err := ask[*Namespaces](ctx, api, &ListNamespaces{})
+	if err != nil {
+		return nil, err
+	}
+	return reply.Names, nil
 }

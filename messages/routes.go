@@ -1,5 +1,13 @@
 package messages
 
+import "context"
+
+var routeRequests = []Declaration{
+	read[GetRoute, Route](RoleRead, OwnerRoutes),
+	read[GetClusters, Clusters](RoleRead, OwnerRoutes),
+	read[GetMembers, Members](RoleRead, OwnerRoutes),
+}
+
 // The bits of [Queue.Perm].
 const (
 	PermInherit int32 = 1
@@ -89,4 +97,24 @@ type Members struct {
 	Cluster string   // As asked.
 	Group   string   // As asked.
 	Members []Member // Empty for an unknown group.
+}
+
+// GetRoute sends [GetRoute].
+func (api API) GetRoute(ctx context.Context, topic string) (*Route, error) {
+	return api.GetZoneRoute(ctx, topic, "")
+}
+
+// GetZoneRoute sends [GetRoute] with a zone.
+func (api API) GetZoneRoute(ctx context.Context, topic, zone string) (*Route, error) {
+	return ask[*Route](ctx, api, &GetRoute{Topic: topic, Zone: zone})
+}
+
+// GetClusters sends [GetClusters].
+func (api API) GetClusters(ctx context.Context) (*Clusters, error) {
+	return ask[*Clusters](ctx, api, &GetClusters{})
+}
+
+// GetMembers sends [GetMembers].
+func (api API) GetMembers(ctx context.Context, cluster, group string) (*Members, error) {
+	return ask[*Members](ctx, api, &GetMembers{Cluster: cluster, Group: group})
 }

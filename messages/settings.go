@@ -127,20 +127,3 @@ func DefaultSettings() *Settings {
 	}
 	return s
 }
-
-// GetSettings asks for every setting but the secrets (code 319). The reply is
-// [*Table].
-type GetSettings struct{ isRequest }
-
-// UpdateSettings changes live settings, all or none (code 318). The reply is
-// [*SettingsUpdated]; [ErrDenied] if a key cannot change while running.
-type UpdateSettings struct {
-	isRequest
-	Changes map[string]string
-}
-
-// SettingsUpdated answers [UpdateSettings].
-type SettingsUpdated struct {
-	isReply
-	Note string // Why the change will not survive a restart, if it will not.
-}

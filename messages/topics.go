@@ -1,5 +1,15 @@
 package messages
 
+import "context"
+
+var topicRequests = []Declaration{
+	read[ListTopics, TopicList](RoleRead, OwnerRoutes).long(),
+	write[RegisterTopic, Done](RoleBroker, OwnerRoutes),
+	write[DeleteTopic, Done](RoleAdmin, OwnerRoutes),
+	write[WipeWritePerm, TopicCount](RoleAdmin, OwnerRoutes),
+	write[AddWritePerm, TopicCount](RoleAdmin, OwnerRoutes),
+}
+
 // TopicFilter selects the topics that [ListTopics] returns.
 type TopicFilter int
 
@@ -60,4 +70,29 @@ type AddWritePerm struct {
 type TopicCount struct {
 	isReply
 	Count int // How many topics the group has.
+}
+
+// ListTopics sends [ListTopics]. The cluster is only for [ClusterTopics].
+func (api API) ListTopics(ctx context.Context, filter TopicFilter, cluster string) (*TopicList, error) {
+	return ask[*TopicList](ctx, api, &ListTopics{Filter: filter, Cluster: cluster})
+}
+
+// RegisterTopic sends [RegisterTopic].
+func (api API) RegisterTopic(ctx context.Context, topic string, queues ...Queue) error {
+	return api.do(ctx, &RegisterTopic{Topic: topic, Queues: queues})
+}
+
+// DeleteTopic sends [DeleteTopic]. An empty cluster means all.
+func (api API) DeleteTopic(ctx context.Context, topic, cluster string) error {
+	return api.do(ctx, &DeleteTopic{Topic: topic, Cluster: cluster})
+}
+
+// WipeWritePerm sends [WipeWritePerm].
+func (api API) WipeWritePerm(ctx context.Context, group string) (*TopicCount, error) {
+	return ask[*TopicCount](ctx, api, &WipeWritePerm{Group: group})
+}
+
+// AddWritePerm sends [AddWritePerm].
+func (api API) AddWritePerm(ctx context.Context, group string) (*TopicCount, error) {
+	return ask[*TopicCount](ctx, api, &AddWritePerm{Group: group})
 }

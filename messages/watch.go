@@ -1,5 +1,12 @@
 package messages
 
+// A reader may send these, since all that they write to is the list of watches.
+var watchRequests = []Declaration{
+	write[Watch, Event](RoleRead, OwnerWatches),
+	write[Ack, Done](RoleRead, OwnerWatches),
+	write[Unwatch, Done](RoleRead, OwnerWatches),
+}
+
 // WatchWindow is how many events a subscriber may leave unacknowledged.
 const WatchWindow = 256
 

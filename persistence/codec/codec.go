@@ -24,22 +24,27 @@ func Encode[T any](value T) ([]byte, error) {
 
 // Decode reads the one msgpack value in data.
 func Decode[T any](data []byte) (value T, err error) {
+	err = DecodeInto(data, &value)
+	return value, err
+}
+
+// DecodeInto is [Decode] for a caller that has a pointer, and not its type.
+func DecodeInto[P any](data []byte, pointer P) (err error) {
 	// The library allocates for whatever length the input declares and recurses
 	// without a limit, so the input's shape is checked first.
 	in := bytes.NewReader(data)
 	if err := skip(msgpack.NewDecoder(in), maxDepth); err != nil {
-		return value, fmt.Errorf("malformed msgpack: %w", err)
+		return fmt.Errorf("malformed msgpack: %w", err)
 	}
 	if in.Len() > 0 {
-		return value, fmt.Errorf("malformed msgpack: %d bytes after its end", in.Len())
+		return fmt.Errorf("malformed msgpack: %d bytes after its end", in.Len())
 	}
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("malformed msgpack: %v", cause)
 		}
 	}()
-	err = msgpack.Unmarshal(data, &value)
-	return value, err
+	return msgpack.Unmarshal(data, pointer)
 }
 
 func skip(d *msgpack.Decoder, depth int) error {

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/vmihailenco/msgpack/v5"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -17,73 +18,43 @@ type envelope struct {
 	Body msgpack.RawMessage `msgpack:"body"`
 }
 
-// messageType is one type of message and its name on the wire.
-type messageType struct {
-	name    string
-	matches func(messages.Message) bool
-	decode  func(body []byte) (messages.Message, error)
-}
-
-func named[T any, P interface {
-	*T
-	messages.Message
-}](name string) messageType {
-	return messageType{
-		name: namePrefix + name,
-		matches: func(m messages.Message) bool {
-			_, ok := m.(P)
-			return ok
-		},
-		decode: func(body []byte) (messages.Message, error) {
-			if len(body) == 0 {
-				return P(new(T)), nil
-			}
-			value, err := codec.Decode[T](body)
-			return P(&value), err
-		},
+// messageTypes has each message's struct under its name on the wire, which is
+// the struct's own.
+var messageTypes = func() map[string]reflect.Type {
+	all := []reflect.Type{reflect.TypeFor[messages.Error](), reflect.TypeFor[messages.LowestIDChanged]()}
+	for _, declaration := range messages.Declarations() {
+		all = append(all, declaration.Request, declaration.Reply)
 	}
-}
+	byName := map[string]reflect.Type{}
+	for _, t := range all {
+		byName[namePrefix+t.Name()] = t
+	}
+	return byName
+}()
 
-// Peers depend on these names: add to them, and never change one.
-var messageTypes = []messageType{
-	named[messages.GetRoute]("GetRoute"), named[messages.Route]("Route"),
-	named[messages.Event]("Event"), named[messages.Ack]("Ack"),
-	named[messages.Watch]("Watch"), named[messages.Unwatch]("Unwatch"),
-	named[messages.Done]("Done"), named[messages.Error]("Error"),
-	named[messages.RegisterBroker]("RegisterBroker"), named[messages.Registered]("Registered"),
-	named[messages.UnregisterBroker]("UnregisterBroker"), named[messages.Heartbeat]("Heartbeat"),
-	named[messages.QueryDataVersion]("QueryDataVersion"), named[messages.VersionStatus]("VersionStatus"),
-	named[messages.LowestIDChanged]("LowestIDChanged"),
-	named[messages.GetClusters]("GetClusters"), named[messages.Clusters]("Clusters"),
-	named[messages.GetMembers]("GetMembers"), named[messages.Members]("Members"),
-	named[messages.ListTopics]("ListTopics"), named[messages.TopicList]("TopicList"),
-	named[messages.RegisterTopic]("RegisterTopic"), named[messages.DeleteTopic]("DeleteTopic"),
-	named[messages.WipeWritePerm]("WipeWritePerm"), named[messages.AddWritePerm]("AddWritePerm"),
-	named[messages.TopicCount]("TopicCount"),
-	named[messages.PutKV]("PutKV"), named[messages.DeleteKV]("DeleteKV"),
-	named[messages.GetKV]("GetKV"), named[messages.Value]("Value"),
-	named[messages.ListKV]("ListKV"), named[messages.Table]("Table"),
-	named[messages.ListNamespaces]("ListNamespaces"), named[messages.Namespaces]("Namespaces"),
-	named[messages.GetSettings]("GetSettings"),
-	named[messages.UpdateSettings]("UpdateSettings"), named[messages.SettingsUpdated]("SettingsUpdated"),
+func nameOf(message messages.Message) (name string, known bool) {
+	t := reflect.TypeOf(message)
+	if t == nil || t.Kind() != reflect.Pointer {
+		return "", false
+	}
+	name = namePrefix + t.Elem().Name()
+	return name, messageTypes[name] == t.Elem()
 }
 
 // Encode returns message in the form that travels between actor systems: the
 // msgpack map {"type": "namesrv.v1.GetRoute", "body": {"Topic": …}}. It is
 // wrapped in a BytesValue, because protoactor sends only protobuf.
 func Encode(message messages.Message) (*wrapperspb.BytesValue, error) {
-	for _, t := range messageTypes {
-		if !t.matches(message) {
-			continue
-		}
-		body, err := codec.Encode(message)
-		if err != nil {
-			return nil, err
-		}
-		data, err := codec.Encode(envelope{t.name, body})
-		return wrapperspb.Bytes(data), err
+	name, known := nameOf(message)
+	if !known {
+		return nil, messages.ErrUnsupported.With(fmt.Sprintf("%T is not a message of package messages", message))
 	}
-	return nil, messages.ErrUnsupported.With(fmt.Sprintf("%T is not a message of package messages", message))
+	body, err := codec.Encode(message)
+	if err != nil {
+		return nil, err
+	}
+	data, err := codec.Encode(envelope{name, body})
+	return wrapperspb.Bytes(data), err
 }
 
 // Decode is the reverse of [Encode]. Its error is a [*messages.Error].
@@ -100,15 +71,15 @@ func decode(value *wrapperspb.BytesValue) (messages.Message, *messages.Error) {
 	if err != nil {
 		return nil, messages.ErrFailed.With("the message is not a msgpack map of type and body: " + err.Error())
 	}
-	for _, t := range messageTypes {
-		if t.name != e.Type {
-			continue
-		}
-		message, err := t.decode(e.Body)
-		if err != nil {
-			return nil, messages.ErrFailed.With(fmt.Sprintf("malformed %s: %v", t.name, err))
-		}
-		return message, nil
+	t, known := messageTypes[e.Type]
+	if !known {
+		return nil, messages.ErrUnsupported.With(fmt.Sprintf("unknown message type %.80q", e.Type))
 	}
-	return nil, messages.ErrUnsupported.With(fmt.Sprintf("unknown message type %.80q", e.Type))
+	message, _ := reflect.TypeAssert[messages.Message](reflect.New(t)) // Every declared type is one.
+	if len(e.Body) > 0 {
+		if err := codec.DecodeInto(e.Body, message); err != nil {
+			return nil, messages.ErrFailed.With(fmt.Sprintf("malformed %s: %v", e.Type, err))
+		}
+	}
+	return message, nil
 }

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
 func broker(addr string) *messages.RegisterBroker {
@@ -32,11 +33,18 @@ func TestTheWireFormIsStable(t *testing.T) {
 			declared += strings.Count(string(source), marker)
 		}
 	}
-	require.Len(t, messageTypes, declared, "a message has no name")
-	for _, mt := range messageTypes {
-		message, err := mt.decode(nil)
+	require.Len(t, messageTypes, declared, "a message is not declared")
+
+	// A name follows from a Go type, and remote systems depend on these.
+	for name := range strings.FieldsSeq(`GetRoute Route Event Ack Watch Unwatch Done Error RegisterBroker Registered
+		UnregisterBroker Heartbeat QueryDataVersion VersionStatus LowestIDChanged GetClusters Clusters GetMembers Members
+		ListTopics TopicList RegisterTopic DeleteTopic WipeWritePerm AddWritePerm TopicCount PutKV DeleteKV GetKV Value
+		ListKV Table ListNamespaces Namespaces GetSettings UpdateSettings SettingsUpdated`) {
+		data, err := codec.Encode(map[string]string{"type": "namesrv.v1." + name})
 		require.NoError(t, err)
-		require.Equal(t, mt.name, namePrefix+reflect.TypeOf(message).Elem().Name())
+		message, err := Decode(wrapperspb.Bytes(data))
+		require.NoError(t, err)
+		require.Equal(t, "*messages."+name, reflect.TypeOf(message).String())
 	}
 }
 

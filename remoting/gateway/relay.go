@@ -85,13 +85,14 @@ func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) *message
 	if refusal != nil {
 		return refusal
 	}
-	request, isRequest := message.(messages.Request)
+	request, _ := message.(messages.Request)
+	declaration, declared := messages.DeclarationOf(request)
 	_, isWatch := message.(*messages.Watch)
 	_, isAck := message.(*messages.Ack)
 	switch {
-	case !isRequest:
+	case !declared:
 		return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request", message))
-	case r.readOnly && !onlyReads(request):
+	case r.readOnly && declaration.Role > messages.RoleRead:
 		return messages.ErrDenied.With("with an accessFile, the gateway only reads")
 	case isWatch && !isActor(ctx.Sender()):
 		return messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request")
@@ -152,15 +153,6 @@ func isActor(pid *actor.PID) bool {
 func outlastsReply(request messages.Request) bool {
 	switch request.(type) {
 	case *messages.RegisterBroker, *messages.Watch:
-		return true
-	}
-	return false
-}
-
-func onlyReads(request messages.Request) bool {
-	switch request.(type) {
-	case *messages.GetRoute, *messages.GetClusters, *messages.GetMembers, *messages.ListTopics,
-		*messages.GetKV, *messages.ListKV, *messages.ListNamespaces, *messages.Watch, *messages.Ack, *messages.Unwatch:
 		return true
 	}
 	return false

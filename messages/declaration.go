@@ -1,0 +1,91 @@
+package messages
+
+import (
+	"reflect"
+	"slices"
+)
+
+// Role is what a caller may do. Each role includes those before it.
+type Role int
+
+// The roles.
+const (
+	RoleNone Role = iota
+	RoleRead
+	RoleBroker
+	RoleAdmin
+)
+
+// String returns the role's name in an access file.
+func (r Role) String() string {
+	switch r {
+	case RoleRead:
+		return "read"
+	case RoleBroker:
+		return "broker"
+	case RoleAdmin:
+		return "admin"
+	}
+	return "none"
+}
+
+// Owner names the one actor that may change a piece of state.
+type Owner string
+
+// The owners.
+const (
+	OwnerRoutes   Owner = "route"
+	OwnerKV       Owner = "kv"
+	OwnerSettings Owner = "settings"
+	OwnerWatches  Owner = "watch"
+)
+
+// Declaration is what the server knows of one type of request. Every way into
+// the server follows it, and refuses a request that has none.
+type Declaration struct {
+	Request, Reply reflect.Type // The structs, which travel as pointers.
+	Role           Role         // The least that a caller needs.
+	Owner          Owner        // Of the state that it reads or writes.
+	Writes         bool         // If not, it is answered from published state.
+	Long           bool         // Its reply can be a long list, so only a few are built at once.
+}
+
+// Declarations returns the declaration of every request.
+func Declarations() []Declaration {
+	return slices.Concat(brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests)
+}
+
+// DeclarationOf reports false for a nil pointer, and for a type that is not
+// declared.
+func DeclarationOf(request Request) (Declaration, bool) {
+	declaration, declared := byPointerType[reflect.TypeOf(request)]
+	if !declared || reflect.ValueOf(request).IsNil() {
+		return Declaration{}, false
+	}
+	return declaration, true
+}
+
+var byPointerType = func() map[reflect.Type]Declaration {
+	index := map[reflect.Type]Declaration{}
+	for _, declaration := range Declarations() {
+		index[reflect.PointerTo(declaration.Request)] = declaration
+	}
+	return index
+}()
+
+// read declares the request Q, with the reply R, as one that changes nothing.
+func read[Q, R any](role Role, owner Owner) Declaration {
+	return Declaration{Request: reflect.TypeFor[Q](), Reply: reflect.TypeFor[R](), Role: role, Owner: owner}
+}
+
+// write declares the request Q, with the reply R, as one that its owner carries out.
+func write[Q, R any](role Role, owner Owner) Declaration {
+	declaration := read[Q, R](role, owner)
+	declaration.Writes = true
+	return declaration
+}
+
+func (d Declaration) long() Declaration {
+	d.Long = true
+	return d
+}
