@@ -21,6 +21,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -124,7 +125,7 @@ func (r *rig) connect() *peer {
 
 func frameOf(t *testing.T, request messages.Request, changes ...func(*wire.Frame)) []byte {
 	t.Helper()
-	frame, err := wire.EncodeRequest(request)
+	frame, _, err := protocol.WriteRequest(request)
 	require.NoError(t, err)
 	for _, change := range changes {
 		change(frame)

@@ -2,54 +2,69 @@ package remoting
 
 import (
 	"errors"
+	"fmt"
+	"sync"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
+	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// lookup is the memory that one batch's lookups share.
+// lookups serves routes, which are nearly all of a name server's requests,
+// without allocating.
+type lookups struct {
+	backend Backend
+	cache   routeCache
+	spare   sync.Pool // Of *lookup.
+}
+
+// lookup is the memory that one lookup needs.
 type lookup struct {
-	cache   *routeCache
 	key     cacheKey // Its stamp is zero unless the route can be cached.
-	body    []byte
+	body    []byte   // From the cache.
 	route   messages.Route
 	scratch []byte
 	isKnown func(routing.Stamp) bool // Made once, since a closure allocates.
 }
 
-func newLookup(cache *routeCache) *lookup {
-	l := &lookup{cache: cache}
+func (s *lookups) borrow() *lookup {
+	if l, ok := s.spare.Get().(*lookup); ok {
+		return l
+	}
+	l := &lookup{}
 	l.isKnown = func(stamp routing.Stamp) bool {
 		l.key.stamp = stamp
-		l.body = l.cache.get(l.key)
+		l.body = s.cache.get(l.key)
 		return l.body != nil
 	}
 	return l
 }
 
-func (b *batch) lookUp(t wire.Ticket) {
-	request, refusal := b.frame.Lookup()
+func (s *lookups) serve(b *transport.Batch, f *wire.Frame) {
+	t := f.Ticket()
+	request, refusal := protocol.ReadLookup(&f.Header)
 	if refusal != nil {
-		b.reply(t, refusal)
+		b.Refuse(t, refusal)
 		return
 	}
-	b.settle() // A read sees the connection's earlier writes.
-	l := b.lookup
+	b.Settle()
+	l := s.borrow()
 	l.key, l.body = cacheKey{style: t.Style}, nil
-	switch err := b.conn.server.backend.Lookup(request, &l.route, l.isKnown); {
-	case err == nil:
-		if l.body == nil {
-			l.scratch = t.AppendRoute(l.scratch[:0], &l.route)
-			if l.body = l.scratch; l.key.stamp != (routing.Stamp{}) {
-				l.cache.offer(l.key, l.body, b.started)
-			}
-		}
-		b.out = t.AppendSuccess(b.out, l.body)
-		b.replied(t, nil)
+	switch err := s.backend.Lookup(request, &l.route, l.isKnown); {
 	case errors.Is(err, messages.ErrNoTopic):
-		b.reply(t, wire.NoTopic(request.Topic))
+		b.Refuse(t, messages.ErrNoTopic.With(fmt.Sprintf("%v: %s", messages.ErrNoTopic, request.Topic)))
+	case err != nil:
+		b.Refuse(t, messages.ErrFailed.With(err.Error()))
+	case l.body != nil:
+		b.Succeed(t, l.body)
 	default:
-		b.reply(t, messages.ErrFailed.With(err.Error()))
+		l.scratch = protocol.AppendRoute(l.scratch[:0], &l.route, t.Style)
+		if l.key.stamp != (routing.Stamp{}) {
+			s.cache.offer(l.key, l.scratch, b.Started())
+		}
+		b.Succeed(t, l.scratch)
 	}
+	s.spare.Put(l)
 }

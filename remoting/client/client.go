@@ -15,6 +15,7 @@ import (
 	"unicode"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -147,7 +148,7 @@ func (c *Client) currentLink(ctx context.Context) (*link, error) {
 }
 
 func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Reply, error) {
-	frame, err := wire.EncodeRequest(request)
+	frame, entry, err := protocol.WriteRequest(request)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +164,7 @@ func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Re
 		reply, err := l.exchange(ctx, frame)
 		switch {
 		case err == nil:
-			return reply.Reply(frame.Code)
+			return entry.ReadReply(reply)
 		case errors.Is(err, wire.ErrHeaderTooLong):
 			return nil, err
 		case c.closed.Err() != nil:

@@ -91,7 +91,8 @@ func TestPipelinedRepliesMayComeInAnyOrder(t *testing.T) {
 	for range count {
 		request, err := wire.ReadFrame(socket, 1<<10)
 		require.NoError(t, err)
-		replies = append(request.Ticket().AppendReply(nil, &messages.Value{Value: request.Fields.Get("key")}), replies...)
+		reply := wire.Header{Fields: wire.Fields{{Key: "value", Value: request.Fields.Get("key")}}}
+		replies = append(request.Ticket().AppendReply(nil, reply, nil), replies...)
 	}
 	_, err = socket.Write(replies)
 	require.NoError(t, err)

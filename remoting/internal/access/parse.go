@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/properties"
 )
 
@@ -77,11 +77,15 @@ func (g *grant) set(property string, entry properties.Entry) (err error) {
 	return err
 }
 
-func parseRole(entry properties.Entry) (Role, error) {
-	if i := slices.Index(roleNames(), strings.ToLower(entry.Value)); i >= 0 {
-		return Role(i), nil
+func parseRole(entry properties.Entry) (messages.Role, error) {
+	var names []string
+	for role := range messages.RoleAdmin + 1 {
+		if role.String() == strings.ToLower(entry.Value) {
+			return role, nil
+		}
+		names = append(names, role.String())
 	}
-	return None, fmt.Errorf("%s must be one of %s", entry.Key, strings.Join(roleNames(), ", "))
+	return messages.RoleNone, fmt.Errorf("%s must be one of %s", entry.Key, strings.Join(names, ", "))
 }
 
 // ParseNetworks reads a list of addresses and CIDR networks.

@@ -3,12 +3,12 @@ package wire
 import "strings"
 
 // Decoder is a Frame that is decoded into again and again. Clients' lookups
-// differ only in topic and opaque, so it keeps the last one's JSON header as a
-// stencil with those two holes. Matching that makes pipelined lookups a tenth
-// faster. Do not copy a Decoder.
+// differ only in topic and opaque, so it keeps the last JSON header that has both
+// as a stencil with those two holes. Matching that makes pipelined lookups a
+// tenth faster. Do not copy a Decoder.
 type Decoder struct {
 	Frame
-	text [256]byte // The stencil's header, which its strings borrow from.
+	text [256]byte // The stencil's header, which its strings Borrow from.
 
 	learned       bool
 	lookup        Header
@@ -26,18 +26,21 @@ func (d *Decoder) Decode(data []byte, maxDepth int) error {
 		return err
 	case d.Format != JSON || len(header) > len(d.text):
 		return d.decodeHeader(header, maxDepth)
-	case d.learned && d.match(borrow(header)):
+	case d.learned && d.match(Borrow(header)):
 		return nil
 	}
 	header = d.text[:copy(d.text[:], header)]
 	err = d.decodeJSON(header, maxDepth)
-	d.learned = err == nil && d.Code == CodeGetRoute && d.learn(borrow(header))
+	d.learned = err == nil && d.learn(Borrow(header))
 	return err
 }
 
 // learn finds the holes by their keys. With no escapes, a key that stands only
 // once is the one that the parser took the value from.
 func (d *Decoder) learn(header string) bool {
+	if d.topicField = d.Fields.index("topic"); d.topicField < 0 {
+		return false
+	}
 	valueOf := func(key string) int {
 		if strings.Count(header, key[:len(key)-len(":")]) != 1 || !strings.Contains(header, key) {
 			return len(header)
@@ -45,9 +48,9 @@ func (d *Decoder) learn(header string) bool {
 		return strings.Index(header, key) + len(key)
 	}
 	topicAt, opaqueAt := valueOf(`"topic":`), valueOf(`"opaque":`)
-	topic, isPlain := plainString(header[topicAt:])
+	topic, isPlain := PlainString(header[topicAt:])
 	opaque, digits := leadingNumber(header[opaqueAt:])
-	if d.topicField = d.Fields.index("topic"); d.topicField < 0 || !isPlain || opaque == 0 || opaque != d.Opaque || strings.Contains(header, `\`) {
+	if !isPlain || opaque == 0 || opaque != d.Opaque || strings.Contains(header, `\`) {
 		return false
 	}
 	topicEnd, opaqueEnd := topicAt+len(topic)+len(`""`), opaqueAt+digits
@@ -68,7 +71,7 @@ func (d *Decoder) match(header string) bool {
 		var size int
 		if d.topicFirst == (i == 0) {
 			var isPlain bool
-			topic, isPlain = plainString(rest)
+			topic, isPlain = PlainString(rest)
 			size, ok = len(topic)+len(`""`), ok && isPlain
 		} else {
 			opaque, size = leadingNumber(rest)

@@ -1,5 +1,6 @@
-// Package wire is RocketMQ's remoting protocol as a name server speaks it:
-// frames, headers and bodies, in both directions. It has no sockets or actors.
+// Package wire is the syntax of RocketMQ's remoting protocol: frames, headers,
+// signatures and the almost-JSON of bodies. What a request code means is in
+// package protocol.
 package wire
 
 import (
@@ -67,7 +68,15 @@ func (f Fields) Get(key string) string {
 	return value
 }
 
-func (f Fields) isTrue(key string) bool { return strings.EqualFold(f.Get(key), "true") }
+// IsTrue reports whether a field is "true", in any letter case.
+func (f Fields) IsTrue(key string) bool { return strings.EqualFold(f.Get(key), "true") }
+
+// AddIfSet adds a field unless its value is empty.
+func (f *Fields) AddIfSet(key, value string) {
+	if value != "" {
+		*f = append(*f, Field{key, value})
+	}
+}
 
 // Header is a frame's header.
 type Header struct {

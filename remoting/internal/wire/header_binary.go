@@ -81,4 +81,4 @@ func (r *byteReader) int32() int64 {
 	return 0
 }
 
-func (r *byteReader) text(n int64) string { return strings.ToValidUTF8(borrow(r.take(n)), replacement) }
+func (r *byteReader) text(n int64) string { return strings.ToValidUTF8(Borrow(r.take(n)), Replacement) }

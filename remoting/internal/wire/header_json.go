@@ -6,42 +6,42 @@ import (
 )
 
 func (h *Header) decodeJSON(data []byte, maxDepth int) error {
-	s := scanner{data: borrow(data), maxDepth: maxDepth}
+	s := NewScanner(data, maxDepth)
 	if s.peek() != '{' {
 		s.expected("an object")
 	}
-	for key := range s.members {
+	for key := range s.Members {
 		switch key {
 		case "code":
-			s.int64(&h.Code)
+			s.Int64(&h.Code)
 		case "opaque":
-			s.int64(&h.Opaque)
+			s.Int64(&h.Opaque)
 		case "flag":
-			s.int64(&h.Flag)
+			s.Int64(&h.Flag)
 		case "version":
 			// Only old releases are told apart, so anything goes.
-			text, _ := s.loose()
-			h.Version, _ = parseInt(text)
+			text, _ := s.Loose()
+			h.Version, _ = ParseInt(text)
 		case "remark":
-			h.Remark, _ = s.loose()
+			h.Remark, _ = s.Loose()
 		case "extFields":
-			h.scanFields(&s)
+			h.scanFields(s)
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
-	if err := s.finish(); err != nil {
+	if err := s.Finish(); err != nil {
 		return fmt.Errorf("malformed header: %w", err)
 	}
 	return nil
 }
 
-func (h *Header) scanFields(s *scanner) {
-	for key := range s.members {
+func (h *Header) scanFields(s *Scanner) {
+	for key := range s.Members {
 		if len(h.Fields) == maxFields {
 			s.fail(errTooManyFields)
 		}
-		if value, present := s.loose(); present {
+		if value, present := s.Loose(); present {
 			h.Fields = append(h.Fields, Field{key, value})
 		}
 	}
@@ -52,7 +52,7 @@ func (h *Header) appendJSON(out []byte) []byte {
 	if len(h.Fields) > 0 {
 		out = append(out, `,"extFields":{`...)
 		for _, field := range h.Fields {
-			out = appendText(appendKey(out, field.Key), field.Value)
+			out = AppendText(AppendKey(out, field.Key), field.Value)
 		}
 		out = append(out, '}')
 	}
@@ -60,7 +60,7 @@ func (h *Header) appendJSON(out []byte) []byte {
 	// Old peers reject the names of languages that they do not know.
 	out = strconv.AppendInt(append(out, `,"language":"JAVA","opaque":`...), h.Opaque, 10)
 	if h.Remark != "" {
-		out = appendText(append(out, `,"remark":`...), h.Remark)
+		out = AppendText(append(out, `,"remark":`...), h.Remark)
 	}
 	out = strconv.AppendInt(append(out, `,"serializeTypeCurrentRPC":"JSON","version":`...), h.Version, 10)
 	return append(out, '}')

@@ -8,16 +8,16 @@ import (
 	"unsafe"
 )
 
-// borrow returns data as a string without copying it. Whatever outlives the
+// Borrow returns data as a string without copying it. Whatever outlives the
 // handling of a frame must be cloned.
-func borrow(data []byte) string {
+func Borrow(data []byte) string {
 	return unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // A test overwrites the data of every kind of request.
 }
 
-// scanner reads RocketMQ's almost-JSON, in which keys may be bare integers. It
+// Scanner reads RocketMQ's almost-JSON, in which keys may be bare integers. It
 // remembers its first error and reads nothing after it, so callers check once.
 // Each method reads one value; null leaves the destination as it is.
-type scanner struct {
+type Scanner struct {
 	data     string
 	pos      int
 	depth    int
@@ -25,17 +25,34 @@ type scanner struct {
 	err      error
 }
 
-func (s *scanner) fail(err error) {
+// NewScanner returns a Scanner that borrows data.
+func NewScanner(data []byte, maxDepth int) *Scanner {
+	return &Scanner{data: Borrow(data), maxDepth: maxDepth}
+}
+
+// Err returns the first error.
+func (s *Scanner) Err() error { return s.err }
+
+// Rest returns what is left to read, from the next value on.
+func (s *Scanner) Rest() string {
+	s.peek()
+	return s.data[s.pos:]
+}
+
+// Advance passes over n bytes of Rest, which the caller has recognised.
+func (s *Scanner) Advance(n int) { s.pos += n }
+
+func (s *Scanner) fail(err error) {
 	if s.err == nil {
 		s.err = err
 	}
 	s.pos = len(s.data)
 }
 
-func (s *scanner) expected(what string) { s.fail(fmt.Errorf("expected %s at byte %d", what, s.pos)) }
+func (s *Scanner) expected(what string) { s.fail(fmt.Errorf("expected %s at byte %d", what, s.pos)) }
 
-// finish returns the first error, or one for anything left over.
-func (s *scanner) finish() error {
+// Finish returns the first error, or one for anything left over.
+func (s *Scanner) Finish() error {
 	if s.peek(); s.pos < len(s.data) {
 		s.expected("the end")
 	}
@@ -43,7 +60,7 @@ func (s *scanner) finish() error {
 }
 
 // peek skips white space and returns the next byte, or 0 at the end.
-func (s *scanner) peek() byte {
+func (s *Scanner) peek() byte {
 	for ; s.pos < len(s.data); s.pos++ {
 		if c := s.data[s.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
 			return c
@@ -52,7 +69,7 @@ func (s *scanner) peek() byte {
 	return 0
 }
 
-func (s *scanner) accept(c byte) bool {
+func (s *Scanner) accept(c byte) bool {
 	if s.peek() != c {
 		return false
 	}
@@ -60,7 +77,8 @@ func (s *scanner) accept(c byte) bool {
 	return true
 }
 
-func (s *scanner) null() bool {
+// Null reads a null, if one comes next.
+func (s *Scanner) Null() bool {
 	if s.peek() != 'n' || !strings.HasPrefix(s.data[s.pos:], "null") {
 		return false
 	}
@@ -69,10 +87,10 @@ func (s *scanner) null() bool {
 }
 
 // enter starts an object or array, and reports whether it has any content.
-func (s *scanner) enter(opening, closing byte, what string) bool {
+func (s *Scanner) enter(opening, closing byte, what string) bool {
 	switch {
 	case !s.accept(opening):
-		if !s.null() {
+		if !s.Null() {
 			s.expected(what)
 		}
 		return false
@@ -87,7 +105,7 @@ func (s *scanner) enter(opening, closing byte, what string) bool {
 }
 
 // more moves to the next member or element, or past the end.
-func (s *scanner) more(closing byte) bool {
+func (s *Scanner) more(closing byte) bool {
 	if s.accept(',') {
 		return true
 	}
@@ -97,28 +115,33 @@ func (s *scanner) more(closing byte) bool {
 	return false
 }
 
-// members yields an object's keys. The loop must read or skip each value.
-func (s *scanner) members(yield func(key string) bool) {
+// Members yields an object's keys. The loop must read or skip each value.
+func (s *Scanner) Members(yield func(key string) bool) {
 	for ok := s.enter('{', '}', "an object"); ok; ok = s.more('}') {
-		if _, key := s.key(); s.err != nil || !yield(key) {
+		if key := s.Key(); s.err != nil || !yield(key) {
 			return
 		}
 	}
 }
 
-// key reads a member up to its value, and returns where it starts.
-func (s *scanner) key() (start int, key string) {
-	s.peek()
-	start = s.pos
-	key = s.scalar()
+// Entries is Members for a loop that also reads each key.
+func (s *Scanner) Entries(yield func() bool) {
+	for ok := s.enter('{', '}', "an object"); ok && yield(); {
+		ok = s.more('}')
+	}
+}
+
+// Key reads a member up to its value.
+func (s *Scanner) Key() string {
+	key := s.Scalar()
 	if !s.accept(':') {
 		s.expected("a colon")
 	}
-	return start, key
+	return key
 }
 
-// elements yields once for each element, which the loop must read or skip.
-func (s *scanner) elements(yield func() bool) {
+// Elements yields once for each element, which the loop must read or skip.
+func (s *Scanner) Elements(yield func() bool) {
 	for ok := s.enter('[', ']', "an array"); ok; ok = s.more(']') {
 		if !yield() {
 			return
@@ -126,23 +149,24 @@ func (s *scanner) elements(yield func() bool) {
 	}
 }
 
-func (s *scanner) skip() {
+// Skip reads any value and drops it.
+func (s *Scanner) Skip() {
 	switch s.peek() {
 	case '{':
-		for range s.members {
-			s.skip()
+		for range s.Members {
+			s.Skip()
 		}
 	case '[':
-		for range s.elements {
-			s.skip()
+		for range s.Elements {
+			s.Skip()
 		}
 	default:
-		s.scalar()
+		s.Scalar()
 	}
 }
 
-// scalar returns a string's content, or a number or keyword as it is written.
-func (s *scanner) scalar() string {
+// Scalar returns a string's content, or a number or keyword as it is written.
+func (s *Scanner) Scalar() string {
 	if s.peek() == '"' {
 		return s.quoted()
 	}
@@ -168,54 +192,81 @@ func isNumberByte(c byte) bool {
 	return c-'0' <= 9 || c == '-' || c == '.' || c == '+' || c|0x20 == 'e'
 }
 
-// loose returns any value as text, and whether it is not null.
-func (s *scanner) loose() (string, bool) {
+// Loose returns any value as text, and whether it is not null.
+func (s *Scanner) Loose() (string, bool) {
 	switch c := s.peek(); {
 	case c == '{' || c == '[':
 		start := s.pos
-		s.skip()
-		return strings.ToValidUTF8(s.data[start:s.pos], replacement), s.err == nil
-	case s.null():
+		s.Skip()
+		return strings.ToValidUTF8(s.data[start:s.pos], Replacement), s.err == nil
+	case s.Null():
 		return "", false
 	}
-	return s.scalar(), s.err == nil
+	return s.Scalar(), s.err == nil
 }
 
-// text stores a copy, which outlives the data.
-func (s *scanner) text(to *string) {
-	if !s.null() {
-		*to = strings.Clone(s.scalar())
+// Text reads a copy of a string, which outlives the data.
+func (s *Scanner) Text(to *string) {
+	if !s.Null() {
+		*to = strings.Clone(s.Scalar())
 	}
 }
 
-func (s *scanner) bool(to *bool) {
-	if !s.null() {
-		*to = strings.EqualFold(s.scalar(), "true")
+// Texts reads an array of strings, and copies them.
+func (s *Scanner) Texts() (texts []string) {
+	for range s.Elements {
+		if !s.Null() {
+			texts = append(texts, strings.Clone(s.Scalar()))
+		}
+	}
+	return texts
+}
+
+// Only yields at an object's member of this name, and skips the others.
+func (s *Scanner) Only(name string) func(yield func() bool) {
+	return func(yield func() bool) {
+		for key := range s.Members {
+			if key != name {
+				s.Skip()
+			} else if !yield() {
+				return
+			}
+		}
 	}
 }
 
-func (s *scanner) int64(to *int64) {
-	if !s.null() {
-		*to = s.toInt(s.scalar(), math.MaxInt64)
+// Bool reads true, in any letter case, as true.
+func (s *Scanner) Bool(to *bool) {
+	if !s.Null() {
+		*to = strings.EqualFold(s.Scalar(), "true")
 	}
 }
 
-func (s *scanner) int32(to *int32) {
-	if !s.null() {
-		*to = int32(s.toInt(s.scalar(), math.MaxInt32))
+// Int64 reads an integer, which may be quoted.
+func (s *Scanner) Int64(to *int64) {
+	if !s.Null() {
+		*to = s.ToInt(s.Scalar(), math.MaxInt64)
 	}
 }
 
-// toInt converts the key or value that was just read.
-func (s *scanner) toInt(text string, most int64) int64 {
-	n, ok := parseInt(text)
+// Int32 is Int64 for 32 bits.
+func (s *Scanner) Int32(to *int32) {
+	if !s.Null() {
+		*to = int32(s.ToInt(s.Scalar(), math.MaxInt32))
+	}
+}
+
+// ToInt converts the key or value that was just read.
+func (s *Scanner) ToInt(text string, most int64) int64 {
+	n, ok := ParseInt(text)
 	if !ok || n > most || n < -most-1 {
 		s.fail(fmt.Errorf("%.40q, before byte %d, is not an integer up to %d", text, s.pos, most))
 	}
 	return n
 }
 
-func parseInt(text string) (int64, bool) {
+// ParseInt reads a decimal integer, and reports whether text is one.
+func ParseInt(text string) (int64, bool) {
 	n, err := strconv.ParseInt(text, 10, 64)
 	return n, err == nil
 }

@@ -6,6 +6,9 @@ import (
 	"io"
 )
 
+// ReplyDepth is ample nesting for any name server's reply.
+const ReplyDepth = 64
+
 // ReadFrame reads one frame, which owns its memory, from a stream.
 func ReadFrame(in io.Reader, maxSize int) (*Frame, error) {
 	prefix := make([]byte, PrefixSize, 1<<10)

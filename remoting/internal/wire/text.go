@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 )
 
-// replacement stands in for bytes that are not UTF-8, as it does in Java.
-const replacement = string(utf8.RuneError)
+// Replacement stands in for bytes that are not UTF-8, as it does in Java.
+const Replacement = string(utf8.RuneError)
 
 // plainLength returns how many of text's first bytes stand for themselves in a
 // JSON string. Testing eight at a time takes 4% off a registration.
@@ -30,9 +30,9 @@ func plainLength(text string) (n int) {
 	return n
 }
 
-// plainString returns the content of the string that text starts with, if it
+// PlainString returns the content of the string that text starts with, if it
 // needs no decoding.
-func plainString(text string) (string, bool) {
+func PlainString(text string) (string, bool) {
 	if text == "" || text[0] != '"' {
 		return "", false
 	}
@@ -41,7 +41,7 @@ func plainString(text string) (string, bool) {
 }
 
 // quoted reads the string that starts at s.pos.
-func (s *scanner) quoted() string {
+func (s *Scanner) quoted() string {
 	rest := s.data[s.pos+1:]
 	n := plainLength(rest)
 	if n < len(rest) && rest[n] == '"' {
@@ -51,7 +51,7 @@ func (s *scanner) quoted() string {
 	return s.quotedSlowly(rest)
 }
 
-func (s *scanner) quotedSlowly(rest string) string {
+func (s *Scanner) quotedSlowly(rest string) string {
 	var unescaped []byte
 	for {
 		n := strings.IndexAny(rest, `"\`)
@@ -59,7 +59,7 @@ func (s *scanner) quotedSlowly(rest string) string {
 			s.expected("a string that ends")
 			return ""
 		}
-		plain := strings.ToValidUTF8(rest[:n], replacement)
+		plain := strings.ToValidUTF8(rest[:n], Replacement)
 		if rest[n] == '"' {
 			s.pos = len(s.data) - len(rest) + n + 1
 			if unescaped == nil {
@@ -102,8 +102,8 @@ func unescape(text string) (r rune, size int) {
 	return r, unitSize
 }
 
-// appendText appends text as a JSON string.
-func appendText(out []byte, text string) []byte {
+// AppendText appends text as a JSON string.
+func AppendText(out []byte, text string) []byte {
 	n := plainLength(text)
 	out = append(append(out, '"'), text[:n]...)
 	for _, r := range text[n:] {
@@ -120,30 +120,34 @@ func appendText(out []byte, text string) []byte {
 	return append(out, '"')
 }
 
-// comma separates what follows from the member or element before it, if any.
-func comma(out []byte) []byte {
+// Comma separates what follows from the member or element before it, if any.
+func Comma(out []byte) []byte {
 	if last := out[len(out)-1]; last == '{' || last == '[' {
 		return out
 	}
 	return append(out, ',')
 }
 
-func appendKey(out []byte, key string) []byte { return append(appendText(comma(out), key), ':') }
+// AppendKey starts an object's next member.
+func AppendKey(out []byte, key string) []byte { return append(AppendText(Comma(out), key), ':') }
 
-func appendInt[N int32 | int64](out []byte, n N) []byte { return strconv.AppendInt(out, int64(n), 10) }
+// AppendInt appends a number.
+func AppendInt[N int32 | int64](out []byte, n N) []byte { return strconv.AppendInt(out, int64(n), 10) }
 
 // KeyStyle is how integer keys are written. Each style breaks some client that
 // expects the other.
 type KeyStyle bool
 
+// The styles.
 const (
-	bareKeys   KeyStyle = false
-	quotedKeys KeyStyle = true
+	BareKeys   KeyStyle = false
+	QuotedKeys KeyStyle = true
 )
 
-func (style KeyStyle) appendKey(out []byte, key int64) []byte {
-	if style == bareKeys {
-		return append(appendInt(comma(out), key), ':')
+// AppendKey starts an object's next member.
+func (style KeyStyle) AppendKey(out []byte, key int64) []byte {
+	if style == BareKeys {
+		return append(AppendInt(Comma(out), key), ':')
 	}
-	return append(appendInt(append(comma(out), '"'), key), '"', ':')
+	return append(AppendInt(append(Comma(out), '"'), key), '"', ':')
 }

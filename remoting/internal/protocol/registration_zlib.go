@@ -1,4 +1,4 @@
-package wire
+package protocol
 
 import (
 	"bufio"
@@ -13,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zlib"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
 const zlibMagic = 0x78
@@ -23,20 +24,20 @@ const zlibMagic = 0x78
 //	text DataVersion | i32 count, text topic… | text filter servers | i32 count, text Mapping…
 //
 // It parses as it inflates, so the inflated body is never in memory whole.
-func inflateRegistration(r *messages.RegisterBroker, f *Frame, limits Limits) error {
+func inflateRegistration(r *messages.RegisterBroker, f *wire.Frame, limits Limits) error {
 	stream, err := zlib.NewReader(bytes.NewReader(f.Body))
 	if err != nil {
 		return err
 	}
 	in := inflated{in: bufio.NewReader(&meteredReader{in: stream, limits: limits}), limits: limits}
-	in.json(func(s *scanner) { r.Version = s.dataVersion() })
+	in.json(func(s *wire.Scanner) { r.Version = scanDataVersion(s) })
 	for n := in.entries(); n > 0 && in.err == nil; n-- {
 		r.Topics = append(r.Topics, in.topic())
 	}
-	in.json(func(s *scanner) { r.FilterServers = s.texts() })
+	in.json(func(s *wire.Scanner) { r.FilterServers = s.Texts() })
 	if f.Version >= versionStaticTopics {
 		for n := in.entries(); n > 0 && in.err == nil; n-- {
-			in.json(func(s *scanner) { r.Mappings = append(r.Mappings, s.mapping()) })
+			in.json(func(s *wire.Scanner) { r.Mappings = append(r.Mappings, scanMapping(s)) })
 		}
 	}
 	if in.err == nil {
@@ -132,22 +133,22 @@ func (in *inflated) entries() int {
 	return n
 }
 
-func (in *inflated) json(read func(*scanner)) {
-	s := scanner{data: borrow(in.take(in.count())), maxDepth: in.limits.MaxDepth}
+func (in *inflated) json(read func(*wire.Scanner)) {
+	s := wire.NewScanner(in.take(in.count()), in.limits.MaxDepth)
 	if in.err == nil {
-		read(&s)
-		in.err = s.finish()
+		read(s)
+		in.err = s.Finish()
 	}
 }
 
 // topic reads "name read write perm filterType", and perhaps attributes.
 func (in *inflated) topic() messages.TopicConfig {
-	text := borrow(in.take(in.count()))
+	text := wire.Borrow(in.take(in.count()))
 	name, rest, ok := strings.Cut(text, " ")
-	topic := messages.TopicConfig{Name: strings.Clone(strings.ToValidUTF8(name, replacement))}
+	topic := messages.TopicConfig{Name: strings.Clone(strings.ToValidUTF8(name, wire.Replacement))}
 	for _, to := range [...]*int32{&topic.ReadQueues, &topic.WriteQueues, &topic.Perm} {
 		digits, after, more := strings.Cut(rest, " ")
-		n, valid := parseInt(digits)
+		n, valid := wire.ParseInt(digits)
 		*to, rest, ok = int32(n), after, ok && more && valid && n == int64(int32(n))
 	}
 	if !ok && in.err == nil {

@@ -1,4 +1,4 @@
-package remoting
+package transport
 
 import (
 	"bufio"
@@ -30,8 +30,8 @@ const (
 
 var errRefused = errors.New("the connection was refused")
 
-// greet reads what may come before the frames: a PROXY header, then TLS.
-func (c *conn) greet() error {
+// readPreamble reads what may come before the frames: a PROXY header, then TLS.
+func (c *conn) readPreamble() error {
 	if err := c.readProxyHeader(); err != nil {
 		return err
 	}
@@ -106,8 +106,8 @@ func (c *conn) readProxyHeader() error {
 		return errRefused
 	}
 	c.in.Consume(size)
-	// Whatever the header says, the peer is passing someone on, who must not
-	// inherit the role of the peer's own address.
+	// Whatever the header says, the client is passing someone on, who must not
+	// inherit the role of the client's own address.
 	trusted := c.server.security.trustedProxies.Contains(c.ip)
 	c.ip = netip.Addr{}
 	if source, _, ok := header.TCPAddrs(); ok && trusted && header.Command.IsProxy() {

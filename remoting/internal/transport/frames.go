@@ -1,4 +1,4 @@
-package remoting
+package transport
 
 import (
 	"errors"
@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -27,7 +26,7 @@ func (c *conn) serveBatch() error {
 	return err
 }
 
-func (b *batch) serveFrames() error {
+func (b *Batch) serveFrames() error {
 	c := b.conn
 	for b.err == nil {
 		skipped := min(c.skipping, len(c.in.Unread()))
@@ -44,7 +43,7 @@ func (b *batch) serveFrames() error {
 			return b.refuseOversize(size)
 		}
 		if size >= longRequest {
-			giveWay()
+			yieldToOthers()
 		}
 		if len(data) < size {
 			return b.awaitRest(size)
@@ -58,7 +57,7 @@ func (b *batch) serveFrames() error {
 	return b.err
 }
 
-func (b *batch) decode() error {
+func (b *Batch) decode() error {
 	err := b.frame.Decode(b.conn.in.Unread(), b.conn.server.settings.MaxNestingDepth)
 	if err != nil {
 		b.conn.refuse(refusedMalformed, err)
@@ -69,7 +68,7 @@ func (b *batch) decode() error {
 
 // awaitRest makes room for more of a frame. If the budget has none, it answers
 // that the server is busy and skips the frame.
-func (b *batch) awaitRest(size int) error {
+func (b *Batch) awaitRest(size int) error {
 	c := b.conn
 	if err := wire.CheckPrefix(c.in.Unread()); err != nil {
 		c.refuse(refusedMalformed, err)
@@ -80,40 +79,32 @@ func (b *batch) awaitRest(size int) error {
 	}
 	busy := c.server.buffersFull()
 	c.refuse(refusedBuffers, busy)
-	if !b.refuseByHeader(busy) {
+	if !b.decodeHeader() {
 		return errHangUp
 	}
-	b.countAsHeartbeat()
+	b.Drop(busy)
 	c.skipping = size - len(c.in.Unread())
 	c.in.Release()
 	return nil
 }
 
-// countAsHeartbeat keeps a broker whose registration we turned down from being
-// taken for silent.
-func (b *batch) countAsHeartbeat() {
-	c, fields := b.conn, b.frame.Fields
-	if b.frame.Code != wire.CodeRegisterBroker || !c.isBroker && c.currentRole() < access.Broker {
-		return
-	}
-	heartbeat := wire.Frame{Header: wire.Header{Code: wire.CodeHeartbeat, Flag: wire.FlagOneWay, Fields: fields}}
-	if request, refusal := heartbeat.Request(wire.Limits{}); refusal == nil {
-		b.submit(heartbeat.Ticket(), request)
+// decodeHeader reads the header of a frame that is not whole, if it has arrived.
+func (b *Batch) decodeHeader() bool {
+	return b.frame.Decode(b.conn.in.Unread(), b.conn.server.settings.MaxNestingDepth) == nil
+}
+
+// Drop refuses the current request for want of memory, and tells its handler.
+// A signature covers the body, which may be missing, so the caller's role is
+// judged by what the connection has shown so far.
+func (b *Batch) Drop(busy *messages.Error) {
+	c, f := b.conn, &b.frame.Frame
+	b.Refuse(f.Ticket(), busy)
+	if handler := c.server.table[f.Code]; handler.Dropped != nil && max(c.currentRole(), c.signedFor) >= handler.Role {
+		handler.Dropped(b, f)
 	}
 }
 
-// refuseByHeader answers a frame that is not whole, if its header has arrived.
-func (b *batch) refuseByHeader(refusal *messages.Error) bool {
-	if b.frame.Decode(b.conn.in.Unread(), b.conn.server.settings.MaxNestingDepth) != nil {
-		return false
-	}
-	if b.frame.Flag&wire.FlagReply == 0 {
-		b.reply(b.frame.Ticket(), refusal)
-	}
-	return true
-}
-
-func (b *batch) refuseOversize(size int) error {
+func (b *Batch) refuseOversize(size int) error {
 	c := b.conn
 	if hint := otherProtocol(c.in.Unread()); hint != nil {
 		c.refuse(refusedProtocol, hint)
@@ -124,8 +115,8 @@ func (b *batch) refuseOversize(size int) error {
 	c.refuse(refusedFrameSize, refusal)
 	c.turnedAway = true
 	if c.need(wire.PrefixSize) == nil && wire.CheckPrefix(c.in.Unread()) == nil {
-		if offset := wire.BodyOffset(c.in.Unread()); offset <= oversizeHeaderLimit && c.need(offset) == nil {
-			b.refuseByHeader(refusal)
+		if offset := wire.BodyOffset(c.in.Unread()); offset <= oversizeHeaderLimit && c.need(offset) == nil && b.decodeHeader() {
+			b.Refuse(b.frame.Ticket(), refusal)
 		}
 	}
 	return errHangUp

@@ -1,4 +1,4 @@
-package remoting
+package transport
 
 import (
 	"context"
@@ -27,10 +27,10 @@ const (
 	closeLimit = 400 * time.Millisecond
 )
 
-// lingerLimit is how long a refused peer gets to read why.
+// lingerLimit is how long a refused client gets to read why.
 const lingerLimit = time.Second
 
-// errHangUp ends a connection whose peer may still be sending.
+// errHangUp ends a connection whose client may still be sending.
 var errHangUp = errors.New("the server is hanging up")
 
 // conn is one connection. It belongs to the goroutine that runs serve.
@@ -43,9 +43,9 @@ type conn struct {
 	turnedAway bool       // It stays only to be told why.
 	session    actors.Session
 
-	rules    *access.Rules // That role was derived from.
-	role     access.Role
-	isBroker bool // It has been allowed a broker's request.
+	rules     *access.Rules // That role was derived from.
+	role      messages.Role
+	signedFor messages.Role // The highest that a signature has given one of its requests.
 
 	lastTraffic  time.Time
 	readDeadline time.Time // As set on the socket; zero for none.
@@ -58,13 +58,14 @@ type conn struct {
 
 type answer struct {
 	ticket wire.Ticket
+	encode Encoder
 	reply  messages.Reply
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
 	return &conn{
 		server: s, socket: socket, stream: socket, addr: socket.RemoteAddr().String(), ip: ipOf(socket.RemoteAddr()),
-		role: access.Admin, lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
+		role: messages.RoleAdmin, lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
 	}
 }
 
@@ -75,7 +76,7 @@ func (c *conn) serve() {
 			c.logPanic(cause)
 		}
 	}()
-	err := c.greet()
+	err := c.readPreamble()
 	if err == nil {
 		c.session = c.server.backend.Connect(actors.Peer{Addr: c.addr, HangUp: c.cutOff})
 	}
@@ -118,7 +119,7 @@ func (c *conn) close(stopInterrupt func() bool) {
 }
 
 // linger keeps a close from resetting the connection, which would make the
-// peer lose the replies that it has not read yet.
+// client lose the replies that it has not read yet.
 func (c *conn) linger() {
 	c.in.Release()
 	_ = c.socket.SetDeadline(time.Now().Add(lingerLimit))
@@ -150,6 +151,6 @@ func (c *conn) fill() error {
 }
 
 func (c *conn) logPanic(cause any) {
-	c.server.meters.panics.Add(1)
+	c.server.counters.panics.Add(1)
 	c.server.log.Error("connection panicked", zap.String("peer", c.addr), zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
 }

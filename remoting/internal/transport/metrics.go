@@ -1,4 +1,4 @@
-package remoting
+package transport
 
 import (
 	"strconv"
@@ -6,8 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 )
 
-// Metrics returns a collector of the server's requests, connections and
-// refusals. Package web serves it; a host can register it itself.
+// Metrics returns a collector of the server's requests, connections and refusals.
 func (s *Server) Metrics() prometheus.Collector {
 	desc := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc("namesrv_"+name, help, labels, nil)
@@ -28,28 +27,28 @@ func (s *Server) Metrics() prometheus.Collector {
 		}
 		out <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(s.admitted.Load()))
 		out <- prometheus.MustNewConstMetric(buffered, prometheus.GaugeValue, float64(s.budget.Used()))
-		count(accepted, s.meters.accepted.Load())
-		count(idleCloses, s.meters.idleCloses.Load())
-		count(panics, s.meters.panics.Load())
+		count(accepted, s.counters.accepted.Load())
+		count(idleCloses, s.counters.idleCloses.Load())
+		count(panics, s.counters.panics.Load())
 		for reason := range refusalCount {
-			count(refusals, s.meters.refusals[reason].count.Load(), reason.String())
+			count(refusals, s.counters.refusals[reason].count.Load(), reason.String())
 		}
-		for code, meter := range s.meters.requests {
+		for code, counter := range s.counters.requests {
 			label := strconv.FormatInt(code, 10)
 			if code == otherCode {
 				label = "other"
 			}
 			for i, result := range results {
-				if n := meter.results[i].Load(); n > 0 || result.code == 0 {
+				if n := counter.results[i].Load(); n > 0 || result.code == 0 {
 					count(requests, n, label, result.name)
 				}
 			}
-			out <- meter.histogram(latency, label)
+			out <- counter.histogram(latency, label)
 		}
 	})
 }
 
-func (m *requestMeter) histogram(desc *prometheus.Desc, label string) prometheus.Metric {
+func (m *requestCounters) histogram(desc *prometheus.Desc, label string) prometheus.Metric {
 	var total uint64
 	buckets := make(map[float64]uint64, len(latencyBounds))
 	for i := range m.latencies {

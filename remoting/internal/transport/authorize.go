@@ -1,24 +1,22 @@
-package remoting
+package transport
 
 import (
 	"fmt"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
 // authorize runs before the body is decoded.
-func (c *conn) authorize(f *wire.Frame) *messages.Error {
+func (c *conn) authorize(f *wire.Frame, needed messages.Role) *messages.Error {
 	if c.turnedAway {
 		return c.server.tooManyConnections()
 	}
-	if c.currentRole() == access.Admin {
+	if c.currentRole() >= needed {
 		return nil
 	}
-	needed := access.Required(f.Code)
-	if c.role >= needed || c.rules.SignedFor(needed, f) {
-		c.isBroker = c.isBroker || needed == access.Broker
+	if c.rules.SignedFor(needed, f) {
+		c.signedFor = max(c.signedFor, needed)
 		return nil
 	}
 	refusal := messages.ErrDenied.With(fmt.Sprintf(
@@ -28,9 +26,9 @@ func (c *conn) authorize(f *wire.Frame) *messages.Error {
 }
 
 // currentRole returns the role that the connection has without a signature.
-func (c *conn) currentRole() access.Role {
+func (c *conn) currentRole() messages.Role {
 	if rules := c.server.security.currentRules(); rules != c.rules {
-		c.rules, c.role, c.isBroker = rules, rules.RoleAt(c.ip), false
+		c.rules, c.role, c.signedFor = rules, rules.RoleAt(c.ip), messages.RoleNone
 	}
 	return c.role
 }

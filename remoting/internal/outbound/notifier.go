@@ -1,4 +1,5 @@
-package remoting
+// Package outbound holds the connections that the server opens itself.
+package outbound
 
 import (
 	"context"
@@ -10,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -19,27 +21,29 @@ const (
 	maxNoticesToOne = 16
 )
 
-// notifier dials brokers to tell them that their group's lowest id has changed.
+// Notifier dials brokers to tell them that their group's lowest id has changed.
 // Each broker gets its notices in order, and an unreachable one delays no other.
-type notifier struct {
+type Notifier struct {
 	log     *zap.Logger
 	offered chan *messages.LowestIDChanged
 }
 
-func newNotifier(log *zap.Logger) *notifier {
-	return &notifier{log: log, offered: make(chan *messages.LowestIDChanged, maxNotices)}
+// NewNotifier returns a Notifier that sends nothing until it is run.
+func NewNotifier(log *zap.Logger) *Notifier {
+	return &Notifier{log: log, offered: make(chan *messages.LowestIDChanged, maxNotices)}
 }
 
-// offer never blocks. Brokers also poll for their group's members, so a dropped
+// Offer never blocks. Brokers also poll for their group's members, so a dropped
 // notice only delays them.
-func (n *notifier) offer(notice *messages.LowestIDChanged) {
+func (n *Notifier) Offer(notice *messages.LowestIDChanged) {
 	select {
 	case n.offered <- notice:
 	default:
 	}
 }
 
-func (n *notifier) run(ctx context.Context) {
+// Run sends what is offered until ctx ends.
+func (n *Notifier) Run(ctx context.Context) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	queues := map[string][]*messages.LowestIDChanged{} // By address; the first of each is being sent.
@@ -80,7 +84,7 @@ func (n *notifier) run(ctx context.Context) {
 }
 
 func send(ctx context.Context, notice *messages.LowestIDChanged) error {
-	frame, err := wire.EncodeNotice(notice).Append(nil)
+	frame, err := protocol.WriteNotice(notice).Append(nil)
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 //go:build !linux
 
-package remoting
+package transport
 
 func yieldThread() {}

@@ -1,4 +1,4 @@
-package remoting
+package transport
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// refusal is a reason for turning a peer down.
+// refusal is a reason for turning a client down.
 type refusal int
 
 const (
@@ -34,21 +34,21 @@ func (r refusal) String() string {
 	}[r]
 }
 
-// Each kind of refusal is logged at most this often, so peers cannot flood the log.
+// Each kind of refusal is logged at most this often, so clients cannot flood the log.
 const refusalLogInterval = time.Minute
 
-type refusalMeter struct {
+type refusalCounter struct {
 	count    atomic.Uint64
 	loggedAt atomic.Pointer[time.Time]
 }
 
 func (c *conn) refuse(reason refusal, cause error) { c.server.refuse(reason, c.addr, cause) }
 
-func (s *Server) refuse(reason refusal, peer string, cause error) {
-	meter := &s.meters.refusals[reason]
-	count, last := meter.count.Add(1), meter.loggedAt.Load()
-	if (last == nil || time.Since(*last) >= refusalLogInterval) && meter.loggedAt.CompareAndSwap(last, new(time.Now())) {
-		s.log.Warn("refused a peer", zap.Stringer("reason", reason), zap.String("peer", peer), zap.Error(cause), zap.Uint64("soFar", count))
+func (s *Server) refuse(reason refusal, client string, cause error) {
+	counter := &s.counters.refusals[reason]
+	count, last := counter.count.Add(1), counter.loggedAt.Load()
+	if (last == nil || time.Since(*last) >= refusalLogInterval) && counter.loggedAt.CompareAndSwap(last, new(time.Now())) {
+		s.log.Warn("refused a peer", zap.Stringer("reason", reason), zap.String("peer", client), zap.Error(cause), zap.Uint64("soFar", count))
 	}
 }
 

@@ -1,23 +1,24 @@
-package wire
+package protocol
 
 import (
 	"cmp"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
 // A broker's entries are a little longer than this.
 const shortEntrySize = 160
 
-func (s *scanner) topicTable() (topics []messages.TopicConfig) {
+func scanTopicTable(s *wire.Scanner) (topics []messages.TopicConfig) {
 	var known stencils
-	for ok := s.enter('{', '}', "an object"); ok; ok = s.more('}') {
+	for range s.Entries {
 		if name, form := known.match(s); form != nil {
 			topics = append(topics, form.topic)
 			topics[len(topics)-1].Name = name
-		} else if topic, found := s.topicEntry(&known); found {
+		} else if topic, found := scanTopicEntry(s, &known); found {
 			if topics == nil {
-				topics = make([]messages.TopicConfig, 0, 1+(len(s.data)-s.pos)/shortEntrySize)
+				topics = make([]messages.TopicConfig, 0, 1+len(s.Rest())/shortEntrySize)
 			}
 			topics = append(topics, topic)
 		}
@@ -26,34 +27,34 @@ func (s *scanner) topicTable() (topics []messages.TopicConfig) {
 	return topics
 }
 
-// topicEntry reads a key and its topic, which may be null. It borrows the name.
-func (s *scanner) topicEntry(known *stencils) (messages.TopicConfig, bool) {
+// scanTopicEntry reads a key and its topic, which may be null. It borrows the name.
+func scanTopicEntry(s *wire.Scanner, known *stencils) (messages.TopicConfig, bool) {
 	topic := messages.TopicConfig{ReadQueues: 16, WriteQueues: 16, Perm: messages.PermRead | messages.PermWrite}
-	start, key := s.key()
-	if s.null() {
+	entry := s.Rest()
+	key := s.Key()
+	if s.Null() {
 		return topic, false
 	}
-	nameAt := start
-	for member := range s.members {
+	nameAt := 0
+	for member := range s.Members {
 		switch member {
 		case "topicName":
-			s.peek()
-			nameAt = s.pos
-			topic.Name, _ = s.loose()
+			nameAt = len(entry) - len(s.Rest())
+			topic.Name, _ = s.Loose()
 		case "readQueueNums":
-			s.int32(&topic.ReadQueues)
+			s.Int32(&topic.ReadQueues)
 		case "writeQueueNums":
-			s.int32(&topic.WriteQueues)
+			s.Int32(&topic.WriteQueues)
 		case "perm":
-			s.int32(&topic.Perm)
+			s.Int32(&topic.Perm)
 		case "topicSysFlag":
-			s.int32(&topic.SysFlag)
+			s.Int32(&topic.SysFlag)
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 	topic.Name = cmp.Or(topic.Name, key)
-	known.learn(s.data[start:s.pos], nameAt-start, topic)
+	known.learn(entry[:len(entry)-len(s.Rest())], nameAt, topic)
 	return topic, true
 }
 
@@ -76,8 +77,8 @@ type stencils struct {
 }
 
 func (k *stencils) learn(entry string, nameAt int, topic messages.TopicConfig) {
-	key, keyIsPlain := plainString(entry)
-	name, nameIsPlain := plainString(entry[nameAt:])
+	key, keyIsPlain := wire.PlainString(entry)
+	name, nameIsPlain := wire.PlainString(entry[nameAt:])
 	if nameAt > 0 && keyIsPlain && nameIsPlain && key == name {
 		k.count = min(k.count+1, len(k.forms))
 		k.putFirst(stencil{entry[1+len(key) : nameAt+1], entry[nameAt+1+len(name):], topic}, k.count-1)
@@ -90,14 +91,15 @@ func (k *stencils) putFirst(form stencil, vacated int) {
 }
 
 // match reads the next entry if it fits a stencil.
-func (k *stencils) match(s *scanner) (name string, form *stencil) {
-	name, isPlain := plainString(s.data[s.pos:])
+func (k *stencils) match(s *wire.Scanner) (name string, form *stencil) {
+	entry := s.Rest()
+	name, isPlain := wire.PlainString(entry)
 	for i := 0; isPlain && i < k.count; i++ {
-		form, rest := &k.forms[i], s.data[s.pos+1+len(name):]
+		form, rest := &k.forms[i], entry[1+len(name):]
 		nameAt, tailAt := len(form.middle), len(form.middle)+len(name)
 		if end := tailAt + len(form.tail); end <= len(rest) &&
 			rest[:nameAt] == form.middle && rest[nameAt:tailAt] == name && rest[tailAt:end] == form.tail {
-			s.pos += 1 + len(name) + end
+			s.Advance(1 + len(name) + end)
 			if i > 0 {
 				k.putFirst(*form, i)
 			}
@@ -117,6 +119,6 @@ func ownNames(topics []messages.TopicConfig) {
 	for i := range topics {
 		start := len(names)
 		names = append(names, topics[i].Name...)
-		topics[i].Name = borrow(names[start:])
+		topics[i].Name = wire.Borrow(names[start:])
 	}
 }

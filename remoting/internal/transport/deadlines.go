@@ -1,4 +1,4 @@
-package remoting
+package transport
 
 import (
 	"errors"
@@ -10,11 +10,11 @@ import (
 const (
 	// A connection that has been quiet for this long gives its buffer back.
 	shrinkAfter = time.Second
-	// With the budget tight, peers that do not read are dropped this soon.
+	// With the budget tight, clients that do not read are dropped this soon.
 	tightStallTimeout = 250 * time.Millisecond
-	// A peer must take this much of its replies in each stall timeout.
+	// A client must take this much of its replies in each stall timeout.
 	writeChunk = 256 << 10
-	// A peer that is being refused gets this long to send a header to answer.
+	// A client that is being refused gets this long to send a header to answer.
 	turnedAwayPatience = 500 * time.Millisecond
 	// How soon to look again at a timeout that came during a pause of our own.
 	pauseRecheck = 100 * time.Millisecond
@@ -26,7 +26,7 @@ func (s *Server) stallTimeout() time.Duration {
 	return time.Duration(s.settings.StallTimeoutSeconds) * time.Second
 }
 
-// patience returns how long the peer may now be silent; zero is for ever.
+// patience returns how long the client may now be silent; zero is for ever.
 func (c *conn) patience() time.Duration {
 	idle := time.Duration(c.server.settings.ServerChannelMaxIdleTimeSeconds) * time.Second
 	switch stall := c.server.stallTimeout(); {
@@ -78,12 +78,12 @@ func (c *conn) readTimedOut() error {
 	case c.in.IsLarge():
 		c.refuse(refusedStalled, fmt.Errorf("it sent part of a request and then nothing for %v (stallTimeoutSeconds)", patience))
 	default:
-		c.server.meters.idleCloses.Add(1)
+		c.server.counters.idleCloses.Add(1)
 	}
 	return errIdle
 }
 
-// write blocks while the peer does not read, which holds back its requests, and
+// write blocks while the client does not read, which holds back its requests, and
 // fails if that lasts.
 func (c *conn) write(data []byte) error {
 	budget := c.server.budget

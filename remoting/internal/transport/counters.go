@@ -1,16 +1,14 @@
-package remoting
+package transport
 
 import (
-	"math"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// otherCode stands for every unknown request code, so that peers cannot add labels.
+// otherCode stands for every unknown request code, so that clients cannot add labels.
 const otherCode = -1
 
 var (
@@ -27,29 +25,27 @@ var (
 	}
 )
 
-type meters struct {
-	requests                     map[int64]*requestMeter // Never written to once made.
-	refusals                     [refusalCount]refusalMeter
+type counters struct {
+	requests                     map[int64]*requestCounters // Never written to once made.
+	refusals                     [refusalCount]refusalCounter
 	accepted, idleCloses, panics atomic.Uint64
 }
 
-type requestMeter struct {
+type requestCounters struct {
 	results   [len(results)]atomic.Uint64
 	latencies [len(latencyBounds) + 1]atomic.Uint64
 	micros    atomic.Uint64
 }
 
-func newMeters() *meters {
-	m := &meters{requests: map[int64]*requestMeter{otherCode: {}}}
-	for code := range int64(math.MaxInt16) {
-		if wire.ClassOf(code) != wire.Unknown {
-			m.requests[code] = &requestMeter{}
-		}
+func newCounters(table Table) *counters {
+	m := &counters{requests: map[int64]*requestCounters{otherCode: {}}}
+	for code := range table {
+		m.requests[code] = &requestCounters{}
 	}
 	return m
 }
 
-// tally counts a batch's requests, so that the shared meters are touched once
+// tally counts a batch's requests, so that the shared counters are touched once
 // for a batch and not once for a lookup.
 type tally []tallyEntry
 
@@ -71,19 +67,19 @@ func (t *tally) count(code int64, reply messages.Reply) {
 	*t = append(*t, tallyEntry{code, result, 1})
 }
 
-func (m *meters) record(t tally, latency time.Duration) {
+func (m *counters) record(t tally, latency time.Duration) {
 	bucket, _ := slices.BinarySearch(latencyBounds[:], latency)
 	for _, entry := range t {
-		meter, known := m.requests[entry.code]
+		counter, known := m.requests[entry.code]
 		if !known {
-			meter = m.requests[otherCode]
+			counter = m.requests[otherCode]
 		}
 		for i := range results {
 			if results[i].code == entry.result {
-				meter.results[i].Add(entry.count)
+				counter.results[i].Add(entry.count)
 			}
 		}
-		meter.latencies[bucket].Add(entry.count)
-		meter.micros.Add(entry.count * uint64(latency.Microseconds()))
+		counter.latencies[bucket].Add(entry.count)
+		counter.micros.Add(entry.count * uint64(latency.Microseconds()))
 	}
 }

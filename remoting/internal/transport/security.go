@@ -1,4 +1,4 @@
-package remoting
+package transport
 
 import (
 	"context"
@@ -81,19 +81,18 @@ func (s *security) poll(what string, poll func() (bool, error)) {
 	}
 }
 
-// AllowRead reports whether the access rules let a peer at remoteAddr, given as
-// host:port, read without a signature. It counts and logs a refusal. Other
-// front ends, such as package web, use it to apply the same rules.
+// AllowRead reports whether a client at remoteAddr, given as host:port, may read
+// without a signature. It counts and logs a refusal.
 func (s *Server) AllowRead(remoteAddr string) bool {
 	addr, _ := netip.ParseAddrPort(remoteAddr) // An unknown address has no role of its own.
 	role := s.security.currentRules().RoleAt(addr.Addr())
-	if role < access.Read {
-		s.refuse(refusedAccess, remoteAddr, fmt.Errorf("reading needs the role %v", access.Read))
+	if role < messages.RoleRead {
+		s.refuse(refusedAccess, remoteAddr, fmt.Errorf("reading needs the role %v", messages.RoleRead))
 	}
-	return role >= access.Read
+	return role >= messages.RoleRead
 }
 
-// ipOf returns the zero address for a peer that has none.
+// ipOf returns the zero address for a client that has none.
 func ipOf(addr net.Addr) netip.Addr {
 	if tcp, ok := addr.(*net.TCPAddr); ok {
 		return tcp.AddrPort().Addr().Unmap()

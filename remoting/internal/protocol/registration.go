@@ -1,4 +1,4 @@
-package wire
+package protocol
 
 import (
 	"cmp"
@@ -11,20 +11,27 @@ import (
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
 // Longer timeouts, such as Java's Long.MAX_VALUE, would overflow a deadline.
 const longestTimeout = 100 * 365 * 24 * time.Hour
 
+// The releases at which a broker's registration changes its form.
+const (
+	versionWrappedRegistration = 37  // 3.0.11
+	versionStaticTopics        = 413 // 5.0.0
+)
+
 func bodyChecksum(body []byte) int64 { return int64(crc32.ChecksumIEEE(body) & math.MaxInt32) }
 
-func (d *requestDecoder) registration() *messages.RegisterBroker {
+func readRegistration(d *requestReader) *messages.RegisterBroker {
 	r := &messages.RegisterBroker{
 		Cluster: d.required("clusterName"), Group: d.required("brokerName"), Addr: d.required("brokerAddr"),
 		ID: d.integer("brokerId"), HAAddr: d.optional("haServerAddr"), Zone: d.optional("__ZONE_NAME"),
 	}
 	if d.has("enableActingMaster") {
-		if r.ActingMaster = messages.ActingMasterOff; d.Fields.isTrue("enableActingMaster") {
+		if r.ActingMaster = messages.ActingMasterOff; d.Fields.IsTrue("enableActingMaster") {
 			r.ActingMaster = messages.ActingMasterOn
 		}
 	}
@@ -45,73 +52,73 @@ func (d *requestDecoder) registration() *messages.RegisterBroker {
 	case d.Body[0] == zlibMagic: // The field "compressed" cannot be trusted: 5.x always sends false.
 		d.failBody(inflateRegistration(r, d.Frame, d.limits))
 	case d.Version < versionWrappedRegistration:
-		d.scanBody(func(s *scanner) { s.topicWrapper(r) })
+		d.scanBody(func(s *wire.Scanner) { scanTopicWrapper(s, r) })
 	default:
-		d.scanBody(func(s *scanner) { s.registration(r) })
+		d.scanBody(func(s *wire.Scanner) { scanRegistration(s, r) })
 	}
 	return r
 }
 
-func (s *scanner) registration(r *messages.RegisterBroker) {
-	for key := range s.members {
+func scanRegistration(s *wire.Scanner, r *messages.RegisterBroker) {
+	for key := range s.Members {
 		switch key {
 		case "filterServerList":
-			r.FilterServers = s.texts()
+			r.FilterServers = s.Texts()
 		case "topicConfigSerializeWrapper":
-			s.topicWrapper(r)
+			scanTopicWrapper(s, r)
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 }
 
-func (s *scanner) topicWrapper(r *messages.RegisterBroker) {
-	for key := range s.members {
+func scanTopicWrapper(s *wire.Scanner, r *messages.RegisterBroker) {
+	for key := range s.Members {
 		switch key {
 		case "dataVersion":
-			r.Version = s.dataVersion()
+			r.Version = scanDataVersion(s)
 		case "topicConfigTable":
-			r.Topics = s.topicTable()
+			r.Topics = scanTopicTable(s)
 		case "topicQueueMappingInfoMap":
-			for topic := range s.members {
-				if !s.null() {
-					m := s.mapping()
+			for topic := range s.Members {
+				if !s.Null() {
+					m := scanMapping(s)
 					m.Topic = strings.Clone(topic)
 					r.Mappings = append(r.Mappings, m)
 				}
 			}
 		default:
-			s.skip()
+			s.Skip()
 		}
 	}
 }
 
-func encodeRegistration(r *messages.RegisterBroker) *Frame {
+func writeRegistration(r *messages.RegisterBroker) *wire.Frame {
 	body := appendTexts([]byte(`{"filterServerList":`), r.FilterServers)
 	body = appendDataVersion(append(body, `,"topicConfigSerializeWrapper":{"dataVersion":`...), r.Version)
 	body = append(body, `,"topicConfigTable":{`...)
 	for _, topic := range r.Topics {
-		body = appendInt(append(appendKey(body, topic.Name), `{"perm":`...), topic.Perm)
-		body = appendInt(append(body, `,"readQueueNums":`...), topic.ReadQueues)
-		body = appendText(append(body, `,"topicName":`...), topic.Name)
-		body = appendInt(append(body, `,"topicSysFlag":`...), topic.SysFlag)
-		body = append(appendInt(append(body, `,"writeQueueNums":`...), topic.WriteQueues), '}')
+		body = wire.AppendInt(append(wire.AppendKey(body, topic.Name), `{"perm":`...), topic.Perm)
+		body = wire.AppendInt(append(body, `,"readQueueNums":`...), topic.ReadQueues)
+		body = wire.AppendText(append(body, `,"topicName":`...), topic.Name)
+		body = wire.AppendInt(append(body, `,"topicSysFlag":`...), topic.SysFlag)
+		body = append(wire.AppendInt(append(body, `,"writeQueueNums":`...), topic.WriteQueues), '}')
 	}
 	body = append(body, `},"topicQueueMappingInfoMap":{`...)
 	for _, m := range r.Mappings {
 		m.Group, m.Scope = cmp.Or(m.Group, r.Group), cmp.Or(m.Scope, "__global__")
-		body = appendMapping(appendKey(body, m.Topic), &m, bareKeys)
+		body = appendMapping(wire.AppendKey(body, m.Topic), &m, wire.BareKeys)
 	}
 	body = append(body, "}}}"...)
 
-	f := request(CodeRegisterBroker, body, "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr,
+	f := request(body, "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr,
 		"brokerId", formatInt(r.ID), "haServerAddr", r.HAAddr, "compressed", "false", "bodyCrc32", formatInt(bodyChecksum(body)))
-	f.addIfSet("__ZONE_NAME", r.Zone)
+	f.Fields.AddIfSet("__ZONE_NAME", r.Zone)
 	if r.Timeout != 0 {
-		f.addIfSet("heartbeatTimeoutMillis", formatInt(cmp.Or(r.Timeout.Milliseconds(), 1)))
+		f.Fields.AddIfSet("heartbeatTimeoutMillis", formatInt(cmp.Or(r.Timeout.Milliseconds(), 1)))
 	}
 	if r.ActingMaster != messages.ActingMasterUnknown {
-		f.addIfSet("enableActingMaster", strconv.FormatBool(r.ActingMaster == messages.ActingMasterOn))
+		f.Fields.AddIfSet("enableActingMaster", strconv.FormatBool(r.ActingMaster == messages.ActingMasterOn))
 	}
 	return f
 }

@@ -1,0 +1,105 @@
+package protocol
+
+import (
+	"strconv"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+// The codes that the server treats specially.
+const (
+	CodeRegisterBroker = 103
+	CodeHeartbeat      = 904
+)
+
+var brokerEntries = []Entry{
+	entry(CodeRegisterBroker, readRegistration, writeRegistration, registeredReply),
+	entry(104,
+		func(d *requestReader) *messages.UnregisterBroker {
+			return &messages.UnregisterBroker{
+				Cluster: d.required("clusterName"), Group: d.required("brokerName"), Addr: d.required("brokerAddr"), ID: d.integer("brokerId"),
+			}
+		},
+		func(r *messages.UnregisterBroker) *wire.Frame {
+			return request(nil, "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr, "brokerId", formatInt(r.ID))
+		},
+		doneReply),
+	entry(CodeHeartbeat, readHeartbeat,
+		func(r *messages.Heartbeat) *wire.Frame {
+			return request(nil, "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr)
+		},
+		doneReply),
+	entry(322,
+		func(d *requestReader) *messages.QueryDataVersion {
+			r := &messages.QueryDataVersion{Cluster: d.required("clusterName"), Group: d.optional("brokerName"), Addr: d.required("brokerAddr")}
+			d.scanBody(func(s *wire.Scanner) { r.Version = scanDataVersion(s) })
+			return r
+		},
+		func(r *messages.QueryDataVersion) *wire.Frame {
+			// Java's server requires a brokerId, and does not use it.
+			return request(appendDataVersion(nil, r.Version), "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr, "brokerId", "0")
+		},
+		versionStatusReply),
+}
+
+var registeredReply = replyForm[*messages.Registered]{
+	read: func(d *replyReader) *messages.Registered {
+		r := &messages.Registered{MasterAddr: d.field("masterAddr"), MasterHAAddr: d.field("haServerAddr")}
+		if len(d.Body) > 0 {
+			r.OrderConfs = scanTable(d.json)
+		}
+		return r
+	},
+	header: func(h *wire.Header, r *messages.Registered) {
+		h.Fields.AddIfSet("haServerAddr", r.MasterHAAddr)
+		h.Fields.AddIfSet("masterAddr", r.MasterAddr)
+	},
+	body: func(out []byte, r *messages.Registered, _ wire.KeyStyle) []byte {
+		if r.OrderConfs == nil {
+			return out
+		}
+		return appendTable(out, r.OrderConfs)
+	},
+}
+
+var versionStatusReply = replyForm[*messages.VersionStatus]{
+	read: func(d *replyReader) *messages.VersionStatus {
+		r := &messages.VersionStatus{Changed: d.Fields.IsTrue("changed")}
+		if len(d.Body) > 0 {
+			r.Stored = new(scanDataVersion(d.json))
+		}
+		return r
+	},
+	header: func(h *wire.Header, r *messages.VersionStatus) {
+		h.Fields.AddIfSet("changed", strconv.FormatBool(r.Changed))
+	},
+	body: func(out []byte, r *messages.VersionStatus, _ wire.KeyStyle) []byte {
+		if r.Stored == nil {
+			return out
+		}
+		return appendDataVersion(out, *r.Stored)
+	},
+}
+
+func readHeartbeat(d *requestReader) *messages.Heartbeat {
+	return &messages.Heartbeat{Cluster: d.required("clusterName"), Group: d.optional("brokerName"), Addr: d.required("brokerAddr")}
+}
+
+// HeartbeatIn returns the heartbeat that a registration's header amounts to, if
+// it names a broker.
+func HeartbeatIn(registration *wire.Frame) (*messages.Heartbeat, bool) {
+	d := &requestReader{Frame: registration}
+	heartbeat := readHeartbeat(d)
+	return heartbeat, d.err == nil
+}
+
+// WriteNotice returns the one-way frame that tells a broker of its group's new
+// lowest id. A name server sends this request, and never serves it.
+func WriteNotice(n *messages.LowestIDChanged) *wire.Frame {
+	f := request(nil, "minBrokerId", formatInt(n.LowestID), "minBrokerAddr", n.LowestAddr)
+	f.Fields.AddIfSet("haBrokerAddr", n.HAAddr)
+	f.Fields.AddIfSet("offlineBrokerAddr", n.OfflineAddr)
+	f.Code, f.Flag = 905, wire.FlagOneWay
+	return f
+}

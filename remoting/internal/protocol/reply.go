@@ -1,0 +1,57 @@
+package protocol
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+// replyForm is how a reply of the type R travels.
+type replyForm[R messages.Reply] struct {
+	read   func(*replyReader) R
+	header func(*wire.Header, R)                 // Nil if it has no fields or remark.
+	body   func([]byte, R, wire.KeyStyle) []byte // Nil if it has no body.
+}
+
+var doneReply = replyForm[*messages.Done]{read: func(*replyReader) *messages.Done { return &messages.Done{} }}
+
+func (form replyForm[R]) append(out []byte, t wire.Ticket, reply messages.Reply) []byte {
+	typed, ok := reply.(R)
+	if !ok {
+		return t.AppendError(out, messages.ErrFailed.With(fmt.Sprintf("request %d was answered with %T", t.Code, reply)))
+	}
+	var h wire.Header
+	if form.header != nil {
+		form.header(&h, typed)
+	}
+	if form.body == nil {
+		return t.AppendReply(out, h, nil)
+	}
+	return t.AppendReply(out, h, func(out []byte) []byte { return form.body(out, typed, t.Style) })
+}
+
+// replyReader remembers its first error, so callers check once.
+type replyReader struct {
+	*wire.Frame
+	json *wire.Scanner // Of the body.
+	err  error         // Of a body that is not JSON.
+}
+
+func (d *replyReader) field(key string) string { return strings.Clone(d.Fields.Get(key)) }
+
+// ReadReply returns what f says in answer to this entry's request. A refusal is
+// a [*messages.Error]. The result borrows nothing from f.
+func (e *Entry) ReadReply(f *wire.Frame) (messages.Reply, error) {
+	if f.Code != 0 {
+		return nil, messages.Code(f.Code).With(strings.Clone(f.Remark))
+	}
+	d := &replyReader{Frame: f, json: wire.NewScanner(f.Body, wire.ReplyDepth)}
+	reply := e.readReply(d)
+	if err := cmp.Or(d.err, d.json.Err()); err != nil {
+		return nil, fmt.Errorf("malformed reply to request %d: %w", e.Code, err)
+	}
+	return reply, nil
+}

@@ -1,0 +1,91 @@
+package protocol
+
+import (
+	"math"
+	"strconv"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+var topicEntries = []Entry{
+	topicListEntry(206, messages.AllTopics),
+	topicListEntry(224, messages.ClusterTopics),
+	topicListEntry(304, messages.SystemTopics),
+	topicListEntry(311, messages.UnitTopics),
+	topicListEntry(312, messages.UnitSubscribedTopics),
+	topicListEntry(313, messages.UnitSubscribedOnlyTopics),
+	entry(217, readRegisterTopic,
+		func(r *messages.RegisterTopic) *wire.Frame {
+			return request(AppendRoute(nil, &messages.Route{Queues: r.Queues}, wire.BareKeys), "topic", r.Topic)
+		},
+		doneReply),
+	entry(216,
+		func(d *requestReader) *messages.DeleteTopic {
+			return &messages.DeleteTopic{Topic: d.required("topic"), Cluster: d.optional("clusterName")}
+		},
+		func(r *messages.DeleteTopic) *wire.Frame {
+			f := request(nil, "topic", r.Topic)
+			f.Fields.AddIfSet("clusterName", r.Cluster)
+			return f
+		},
+		doneReply),
+	entry(205,
+		func(d *requestReader) *messages.WipeWritePerm {
+			return &messages.WipeWritePerm{Group: d.required("brokerName")}
+		},
+		func(r *messages.WipeWritePerm) *wire.Frame { return request(nil, "brokerName", r.Group) },
+		topicCountReply("wipeTopicCount")),
+	entry(327,
+		func(d *requestReader) *messages.AddWritePerm {
+			return &messages.AddWritePerm{Group: d.required("brokerName")}
+		},
+		func(r *messages.AddWritePerm) *wire.Frame { return request(nil, "brokerName", r.Group) },
+		topicCountReply("addTopicCount")),
+}
+
+// topicListEntry is the code that stands for one filter.
+func topicListEntry(code int64, filter messages.TopicFilter) Entry {
+	byCluster := filter == messages.ClusterTopics
+	return entry(code,
+		func(d *requestReader) *messages.ListTopics {
+			if byCluster {
+				return &messages.ListTopics{Filter: filter, Cluster: d.required("cluster")}
+			}
+			return &messages.ListTopics{Filter: filter}
+		},
+		func(r *messages.ListTopics) *wire.Frame {
+			switch {
+			case r.Filter != filter:
+				return nil
+			case byCluster:
+				return request(nil, "cluster", r.Cluster)
+			}
+			return request(nil)
+		},
+		replyForm[*messages.TopicList]{
+			read: func(d *replyReader) *messages.TopicList { return scanTopicList(d.json) },
+			body: func(out []byte, r *messages.TopicList, _ wire.KeyStyle) []byte { return appendTopicList(out, r) },
+		})
+}
+
+func readRegisterTopic(d *requestReader) *messages.RegisterTopic {
+	r := &messages.RegisterTopic{Topic: d.required("topic")}
+	if len(d.Body) > 0 {
+		d.scanBody(func(s *wire.Scanner) {
+			for range s.Only("queueDatas") {
+				r.Queues = scanQueues(s)
+			}
+		})
+	}
+	return r
+}
+
+func topicCountReply(field string) replyForm[*messages.TopicCount] {
+	return replyForm[*messages.TopicCount]{
+		read: func(d *replyReader) *messages.TopicCount {
+			return &messages.TopicCount{Count: int(d.json.ToInt(d.field(field), math.MaxInt32))}
+		},
+		header: func(h *wire.Header, r *messages.TopicCount) { h.Fields.AddIfSet(field, strconv.Itoa(r.Count)) },
+	}
+}

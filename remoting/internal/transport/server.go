@@ -1,0 +1,146 @@
+// Package transport serves a [Table] of requests on a port: connections, PROXY
+// and TLS, roles, batches, deadlines and the memory budget. It knows no request
+// code.
+//
+// Each connection has one goroutine, which makes one write for each batch of
+// requests that it read.
+package transport
+
+import (
+	"context"
+	"errors"
+	"net"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+)
+
+// Backend is what a connection needs of an [*actors.NameServer].
+type Backend interface {
+	Settings() *messages.Settings
+	Connect(peer actors.Peer) actors.Session
+	Recovering() bool
+	Done() <-chan struct{}
+}
+
+// Beyond maxConnections, this many at a time are told why before they are closed.
+const maxTurnedAway = 128
+
+// Server is a listener and its connections.
+type Server struct {
+	listener net.Listener
+	backend  Backend
+	table    Table
+	settings *messages.Settings // None of those used here is live.
+	log      *zap.Logger
+	security *security
+	budget   *buffers.Budget
+	turns    chan struct{} // Has an item for each long list that is being built.
+	batches  sync.Pool
+	counters *counters
+
+	closing    context.Context
+	beginClose context.CancelFunc
+	closed     chan struct{} // Closed once connections have had their time to finish.
+	goroutines sync.WaitGroup
+	admitted   atomic.Int64
+	turnedAway atomic.Int64
+}
+
+// Serve serves table on listener, in the background, until [Server.Close] or
+// until backend stops. After an error, the listener is closed.
+func Serve(listener net.Listener, table Table, backend Backend, log *zap.Logger) (*Server, error) {
+	settings := backend.Settings()
+	sec, err := newSecurity(settings, log)
+	if err == nil {
+		err = table.check()
+	}
+	if err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
+	s := &Server{
+		listener: listener, backend: backend, table: table, settings: settings, log: log, security: sec,
+		budget: buffers.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table), closed: make(chan struct{}),
+		turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+	}
+	s.closing, s.beginClose = context.WithCancel(context.Background())
+	if addr := ipOf(listener.Addr()); settings.AccessFile == "" && addr.IsValid() && !addr.IsLoopback() {
+		log.Warn("anyone who can reach this port can delete topics or pose as a broker; set accessFile to restrict that",
+			zap.Stringer("address", listener.Addr()))
+	}
+	s.Go(sec.followFiles)
+	s.goroutines.Go(s.accept)
+	s.goroutines.Go(func() {
+		select {
+		case <-backend.Done():
+			s.beginClose()
+		case <-s.closing.Done():
+		}
+		_ = listener.Close()
+		time.AfterFunc(closeLimit, func() { close(s.closed) })
+	})
+	return s, nil
+}
+
+// Go runs work beside the server. Its context ends when the server begins to
+// close, and Close waits for it.
+func (s *Server) Go(work func(context.Context)) { s.goroutines.Go(func() { work(s.closing) }) }
+
+// Addr returns the listener's address.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Close stops accepting, answers the requests that have arrived, and closes the
+// connections, all within half a second. It detaches their sessions.
+func (s *Server) Close() {
+	s.beginClose()
+	s.goroutines.Wait()
+}
+
+func (s *Server) isClosing() bool { return s.closing.Err() != nil }
+
+func (s *Server) accept() {
+	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
+	for pause := firstPause; ; {
+		socket, err := s.listener.Accept()
+		if err == nil {
+			pause = firstPause
+			s.admit(socket)
+			continue
+		}
+		if errors.Is(err, net.ErrClosed) || s.isClosing() {
+			return
+		}
+		s.refuse(refusedAccept, "", err)
+		select {
+		case <-time.After(pause):
+			pause = min(2*pause, longestPause)
+		case <-s.closing.Done():
+		}
+	}
+}
+
+func (s *Server) admit(socket net.Conn) {
+	s.counters.accepted.Add(1)
+	c, count := newConn(s, socket), &s.admitted
+	if s.admitted.Load() >= int64(s.settings.MaxConnections) {
+		c.turnedAway, count = true, &s.turnedAway
+		s.refuse(refusedConnections, c.addr, s.tooManyConnections())
+		if s.turnedAway.Load() >= maxTurnedAway {
+			_ = socket.Close()
+			return
+		}
+	}
+	count.Add(1)
+	s.goroutines.Go(func() {
+		defer count.Add(-1)
+		c.serve()
+	})
+}

@@ -1,0 +1,71 @@
+package remoting
+
+import (
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
+	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+// newTable returns the name server's table of requests. How each is served, and
+// to whom, follows from its declaration.
+func newTable(backend Backend) transport.Table {
+	settings, table := backend.Settings(), transport.Table{}
+	for _, entry := range protocol.Entries() {
+		e := &endpoint{entry, backend, protocol.Limits{MaxDepth: settings.MaxNestingDepth, MaxInflated: settings.MaxInflatedBytes}}
+		handler := transport.Handler{Role: entry.Role, Serve: e.serve}
+		switch entry.Code {
+		case protocol.CodeGetRoute:
+			handler.Serve = (&lookups{backend: backend}).serve
+		case protocol.CodeRegisterBroker:
+			handler.Dropped = countAsHeartbeat
+		}
+		table[entry.Code] = handler
+	}
+	return table
+}
+
+// endpoint serves one request code.
+type endpoint struct {
+	protocol.Entry
+	backend Backend
+	limits  protocol.Limits
+}
+
+func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
+	b.Hold()
+	t, limits := f.Ticket(), e.limits
+	limits.Reserve = b.Reserve
+	request, refusal := e.ReadRequest(f, limits)
+	switch {
+	case refusal != nil && refusal.Code == messages.ErrBusy:
+		b.Drop(refusal)
+	case refusal != nil:
+		b.Refuse(t, refusal)
+	case e.Writes:
+		b.Submit(t, request, e.AppendReply)
+	default:
+		b.Settle()
+		e.read(b, t, request)
+	}
+}
+
+func (e *endpoint) read(b *transport.Batch, t wire.Ticket, request messages.Request) {
+	switch {
+	case e.Owner == messages.OwnerSettings: // A Backend's Query need only know routes and KV.
+		b.Submit(t, request, e.AppendReply)
+	case e.Long:
+		b.ReplyInTurn(t, func() messages.Reply { return e.backend.Query(request) }, e.AppendReply)
+	default:
+		b.Reply(t, e.backend.Query(request), e.AppendReply)
+	}
+}
+
+// countAsHeartbeat keeps a broker whose registration we had no memory for from
+// being taken for silent.
+func countAsHeartbeat(b *transport.Batch, registration *wire.Frame) {
+	if heartbeat, ok := protocol.HeartbeatIn(registration); ok {
+		header := wire.Header{Code: protocol.CodeHeartbeat, Flag: wire.FlagOneWay}
+		b.Submit(header.Ticket(), heartbeat, func(out []byte, _ wire.Ticket, _ messages.Reply) []byte { return out })
+	}
+}
