@@ -6,77 +6,97 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
 
-func (c *core) openDataFolder(settings *messages.Settings) error {
+// dataFolder is a name server's snapshots. Without a store, it saves nothing.
+type dataFolder struct {
+	store               *persistence.Store
+	keepsRoutes         bool
+	log                 *zap.Logger
+	kvSaves, routeSaves owner.Saves
+}
+
+// open returns what the folder holds.
+func (d *dataFolder) open(settings *messages.Settings) (persistence.KV, *routing.View, error) {
+	if settings.KVConfigPath == "" {
+		return nil, &routing.View{}, nil
+	}
 	store, err := persistence.Open(settings.KVConfigPath)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	kv, source, err := store.LoadKV()
 	if err != nil {
-		return errors.Join(err, store.Close())
+		return nil, nil, errors.Join(err, store.Close())
 	}
 	file := zap.String("file", settings.KVConfigPath)
 	switch source {
 	case persistence.FromJava:
-		c.log.Info("imported Java's KV file", file, zap.Int("namespaces", len(kv)))
+		d.log.Info("imported Java's KV file", file, zap.Int("namespaces", len(kv)))
 	case persistence.FromOlderSnapshot:
-		c.log.Warn("Java's KV file is newer than the snapshot and is not read again; to use it, stop and run `namesrv kv import`", file)
+		d.log.Warn("Java's KV file is newer than the snapshot and is not read again; to use it, stop and run `namesrv kv import`", file)
 	case persistence.FromNothing, persistence.FromSnapshot:
 	}
-	c.store = store
-	c.kv.Store(newKVView(kv))
-	if settings.EnableWarmRestart {
-		c.restoreRoutes(time.Duration(settings.RouteSnapshotMaxAgeSeconds) * time.Second)
-	}
-	return nil
+	d.store, d.keepsRoutes = store, settings.EnableWarmRestart
+	return kv, d.restoreRoutes(time.Duration(settings.RouteSnapshotMaxAgeSeconds) * time.Second), nil
 }
 
-func (c *core) restoreRoutes(maxAge time.Duration) {
-	err := c.store.LoadRoutes(time.Now(), maxAge, func(payload []byte) error {
-		view, err := routing.Restore(payload, time.Now())
+func (d *dataFolder) restoreRoutes(maxAge time.Duration) *routing.View {
+	view := &routing.View{}
+	if !d.keepsRoutes {
+		return view
+	}
+	err := d.store.LoadRoutes(time.Now(), maxAge, func(payload []byte) error {
+		restored, err := routing.Restore(payload, time.Now())
 		if err == nil {
-			c.routes.Store(view)
+			view = restored
 		}
 		return err
 	})
 	if err != nil {
-		c.log.Warn("starting without saved routes", zap.Error(err))
+		d.log.Warn("starting without saved routes", zap.Error(err))
 	}
-	if view := c.routes.Load(); len(view.Brokers()) > 0 {
-		c.log.Info("restored routes", zap.Int("brokers", len(view.Brokers())), zap.Int("topics", view.TopicCount()))
+	if len(view.Brokers()) > 0 {
+		d.log.Info("restored routes", zap.Int("brokers", len(view.Brokers())), zap.Int("topics", view.TopicCount()))
 	}
+	return view
 }
 
-func (c *core) savesRoutes() bool { return c.store != nil && c.settings.Load().EnableWarmRestart }
+func (d *dataFolder) saveKV(kv persistence.KV) error {
+	if d.store == nil {
+		return nil
+	}
+	return d.kvSaves.Measure(func() error { return d.store.SaveKV(kv) })
+}
 
-func (c *core) saveRoutes(view *routing.View) error {
-	return c.meters.routeSnapshots.measure(func() error {
+func (d *dataFolder) saveRoutes(view *routing.View) error {
+	if !d.keepsRoutes {
+		return nil
+	}
+	return d.routeSaves.Measure(func() error {
 		payload, err := view.MarshalBinary()
 		if err != nil {
 			return err
 		}
-		return c.store.SaveRoutes(payload, time.Now())
+		return d.store.SaveRoutes(payload, time.Now())
 	})
 }
 
-// closeDataFolder runs once all the Supervisor's children have stopped.
-func (c *core) closeDataFolder() {
-	if c.store == nil {
+// close must wait until the actors that save have stopped.
+func (d *dataFolder) close(last *routing.View) {
+	if d.store == nil {
 		return
 	}
 	defer func() {
-		if err := c.store.Close(); err != nil {
-			c.log.Warn("cannot release the data folder", zap.Error(err))
+		if err := d.store.Close(); err != nil {
+			d.log.Warn("cannot release the data folder", zap.Error(err))
 		}
 	}()
-	if c.savesRoutes() {
-		if err := c.saveRoutes(c.routes.Load()); err != nil {
-			c.log.Warn("cannot save the routes", zap.Error(err))
-		}
+	if err := d.saveRoutes(last); err != nil {
+		d.log.Warn("cannot save the routes", zap.Error(err))
 	}
 }

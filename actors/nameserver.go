@@ -10,62 +10,42 @@ package actors
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // ErrStopped is returned by a [NameServer] that has stopped.
-var ErrStopped = errors.New("the name server has stopped")
-
-// Config configures [Spawn]. The zero Config is a silent server in memory.
-type Config struct {
-	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep
-	// data on disk.
-	Settings *messages.Settings
-	// SettingsFile is the properties file, if any, that UpdateSettings rewrites.
-	SettingsFile string
-	// Logger may be nil.
-	Logger *zap.Logger
-}
+var ErrStopped = owner.ErrStopped
 
 // NameServer is a running name server. Actors send their requests to its PID;
 // plain Go code calls the methods of its [messages.API], from any goroutine.
 type NameServer struct {
 	messages.API
-	core *core
-}
-
-// Spawn loads the data folder, if there is one, and starts a name server as a
-// child of parent: an actor system's Root, or an actor's context.
-func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
-	c, err := newCore(parent.ActorSystem(), config)
-	if err != nil {
-		return nil, err
-	}
-	s := newSupervisor(c)
-	parent.SpawnPrefix(c.props(roleSupervisor, s, s.signalDone).Configure(actor.WithReceiverMiddleware(s.lifecycle)), "namesrv")
-	<-s.ready
-	return &NameServer{API: c.ask, core: c}, nil
+	family   *owner.Family
+	sessions *sessions
+	routes   *route.Reader
+	settings owner.Reader[messages.Settings]
+	counters *counters
 }
 
 // PID returns the Supervisor, which takes every request. Stopping it stops the
 // name server, and watching it tells when that has happened.
-func (ns *NameServer) PID() *actor.PID { return ns.core.supervisor }
+func (ns *NameServer) PID() *actor.PID { return ns.sessions.supervisor.PID() }
 
 // Stop stops the name server's actors, saves the routes and releases the data
 // folder. If ctx ends first, the stop goes on in the background.
 func (ns *NameServer) Stop(ctx context.Context) error {
-	if !ns.core.stopping.Swap(true) {
-		ns.core.send(ns.core.supervisor, &shutDown{})
+	if ns.family.BeginStop() {
+		ns.sessions.supervisor.Send(&shutDown{})
 	}
 	select {
-	case <-ns.core.done:
+	case <-ns.Done():
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -73,14 +53,27 @@ func (ns *NameServer) Stop(ctx context.Context) error {
 }
 
 // Done is closed once the name server has stopped.
-func (ns *NameServer) Done() <-chan struct{} { return ns.core.done }
+func (ns *NameServer) Done() <-chan struct{} { return ns.family.Done() }
 
-// Ping returns nil once each of the core actors has answered a message.
+// Healthy returns nil once the actors that routing depends on have each answered
+// a message. A slow disk or a late watch does not hold it up, so it suits a
+// liveness probe.
+func (ns *NameServer) Healthy(ctx context.Context) error {
+	return ns.probe(ctx, ns.sessions.channels.Spare, ns.family.Owner(messages.OwnerRoutes))
+}
+
+// Ping returns nil once the Supervisor and every owner have answered a message.
+// Unlike Healthy, it waits for the disk and for watches.
 func (ns *NameServer) Ping(ctx context.Context) error {
-	c := ns.core
-	for _, pid := range []*actor.PID{c.supervisor, c.routeActor, c.kvActor, c.settingsActor, c.watchActor} {
-		if _, err := c.await(ctx, pid, nil); err != nil {
-			return fmt.Errorf("%s: %w", pid.GetId(), err)
+	f := ns.family
+	return ns.probe(ctx, f.Owner(messages.OwnerRoutes), f.Owner(messages.OwnerKV), f.Owner(messages.OwnerSettings), f.Owner(messages.OwnerWatches))
+}
+
+func (ns *NameServer) probe(ctx context.Context, children ...*owner.Ref) error {
+	for _, ref := range append([]*owner.Ref{ns.sessions.supervisor}, children...) {
+		_, err := ns.await(ctx, func(respond func(messages.Reply)) { ref.Probe(func() { respond(&messages.Done{}) }) })
+		if err != nil {
+			return fmt.Errorf("%s: %w", ref.PID().GetId(), err)
 		}
 	}
 	return nil
@@ -88,33 +81,21 @@ func (ns *NameServer) Ping(ctx context.Context) error {
 
 // Ready returns nil if lookups are being answered.
 func (ns *NameServer) Ready() error {
-	if err := ns.core.refuseLookups(ns.core.settings.Load()); err != nil {
-		return err
+	if refusal := ns.routes.RefuseLookups(); refusal != nil {
+		return refusal
 	}
 	return nil
 }
 
 // Settings returns a copy of the current settings.
-func (ns *NameServer) Settings() *messages.Settings { return new(*ns.core.settings.Load()) }
+func (ns *NameServer) Settings() *messages.Settings { return new(*ns.settings.Load()) }
 
 // View returns the routing tables as of the last acknowledged change.
-func (ns *NameServer) View() *routing.View { return new(*ns.core.routes.Load()) }
-
-// Query answers a request that only reads routes or KV. It does so on the
-// calling goroutine, from the state that the owners have published, which
-// includes every acknowledged change.
-func (ns *NameServer) Query(request messages.Request) messages.Reply { return ns.core.query(request) }
+func (ns *NameServer) View() *routing.View { return new(*ns.routes.View()) }
 
 // Lookup is Query for a route, without allocation: it reuses the memory of out
 // and keeps nothing of request. An unknown topic is a bare [messages.ErrNoTopic].
 // isKnown may be nil; [routing.View.Route] says how it serves a cache.
 func (ns *NameServer) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
-	env := ns.core.readEnv()
-	if err := ns.core.refuseLookups(env.Settings); err != nil {
-		return err
-	}
-	if !ns.core.routes.Load().Route(request, env, out, isKnown) {
-		return messages.ErrNoTopic
-	}
-	return nil
+	return ns.routes.Lookup(request, out, isKnown)
 }

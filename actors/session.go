@@ -4,6 +4,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/internal/watch"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -18,15 +23,20 @@ type Peer struct {
 	// Notify takes the notices for the peer's brokers. Without it, they go to
 	// the function given to [NameServer.OnNotice].
 	Notify func(*messages.LowestIDChanged)
+	// AwaitsWrites promises that the peer never sends a read before its own
+	// writes have been answered. Its reads then wait for no write, however slow,
+	// and its writes hold up no read.
+	AwaitsWrites bool
 }
 
 // Session is one peer's link to the name server, for transports such as
 // package remoting. It owns the brokers registered and the watches started
 // through it. Use it from one goroutine, and end it with Close or Detach.
 type Session interface {
-	// Submit sends a request and returns at once. Unless the server stops
+	// Submit sends a request and does not wait for it. Unless the server stops
 	// first, respond is called with the reply, or with each event of a Watch.
-	// It must not block. Requests to one owner take effect in order.
+	// It must not block. Requests to one owner take effect, and are answered, in
+	// order.
 	Submit(request messages.Request, respond func(messages.Reply))
 	// Hold says that the transport has stopped reading from the peer while it
 	// waits for the server, so the peer's brokers must not be taken for silent.
@@ -39,84 +49,122 @@ type Session interface {
 	Detach()
 }
 
-// Connect opens a session. It costs no actor until a broker uses it.
-func (ns *NameServer) Connect(peer Peer) Session { return ns.core.newSession(peer) }
+// Connect opens a session. It costs no actor until a broker registers through it.
+func (ns *NameServer) Connect(peer Peer) Session {
+	return ns.sessions.open(peer, ns.sessions.spawnChannel)
+}
 
 // OnNotice sets the function that delivers notices to brokers that no
 // [Peer.Notify] covers. It must not block. Package remoting sets one that dials
 // the broker.
 func (ns *NameServer) OnNotice(deliver func(*messages.LowestIDChanged)) {
-	ns.core.onNotice.Store(&deliver)
+	ns.sessions.channels.OnNotice(deliver)
 }
 
-const (
-	// A shorter hold is the ordinary cost of a request, and excuses nothing
-	// once it is over.
-	longHold = 20 * time.Millisecond
-	// maxGrace bounds the time allowed for reading heartbeats that queued up in
-	// a socket through no fault of the broker.
-	maxGrace = 3 * time.Second
-)
+// Recovering reports whether the process has just been paused. What peers sent
+// meanwhile may still be unread, so one that seems idle deserves a [Grace].
+func (ns *NameServer) Recovering() bool {
+	return !ns.family.Stopping() && ns.sessions.channels.Recovering()
+}
+
+// Grace bounds how long a transport puts off one deadline while the server is
+// Recovering, by the rule that brokers' timeouts follow. Use a zero Grace for
+// each new deadline.
+type Grace struct{ rule channel.Grace }
+
+// Extend returns how long to wait before judging the peer again. It returns zero
+// once the deadline has been put off by 3 s of running time.
+func (g *Grace) Extend(now time.Time) time.Duration { return g.rule.Extend(now) }
+
+// sessions is what all of a name server's sessions send to.
+type sessions struct {
+	family     *owner.Family
+	supervisor *owner.Ref
+	channels   *channel.Channels
+	watches    *watch.Watches
+	lastID     atomic.Uint64
+}
+
+// spawnFunc starts a session's ChannelActor. It returns nil once a stop has begun.
+type spawnFunc func(actor.Actor) *actor.PID
+
+func (all *sessions) open(peer Peer, spawn spawnFunc) *session {
+	return &session{all: all, spawn: spawn, id: routing.Channel(all.lastID.Add(1)), peer: peer, Holds: all.channels.NewHolds()}
+}
+
+// spawnChannel waits for the Supervisor, which itself waits for nothing. That
+// happens once in a session's life.
+func (all *sessions) spawnChannel(instance actor.Actor) *actor.PID {
+	spawned := make(chan *actor.PID, 1)
+	all.supervisor.Send(&openChannel{instance: instance, spawned: spawned})
+	select {
+	case pid := <-spawned:
+		return pid
+	case <-all.family.Done():
+		return nil
+	}
+}
 
 type session struct {
-	core *core
-	id   routing.Channel
-	peer Peer
-	used bool // Whether the Supervisor has heard of it.
+	*channel.Holds
+	all   *sessions
+	spawn spawnFunc
+	id    routing.Channel // Zero for a caller whose end we cannot see, which owns nothing.
+	peer  Peer
 
-	heldSince    time.Duration // Uptime; valid while held.
-	held         atomic.Bool
-	excusedUntil atomic.Int64 // Uptime.
-}
-
-func (c *core) newSession(peer Peer) *session {
-	return &session{core: c, id: routing.Channel(c.lastSession.Add(1)), peer: peer}
+	channelActor *actor.PID
+	hasWatched   bool
+	replies      map[messages.Owner]*owner.Replies
 }
 
 func (s *session) Submit(request messages.Request, respond func(messages.Reply)) {
-	switch {
-	case s.core.stopping.Load():
-		respond(stoppedReply())
-	case kindOf(request) == unknown:
-		respond(notARequest(request))
-	default:
-		s.used = true
-		var message any = &call{request: request, session: s, caller: s.peer.Addr, respond: respond}
-		if ack, ok := request.(*messages.Ack); ok {
-			message = ack
-		}
-		s.core.send(s.core.supervisor, message)
-	}
-}
-
-func (s *session) Hold() {
-	if !s.held.Swap(true) {
-		s.heldSince = s.core.uptime()
-	}
-}
-
-func (s *session) Release() {
-	if !s.held.Load() {
+	ref, declaration, refusal := s.all.family.OwnerOf(request)
+	if ack, isAck := request.(*messages.Ack); isAck && refusal == nil {
+		s.all.watches.Acknowledge(ack)
 		return
 	}
-	now := s.core.uptime()
-	if length := now - s.heldSince; length >= longHold {
-		s.excusedUntil.Store(max(s.excusedUntil.Load(), int64(now+min(length, maxGrace))))
+	if _, joins := request.(*messages.RegisterBroker); joins && s.id != 0 && s.channelActor == nil && !s.all.family.Stopping() {
+		s.channelActor = s.spawn(s.all.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify))
 	}
-	s.held.Store(false)
+	if s.all.family.Stopping() {
+		refusal = owner.StoppedReply()
+	}
+	if refusal != nil {
+		respond(refusal)
+		return
+	}
+	c := &owner.Call{
+		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner), Awaited: s.peer.AwaitsWrites,
+	}
+	if declaration.Owner == messages.OwnerRoutes {
+		c.Via = s.channelActor // Once there is one, all take that way, to stay in order.
+	}
+	s.hasWatched = s.hasWatched || declaration.Owner == messages.OwnerWatches
+	ref.Submit(c, declaration)
 }
 
-// excused reports whether the peer's silence may be our doing.
-func (s *session) excused() bool {
-	return s != nil && (s.held.Load() || int64(s.core.uptime()) < s.excusedUntil.Load())
+func (s *session) repliesFrom(name messages.Owner) *owner.Replies {
+	if s.replies == nil {
+		s.replies = map[messages.Owner]*owner.Replies{}
+	}
+	if s.replies[name] == nil {
+		s.replies[name] = &owner.Replies{}
+	}
+	return s.replies[name]
 }
 
 func (s *session) Close()  { s.end(true) }
 func (s *session) Detach() { s.end(false) }
 
 func (s *session) end(evict bool) {
-	if s.used && !s.core.stopping.Load() {
-		s.core.send(s.core.supervisor, &sessionEnded{channel: s.id, evict: evict})
+	if s.all.family.Stopping() {
+		return
 	}
-	s.used = false
+	if s.hasWatched {
+		s.all.watches.EndSession(s.id)
+	}
+	if s.channelActor != nil {
+		s.all.family.Send(s.channelActor, &channel.End{Channel: s.id, Evict: evict})
+	}
+	s.channelActor, s.hasWatched = nil, false
 }

@@ -1,12 +1,11 @@
 package actors
 
 import (
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
-
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -15,6 +14,7 @@ type Stats struct {
 	Channels       int                        // ChannelActors of live sessions.
 	Watches        int                        // Live watches.
 	MailboxDepth   map[string]int             // By actor.
+	Late           map[string]time.Duration   // For how long each actor has been a second or more behind its mailbox.
 	Restarts       map[string]uint64          // Recovered panics, by actor.
 	Departures     map[messages.Reason]uint64 // Removed brokers.
 	KVSnapshots    SnapshotStats
@@ -30,74 +30,41 @@ type SnapshotStats struct {
 
 // Stats returns the current counters.
 func (ns *NameServer) Stats() Stats {
-	m := &ns.core.meters
+	c := ns.counters
 	stats := Stats{
-		Channels: int(m.channels.Load()), Watches: int(m.watches.Load()),
-		MailboxDepth: map[string]int{}, Restarts: map[string]uint64{}, Departures: map[messages.Reason]uint64{},
-		KVSnapshots: m.kvSnapshots.read(), RouteSnapshots: m.routeSnapshots.read(),
+		Channels: int(c.channels.Load()), Watches: ns.sessions.watches.Count(),
+		MailboxDepth: map[string]int{}, Late: map[string]time.Duration{}, Restarts: map[string]uint64{}, Departures: map[messages.Reason]uint64{},
+		KVSnapshots: snapshotStats(c.kvSaves), RouteSnapshots: snapshotStats(c.routeSaves),
 	}
-	for r := range roleCount {
-		stats.Restarts[r.String()] = m.restarts[r].Load()
-		if m.mailboxes[r] != nil {
-			stats.MailboxDepth[r.String()] = max(m.mailboxes[r].UserMessageCount(), 0)
-		}
+	for _, ref := range ns.family.Members() {
+		stats.MailboxDepth[ref.Name()], stats.Late[ref.Name()], stats.Restarts[ref.Name()] = ref.MailboxDepth(), ref.Late(), ref.Restarts()
 	}
-	for i, reason := range reasons {
-		stats.Departures[reason] = m.departures[i].Load()
+	for reason, count := range c.departures {
+		stats.Departures[reason] = count.Load()
 	}
 	return stats
 }
 
-type role int
-
-const (
-	roleSupervisor role = iota
-	roleRoute
-	roleKV
-	roleSettings
-	roleWatch
-	roleSnapshot
-	roleChannel
-	roleCount
-)
-
-func (r role) String() string {
-	return [...]string{"supervisor", "route", "kv", "settings", "watch", "snapshot", "channel"}[r]
+func snapshotStats(saves *owner.Saves) (s SnapshotStats) {
+	s.Attempts, s.Failures, s.Time = saves.Totals()
+	return s
 }
 
-var reasons = [...]messages.Reason{
-	messages.ReasonUnregistered, messages.ReasonDisconnected, messages.ReasonTimeout,
-	messages.ReasonReplaced, messages.ReasonStale, messages.ReasonMoved,
+type counters struct {
+	channels            atomic.Int64
+	departures          map[messages.Reason]*atomic.Uint64 // Never written to once made.
+	kvSaves, routeSaves *owner.Saves
 }
 
-type meters struct {
-	mailboxes                   [roleCount]actor.Mailbox // Set before Spawn returns.
-	restarts                    [roleCount]atomic.Uint64
-	departures                  [len(reasons)]atomic.Uint64
-	channels, watches           atomic.Int64
-	kvSnapshots, routeSnapshots snapshotMeter
+func newCounters(folder *dataFolder) *counters {
+	return &counters{kvSaves: &folder.kvSaves, routeSaves: &folder.routeSaves, departures: map[messages.Reason]*atomic.Uint64{
+		messages.ReasonUnregistered: {}, messages.ReasonDisconnected: {}, messages.ReasonTimeout: {},
+		messages.ReasonReplaced: {}, messages.ReasonStale: {}, messages.ReasonMoved: {},
+	}}
 }
 
-func (m *meters) countDeparture(reason messages.Reason) {
-	m.departures[slices.Index(reasons[:], reason)].Add(1)
-}
-
-type snapshotMeter struct {
-	attempts, failures atomic.Uint64
-	time               atomic.Int64
-}
-
-func (m *snapshotMeter) measure(save func() error) error {
-	start := time.Now()
-	err := save()
-	m.time.Add(int64(time.Since(start)))
-	m.attempts.Add(1)
-	if err != nil {
-		m.failures.Add(1)
+func (c *counters) countDepartures(change route.Change) {
+	for _, departure := range change.Departed {
+		c.departures[departure.Reason].Add(1)
 	}
-	return err
-}
-
-func (m *snapshotMeter) read() SnapshotStats {
-	return SnapshotStats{m.attempts.Load(), m.failures.Load(), time.Duration(m.time.Load())}
 }

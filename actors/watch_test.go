@@ -147,7 +147,7 @@ func TestWatch(t *testing.T) {
 	onFakeClock(t, "catches up after the WatchActor itself fell behind", func(t *testing.T) {
 		var stalled atomic.Bool
 		r := start(t, setup{intercept: func(_ string, message any) {
-			if fmt.Sprintf("%T", message) == "*actors.kvChanged" && !stalled.Swap(true) {
+			if fmt.Sprintf("%T", message) == "*watch.kvChanged" && !stalled.Swap(true) {
 				time.Sleep(time.Millisecond)
 			}
 		}})

@@ -32,17 +32,20 @@ func newStore(b *testing.B, kind string) store {
 			return err
 		}}
 	}
+	if kind == "mailbox" {
+		m := newMailboxOnly(b.Context(), messages.DefaultSettings())
+		return store{m.Lookup, func(request messages.Request) error {
+			err, _ := m.ask(func() messages.Reply { return m.apply(request, 0) }).(error)
+			return err
+		}}
+	}
 	ns, err := actors.Spawn(silentSystem().Root, actors.Config{})
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, ns.Stop(context.Background())) })
-	s := store{ns.Lookup, func(request messages.Request) error {
+	return store{ns.Lookup, func(request messages.Request) error {
 		_, err := ns.Ask(context.Background(), request)
 		return err
 	}}
-	if kind == "mailbox" {
-		s.read = mailboxOnly{ns}.Lookup
-	}
-	return s
 }
 
 // BenchmarkSharing has no sockets or codec. A write changes one topic's queues.

@@ -8,23 +8,9 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 )
-
-// mailboxOnly is our server with every lookup sent to the RouteActor. Its
-// replies have no stamp, so each is encoded anew.
-type mailboxOnly struct{ *actors.NameServer }
-
-func (m mailboxOnly) Lookup(request messages.GetRoute, out *messages.Route, _ func(routing.Stamp) bool) error {
-	route, err := m.GetZoneRoute(context.Background(), request.Topic, request.Zone)
-	if err == nil {
-		*out = *route
-	}
-	return err
-}
 
 func silentSystem() *actor.ActorSystem {
 	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
@@ -46,11 +32,7 @@ func serveVariant(ctx context.Context, name string, listener net.Listener) error
 	case twinName:
 		backend = newTwin(settings)
 	case mailboxName:
-		ns, err := actors.Spawn(silentSystem().Root, actors.Config{Settings: settings})
-		if err != nil {
-			return err
-		}
-		backend = mailboxOnly{ns}
+		backend = newMailboxOnly(context.WithoutCancel(ctx), settings) // Closing the server still needs it.
 	default:
 		return fmt.Errorf("there is no server called %q", name)
 	}

@@ -3,7 +3,6 @@ package remoting
 import (
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -12,37 +11,30 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// lookups serves routes, which are nearly all of a name server's requests,
-// without allocating.
-type lookups struct {
-	backend Backend
-	cache   routeCache
-	spare   sync.Pool // Of *lookup.
-}
-
-// lookup is the memory that one lookup needs.
+// lookup serves routes, which are nearly all of a name server's requests. It
+// reuses its memory, and so allocates nothing.
 type lookup struct {
+	backend Backend
+	cache   *routeCache
+	isKnown func(routing.Stamp) bool // Made once, since a closure allocates.
+
 	key     cacheKey // Its stamp is zero unless the route can be cached.
 	body    []byte   // From the cache.
 	route   messages.Route
 	scratch []byte
-	isKnown func(routing.Stamp) bool // Made once, since a closure allocates.
 }
 
-func (s *lookups) borrow() *lookup {
-	if l, ok := s.spare.Get().(*lookup); ok {
-		return l
-	}
-	l := &lookup{}
+func newLookup(backend Backend, cache *routeCache) *lookup {
+	l := &lookup{backend: backend, cache: cache}
 	l.isKnown = func(stamp routing.Stamp) bool {
 		l.key.stamp = stamp
-		l.body = s.cache.get(l.key)
+		l.body = l.cache.get(l.key)
 		return l.body != nil
 	}
 	return l
 }
 
-func (s *lookups) serve(b *transport.Batch, f *wire.Frame) {
+func (l *lookup) serve(b *transport.Batch, f *wire.Frame) {
 	t := f.Ticket()
 	request, refusal := protocol.ReadLookup(&f.Header)
 	if refusal != nil {
@@ -50,9 +42,8 @@ func (s *lookups) serve(b *transport.Batch, f *wire.Frame) {
 		return
 	}
 	b.Settle()
-	l := s.borrow()
 	l.key, l.body = cacheKey{style: t.Style}, nil
-	switch err := s.backend.Lookup(request, &l.route, l.isKnown); {
+	switch err := l.backend.Lookup(request, &l.route, l.isKnown); {
 	case errors.Is(err, messages.ErrNoTopic):
 		b.Refuse(t, messages.ErrNoTopic.With(fmt.Sprintf("%v: %s", messages.ErrNoTopic, request.Topic)))
 	case err != nil:
@@ -62,9 +53,8 @@ func (s *lookups) serve(b *transport.Batch, f *wire.Frame) {
 	default:
 		l.scratch = protocol.AppendRoute(l.scratch[:0], &l.route, t.Style)
 		if l.key.stamp != (routing.Stamp{}) {
-			s.cache.offer(l.key, l.scratch, b.Started())
+			l.cache.offer(l.key, l.scratch, b.Started())
 		}
 		b.Succeed(t, l.scratch)
 	}
-	s.spare.Put(l)
 }

@@ -16,7 +16,8 @@ func newTable(backend Backend) transport.Table {
 		handler := transport.Handler{Role: entry.Role, Serve: e.serve}
 		switch entry.Code {
 		case protocol.CodeGetRoute:
-			handler.Serve = (&lookups{backend: backend}).serve
+			cache := &routeCache{}
+			handler.NewServe = func() transport.ServeFunc { return newLookup(backend, cache).serve }
 		case protocol.CodeRegisterBroker:
 			handler.Dropped = countAsHeartbeat
 		}

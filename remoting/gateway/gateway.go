@@ -1,9 +1,9 @@
 // Package gateway offers a name server's requests and watches to actor systems
 // in other processes, over protoactor's remote.
 //
-// A peer sends [Encode]d requests to [PID] and gets encoded replies and events;
+// A caller sends [Encode]d requests to [PID] and gets encoded replies and events;
 // plain Go code can use [Dial]. The gateway trusts its network: it has no
-// authentication or encryption, and it connects to whatever address a peer
+// authentication or encryption, and it connects to whatever address a caller
 // gives as its own. With the setting accessFile, it only reads.
 package gateway
 
@@ -28,7 +28,7 @@ import (
 const actorName = "namesrv"
 
 // Gateway is a listener for remote actor systems. It has an actor system of its
-// own, so that no peer can address the name server's actors or its host's.
+// own, so that no caller can address the name server's actors or its host's.
 type Gateway struct {
 	addr  string
 	close func()
@@ -42,14 +42,14 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 		log = zap.NewNop()
 	}
 	log = log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-		return zapcore.NewSamplerWithOptions(core, time.Minute, 1, 0) // Peers must not flood the log.
+		return zapcore.NewSamplerWithOptions(core, time.Minute, 1, 0) // Callers must not flood the log.
 	}))
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
-		return slog.New(slog.DiscardHandler) // It would log peers' payloads.
+		return slog.New(slog.DiscardHandler) // It would log callers' payloads.
 	}))
-	guard := &doorkeeper{system: system, log: log, open: make(chan struct{})}
+	filter := &inboundFilter{system: system, log: log, open: make(chan struct{})}
 	endpoint, err := startRemote(system, address,
-		grpc.StreamInterceptor(guard.intercept), grpc.UnaryInterceptor(refuseUnary),
+		grpc.StreamInterceptor(filter.intercept), grpc.UnaryInterceptor(refuseUnary),
 		grpc.MaxRecvMsgSize(ns.Settings().MaxFrameBytes), grpc.WaitForHandlers(true))
 	if err != nil {
 		system.Shutdown()
@@ -57,15 +57,15 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 	}
 	relay := newRelay(ns, log)
 	pid, _ := system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return relay }), actorName) // The name is free.
-	close(guard.open)
+	close(filter.open)
 
 	// The library's graceful shutdown has data races, so its work is done here.
 	return &Gateway{addr: system.Address(), close: sync.OnceFunc(func() {
 		endpoint.Shutdown(false)
 		system.Root.Stop(pid)
 		<-relay.stopped
-		for peerAddress := range relay.addresses {
-			system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: peerAddress})
+		for remoteAddress := range relay.addresses {
+			system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: remoteAddress})
 		}
 		system.Shutdown()
 	})}, nil
@@ -85,8 +85,8 @@ func startRemote(system *actor.ActorSystem, address string, options ...grpc.Serv
 	}
 	config := remote.Configure(host, port, remote.WithServerOptions(options...))
 	config.MaxRetryCount = 1
-	config.EndpointWriterQueueSize = 256 // Its first size; the default costs 16 MB for each peer.
-	config.EndpointWriterBatchSize = 1   // A batch of replies could exceed what the peer accepts at once.
+	config.EndpointWriterQueueSize = 256 // Its first size; the default costs 16 MB for each caller.
+	config.EndpointWriterBatchSize = 1   // A batch of replies could exceed what the caller accepts at once.
 	defer func() {
 		if cause := recover(); cause != nil { // That is how it reports a port in use.
 			err = fmt.Errorf("%v", cause)
@@ -100,6 +100,6 @@ func startRemote(system *actor.ActorSystem, address string, options ...grpc.Serv
 // Addr returns the host:port that the gateway listens on.
 func (g *Gateway) Addr() string { return g.addr }
 
-// Close disconnects the peers and ends their watches. Their brokers stay in the
+// Close disconnects the callers and ends their watches. Their brokers stay in the
 // routes until their timeouts.
 func (g *Gateway) Close() { g.close() }

@@ -3,7 +3,6 @@ package gateway
 import (
 	"fmt"
 	"strings"
-	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/remote"
@@ -14,31 +13,41 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// maxInFlight bounds what peers can queue up in the name server's mailboxes.
+// maxInFlight bounds what callers can queue up in the name server's mailboxes.
 const maxInFlight = 4096
 
-// relay is the one actor that peers can reach. A remote actor that owns brokers
-// or watches has a session, which ends when it stops or its process is lost.
+// relay is the one actor that other systems can reach.
 type relay struct {
 	ns        *actors.NameServer
 	log       *zap.Logger
 	readOnly  bool
-	sessions  map[string]actors.Session // By PID.
-	addresses map[string]bool           // Of the systems that we may be connected to.
-	inFlight  atomic.Int64
+	callers   map[string]*caller // By PID.
+	addresses map[string]bool    // Of the systems that we may be connected to.
+	inFlight  int
 	stopped   chan struct{}
 }
 
-// outgoing brings a reply here, to keep encoding off the name server's actors.
+// caller is the session of one remote sender, which keeps its requests in order.
+// It lasts while any is in flight or, if the sender is an actor that owns
+// brokers or watches, until that stops or its process is lost.
+type caller struct {
+	actors.Session
+	pid      *actor.PID
+	inFlight int
+	isOwner  bool
+}
+
+// outgoing brings a message here, to keep encoding off the name server's actors.
 type outgoing struct {
-	to    *actor.PID
-	reply messages.Reply
+	to       *caller
+	reply    messages.Reply
+	isAnswer bool // To a request that is counted as in flight.
 }
 
 func newRelay(ns *actors.NameServer, log *zap.Logger) *relay {
 	return &relay{
 		ns: ns, log: log, readOnly: ns.Settings().AccessFile != "",
-		sessions: map[string]actors.Session{}, addresses: map[string]bool{}, stopped: make(chan struct{}),
+		callers: map[string]*caller{}, addresses: map[string]bool{}, stopped: make(chan struct{}),
 	}
 }
 
@@ -65,17 +74,22 @@ func (r *relay) Receive(ctx actor.Context) {
 			r.send(ctx, ctx.Sender(), refusal)
 		}
 	case *outgoing:
-		r.send(ctx, message.to, message.reply)
+		if message.isAnswer {
+			r.inFlight--
+			message.to.inFlight--
+			r.dropIfIdle(message.to)
+		}
+		r.send(ctx, message.to.pid, message.reply)
 	case *actor.Terminated:
-		if session, ok := r.sessions[keyOf(message.GetWho())]; ok {
-			session.Close()
-			delete(r.sessions, keyOf(message.GetWho()))
+		if c, ok := r.callers[keyOf(message.GetWho())]; ok && c.isOwner {
+			c.Close()
+			delete(r.callers, keyOf(c.pid))
 		}
 	case *remote.EndpointTerminatedEvent:
 		delete(r.addresses, message.Address)
 	case *actor.Stopped:
-		for _, session := range r.sessions {
-			session.Detach()
+		for _, c := range r.callers {
+			c.Detach()
 		}
 	}
 }
@@ -96,7 +110,7 @@ func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) *message
 		return messages.ErrDenied.With("with an accessFile, the gateway only reads")
 	case isWatch && !isActor(ctx.Sender()):
 		return messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request")
-	case !isAck && r.inFlight.Load() >= maxInFlight:
+	case !isAck && r.inFlight >= maxInFlight:
 		return messages.ErrBusy.With(fmt.Sprintf("the gateway has %d requests in flight", maxInFlight))
 	}
 	r.submit(ctx, request, !isWatch && !isAck)
@@ -104,30 +118,44 @@ func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) *message
 }
 
 func (r *relay) submit(ctx actor.Context, request messages.Request, hasOneReply bool) {
-	root, self, sender := ctx.ActorSystem().Root, ctx.Self(), ctx.Sender()
-	respond := func(reply messages.Reply) { root.Send(self, &outgoing{sender, reply}) }
+	c := r.callerOf(ctx)
+	if !c.isOwner && isActor(c.pid) && outlastsReply(request) {
+		c.isOwner, r.addresses[c.pid.GetAddress()] = true, true
+		ctx.Watch(c.pid)
+	}
+	if hasOneReply {
+		r.inFlight++
+		c.inFlight++
+	}
+	c.Submit(request, replyTo(ctx, c, hasOneReply))
+	r.dropIfIdle(c)
+}
 
-	session, known := r.sessions[keyOf(sender)]
-	switch peer := (actors.Peer{Addr: keyOf(sender)}); {
-	case known:
-	case isActor(sender) && outlastsReply(request):
-		peer.Notify = func(notice *messages.LowestIDChanged) { respond(notice) }
-		session = r.ns.Connect(peer)
-		r.sessions[keyOf(sender)], r.addresses[sender.GetAddress()] = session, true
-		ctx.Watch(sender)
-	default:
-		session = r.ns.Connect(peer)
-		defer session.Detach()
+func (r *relay) callerOf(ctx actor.Context) *caller {
+	pid := ctx.Sender()
+	if c, known := r.callers[keyOf(pid)]; known {
+		return c
 	}
-	if !hasOneReply {
-		session.Submit(request, respond)
-		return
+	c, peer := &caller{pid: pid}, actors.Peer{Addr: keyOf(pid), AwaitsWrites: strings.HasPrefix(pid.GetId(), callPrefix)}
+	if isActor(pid) {
+		notify := replyTo(ctx, c, false)
+		peer.Notify = func(notice *messages.LowestIDChanged) { notify(notice) }
 	}
-	r.inFlight.Add(1)
-	session.Submit(request, func(reply messages.Reply) {
-		r.inFlight.Add(-1)
-		respond(reply)
-	})
+	c.Session = r.ns.Connect(peer)
+	r.callers[peer.Addr] = c
+	return c
+}
+
+func (r *relay) dropIfIdle(c *caller) {
+	if !c.isOwner && c.inFlight == 0 {
+		c.Detach()
+		delete(r.callers, keyOf(c.pid))
+	}
+}
+
+func replyTo(ctx actor.Context, c *caller, isAnswer bool) func(messages.Reply) {
+	root, self := ctx.ActorSystem().Root, ctx.Self()
+	return func(reply messages.Reply) { root.Send(self, &outgoing{c, reply, isAnswer}) }
 }
 
 func (r *relay) send(ctx actor.Context, to *actor.PID, reply messages.Reply) {

@@ -66,13 +66,19 @@ type topicIndex struct {
 	names    []string
 }
 
+// sortedTopics sorts for one request at a time, so that many at once share the
+// result and leave the actors a processor.
 func (h *Handler) sortedTopics() []string {
-	view, index := h.ns.View(), h.topicIndex.Load()
-	if index == nil || index.revision != view.Revision() {
-		index = &topicIndex{view.Revision(), slices.Sorted(view.Topics())}
-		h.topicIndex.Store(index)
+	revision := h.ns.View().Revision()
+	if index := h.topicIndex.Load(); index.revision >= revision {
+		return index.names
 	}
-	return index.names
+	h.sorting <- struct{}{}
+	defer func() { <-h.sorting }()
+	if view := h.ns.View(); h.topicIndex.Load().revision < revision {
+		h.topicIndex.Store(&topicIndex{view.Revision(), slices.Sorted(view.Topics())})
+	}
+	return h.topicIndex.Load().names
 }
 
 type topicPage struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-func (h *Handler) metrics() http.Handler {
+func (h *Handler) metrics(extra prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
@@ -19,10 +19,13 @@ func (h *Handler) metrics() http.Handler {
 			h.collectRoutes(out)
 			h.collectActors(out)
 		}))
+	if extra != nil {
+		registry.MustRegister(extra)
+	}
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
 }
 
-// samples takes metrics. Their labels must come from a fixed set, never from a peer.
+// samples takes metrics. Their labels must come from a fixed set, never from a client.
 type samples chan<- prometheus.Metric
 
 func (out samples) gauge(name, help string, value float64, labels prometheus.Labels) {
@@ -68,6 +71,9 @@ func (h *Handler) collectActors(out samples) {
 	}
 	for name, depth := range stats.MailboxDepth {
 		out.gauge("mailbox_depth", "Messages waiting for an actor.", float64(depth), prometheus.Labels{"actor": name})
+	}
+	for name, late := range stats.Late {
+		out.counter("actor_late_seconds_total", "Time for which an actor has been a second or more behind.", uint64(late.Seconds()), prometheus.Labels{"actor": name})
 	}
 	for name, n := range stats.Restarts {
 		out.counter("actor_restarts_total", "Panics that an actor has recovered from.", n, prometheus.Labels{"actor": name})

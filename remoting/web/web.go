@@ -17,6 +17,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
@@ -26,7 +28,7 @@ import (
 var embedded embed.FS
 
 const (
-	pingTimeout = 2 * time.Second
+	healthTimeout = 2 * time.Second
 	// The page runs its own script and nothing else, whatever a name contains.
 	contentPolicy = "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
@@ -35,6 +37,8 @@ const (
 type Config struct {
 	// Profiler, if set, serves /debug/pprof/.
 	Profiler http.Handler
+	// Metrics, if set, is served at /metrics beside the name server's own.
+	Metrics prometheus.Collector
 }
 
 // Handler serves one name server over HTTP.
@@ -44,6 +48,7 @@ type Handler struct {
 	mux    *http.ServeMux
 
 	topicIndex atomic.Pointer[topicIndex]
+	sorting    chan struct{} // Has an item while the topics are being sorted.
 	history    atomic.Pointer[[]happening]
 	streams    atomic.Int64
 	draining   atomic.Bool
@@ -56,8 +61,9 @@ type Handler struct {
 // New returns the handler for ns. The server is the one that serves ns over
 // TCP; its access rules apply here too.
 func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler {
-	h := &Handler{ns: ns, server: server, mux: http.NewServeMux()}
+	h := &Handler{ns: ns, server: server, mux: http.NewServeMux(), sorting: make(chan struct{}, 1)}
 	h.closed, h.close = context.WithCancel(context.Background())
+	h.topicIndex.Store(&topicIndex{}) // Revision 0 has no topics.
 	h.startHistory()
 
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
@@ -65,7 +71,7 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	console, _ := fs.Sub(embedded, "console") // The name is valid.
 	for pattern, handler := range map[string]http.Handler{
 		"/":                        http.FileServerFS(console),
-		"/metrics":                 h.metrics(),
+		"/metrics":                 h.metrics(config.Metrics),
 		"/api/":                    jsonHandler(unknownResource),
 		"/api/v1/clusters":         jsonHandler(h.clusters),
 		"/api/v1/brokers":          jsonHandler(h.brokers),
@@ -78,7 +84,7 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 		"/debug/pprof/":            config.Profiler,
 	} {
 		if handler != nil {
-			h.mux.Handle("GET "+pattern, h.guard(handler))
+			h.mux.Handle("GET "+pattern, h.restricted(handler))
 		}
 	}
 	return h
@@ -102,9 +108,9 @@ func (h *Handler) Close() {
 }
 
 func (h *Handler) health(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	return h.ns.Ping(ctx)
+	return h.ns.Healthy(ctx)
 }
 
 func (h *Handler) readiness() error {
@@ -122,7 +128,8 @@ func report(w http.ResponseWriter, problem error) {
 	_, _ = io.WriteString(w, "ok\n")
 }
 
-func (h *Handler) guard(next http.Handler) http.Handler {
+// restricted lets through only those who may read.
+func (h *Handler) restricted(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case isRebound(r):

@@ -23,15 +23,16 @@ type Batch struct {
 	reserved int   // Of the budget, for inflated bodies.
 	err      error // Once set, nothing more is written.
 
-	frame wire.Decoder
-	out   []byte
-	tally tally
+	handlers Table // Those that it has used.
+	frame    wire.Decoder
+	out      []byte
+	tally    tally
 }
 
 func (c *conn) beginBatch() *Batch {
 	b, ok := c.server.batches.Get().(*Batch)
 	if !ok {
-		b = &Batch{}
+		b = &Batch{handlers: Table{}}
 	}
 	b.conn, b.started, b.served, b.pending, b.err = c, c.lastTraffic, false, 0, nil
 	return b
@@ -68,7 +69,7 @@ func (b *Batch) serve() {
 		}
 	}()
 	b.served = true
-	handler := b.conn.server.table.handler(f.Code)
+	handler := b.handler(f.Code)
 	if refusal := b.conn.authorize(f, handler.Role); refusal != nil {
 		b.Refuse(f.Ticket(), refusal)
 		return

@@ -48,9 +48,10 @@ type conn struct {
 	signedFor messages.Role // The highest that a signature has given one of its requests.
 
 	lastTraffic  time.Time
-	readDeadline time.Time // As set on the socket; zero for none.
-	drainUntil   time.Time // Set once the connection knows that the server is closing.
-	skipping     int       // What is left of a refused frame.
+	readDeadline time.Time    // As set on the socket; zero for none.
+	grace        actors.Grace // Of the current silence.
+	drainUntil   time.Time    // Set once the connection knows that the server is closing.
+	skipping     int          // What is left of a refused frame.
 
 	answers chan answer // Made at the first write.
 	in      buffers.Inbox
@@ -78,7 +79,7 @@ func (c *conn) serve() {
 	}()
 	err := c.readPreamble()
 	if err == nil {
-		c.session = c.server.backend.Connect(actors.Peer{Addr: c.addr, HangUp: c.cutOff})
+		c.session = c.server.backend.Connect(actors.Peer{Addr: c.addr, HangUp: c.cutOff, AwaitsWrites: true})
 	}
 	for err == nil {
 		if err = c.serveBatch(); err == nil {
@@ -138,7 +139,7 @@ func (c *conn) fill() error {
 		n, err := c.stream.Read(c.in.Space())
 		if n > 0 {
 			c.in.Filled(n)
-			c.lastTraffic = time.Now()
+			c.noteTraffic()
 			return nil
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {

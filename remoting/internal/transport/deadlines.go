@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"time"
+
+	"github.com/actor-namesrv/namesrv/actors"
 )
 
 const (
@@ -16,8 +18,6 @@ const (
 	writeChunk = 256 << 10
 	// A client that is being refused gets this long to send a header to answer.
 	turnedAwayPatience = 500 * time.Millisecond
-	// How soon to look again at a timeout that came during a pause of our own.
-	pauseRecheck = 100 * time.Millisecond
 )
 
 var errIdle = errors.New("the connection is idle")
@@ -72,8 +72,7 @@ func (c *conn) readTimedOut() error {
 	case patience == 0 || silence < patience:
 		return nil
 	case c.server.isClosing() || c.turnedAway:
-	case c.server.backend.Recovering():
-		c.lastTraffic = now.Add(pauseRecheck - patience)
+	case c.excuseSilence(now):
 		return nil
 	case c.in.IsLarge():
 		c.refuse(refusedStalled, fmt.Errorf("it sent part of a request and then nothing for %v (stallTimeoutSeconds)", patience))
@@ -82,6 +81,18 @@ func (c *conn) readTimedOut() error {
 	}
 	return errIdle
 }
+
+// excuseSilence puts the deadline off if the silence may be our own doing.
+func (c *conn) excuseSilence(now time.Time) bool {
+	if !c.server.backend.Recovering() {
+		return false
+	}
+	wait := c.grace.Extend(now)
+	c.lastTraffic = now.Add(wait - c.patience())
+	return wait > 0
+}
+
+func (c *conn) noteTraffic() { c.lastTraffic, c.grace = time.Now(), actors.Grace{} }
 
 // write blocks while the client does not read, which holds back its requests, and
 // fails if that lasts.
@@ -102,7 +113,8 @@ func (c *conn) write(data []byte) error {
 		if err != nil {
 			return err
 		}
-		data, c.lastTraffic = data[n:], time.Now()
+		data = data[n:]
+		c.noteTraffic()
 	}
 	return nil
 }

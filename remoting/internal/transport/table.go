@@ -16,29 +16,43 @@ type Handler struct {
 	// Role is the least that a caller needs. It must be set.
 	Role messages.Role
 	// Serve answers the request, or submits it, through the batch.
-	Serve func(*Batch, *wire.Frame)
+	Serve ServeFunc
+	// NewServe takes the place of Serve if that reuses memory between requests.
+	// Each pooled batch calls it once.
+	NewServe func() ServeFunc
 	// Dropped, if set, is given the header of a request that has been refused
 	// because there was no memory for its body.
-	Dropped func(*Batch, *wire.Frame)
+	Dropped ServeFunc
 }
+
+// ServeFunc handles one frame.
+type ServeFunc func(*Batch, *wire.Frame)
 
 // Encoder appends the frame of a reply or a refusal.
 type Encoder func(out []byte, t wire.Ticket, reply messages.Reply) []byte
 
 func (t Table) check() error {
 	for code, handler := range t {
-		if handler.Role <= messages.RoleNone || handler.Serve == nil {
+		if handler.Role <= messages.RoleNone || handler.Serve == nil && handler.NewServe == nil {
 			return fmt.Errorf("request %d is not declared: it has no role or no handler", code)
 		}
 	}
 	return nil
 }
 
-func (t Table) handler(code int64) Handler {
-	if handler, known := t[code]; known {
+func (b *Batch) handler(code int64) Handler {
+	if handler, used := b.handlers[code]; used {
 		return handler
 	}
-	return Handler{Role: messages.RoleRead, Serve: refuseUnknown}
+	handler, known := b.conn.server.table[code]
+	if !known {
+		return Handler{Role: messages.RoleRead, Serve: refuseUnknown}
+	}
+	if handler.NewServe != nil {
+		handler.Serve = handler.NewServe()
+	}
+	b.handlers[code] = handler
+	return handler
 }
 
 func refuseUnknown(b *Batch, f *wire.Frame) {

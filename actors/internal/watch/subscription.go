@@ -1,33 +1,11 @@
-package actors
+package watch
 
 import (
-	"context"
-	"iter"
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
-
-// Watch is [messages.Watch] for plain Go code. It yields events until the loop
-// ends, and acknowledges each when the loop's body is done with it. If ctx ends
-// or the server stops, it yields that error and ends.
-func (ns *NameServer) Watch(ctx context.Context, request *messages.Watch) iter.Seq2[*messages.Event, error] {
-	return func(yield func(*messages.Event, error) bool) {
-		session := ns.core.newSession(Peer{Addr: "in-process"})
-		defer session.Close()
-		replies := make(chan messages.Reply, messages.WatchWindow+1) // All that can be unacknowledged.
-		session.Submit(cloned(request), func(reply messages.Reply) { replies <- reply })
-		for {
-			reply, err := ns.core.receive(ctx, replies)
-			event, _ := reply.(*messages.Event)
-			if !yield(event, err) || err != nil {
-				return
-			}
-			session.Submit(event.Ack(), func(messages.Reply) {})
-		}
-	}
-}
 
 // subscription is one watch's flow control.
 type subscription struct {

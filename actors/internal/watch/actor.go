@@ -1,4 +1,6 @@
-package actors
+// Package watch is the WatchActor, which turns the owners' changes into events
+// for subscribers. Comparing states here keeps that work off the owners.
+package watch
 
 import (
 	"fmt"
@@ -8,81 +10,96 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/kv"
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// watchActor turns the owners' changes into events. It keeps the last state
-// that it was told of, and starts new subscribers from that, so the events that
-// follow have no gap. Comparing states here keeps that work off the owners.
+// watchActor keeps the last state that it was told of, and starts new
+// subscribers from that, so the events that follow have no gap.
 type watchActor struct {
-	*core
+	face   *Watches
+	routes owner.Reader[routing.View]
+	config owner.Reader[kv.View]
+
 	knownRoutes *routing.View
-	knownKV     *kvView
+	knownKV     *kv.View
 	watches     map[uint64]*subscription
 }
 
-func newWatchActor(c *core) *watchActor {
-	return &watchActor{core: c, knownRoutes: c.routes.Load(), knownKV: c.kv.Load(), watches: map[uint64]*subscription{}}
+// Add adds the WatchActor to a family.
+func Add(family *owner.Family, routes owner.Reader[routing.View], config owner.Reader[kv.View]) *Watches {
+	w := &Watches{}
+	w.ref = family.Add(string(messages.OwnerWatches), &watchActor{
+		face: w, routes: routes, config: config, knownRoutes: routes.Load(), knownKV: config.Load(), watches: map[uint64]*subscription{},
+	}, nil)
+	return w
 }
 
 func (a *watchActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case *call:
+	case *owner.Call:
 		a.handle(message)
-	case *messages.Ack:
-		a.acknowledge(message)
-	case messages.Request: // From a subscriber, to an event's sender.
-		ctx.Forward(a.supervisor)
+	case messages.Request: // A subscriber may send any to an event's sender.
+		if ack, isAck := message.(*messages.Ack); isAck && ack != nil {
+			a.acknowledge(ack)
+		} else {
+			ctx.Forward(ctx.Parent())
+		}
 	case *sessionEnded:
 		maps.DeleteFunc(a.watches, func(_ uint64, s *subscription) bool { return s.channel == message.channel })
-		a.meters.watches.Store(int64(len(a.watches)))
+		a.face.count.Store(int64(len(a.watches)))
 	case *routesChanged:
 		a.routesChanged(message)
-		a.feed.backlog.Add(-1)
+		a.face.backlog.Add(-1)
 	case *kvChanged:
 		a.kvChanged(message)
-		a.feed.backlog.Add(-1)
-	case *feedOverflowed:
-		a.feed.overflowed.Store(false)
+		a.face.backlog.Add(-1)
+	case *overflowed:
+		a.face.dropping.Store(false)
 		a.skipToRoutes(a.routes.Load())
-		a.skipToKV(a.kv.Load())
+		a.skipToKV(a.config.Load())
 	}
 }
 
-func (a *watchActor) handle(c *call) {
-	switch r := c.request.(type) {
+func (a *watchActor) handle(c *owner.Call) {
+	switch r := c.Request.(type) {
 	case *messages.Watch:
 		a.subscribe(c, r)
 	case *messages.Unwatch:
 		delete(a.watches, r.Watch)
-		a.meters.watches.Store(int64(len(a.watches)))
-		c.answer(&messages.Done{})
+		a.face.count.Store(int64(len(a.watches)))
+		c.Answer(&messages.Done{})
 	case *messages.Ack:
 		a.acknowledge(r)
-		c.answer(&messages.Done{})
+		c.Answer(&messages.Done{})
+	default:
+		c.Answer(owner.Unhandled(r))
 	}
 }
 
-func (a *watchActor) subscribe(c *call, r *messages.Watch) {
-	if c.session == nil {
-		c.answer(messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request, or use the Watch method"))
+func (a *watchActor) subscribe(c *owner.Call, r *messages.Watch) {
+	if c.Channel == 0 {
+		c.Answer(messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request, or use the Watch method"))
 		return
 	}
 	if r.Subject != messages.SubjectBrokers && r.Subject != messages.SubjectTopics && r.Subject != messages.SubjectKV {
-		c.answer(messages.ErrFailed.With(fmt.Sprintf("cannot watch %q: the subjects are brokers, topics and kv", r.Subject)))
+		c.Answer(messages.ErrFailed.With(fmt.Sprintf("cannot watch %q: the subjects are brokers, topics and kv", r.Subject)))
 		return
 	}
 	// Whoever knows an id can end the watch, so ids cannot be guessed.
-	s := &subscription{id: rand.Uint64(), channel: c.session.id, subject: r.Subject, deliver: c.respond}
+	s := &subscription{id: rand.Uint64(), channel: c.Channel, subject: r.Subject}
 	if r.Subject == messages.SubjectKV {
 		s.namespace = r.Namespace
 	}
 	s.topics = slices.Compact(slices.Sorted(slices.Values(r.Topics)))
 	state := a.state(s)
 	a.watches[s.id] = s
-	a.meters.watches.Store(int64(len(a.watches)))
+	a.face.count.Store(int64(len(a.watches)))
+	s.deliver = c.Answer // The first event is the reply.
 	s.send(state)
+	s.deliver = c.Respond
 }
 
 func (a *watchActor) acknowledge(ack *messages.Ack) {
@@ -99,13 +116,13 @@ func (a *watchActor) state(s *subscription) messages.Event {
 	case messages.SubjectTopics:
 		event.Routes, _ = a.knownRoutes.RoutesSince(&routing.View{}, s.topics)
 	case messages.SubjectKV:
-		event.Revision, event.Values = a.knownKV.revision, maps.Clone(a.knownKV.namespaces[s.namespace])
+		event.Revision, event.Values = a.knownKV.Revision(), a.knownKV.Copy(s.namespace)
 	}
 	return event
 }
 
 func (a *watchActor) routesChanged(change *routesChanged) {
-	old, now := a.knownRoutes, change.view
+	old, now := a.knownRoutes, change.View
 	if now.Revision() != old.Revision()+1 {
 		a.skipToRoutes(now)
 		return
@@ -123,7 +140,7 @@ func (a *watchActor) routesChanged(change *routesChanged) {
 	event := messages.Event{Kind: messages.EventChange, Revision: now.Revision()}
 	if len(brokerWatches) > 0 {
 		event := event
-		event.Brokers, event.Departed = now.BrokersSince(old), change.departed
+		event.Brokers, event.Departed = now.BrokersSince(old), change.Departed
 		for _, s := range brokerWatches {
 			s.offer(event)
 		}
@@ -139,24 +156,24 @@ func (a *watchActor) routesChanged(change *routesChanged) {
 }
 
 func (a *watchActor) kvChanged(change *kvChanged) {
-	if change.changes[0].revision != a.knownKV.revision+1 {
-		a.skipToKV(change.view)
+	if change.Writes[0].Revision != a.knownKV.Revision()+1 {
+		a.skipToKV(change.View)
 		return
 	}
-	for _, c := range change.changes {
-		event := messages.Event{Kind: messages.EventChange, Revision: c.revision}
-		if c.deleted {
-			event.RemovedKeys = []string{c.key}
+	for _, c := range change.Writes {
+		event := messages.Event{Kind: messages.EventChange, Revision: c.Revision}
+		if c.Deleted {
+			event.RemovedKeys = []string{c.Key}
 		} else {
-			event.Values = map[string]string{c.key: c.value}
+			event.Values = map[string]string{c.Key: c.Value}
 		}
 		for _, s := range a.watches {
-			if s.subject == messages.SubjectKV && s.namespace == c.namespace {
+			if s.subject == messages.SubjectKV && s.namespace == c.Namespace {
 				s.offer(event)
 			}
 		}
 	}
-	a.knownKV = change.view
+	a.knownKV = change.View
 }
 
 // skipToRoutes and skipToKV follow changes that were missed, after an overflow
@@ -168,9 +185,9 @@ func (a *watchActor) skipToRoutes(view *routing.View) {
 	}
 }
 
-func (a *watchActor) skipToKV(view *kvView) {
-	if view.revision > a.knownKV.revision {
-		a.lag(view.revision, messages.SubjectKV)
+func (a *watchActor) skipToKV(view *kv.View) {
+	if view.Revision() > a.knownKV.Revision() {
+		a.lag(view.Revision(), messages.SubjectKV)
 		a.knownKV = view
 	}
 }

@@ -14,10 +14,10 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// doorkeeper filters what protoactor's remote receives. Left alone, that would
+// inboundFilter checks what protoactor's remote receives. Left alone, that would
 // stop any actor by name, relay to any address, and crash on an unknown type or
 // a bad index.
-type doorkeeper struct {
+type inboundFilter struct {
 	system *actor.ActorSystem
 	log    *zap.Logger
 	open   chan struct{} // A message to a name that is being spawned crashes the process.
@@ -27,61 +27,61 @@ func refuseUnary(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler)
 	return nil, status.Error(codes.Unimplemented, "the gateway takes only messages")
 }
 
-func (d *doorkeeper) intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+func (f *inboundFilter) intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			d.log.Error("gateway stream panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
+			f.log.Error("gateway stream panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
 			err = status.Error(codes.Internal, "internal error")
 		}
 	}()
-	<-d.open
-	return handle(server, &filteredStream{stream, d})
+	<-f.open
+	return handle(server, &filteredStream{stream, f})
 }
 
 type filteredStream struct {
 	grpc.ServerStream
-	doorkeeper *doorkeeper
+	filter *inboundFilter
 }
 
 func (s *filteredStream) RecvMsg(into any) error {
 	err := s.ServerStream.RecvMsg(into)
 	if message, ok := into.(*remote.RemoteMessage); ok && err == nil && message.GetMessageBatch() != nil {
-		s.doorkeeper.filter(message.GetMessageBatch())
+		s.filter.apply(message.GetMessageBatch())
 	}
 	return err
 }
 
-func (d *doorkeeper) filter(batch *remote.MessageBatch) {
-	batch.Envelopes = slices.DeleteFunc(batch.Envelopes, func(e *remote.MessageEnvelope) bool { return !d.admit(batch, e) })
-	// A peer may know us by another name or address, which would be dialled.
+func (f *inboundFilter) apply(batch *remote.MessageBatch) {
+	batch.Envelopes = slices.DeleteFunc(batch.Envelopes, func(e *remote.MessageEnvelope) bool { return !f.admit(batch, e) })
+	// A caller may know us by another name or address, which would be dialled.
 	for i := range batch.Targets {
-		batch.Targets[i] = d.system.NewLocalPID(actorName)
+		batch.Targets[i] = f.system.NewLocalPID(actorName)
 	}
 }
 
-func (d *doorkeeper) admit(batch *remote.MessageBatch, e *remote.MessageEnvelope) bool {
+func (f *inboundFilter) admit(batch *remote.MessageBatch, e *remote.MessageEnvelope) bool {
 	const protobuf = 0
 	typeName, target := at(batch.GetTypeNames(), e.GetTypeId()), at(batch.GetTargets(), e.GetTarget())
-	senderIsValid := e.GetSender() == 0 || d.isRemote(at(batch.GetSenders(), e.GetSender()-1))
+	senderIsValid := e.GetSender() == 0 || f.isRemote(at(batch.GetSenders(), e.GetSender()-1))
 	if target.GetId() == actorName && senderIsValid && e.GetSerializerId() == protobuf {
 		switch typeName {
 		case "google.protobuf.BytesValue":
 			return true
 		case "actor.Terminated":
 			var terminated actor.Terminated
-			return proto.Unmarshal(e.GetMessageData(), &terminated) == nil && d.isRemote(terminated.GetWho())
+			return proto.Unmarshal(e.GetMessageData(), &terminated) == nil && f.isRemote(terminated.GetWho())
 		case "actor.Watch", "actor.Unwatch":
-			return false // The peer learns of our end when its connection breaks.
+			return false // The caller learns of our end when its connection breaks.
 		}
 	}
-	d.log.Warn("the gateway dropped a message; it takes what gateway.Encode returns, sent to gateway.PID",
+	f.log.Warn("the gateway dropped a message; it takes what gateway.Encode returns, sent to gateway.PID",
 		zap.String("type", fmt.Sprintf("%.80s", typeName)), zap.String("target", fmt.Sprintf("%.80s", target.GetId())))
 	return false
 }
 
-func (d *doorkeeper) isRemote(pid *actor.PID) bool {
+func (f *inboundFilter) isRemote(pid *actor.PID) bool {
 	const withoutRemote = "nonhost"
-	return !slices.Contains([]string{"", withoutRemote, d.system.Address()}, pid.GetAddress())
+	return !slices.Contains([]string{"", withoutRemote, f.system.Address()}, pid.GetAddress())
 }
 
 // at returns the zero value for an index that is out of range.

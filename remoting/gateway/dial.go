@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	futurePrefix   = "future" // As protoactor names its own.
+	futurePrefix = "future" // As protoactor names its own.
+	// Dial's calls look like futures, but each waits for its reply.
+	callPrefix     = futurePrefix + "$call"
 	defaultTimeout = 10 * time.Second
 )
 
@@ -34,7 +36,7 @@ func Dial(system *actor.ActorSystem, address string) messages.API {
 			defer cancel()
 		}
 		replies := make(replySlot, 1)
-		self, _ := system.ProcessRegistry.Add(replies, futurePrefix+system.ProcessRegistry.NextId())
+		self, _ := system.ProcessRegistry.Add(replies, callPrefix+system.ProcessRegistry.NextId())
 		defer system.ProcessRegistry.Remove(self)
 		system.Root.RequestWithCustomSender(PID(address), value, self)
 		select {

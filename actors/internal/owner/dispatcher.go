@@ -1,6 +1,9 @@
-package actors
+package owner
 
 import "sync/atomic"
+
+// throughput is how many messages an actor handles before it yields.
+const throughput = 300
 
 // parkedDispatcher keeps an actor's goroutine between messages. protoactor's
 // default starts a new one at each wake-up, whose stack must then grow again.
@@ -38,5 +41,4 @@ func (d *parkedDispatcher) serve(run func()) {
 	}
 }
 
-// Throughput is how many messages an actor handles before it yields.
-func (*parkedDispatcher) Throughput() int { return 300 }
+func (*parkedDispatcher) Throughput() int { return throughput }

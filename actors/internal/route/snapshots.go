@@ -1,10 +1,13 @@
-package actors
+package route
 
 import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 )
 
 const (
@@ -14,24 +17,31 @@ const (
 	snapshotRefreshInterval = time.Minute
 )
 
+type saveDue struct{ owner.Internal }
+
 // snapshotActor saves the published View, so that the RouteActor never waits
-// for the disk.
+// for the disk. It looks at intervals, and is no Listener, so that a stuck disk
+// leaves nothing queued.
 type snapshotActor struct {
-	*core
+	routes owner.Reader[routing.View]
+	save   func(*routing.View) error
+	log    *zap.Logger
+
 	savedRevision uint64
 	savedAt       time.Time
 	failing       bool
 }
 
-func newSnapshotActor(c *core) *snapshotActor {
-	return &snapshotActor{core: c, savedAt: time.Now()}
+// AddSnapshots adds the SnapshotActor to a family.
+func AddSnapshots(family *owner.Family, routes owner.Reader[routing.View], save func(*routing.View) error) {
+	family.Add("snapshot", &snapshotActor{routes: routes, save: save, log: family.Log, savedAt: time.Now()}, nil)
 }
 
 func (a *snapshotActor) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
-	case *actor.Started, *tick:
+	case *actor.Started, *saveDue:
 		a.saveIfDue()
-		a.sendAfter(snapshotCheckInterval, ctx.Self(), &tick{})
+		owner.After(ctx, snapshotCheckInterval, &saveDue{})
 	}
 }
 
@@ -40,7 +50,7 @@ func (a *snapshotActor) saveIfDue() {
 	if view.Revision() == a.savedRevision && time.Since(a.savedAt) <= snapshotRefreshInterval-snapshotCheckInterval {
 		return
 	}
-	err := a.saveRoutes(view)
+	err := a.save(view)
 	switch {
 	case err != nil && !a.failing:
 		a.log.Warn("cannot save the routes; serving goes on, but a restart may be cold", zap.Error(err))

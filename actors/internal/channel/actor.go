@@ -1,0 +1,82 @@
+// Package channel is the ChannelActor, which stands for one broker connection.
+// It forwards the connection's requests to the RouteActor, keeps a timer for
+// each of its brokers, and alone decides that one has been silent for too long.
+package channel
+
+import (
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+type channelActor struct {
+	routes owner.Reader[routing.View]
+	holds  *Holds
+	hangUp func()
+	notify func(*messages.LowestIDChanged)
+	leases map[routing.LeaseRef]*timedLease
+}
+
+// timedLease has a timer that a heartbeat does not touch. When it fires, the
+// lease is read again from the View, and has usually moved on.
+type timedLease struct {
+	timer    *time.Timer
+	deadline time.Time
+	grace    Grace // Of that deadline.
+	reported bool  // As a Timeout.
+}
+
+func (a *channelActor) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *owner.Call:
+		message.Forward()
+	case *Check:
+		a.check(ctx, message)
+	case *Notice:
+		a.notify(message.Message)
+	case *End:
+		ctx.Send(ctx.Parent(), &Ended{message, ctx.Self()})
+	case *actor.Stopped:
+		for _, timed := range a.leases {
+			timed.stop()
+		}
+	}
+}
+
+func (a *channelActor) check(ctx actor.Context, message *Check) {
+	ref := message.Lease
+	timed := a.leases[ref]
+	timed.stop()
+	lease, registered := a.routes.Load().Lease(ref.Broker)
+	if !registered || lease.Channel != ref.Channel {
+		delete(a.leases, ref)
+		if timedOut := !registered && timed != nil && timed.reported; timedOut && len(a.leases) == 0 && a.hangUp != nil {
+			a.hangUp()
+		}
+		return
+	}
+	if timed == nil || !timed.deadline.Equal(lease.Deadline) {
+		timed = &timedLease{deadline: lease.Deadline}
+		a.leases[ref] = timed
+	}
+	wait := time.Until(lease.Deadline)
+	if wait <= 0 {
+		wait = a.holds.excuse(&timed.grace)
+	}
+	if wait > 0 {
+		timed.timer = owner.After(ctx, wait, message)
+		return
+	}
+	timed.reported = true
+	ctx.Send(ctx.Parent(), &Timeout{Lease: ref})
+}
+
+func (t *timedLease) stop() {
+	if t != nil && t.timer != nil {
+		t.timer.Stop()
+	}
+}

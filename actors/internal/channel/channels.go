@@ -1,0 +1,72 @@
+package channel
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Channels makes a name server's ChannelActors. One of them, the spare, has no
+// session: it times the brokers that have no connection, and ticks the clock.
+type Channels struct {
+	// Spare is the ChannelActor of any channel that has none of its own.
+	Spare *owner.Ref
+
+	routes   owner.Reader[routing.View]
+	clock    clock
+	onNotice atomic.Pointer[func(*messages.LowestIDChanged)]
+}
+
+// Add adds the spare ChannelActor to a family.
+func Add(family *owner.Family, routes owner.Reader[routing.View]) *Channels {
+	c := &Channels{routes: routes, clock: clock{started: time.Now()}}
+	c.Spare = family.Add("channel", &spare{c.NewActor(c.NewHolds(), nil, nil), &c.clock, family.Log}, nil)
+	return c
+}
+
+// NewHolds returns the record of holds for a new session.
+func (c *Channels) NewHolds() *Holds { return &Holds{clock: &c.clock} }
+
+// NewActor returns a session's ChannelActor. Its functions may be nil.
+func (c *Channels) NewActor(holds *Holds, hangUp func(), notify func(*messages.LowestIDChanged)) actor.Actor {
+	if notify == nil {
+		notify = c.notify
+	}
+	return &channelActor{routes: c.routes, holds: holds, hangUp: hangUp, notify: notify, leases: map[routing.LeaseRef]*timedLease{}}
+}
+
+// OnNotice sets where notices go that no session takes.
+func (c *Channels) OnNotice(deliver func(*messages.LowestIDChanged)) { c.onNotice.Store(&deliver) }
+
+func (c *Channels) notify(notice *messages.LowestIDChanged) {
+	if deliver := c.onNotice.Load(); deliver != nil && *deliver != nil {
+		(*deliver)(notice)
+	}
+}
+
+// Recovering reports whether the server is still catching up after a pause.
+func (c *Channels) Recovering() bool { return c.clock.recovering() }
+
+type spare struct {
+	actor.Actor
+	clock *clock
+	log   *zap.Logger
+}
+
+func (s *spare) Receive(ctx actor.Context) {
+	switch ctx.Message().(type) {
+	case *actor.Started, *tick:
+		if pause := s.clock.tick(); pause > 0 {
+			s.log.Warn("the process was paused; evictions wait for queued heartbeats", zap.Duration("pause", pause))
+		}
+		owner.After(ctx, step, &tick{})
+	default:
+		s.Actor.Receive(ctx)
+	}
+}

@@ -1,0 +1,112 @@
+// Package kv is the KVActor, which alone changes the config. A write is
+// published and acknowledged only once it is on disk.
+package kv
+
+import (
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
+)
+
+// Change is a View that has been published, and the writes that led to it.
+type Change struct {
+	View   *View
+	Writes []Write
+}
+
+// Listener is told of each Change, on the KVActor, so it must not block.
+type Listener func(Change)
+
+// commitDue queues up behind the writes that are in the mailbox already, so
+// that they all share one snapshot.
+type commitDue struct{ owner.Internal }
+
+type kvActor struct {
+	state     owner.Writer[View]
+	settings  owner.Reader[messages.Settings]
+	save      func(persistence.KV) error
+	listeners []Listener
+	log       *zap.Logger
+	waiting   []*owner.Call
+}
+
+// Add adds the KVActor to a family. save returns once its argument is on disk.
+func Add(family *owner.Family, state owner.Writer[View], settings owner.Reader[messages.Settings], save func(persistence.KV) error, listeners ...Listener) {
+	a := &kvActor{state: state, settings: settings, save: save, listeners: listeners, log: family.Log}
+	family.Add(string(messages.OwnerKV), a, func(request messages.Request) owner.Work {
+		view := state.Load()
+		return func() messages.Reply { return view.answer(request) }
+	})
+}
+
+func (a *kvActor) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *owner.Call:
+		if a.waiting = append(a.waiting, message); len(a.waiting) == 1 {
+			ctx.Send(ctx.Self(), &commitDue{})
+		}
+	case *commitDue:
+		a.Commit()
+	}
+}
+
+// Commit stores the gathered writes with one snapshot, and answers them.
+func (a *kvActor) Commit() {
+	batch := a.waiting
+	if len(batch) == 0 {
+		return
+	}
+	a.waiting = nil
+	// The callers are answered even after a panic, with what is true by then.
+	outcome := func(int) messages.Reply { return owner.PanicReply() }
+	defer func() {
+		for i, c := range batch {
+			c.Answer(outcome(i))
+		}
+	}()
+
+	next, replies := a.state.Load().newDraft(), make([]messages.Reply, len(batch))
+	for i, c := range batch {
+		replies[i] = next.apply(c.Request, a.settings.Load())
+	}
+	if err := a.publish(next); err != nil {
+		outcome = func(int) messages.Reply {
+			return messages.ErrFailed.With("the change cannot be stored: " + err.Error())
+		}
+		a.log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(batch)), zap.Error(err))
+		return
+	}
+	outcome = func(i int) messages.Reply { return replies[i] }
+	for i, c := range batch {
+		if _, done := replies[i].(*messages.Done); done {
+			a.logWrite(c)
+		}
+	}
+}
+
+func (a *kvActor) publish(next *draft) error {
+	if len(next.writes) == 0 {
+		return nil
+	}
+	if err := a.save(next.namespaces); err != nil {
+		return err
+	}
+	view := new(next.View)
+	a.state.Publish(view)
+	for _, listener := range a.listeners {
+		listener(Change{view, next.writes})
+	}
+	return nil
+}
+
+func (a *kvActor) logWrite(c *owner.Call) {
+	switch r := c.Request.(type) {
+	case *messages.PutKV:
+		a.log.Info("put KV", zap.String("namespace", r.Namespace), zap.String("key", r.Key), c.CallerField())
+	case *messages.DeleteKV:
+		a.log.Info("delete KV", zap.String("namespace", r.Namespace), zap.String("key", r.Key), c.CallerField())
+	}
+}

@@ -1,0 +1,139 @@
+// Package owner is what the name server's actors are made of: published state,
+// calls, recovery from panics, timers and a dispatcher.
+package owner
+
+import (
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// An actor is late once a message has waited for it this long.
+const lateAfter = time.Second
+
+// Family is one name server's actors, by name. It holds none of their state.
+type Family struct {
+	Log *zap.Logger
+
+	system   *actor.ActorSystem
+	members  []*Ref        // The parent first.
+	turns    chan struct{} // Has an item for each long list that is being built.
+	stopping atomic.Bool
+	started  chan struct{}
+	done     chan struct{}
+}
+
+// NewFamily returns a family with no members.
+func NewFamily(system *actor.ActorSystem, log *zap.Logger) *Family {
+	return &Family{
+		Log: log, system: system, turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		started: make(chan struct{}), done: make(chan struct{}),
+	}
+}
+
+// Add lists an actor, to be spawned after those that were added before it. The
+// first is the parent of the rest. If requests name the actor as their owner,
+// read answers those that do not write; otherwise it is nil.
+func (f *Family) Add(name string, instance actor.Actor, read ReadFunc) *Ref {
+	r := &Ref{family: f, name: name, instance: instance, read: read}
+	f.members = append(f.members, r)
+	return r
+}
+
+// Members returns the actors in the order in which they were added.
+func (f *Family) Members() []*Ref { return f.members }
+
+// Owner returns nil if no member has that name.
+func (f *Family) Owner(name messages.Owner) *Ref {
+	for _, r := range f.members {
+		if r.name == string(name) {
+			return r
+		}
+	}
+	return nil
+}
+
+// OwnerOf returns a request's owner and its declaration, or the reply that
+// refuses it.
+func (f *Family) OwnerOf(request messages.Request) (*Ref, messages.Declaration, *messages.Error) {
+	declaration, _ := messages.DeclarationOf(request) // One that is not declared names no owner.
+	if r := f.Owner(declaration.Owner); r != nil && (declaration.Writes || r.read != nil) {
+		return r, declaration, nil
+	}
+	return nil, declaration, NotARequest(request)
+}
+
+// Start spawns the first member, and waits until that has called SpawnChildren.
+// stopped runs once all the members have stopped.
+func (f *Family) Start(parent actor.SpawnerContext, prefix string, stopped func()) {
+	head := f.members[0]
+	// The end is signalled outside the recovery, so that a last panic is logged
+	// first. The rest is inside it, and ahead of any middleware of the host's.
+	head.pid = parent.SpawnPrefix(head.props(f.signalDone, head.recovering, f.followStop(stopped)), prefix)
+	<-f.started
+	time.AfterFunc(lateAfter, f.measureLateness)
+}
+
+// SpawnChildren spawns every member but the first.
+func (f *Family) SpawnChildren(parent actor.Context) {
+	for _, r := range f.members[1:] {
+		r.pid = parent.SpawnPrefix(r.props(r.recovering), r.name)
+	}
+	close(f.started)
+}
+
+func (f *Family) followStop(stopped func()) actor.ReceiverMiddleware {
+	return func(next actor.ReceiverFunc) actor.ReceiverFunc {
+		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+			switch envelope.Message.(type) {
+			case *actor.Stopping:
+				f.stopping.Store(true)
+			case *actor.Stopped:
+				stopped()
+			}
+			next(ctx, envelope)
+		}
+	}
+}
+
+func (f *Family) signalDone(next actor.ReceiverFunc) actor.ReceiverFunc {
+	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+		if _, last := envelope.Message.(*actor.Stopped); last {
+			defer close(f.done)
+		}
+		next(ctx, envelope)
+	}
+}
+
+// Send sends a message from outside any actor.
+func (f *Family) Send(to *actor.PID, message any) { f.system.Root.Send(to, message) }
+
+// BeginStop reports whether this is the first call, and no stop had begun.
+func (f *Family) BeginStop() bool { return !f.stopping.Swap(true) }
+
+// Stopping reports whether a stop has begun.
+func (f *Family) Stopping() bool { return f.stopping.Load() }
+
+// Done is closed once every member has stopped.
+func (f *Family) Done() <-chan struct{} { return f.done }
+
+// measureLateness keeps one probe in each mailbox, and counts the seconds for
+// which it stays there.
+func (f *Family) measureLateness() {
+	if f.Stopping() {
+		return
+	}
+	for _, r := range f.members {
+		if r.probing.Swap(true) {
+			r.late.Add(int64(lateAfter))
+		} else {
+			r.Probe(func() { r.probing.Store(false) })
+		}
+	}
+	time.AfterFunc(lateAfter, f.measureLateness)
+}

@@ -1,0 +1,108 @@
+package owner
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const (
+	firstRetryDelay = 10 * time.Millisecond
+	maxRetryShift   = 9 // About five seconds.
+	attemptHeader   = "namesrv-attempt"
+)
+
+// Restarter is an actor that has unpublished state to throw away after a panic.
+type Restarter interface{ Restart() }
+
+// Batcher is an owner that gathers writes. Commit carries them out at once.
+type Batcher interface{ Commit() }
+
+// recovering makes a panic cost one request and nothing else. The actor restarts
+// in place, from its published state. protoactor's own restart would not answer
+// the caller, would stop the Supervisor's children, and can revive an actor
+// that is stopping.
+func (r *Ref) recovering(next actor.ReceiverFunc) actor.ReceiverFunc {
+	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.recoverFrom(cause, ctx, envelope)
+			}
+		}()
+		if !r.answerForActor(envelope.Message) {
+			next(ctx, envelope)
+		}
+	}
+}
+
+// answerForActor takes the messages that need only their place in the mailbox,
+// so that no actor ever sees a probe or a read.
+func (r *Ref) answerForActor(message any) bool {
+	switch m := message.(type) {
+	case *probe:
+		m.arrived()
+		return true
+	case *Call:
+		if m.owner == r && !m.declaration.Writes {
+			if batcher, ok := r.instance.(Batcher); ok {
+				batcher.Commit()
+			}
+			m.answerRead()
+			return true
+		}
+	}
+	return false
+}
+
+func (r *Ref) recoverFrom(cause any, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+	if a, ok := ctx.Actor().(Restarter); ok {
+		a.Restart()
+	}
+	if c, ok := envelope.Message.(*Call); ok {
+		r.logPanic(cause, c.Request)
+		c.Answer(PanicReply())
+		return
+	}
+	r.logPanic(cause, envelope.Message)
+	switch envelope.Message.(type) {
+	case *messages.Ack:
+		retry(ctx, envelope)
+	case messages.Request:
+		if envelope.Sender != nil {
+			ctx.ActorSystem().Root.Send(envelope.Sender, PanicReply())
+		}
+	case *actor.Stopping, *actor.Stopped:
+	default:
+		retry(ctx, envelope)
+	}
+}
+
+// contain recovers a panic in work that is done for an owner, away from it.
+func (c *Call) contain(work func()) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.owner.logPanic(cause, c.Request)
+		}
+	}()
+	work()
+}
+
+func (r *Ref) logPanic(cause, message any) {
+	r.restarts.Add(1)
+	r.family.Log.Error("actor panicked", zap.String("actor", r.name), zap.String("message", fmt.Sprintf("%T", message)),
+		zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
+}
+
+// retry delivers again a message that has no caller to do so: a lost timeout or
+// close would leave a dead broker in the routes. Their handlers are idempotent.
+func retry(ctx actor.ReceiverContext, failed *actor.MessageEnvelope) {
+	attempt, _ := strconv.Atoi(failed.GetHeader(attemptHeader)) // Absent is 0.
+	again := &actor.MessageEnvelope{Message: failed.Message}
+	again.SetHeader(attemptHeader, strconv.Itoa(attempt+1))
+	After(ctx, firstRetryDelay<<min(max(attempt, 0), maxRetryShift), again)
+}

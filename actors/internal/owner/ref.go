@@ -1,0 +1,86 @@
+package owner
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+)
+
+// Ref is a member of a [Family] as others see it: an address and some counters.
+type Ref struct {
+	family   *Family
+	name     string
+	instance actor.Actor
+	read     ReadFunc
+
+	pid     *actor.PID // It and the mailbox are set while the family starts.
+	mailbox actor.Mailbox
+
+	unanswered atomic.Int64 // Calls that a later read must not overtake.
+	restarts   atomic.Uint64
+	late       atomic.Int64
+	probing    atomic.Bool
+}
+
+// Internal marks a message that the actors send to each other.
+type Internal struct{}
+
+// IgnoreDeadLetterLogging keeps the message out of protoactor's log.
+func (Internal) IgnoreDeadLetterLogging() {}
+
+// probe is answered before it reaches the actor.
+type probe struct {
+	Internal
+	arrived func()
+}
+
+// Name returns the name that metrics and the log use.
+func (r *Ref) Name() string { return r.name }
+
+// PID returns the actor's address.
+func (r *Ref) PID() *actor.PID { return r.pid }
+
+// Send puts a message in the actor's mailbox.
+func (r *Ref) Send(message any) { r.family.Send(r.pid, message) }
+
+// Probe calls arrived once the actor has dealt with what is now in its mailbox.
+func (r *Ref) Probe(arrived func()) { r.Send(&probe{arrived: arrived}) }
+
+// MailboxDepth returns how many messages are waiting.
+func (r *Ref) MailboxDepth() int { return max(r.mailbox.UserMessageCount(), 0) }
+
+// Restarts counts the panics that the actor has recovered from.
+func (r *Ref) Restarts() uint64 { return r.restarts.Load() }
+
+// Late returns for how long, in all, the actor has been a second or more behind.
+func (r *Ref) Late() time.Duration { return time.Duration(r.late.Load()) }
+
+// SpawnAnother starts a further actor of r's kind, whose panics count as r's.
+func (r *Ref) SpawnAnother(parent actor.SpawnerContext, instance actor.Actor) *actor.PID {
+	return parent.SpawnPrefix(propsOf(instance, r.recovering), r.name)
+}
+
+func (r *Ref) props(middleware ...actor.ReceiverMiddleware) *actor.Props {
+	return propsOf(r.instance, middleware...).Configure(
+		actor.WithDispatcher(newParkedDispatcher(r.family.done)),
+		actor.WithMailbox(func() actor.Mailbox {
+			r.mailbox = actor.Unbounded()()
+			return r.mailbox
+		}))
+}
+
+func propsOf(instance actor.Actor, middleware ...actor.ReceiverMiddleware) *actor.Props {
+	return actor.PropsFromProducer(func() actor.Actor { return instance }, actor.WithReceiverMiddleware(middleware...))
+}
+
+// After sends an actor a message of its own later, unless it has stopped by
+// then. It stands in for protoactor's scheduler, which has data races.
+func After(ctx actor.ReceiverContext, delay time.Duration, message any) *time.Timer {
+	system, self := ctx.ActorSystem(), ctx.Self()
+	return time.AfterFunc(delay, func() {
+		if _, alive := system.ProcessRegistry.GetLocal(self.GetId()); alive {
+			system.Root.Send(self, message)
+		}
+	})
+}

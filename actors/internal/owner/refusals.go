@@ -1,0 +1,29 @@
+package owner
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// ErrStopped is the cause of every refusal once a stop has begun.
+var ErrStopped = errors.New("the name server has stopped")
+
+// StoppedReply is ErrStopped as a reply.
+func StoppedReply() *messages.Error { return messages.ErrFailed.With(ErrStopped.Error()) }
+
+// Unhandled refuses a request that is declared, but that its owner has no rule for.
+func Unhandled(request messages.Request) *messages.Error {
+	return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request of this kind", request))
+}
+
+// NotARequest refuses a message that is not declared.
+func NotARequest(message any) *messages.Error {
+	return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request; send a pointer to one of the requests in package messages", message))
+}
+
+// PanicReply answers a request that a panic cut short.
+func PanicReply() messages.Reply {
+	return messages.ErrFailed.With("internal error; the name server's log has the cause")
+}

@@ -1,0 +1,189 @@
+// Package route is the RouteActor, which alone changes the routing tables, and
+// the actor that saves them. The rules are in package routing.
+package route
+
+import (
+	"maps"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+type (
+	// Evict asks to remove a broker whose lease has run out. It is declined if a
+	// heartbeat has come since.
+	Evict struct {
+		owner.Internal
+		Lease routing.LeaseRef
+	}
+	// CloseChannel says that a session has ended. Its brokers are removed, or
+	// else timed by the spare ChannelActor from now on.
+	CloseChannel struct {
+		owner.Internal
+		Channel routing.Channel
+		Evict   bool
+	}
+	// sweep asks to drop a group's restored queues that nobody has declared.
+	sweep struct {
+		owner.Internal
+		group string
+	}
+)
+
+// Change is a View that has been published, and the brokers that it has lost.
+type Change struct {
+	View     *routing.View
+	Departed []messages.Departure
+}
+
+// Listener is told of each Change, on the RouteActor, so it must not block.
+type Listener func(Change)
+
+type routeActor struct {
+	state     owner.Writer[routing.View]
+	reader    *Reader
+	spare     *owner.Ref
+	listeners []Listener
+	log       *zap.Logger
+
+	tables   *routing.Tables
+	channels map[routing.Channel]*actor.PID // The ChannelActors of live sessions.
+}
+
+// Add adds the RouteActor to a family, which must have the spare ChannelActor.
+func Add(family *owner.Family, state owner.Writer[routing.View], reader *Reader, spare *owner.Ref, listeners ...Listener) *owner.Ref {
+	return family.Add(string(messages.OwnerRoutes), &routeActor{
+		state: state, reader: reader, spare: spare, listeners: listeners, log: family.Log,
+		tables: state.Load().Thaw(), channels: map[routing.Channel]*actor.PID{},
+	}, reader.read)
+}
+
+func (a *routeActor) Restart() { a.tables = a.state.Load().Thaw() }
+
+func (a *routeActor) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		a.timeLeases(ctx, 0) // The restored ones.
+	case *owner.Call:
+		a.write(ctx, message)
+	case *Evict:
+		a.commit(ctx, a.tables.Expire(message.Lease.Broker, a.env(message.Lease.Channel)))
+	case *CloseChannel:
+		delete(a.channels, message.Channel)
+		if message.Evict {
+			a.commit(ctx, a.tables.Disconnect(a.env(message.Channel)))
+		} else {
+			a.timeLeases(ctx, message.Channel)
+		}
+	case *sweep:
+		if dropped := a.tables.Sweep(message.group, time.Now()); dropped > 0 {
+			a.log.Info("dropped restored topics that the master no longer has", zap.String("group", message.group), zap.Int("topics", dropped))
+		}
+		a.commit(ctx, routing.Outcome{})
+	}
+}
+
+func (a *routeActor) env(from routing.Channel) routing.Env {
+	return routing.Env{Settings: a.reader.settings.Load(), Now: time.Now(), Channel: from}
+}
+
+func (a *routeActor) write(ctx actor.Context, c *owner.Call) {
+	if c.Via != nil {
+		a.channels[c.Channel] = c.Via
+	}
+	env := a.env(c.Channel)
+	logged, refusal := admit(c.Request, env.Settings)
+	if refusal != nil {
+		c.Answer(refusal)
+		return
+	}
+	// The rules would copy the ordered topics' table into a registration's reply.
+	// It can be large, so they get an empty one, and the copy is made elsewhere.
+	orderConfs := a.reader.config.Load().OrderConfs()
+	if orderConfs != nil {
+		env.OrderConfs = map[string]string{}
+	}
+	outcome := a.tables.Apply(c.Request, env)
+	if logged.message != "" {
+		a.log.Info(logged.message, append(logged.fields, c.CallerField())...)
+	}
+	if r, ok := c.Request.(*messages.RegisterBroker); ok {
+		a.followRegistration(ctx, r, outcome)
+	}
+	a.commit(ctx, outcome)
+
+	if reply, ok := outcome.Reply.(*messages.Registered); ok && reply.OrderConfs != nil {
+		c.AnswerLater(func() messages.Reply {
+			reply.OrderConfs = maps.Clone(orderConfs)
+			return reply
+		})
+	} else {
+		c.Answer(outcome.Reply)
+	}
+}
+
+func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterBroker, outcome routing.Outcome) {
+	if outcome.FormerCluster != "" {
+		a.log.Warn("group moved to another cluster; check its brokers' brokerClusterName",
+			zap.String("group", r.Group), zap.String("from", outcome.FormerCluster), zap.String("to", r.Cluster))
+	}
+	if !outcome.SweepAt.IsZero() {
+		owner.After(ctx, time.Until(outcome.SweepAt), &sweep{group: r.Group})
+	}
+}
+
+// commit publishes the tables and acts on the outcome. Whatever might panic,
+// the host's logger included, comes first, so that a change is whole or absent.
+func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
+	a.logMembership(outcome)
+	previous, view := a.state.Load(), a.tables.Freeze()
+	a.state.Publish(view)
+
+	if view.Revision() != previous.Revision() {
+		for _, listener := range a.listeners {
+			listener(Change{view, outcome.Departed})
+		}
+	}
+	for _, lease := range outcome.Leases {
+		ctx.Send(a.actorOf(lease.Channel), &channel.Check{Lease: lease})
+	}
+	for _, notice := range outcome.Notices {
+		ctx.Send(a.actorOf(notice.Channel), &channel.Notice{Message: notice.Message})
+	}
+}
+
+func (a *routeActor) timeLeases(ctx actor.Context, on routing.Channel) {
+	for _, broker := range a.tables.BrokersOn(on) {
+		ctx.Send(a.actorOf(on), &channel.Check{Lease: routing.LeaseRef{Broker: broker, Channel: on}})
+	}
+}
+
+func (a *routeActor) actorOf(c routing.Channel) *actor.PID {
+	if pid, live := a.channels[c]; live {
+		return pid
+	}
+	return a.spare.PID()
+}
+
+func (a *routeActor) logMembership(outcome routing.Outcome) {
+	for _, departure := range outcome.Departed {
+		level := zap.InfoLevel
+		if departure.Reason == messages.ReasonTimeout {
+			level = zap.WarnLevel
+		}
+		a.log.Log(level, "broker left", append(brokerFields(departure.Broker), zap.String("reason", string(departure.Reason)))...)
+	}
+	for _, broker := range outcome.Joined {
+		a.log.Info("broker joined", brokerFields(broker)...)
+	}
+}
+
+func brokerFields(b messages.Broker) []zap.Field {
+	return []zap.Field{zap.String("cluster", b.Cluster), zap.String("group", b.Group), zap.Int64("id", b.ID), zap.String("addr", b.Addr)}
+}

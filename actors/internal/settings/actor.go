@@ -1,0 +1,86 @@
+// Package settings is the SettingsActor, which alone changes the live settings
+// and the file that they came from.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence/properties"
+)
+
+type settingsActor struct {
+	settings owner.Writer[messages.Settings]
+	file     string // Empty if there is none.
+	log      *zap.Logger
+}
+
+// Add adds the SettingsActor to a family.
+func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string) {
+	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, family.Log}, func(request messages.Request) owner.Work {
+		current := settings.Load()
+		return func() messages.Reply {
+			if _, ok := request.(*messages.GetSettings); ok {
+				return &messages.Table{Values: current.Values()}
+			}
+			return owner.Unhandled(request)
+		}
+	})
+}
+
+func (a *settingsActor) Receive(ctx actor.Context) {
+	c, ok := ctx.Message().(*owner.Call)
+	if !ok {
+		return
+	}
+	if r, isUpdate := c.Request.(*messages.UpdateSettings); isUpdate {
+		c.Answer(a.update(c, r.Changes))
+	} else {
+		c.Answer(owner.Unhandled(c.Request))
+	}
+}
+
+func (a *settingsActor) update(c *owner.Call, changes map[string]string) messages.Reply {
+	updated, refusal := a.settings.Load().Updated(changes)
+	if refusal != nil {
+		return refusal
+	}
+	reply := &messages.SettingsUpdated{}
+	if len(changes) == 0 {
+		return reply
+	}
+	all, normalized := updated.Values(), map[string]string{}
+	for key := range changes {
+		normalized[key] = all[key]
+	}
+	var err error
+	if reply.Note, err = a.save(normalized); err != nil {
+		return messages.ErrFailed.With(fmt.Sprintf("nothing was changed, because %s cannot be rewritten: %v", a.file, err))
+	}
+	a.settings.Publish(updated)
+	defer c.Answer(reply) // It has happened, even if logging panics.
+	a.log.Info("update settings", zap.Strings("changes", strings.Fields(string(properties.Format(normalized)))), c.CallerField())
+	return reply
+}
+
+func (a *settingsActor) save(changes map[string]string) (note string, err error) {
+	const holds = "the change holds until restart: "
+	if a.file == "" {
+		return holds + "the server has no settings file", nil
+	}
+	switch err := properties.Update(a.file, changes); {
+	case errors.Is(err, properties.ErrReadOnly):
+		return holds + a.file + " is read-only", nil
+	case errors.Is(err, fs.ErrNotExist):
+		return holds + a.file + " no longer exists", nil
+	default:
+		return "", err
+	}
+}

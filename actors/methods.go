@@ -1,0 +1,118 @@
+package actors
+
+import (
+	"context"
+	"iter"
+
+	"github.com/huandu/go-clone"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// inProcess names, in the log, a caller that has no address.
+const inProcess = "in-process"
+
+// Query answers a request that only reads. It does so on the calling goroutine,
+// from the state that the owners have published, which includes every
+// acknowledged change.
+func (ns *NameServer) Query(request messages.Request) messages.Reply {
+	ref, declaration, refusal := ns.family.OwnerOf(request)
+	switch {
+	case refusal != nil:
+		return refusal
+	case declaration.Writes:
+		return owner.Unhandled(request)
+	}
+	reply, _ := ref.Read(context.Background(), request, declaration) // Only a context can fail it.
+	return reply
+}
+
+// Watch is [messages.Watch] for plain Go code. It yields events until the loop
+// ends, and acknowledges each when the loop's body is done with it. If ctx ends
+// or the server stops, it yields that error and ends.
+func (ns *NameServer) Watch(ctx context.Context, request *messages.Watch) iter.Seq2[*messages.Event, error] {
+	return func(yield func(*messages.Event, error) bool) {
+		session := ns.Connect(Peer{Addr: inProcess})
+		defer session.Close()
+		replies := make(chan messages.Reply, messages.WatchWindow+1) // All that can be unacknowledged.
+		session.Submit(cloned(request), func(reply messages.Reply) { replies <- reply })
+		for {
+			reply, err := ns.receive(ctx, replies)
+			event, _ := reply.(*messages.Event)
+			if !yield(event, err) || err != nil {
+				return
+			}
+			session.Submit(event.Ack(), nil)
+		}
+	}
+}
+
+// ask is the [messages.API] of a NameServer.
+func (ns *NameServer) ask(ctx context.Context, request messages.Request) (messages.Reply, error) {
+	ref, declaration, refusal := ns.family.OwnerOf(request)
+	if refusal != nil {
+		return nil, refusal
+	}
+	if !declaration.Writes {
+		return ns.read(ctx, ref, request, declaration)
+	}
+	if ctx.Done() != nil {
+		request = cloned(request) // The caller may give up, and reuse it, while it is queued.
+	}
+	return ns.await(ctx, func(respond func(messages.Reply)) {
+		ref.Submit(&owner.Call{Request: request, Caller: inProcess, Respond: respond, Replies: &owner.Replies{}, Awaited: true}, declaration)
+	})
+}
+
+func (ns *NameServer) read(ctx context.Context, ref *owner.Ref, request messages.Request, declaration messages.Declaration) (messages.Reply, error) {
+	if err := ns.usable(ctx); err != nil {
+		return nil, err
+	}
+	reply, err := ref.Read(ctx, request, declaration)
+	if err != nil {
+		return nil, err
+	}
+	return resultOf(reply)
+}
+
+// await calls send, and waits for the one reply.
+func (ns *NameServer) await(ctx context.Context, send func(respond func(messages.Reply))) (messages.Reply, error) {
+	if err := ns.usable(ctx); err != nil {
+		return nil, err
+	}
+	replies := make(chan messages.Reply, 1)
+	send(func(reply messages.Reply) { replies <- reply })
+	return ns.receive(ctx, replies)
+}
+
+func (ns *NameServer) usable(ctx context.Context) error {
+	if ctx.Err() == nil && ns.family.Stopping() {
+		return ErrStopped
+	}
+	return ctx.Err()
+}
+
+func (ns *NameServer) receive(ctx context.Context, replies <-chan messages.Reply) (messages.Reply, error) {
+	select {
+	case reply := <-replies:
+		return resultOf(reply)
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case <-ns.Done():
+		return nil, ErrStopped
+	}
+}
+
+func resultOf(reply messages.Reply) (messages.Reply, error) {
+	if err, failed := reply.(*messages.Error); failed {
+		return nil, err
+	}
+	return reply, nil
+}
+
+// cloned returns a request that shares no memory with the caller's.
+func cloned(request messages.Request) messages.Request {
+	request, _ = clone.Clone(request).(messages.Request) // A clone has its original's type.
+	return request
+}

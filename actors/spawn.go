@@ -1,0 +1,70 @@
+package actors
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/kv"
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/internal/route"
+	"github.com/actor-namesrv/namesrv/actors/internal/settings"
+	"github.com/actor-namesrv/namesrv/actors/internal/watch"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Config configures [Spawn]. The zero Config is a silent server in memory.
+type Config struct {
+	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep
+	// data on disk.
+	Settings *messages.Settings
+	// SettingsFile is the properties file, if any, that UpdateSettings rewrites.
+	SettingsFile string
+	// Logger may be nil. The actors write to it directly, so it must not block.
+	Logger *zap.Logger
+}
+
+// Spawn loads the data folder, if there is one, and starts a name server as a
+// child of parent: an actor system's Root, or an actor's context.
+func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
+	initial := new(*cmp.Or(config.Settings, messages.DefaultSettings()))
+	if err := initial.Validate(); err != nil {
+		return nil, fmt.Errorf("invalid settings (start from messages.DefaultSettings): %w", err)
+	}
+	log := cmp.Or(config.Logger, zap.NewNop())
+	folder := &dataFolder{log: log}
+	storedKV, storedRoutes, err := folder.open(initial)
+	if err != nil {
+		return nil, err
+	}
+
+	// Each writer goes to one actor, and is kept nowhere else.
+	settingsWriter, settingsReader := owner.NewState(initial)
+	kvWriter, kvReader := owner.NewState(kv.NewView(storedKV))
+	routesWriter, routesReader := owner.NewState(storedRoutes)
+
+	family := owner.NewFamily(parent.ActorSystem(), log)
+	ns := &NameServer{
+		family: family, settings: settingsReader, routes: route.NewReader(family, routesReader, kvReader, settingsReader),
+		counters: newCounters(folder),
+	}
+	ns.API = ns.ask
+	s := newSupervisor(family, ns.counters)
+
+	// An actor comes after those that it sends to.
+	supervisor := family.Add("supervisor", s, nil)
+	channels := channel.Add(family, routesReader)
+	watches := watch.Add(family, routesReader, kvReader)
+	settings.Add(family, settingsWriter, config.SettingsFile)
+	kv.Add(family, kvWriter, settingsReader, folder.saveKV, watches.KVChanged)
+	s.routeActor = route.Add(family, routesWriter, ns.routes, channels.Spare, ns.counters.countDepartures, watches.RoutesChanged)
+	route.AddSnapshots(family, routesReader, folder.saveRoutes)
+
+	ns.sessions = &sessions{family: family, supervisor: supervisor, channels: channels, watches: watches}
+	s.sessions = ns.sessions
+	family.Start(parent, "namesrv", func() { folder.close(routesReader.Load()) })
+	return ns, nil
+}
