@@ -48,8 +48,24 @@ groups:
         for: 2m
         labels: {severity: warning}
         annotations: {summary: "The {{ $labels.actor }} actor is falling behind."}
+      - alert: NamesrvSlowDisk
+        expr: increase(namesrv_actor_late_seconds_total{actor=~"kv|settings|snapshot"}[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The {{ $labels.actor }} actor of {{ $labels.instance }} has waited over a second for the disk. Routing goes on."}
+      - alert: NamesrvWatchesLate
+        expr: increase(namesrv_actor_late_seconds_total{actor="watch"}[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Watchers of {{ $labels.instance }} have heard of changes over a second late. Routing goes on."}
+      - alert: NamesrvRoutingLate
+        expr: increase(namesrv_actor_late_seconds_total{actor=~"supervisor|route|channel"}[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Registrations or evictions on {{ $labels.instance }} have waited over a second for the {{ $labels.actor }} actor."}
+      - alert: NamesrvLogNotRead
+        expr: increase(namesrv_log_lines_dropped_total[10m]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} is dropping log lines, because its standard error is not being read."}
       - alert: NamesrvRefusingPeers
         expr: rate(namesrv_refusals_total{reason!="other_protocol"}[5m]) > 0
         for: 10m
         labels: {severity: warning}
-        annotations: {summary: "{{ $labels.instance }} keeps refusing peers: {{ $labels.reason }}."}
+        annotations: {summary: "{{ $labels.instance }} keeps refusing clients: {{ $labels.reason }}."}

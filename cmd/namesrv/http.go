@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -25,7 +26,7 @@ type httpSide struct {
 	server  *http.Server
 }
 
-func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server, log *zap.Logger) (httpSide, error) {
+func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server, log *zap.Logger, logMetrics prometheus.Collector) (httpSide, error) {
 	settings := ns.Settings()
 	if settings.HTTPAddress == "off" {
 		return httpSide{}, nil
@@ -45,7 +46,7 @@ func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server,
 	if addr, ok := listener.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() && settings.AccessFile == "" {
 		log.Warn("anyone who can reach httpAddress can read routes and KV; set accessFile to restrict that")
 	}
-	var config web.Config
+	config := web.Config{Metrics: logMetrics}
 	if settings.EnablePprof {
 		config.Profiler = profiler()
 	}

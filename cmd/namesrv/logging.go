@@ -12,7 +12,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-func newLogger(settings *messages.Settings, out io.Writer) *zap.Logger {
+func newLogger(settings *messages.Settings, out io.Writer) (*zap.Logger, *logQueue) {
 	config := zap.NewProductionEncoderConfig()
 	config.EncodeTime, config.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
 	encoder := zapcore.NewJSONEncoder(config)
@@ -21,7 +21,12 @@ func newLogger(settings *messages.Settings, out io.Writer) *zap.Logger {
 		encoder = zapcore.NewConsoleEncoder(config)
 	}
 	level, _ := zapcore.ParseLevel(settings.LogLevel) // The setting allows only valid ones.
-	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(out)), level))
+	queue := newLogQueue()
+	log := zap.New(zapcore.NewCore(encoder, queue, level))
+	go queue.drain(out, func(dropped uint64) {
+		log.Warn("dropped log lines, because standard error was not being read", zap.Uint64("lines", dropped))
+	})
+	return log, queue
 }
 
 // newActorSystem keeps protoactor's own chatter, which it logs as Info, for the
@@ -34,3 +39,5 @@ func newActorSystem(log *zap.Logger) *actor.ActorSystem {
 		return slog.New(zapslog.NewHandler(log.Core(), zapslog.WithName("protoactor")))
 	}))
 }
+
+func flush(log *zap.Logger) { _ = log.Sync() } // The queue gives up, and never fails.

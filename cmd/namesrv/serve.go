@@ -5,17 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
-	"os/signal"
 	"strconv"
 	"syscall"
-	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/properties"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/gateway"
@@ -40,15 +37,17 @@ which beats the file.`,
 			if err != nil {
 				return err
 			}
-			log := newLogger(settings, cmd.ErrOrStderr())
+			log, queue := newLogger(settings, cmd.ErrOrStderr())
+			defer flush(log)
 			for _, warning := range warnings {
 				log.Warn(warning)
 			}
 			if printSettings {
+				flush(log)
 				_, err := cmd.OutOrStdout().Write(properties.Format(settings.Values()))
 				return err
 			}
-			return serve(cmd, actors.Config{Settings: settings, SettingsFile: from.file, Logger: log})
+			return serve(cmd, actors.Config{Settings: settings, SettingsFile: from.file, Logger: log}, queue.metrics())
 		},
 	}
 	cmd.Flags().BoolVarP(&printSettings, "printConfigItem", "p", false, "print the settings and exit")
@@ -57,9 +56,9 @@ which beats the file.`,
 }
 
 // serve starts the parts in order, and stops them in reverse.
-func serve(cmd *cobra.Command, config actors.Config) error {
+func serve(cmd *cobra.Command, config actors.Config, logMetrics prometheus.Collector) error {
 	settings, log := config.Settings, config.Logger
-	signalled := watchSignals(log)
+	signalled := watchSignals(log, gracefulWait(settings)+stopDeadline)
 	listener, err := listen(cmd.Context(), net.JoinHostPort(settings.BindAddress, strconv.Itoa(settings.ListenPort)), "listenPort")
 	if err != nil {
 		return err
@@ -76,7 +75,7 @@ func serve(cmd *cobra.Command, config actors.Config) error {
 	}
 	defer server.Close()
 
-	console, err := startHTTP(cmd.Context(), ns, server, log)
+	console, err := startHTTP(cmd.Context(), ns, server, log, logMetrics)
 	if err != nil {
 		return err
 	}
@@ -93,6 +92,7 @@ func serve(cmd *cobra.Command, config actors.Config) error {
 
 	address := net.JoinHostPort(settings.BindAddress, strconv.Itoa(portOf(server.Addr())))
 	log.Info("serving", zap.String("address", address), zap.String("kvConfigPath", settings.KVConfigPath), zap.String("version", buildVersion()))
+	flush(log) // A start script may read the log as soon as it sees the next line.
 	cmd.Printf(bootLine, address)
 
 	<-signalled
@@ -121,26 +121,4 @@ func listen(ctx context.Context, address, setting string) (net.Listener, error) 
 		return nil, fmt.Errorf("cannot listen on %s: %w", address, failure.Err)
 	}
 	return listener, err
-}
-
-// watchSignals closes its result at the first signal, and exits at the second.
-func watchSignals(log *zap.Logger) <-chan struct{} {
-	signal.Ignore(syscall.SIGPIPE) // A start script may stop reading once it has the boot line.
-	signals, first := make(chan os.Signal, 2), make(chan struct{})
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	go func() {
-		log.Info("shutting down", zap.Stringer("signal", <-signals))
-		close(first)
-		log.Warn("exiting at once", zap.Stringer("signal", <-signals))
-		os.Exit(1)
-	}()
-	return first
-}
-
-func waitForLoadBalancers(settings *messages.Settings, log *zap.Logger) {
-	if settings.EnableShutdownGracefully {
-		wait := time.Duration(settings.ShutdownWaitTimeSeconds) * time.Second
-		log.Info("still serving, but reporting not ready; signal again to exit at once", zap.Duration("for", wait))
-		time.Sleep(wait)
-	}
 }
