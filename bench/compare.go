@@ -11,15 +11,16 @@ import (
 )
 
 type options struct {
-	binary, jars, rust, out, only string
-	rounds, topics, idleClients   int
-	length, javaWarmUp            time.Duration
-	growth                        bool
+	binary, baseline, jars, rust, out, only string
+	rounds, topics, idleClients             int
+	length, javaWarmUp                      time.Duration
+	growth                                  bool
 }
 
 func parseOptions(args []string) (*options, error) {
 	o, flags := &options{}, flag.NewFlagSet("compare", flag.ExitOnError)
 	flags.StringVar(&o.binary, "namesrv", "bin/namesrv", "our server")
+	flags.StringVar(&o.baseline, "baseline", "", "another build of our server, to measure beside it")
 	flags.StringVar(&o.jars, "jars", ".cache/rocketmq/5", "folder of RocketMQ's jars")
 	flags.StringVar(&o.rust, "rust", "rocketmq-namesrv-rust", "rocketmq-rust's name server")
 	flags.StringVar(&o.out, "out", "bin/bench", "folder for benchmarks.md and benchmarks.svg")
@@ -129,9 +130,20 @@ func (r *report) speedContenders() []contender {
 	if !r.growth {
 		return r.contenders
 	}
-	tenfold := ourContender(r.binary)
-	tenfold.name = tenfoldName
-	return append(slices.Clone(r.contenders), tenfold)
+	all := slices.Clone(r.contenders)
+	for _, c := range r.builds() {
+		c.name += tenfoldSuffix
+		all = append(all, c)
+	}
+	return all
+}
+
+// builds returns our server and, if there is one, the baseline.
+func (o *options) builds() []contender {
+	if o.baseline == "" {
+		return []contender{ourContender(oursName, o.binary)}
+	}
+	return []contender{ourContender(oursName, o.binary), ourContender(baselineName, o.baseline)}
 }
 
 func (r *report) warmUp(ctx context.Context, t *trial) {
@@ -161,5 +173,10 @@ func (r *report) measureFreshServers(ctx context.Context, round int) error {
 	if !r.growth {
 		return nil
 	}
-	return errors.Join(r.measureWide(ctx), r.measureWatches(ctx), r.measureAllocations(ctx))
+	for _, c := range rotated(r.builds(), round) {
+		if err := r.measureWide(ctx, c); err != nil {
+			return err
+		}
+	}
+	return errors.Join(r.measureWatches(ctx), r.measureAllocations(ctx))
 }

@@ -16,7 +16,9 @@ import (
 
 const (
 	oursName      = "namesrv"
-	tenfoldName   = "namesrv, 10× topics"
+	baselineName  = "baseline"
+	tenfoldSuffix = ", 10× topics"
+	tenfoldName   = oursName + tenfoldSuffix
 	twinName      = "lock twin"
 	mailboxName   = "mailbox only"
 	javaLargeName = "Java 4 GB"
@@ -39,8 +41,8 @@ type contender struct {
 
 func configIn(dir string) string { return filepath.Join(dir, "namesrv.properties") }
 
-func ourContender(binary string) contender {
-	return contender{name: oursName, command: func(dir, _ string) []string {
+func ourContender(name, binary string) contender {
+	return contender{name: name, command: func(dir, _ string) []string {
 		return []string{binary, "-c", configIn(dir), "--httpAddress", "127.0.0.1:0"}
 	}}
 }
@@ -54,11 +56,14 @@ func findContenders(ctx context.Context, o *options) (found []contender, skipped
 	variant := func(name string) contender {
 		return contender{name: name, command: func(_, port string) []string { return []string{self, "serve", name, port} }}
 	}
-	ours := ourContender(o.binary)
-	if ours.version = firstLine(ctx, o.binary, "version"); ours.version == "" {
-		return nil, nil, fmt.Errorf("cannot run %s; run make build", o.binary)
+	for _, build := range o.builds() {
+		binary := build.command("", "")[0]
+		if build.version = firstLine(ctx, binary, "version"); build.version == "" {
+			return nil, nil, fmt.Errorf("cannot run %s; run make build", binary)
+		}
+		found = append(found, build)
 	}
-	found = []contender{ours, variant(twinName), variant(mailboxName)}
+	found = append(found, variant(twinName), variant(mailboxName))
 
 	jars, _ := filepath.Glob(filepath.Join(o.jars, "rocketmq-namesrv-*.jar"))
 	if jvm := firstLine(ctx, "java", "-version"); jvm != "" && len(jars) > 0 {

@@ -11,8 +11,8 @@ import (
 const wideGroups = 300
 
 // measureWide has every group hold every topic.
-func (r *report) measureWide(ctx context.Context) error {
-	t := r.beginWith(ctx, ourContender(r.binary), newFleet(wideGroups, 1, r.topics, wideGroups))
+func (r *report) measureWide(ctx context.Context, c contender) error {
+	t := r.beginWith(ctx, c, newFleet(wideGroups, 1, r.topics, wideGroups))
 	defer t.end()
 	const perSecond = 500
 	t.take(wideMemory, func() (float64, error) { return t.residentMB(ctx) })

@@ -47,8 +47,12 @@ func (r *report) markdown() string {
 	lines = append(lines, "", "![Medians and spread of the table below](benchmarks.svg)", "")
 	lines = append(lines, r.table(headings, comparedMetrics)...)
 	if r.growth {
+		builds, withTenfold := []string{"Workload"}, []string{"Workload"}
+		for _, c := range r.builds() {
+			builds, withTenfold = append(builds, c.name), append(withTenfold, c.name, c.name+tenfoldSuffix)
+		}
 		lines = slices.Concat(lines, []string{"", "## Growth and watches", ""},
-			r.table([]string{"Workload", oursName, tenfoldName}, comparedMetrics), []string{""}, r.table([]string{"Workload", oursName}, growthMetrics))
+			r.table(withTenfold, comparedMetrics), []string{""}, r.table(builds, growthMetrics))
 	}
 	lines = append(lines, "", "## Targets", "", "Ratios are of medians, against the better of Java's two figures.", "")
 	lines = append(lines, tableHead("Target", "Measured", "Wanted", "Result")...)

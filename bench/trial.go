@@ -1,6 +1,9 @@
 package main
 
-import "context"
+import (
+	"context"
+	"strings"
+)
 
 // trial is one server with a fleet. It remembers its first error, and measures
 // nothing after it.
@@ -13,7 +16,7 @@ type trial struct {
 }
 
 func (r *report) begin(ctx context.Context, c contender) *trial {
-	if c.name == tenfoldName {
+	if strings.HasSuffix(c.name, tenfoldSuffix) {
 		return r.beginWith(ctx, c, standardFleet(10*r.topics))
 	}
 	return r.beginWith(ctx, c, standardFleet(r.topics))
