@@ -7,7 +7,7 @@ import (
 )
 
 // fingerprint stands for "this topic has exactly this queue". Two differ but
-// for a chance of one in 2⁶⁴, which a peer cannot better without the seeds.
+// for a chance of one in 2⁶⁴, which a caller cannot better without the seeds.
 type fingerprint uint64
 
 var queueSeed = maphash.MakeSeed()

@@ -8,14 +8,14 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// term identifies one broker's unbroken tenure of one id.
-type term uint64
+// tenure identifies one broker's unbroken hold on one id. Snapshots call it a term.
+type tenure uint64
 
 // member is immutable once it is in a group.
 type member struct {
 	messages.Broker
 	filterServers []string
-	term          term
+	tenure        tenure
 }
 
 func (m *member) key() BrokerKey { return BrokerKey{m.Cluster, m.Addr} }
@@ -48,7 +48,7 @@ func (g *group) looksLike(other *group) bool {
 
 func (g *group) equal(other *group) bool {
 	return g.looksLike(other) && g.restored == other.restored && g.sweepAt.Equal(other.sweepAt) &&
-		slices.EqualFunc(g.members, other.members, func(a, b *member) bool { return a.Broker == b.Broker && a.term == b.term })
+		slices.EqualFunc(g.members, other.members, func(a, b *member) bool { return a.Broker == b.Broker && a.tenure == b.tenure })
 }
 
 func (g *group) find(match func(*member) bool) *member {

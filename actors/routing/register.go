@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -29,7 +30,7 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	g, m := s.seat(r, previous)
 	if r.ID == messages.MasterID || r.ActingMaster != messages.ActingMasterUnknown && g.lowest() == m {
 		isNews := holder == nil || previous == nil || previous.Version != r.Version
-		s.declareTopics(r, m.term, isNews)
+		s.declareTopics(r, m.tenure, isNews)
 		s.storeMappings(r)
 	}
 	s.grantLease(m)
@@ -67,7 +68,7 @@ func (s *step) seat(r *messages.RegisterBroker, previous *member) (*group, *memb
 		switch {
 		case other == previous && other.ID == r.ID:
 			g.drop(other)
-			m.term = other.term
+			m.tenure = other.tenure
 		case other == previous:
 			g.vacate(other)
 		case other.ID == r.ID || other.Addr == r.Addr:
@@ -75,9 +76,9 @@ func (s *step) seat(r *messages.RegisterBroker, previous *member) (*group, *memb
 			s.forget(other, messages.ReasonReplaced)
 		}
 	}
-	if m.term == 0 {
-		s.lastTerm++
-		m.term = s.lastTerm
+	if m.tenure == 0 {
+		s.lastTenure++
+		m.tenure = s.lastTenure
 		s.Joined = append(s.Joined, m.Broker)
 	}
 	g.add(m)
@@ -92,7 +93,7 @@ func (s *step) seat(r *messages.RegisterBroker, previous *member) (*group, *memb
 // declareTopics takes the topics of a master, or of the slave that leads a
 // group without one. Unless the registration is news, queues stay as they are,
 // so that an operator's WipeWritePerm outlasts the periodic registrations.
-func (s *step) declareTopics(r *messages.RegisterBroker, tenure term, isNews bool) {
+func (s *step) declareTopics(r *messages.RegisterBroker, current tenure, isNews bool) {
 	if s.Settings.DeleteTopicWithBrokerRegistration && len(r.Mappings) == 0 {
 		s.dropUndeclared(r)
 	}
@@ -102,7 +103,7 @@ func (s *step) declareTopics(r *messages.RegisterBroker, tenure term, isNews boo
 	for i := range r.Topics {
 		topic := &r.Topics[i]
 		if i == 0 || !sameQueues(topic, &r.Topics[i-1]) {
-			declared = declaredQueue(r, topic, tenure)
+			declared = declaredQueue(r, topic, current)
 			mark = fingerprintOf(declared)
 		}
 		if f := mark.on(topic.Name); !unchanged.has(f) && e.declare(topic.Name, declared, isNews, r.ID == messages.MasterID) {
@@ -115,10 +116,10 @@ func sameQueues(a, b *messages.TopicConfig) bool {
 	return a.ReadQueues == b.ReadQueues && a.WriteQueues == b.WriteQueues && a.Perm == b.Perm && a.SysFlag == b.SysFlag
 }
 
-func declaredQueue(r *messages.RegisterBroker, topic *messages.TopicConfig, tenure term) queue {
+func declaredQueue(r *messages.RegisterBroker, topic *messages.TopicConfig, current tenure) queue {
 	q := queue{
 		Queue: messages.Queue{Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues, Perm: topic.Perm, SysFlag: topic.SysFlag},
-		setBy: tenure, declaredPerm: topic.Perm,
+		setBy: current, declaredPerm: topic.Perm,
 	}
 	if r.ID != messages.MasterID && r.ActingMaster == messages.ActingMasterOn {
 		q.Perm &^= messages.PermWrite
@@ -137,7 +138,7 @@ func (e *editor) declare(topic string, declared queue, isNews, byMaster bool) bo
 		next.restored = false
 	}
 	if !exists || next != current {
-		e.apply(topic, edit{from: from, to: next})
+		e.apply(strings.Clone(topic), edit{from: from, to: next}) // A registration's names share one string.
 	}
 	return next == declared
 }

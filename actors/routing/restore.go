@@ -21,7 +21,7 @@ func Restore(data []byte, now time.Time) (*View, error) {
 		return nil, err
 	}
 	s := step{Tables: &Tables{}, Env: Env{Now: now}}
-	s.lastTerm = term(saved.LastTerm)
+	s.lastTenure = tenure(saved.LastTerm)
 	for _, g := range saved.Groups {
 		if err := s.restoreGroup(g); err != nil {
 			return nil, fmt.Errorf("group %q: %w", g.Name, err)
@@ -54,7 +54,7 @@ func (s *step) restoreGroup(saved savedGroup) error {
 	for _, savedMember := range saved.Members {
 		m := savedMember.restore(g.name)
 		if g.holder(m.ID) != nil || g.at(m.Addr) != nil || s.brokers.get(m.key()) != nil ||
-			m.Timeout <= 0 || m.term == 0 || m.term > s.lastTerm {
+			m.Timeout <= 0 || m.tenure == 0 || m.tenure > s.lastTenure {
 			return fmt.Errorf("broker %q is repeated or invalid", m.Addr)
 		}
 		g.add(m)

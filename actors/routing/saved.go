@@ -67,7 +67,7 @@ type savedMapping struct {
 
 // MarshalBinary encodes v for [Restore].
 func (v *View) MarshalBinary() ([]byte, error) {
-	saved := savedTables{LastTerm: uint64(v.lastTerm)}
+	saved := savedTables{LastTerm: uint64(v.lastTenure)}
 	for _, g := range v.sortedGroups() {
 		saved.Groups = append(saved.Groups, g.save())
 	}
@@ -102,7 +102,7 @@ func (g *group) save() savedGroup {
 		saved.Members = append(saved.Members, savedMember{
 			ID: m.ID, Cluster: m.Cluster, Addr: m.Addr, HAAddr: m.HAAddr,
 			Counter: m.Version.Counter, StateVersion: m.Version.StateVersion, Timestamp: m.Version.Timestamp,
-			TimeoutNanos: int64(m.Timeout), FilterServers: m.filterServers, Term: uint64(m.term),
+			TimeoutNanos: int64(m.Timeout), FilterServers: m.filterServers, Term: uint64(m.tenure),
 		})
 	}
 	return saved
@@ -115,7 +115,7 @@ func (m savedMember) restore(group string) *member {
 			Version: messages.DataVersion{Counter: m.Counter, StateVersion: m.StateVersion, Timestamp: m.Timestamp},
 			Timeout: time.Duration(m.TimeoutNanos), Provisional: true,
 		},
-		filterServers: m.FilterServers, term: term(m.Term),
+		filterServers: m.FilterServers, tenure: tenure(m.Term),
 	}
 }
 
@@ -126,7 +126,7 @@ func (q queue) save() savedQueue {
 func (q savedQueue) restore() queue {
 	return queue{
 		Queue: messages.Queue{Group: q.Group, ReadQueues: q.Read, WriteQueues: q.Write, Perm: q.Perm, SysFlag: q.SysFlag},
-		setBy: term(q.SetBy), declaredPerm: q.DeclaredPerm, restored: true,
+		setBy: tenure(q.SetBy), declaredPerm: q.DeclaredPerm, restored: true,
 	}
 }
 

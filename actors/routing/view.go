@@ -37,12 +37,12 @@ type liveness struct {
 // View is one state of the routing tables. The zero View is empty. Whatever
 // its methods return is a copy.
 type View struct {
-	topics   table[string, *layout]
-	mappings table[string, *mappingSet]
-	groups   table[string, *group]
-	brokers  table[BrokerKey, *liveness]
-	lastTerm term
-	revision uint64
+	topics     cowMap[string, *layout]
+	mappings   cowMap[string, *mappingSet]
+	groups     cowMap[string, *group]
+	brokers    cowMap[BrokerKey, *liveness]
+	lastTenure tenure
+	revision   uint64
 	// regroupings counts the changes in how routes show a group.
 	regroupings uint64
 }

@@ -1,8 +1,6 @@
 package wire
 
 import (
-	"encoding/binary"
-	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -13,17 +11,8 @@ import (
 const Replacement = string(utf8.RuneError)
 
 // plainLength returns how many of text's first bytes stand for themselves in a
-// JSON string. Testing eight at a time takes 4% off a registration.
+// JSON string.
 func plainLength(text string) (n int) {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
-	for ; len(text)-n >= 8; n += 8 {
-		// Each term sets a high bit in the first byte that is, in turn: not
-		// ASCII, a control character, a quote, a backslash.
-		w := binary.LittleEndian.Uint64([]byte(text[n : n+8]))
-		if special := (w | (w - ' '*ones) | (w ^ '"'*ones - ones) | (w ^ '\\'*ones - ones)) & highBits; special != 0 {
-			return n + bits.TrailingZeros64(special)/8
-		}
-	}
 	for n < len(text) && text[n] >= ' ' && text[n] < utf8.RuneSelf && text[n] != '"' && text[n] != '\\' {
 		n++
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestTableActsAsAMapAndFrozenCopiesStay(t *testing.T) {
-	var live table[int, int]
+func TestCowMapActsAsAMapAndFrozenCopiesStay(t *testing.T) {
+	var live cowMap[int, int]
 	model, random := map[int]int{}, rand.New(rand.NewPCG(1, 2))
 	for round := range 40 {
 		live.freeze()
