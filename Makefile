@@ -4,11 +4,14 @@ VERSION  ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev
 FUZZTIME ?= 1m
 SOAKTIME ?= 5m
 
+# The latest release, whose exported Go names must keep working.
+RELEASED  := ddd0cb7
+APIDIFF   := golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 LINT      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 BUILD     := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build run demo test lint interop console fuzz soak bench microbench install dist clean help
+.PHONY: build run demo test lint apidiff interop console fuzz soak bench microbench install dist clean help
 
 build: ## Write bin/namesrv
 	$(BUILD) -o bin/namesrv ./cmd/namesrv
@@ -30,6 +33,14 @@ lint: ## Check formatting, go vet and golangci-lint
 		test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	$(GO) vet -tags interop,console,soak ./...
 	$(GO) run $(LINT) run
+
+# apidiff exits with 0 whatever it finds, so its output decides.
+apidiff: ## Check that the Go API is compatible with the latest release
+	rm -rf .cache/released && mkdir -p .cache/released
+	git archive -o .cache/released/source.tar $(RELEASED)
+	cd .cache/released && tar -xf source.tar && $(GO) run $(APIDIFF) -m -w api $$($(GO) list -m)
+	$(GO) run $(APIDIFF) -m -incompatible .cache/released/api $$($(GO) list -m) > .cache/released/breaks
+	@! grep . .cache/released/breaks
 
 interop: ## Test against RocketMQ's own programs (needs Java 17 and Maven)
 	sh remoting/interop/fetch.sh
