@@ -2,6 +2,8 @@ package actors_test
 
 import (
 	"fmt"
+	"path"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -103,6 +105,78 @@ func TestEviction(t *testing.T) {
 		require.NoError(t, r.Heartbeat(t.Context(), &messages.Heartbeat{Cluster: "c", Addr: "healthy"}))
 		advance(3 * time.Second)
 		require.Equal(t, []string{"healthy"}, r.addrs())
+	})
+
+	onFakeClock(t, "is not put off for ever by a connection that is always briefly held", func(t *testing.T) {
+		r := start(t, setup{})
+		session := r.Connect(actors.Peer{})
+		submit(session, master("a", time.Second))
+		for range 4*time.Second/(7*time.Millisecond) + 1 {
+			session.Release()
+			session.Hold()
+			advance(7 * time.Millisecond)
+		}
+		require.Empty(t, r.addrs())
+	})
+}
+
+func TestPausesPutOffAnEvictionByThreeSecondsOfRunningTimeAtMost(t *testing.T) {
+	const timeout, maxGrace, slice = 5 * time.Second, 3 * time.Second, 50 * time.Millisecond
+	for _, rhythm := range []struct{ paused, running time.Duration }{
+		{600 * time.Millisecond, 2400 * time.Millisecond}, {2 * time.Second, time.Second}, {10 * time.Second, 250 * time.Millisecond},
+	} {
+		onFakeClock(t, fmt.Sprint(rhythm), func(t *testing.T) {
+			var thawAt atomic.Pointer[time.Time]
+			thawAt.Store(new(time.Now()))
+			r := start(t, setup{intercept: func(string, any) { time.Sleep(time.Until(*thawAt.Load())) }})
+			submit(r.Connect(actors.Peer{}), master("dead", timeout))
+			submit(r.Connect(actors.Peer{}), master("live", timeout))
+			deadline := time.Now().Add(timeout)
+			for overdue := time.Duration(0); len(r.addrs()) == 2; {
+				thawAt.Store(new(time.Now().Add(rhythm.paused)))
+				advance(rhythm.paused)
+				for ran := time.Duration(0); ran < rhythm.running && len(r.addrs()) == 2; ran += slice {
+					if advance(slice); time.Now().After(deadline) {
+						overdue += slice
+					}
+					require.LessOrEqual(t, overdue, maxGrace)
+					require.NoError(t, r.Heartbeat(t.Context(), &messages.Heartbeat{Cluster: "c", Addr: "live"}))
+				}
+			}
+			require.Equal(t, []string{"live"}, r.addrs())
+		})
+	}
+}
+
+func TestMessagesTakeTheShortestWay(t *testing.T) {
+	onFakeClock(t, "for a heartbeat and for a timeout", func(t *testing.T) {
+		delivered := make(chan string, 1000)
+		r := start(t, setup{intercept: func(id string, message any) {
+			receiver, _, _ := strings.Cut(path.Base(id), "$")
+			if line := fmt.Sprintf("%s %T", receiver, message); !strings.HasSuffix(line, ".tick") && receiver != "watch" {
+				delivered <- line
+			}
+		}})
+		since := func() (lines []string) {
+			for len(delivered) > 0 {
+				lines = append(lines, <-delivered)
+			}
+			return lines
+		}
+		session := r.Connect(actors.Peer{})
+		submit(session, master("a", time.Second))
+		advance(0)
+		since()
+
+		submit(session, &messages.Heartbeat{Cluster: "c", Addr: "a"})
+		require.Equal(t, []string{"channel *owner.Call", "route *owner.Call"}, since())
+		advance(time.Second)
+		require.Empty(t, r.addrs())
+		require.Equal(t, []string{
+			"channel *channel.Check", // Its own timer.
+			"namesrv *channel.Timeout", "route *route.Evict",
+			"channel *channel.Check", // To forget the lease, and hang up.
+		}, since())
 	})
 }
 

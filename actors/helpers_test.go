@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -139,3 +140,34 @@ func onFakeClock(t *testing.T, name string, test func(*testing.T)) {
 // outlastDeadLetters ends the goroutine that protoactor keeps for a second
 // after a message to a stopped actor.
 func outlastDeadLetters() { advance(2 * time.Second) }
+
+// stall keeps a write's owner busy until resume is called, as a slow disk or a
+// large event would.
+func (r *rig) stall(write messages.Request) (resume func()) {
+	stalled, resumed := make(chan struct{}), make(chan struct{})
+	r.Connect(actors.Peer{AwaitsWrites: true}).Submit(write, func(messages.Reply) {
+		close(stalled)
+		<-resumed
+	})
+	<-stalled
+	resume = sync.OnceFunc(func() { close(resumed) })
+	r.t.Cleanup(resume)
+	return resume
+}
+
+// waysIn are the ways to send a request without waiting for its reply. Each
+// returns a new caller, whose replies go to respond.
+var waysIn = map[string]func(r *rig, respond func(messages.Reply)) (send func(messages.Request)){
+	"session": func(r *rig, respond func(messages.Reply)) func(messages.Request) {
+		session := r.Connect(actors.Peer{})
+		return func(request messages.Request) { session.Submit(request, respond) }
+	},
+	"PID": func(r *rig, respond func(messages.Reply)) func(messages.Request) {
+		sender := r.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+			if reply, ok := ctx.Message().(messages.Reply); ok {
+				respond(reply)
+			}
+		}))
+		return func(request messages.Request) { r.root.RequestWithCustomSender(r.PID(), request, sender) }
+	},
+}

@@ -64,7 +64,7 @@ func start(t *testing.T, s setup) *rig {
 		listener, r.dial = pipes, pipes.dial
 	} else {
 		listener = listen(t)
-		r.dial = func() (net.Conn, error) { return net.Dial("tcp", r.Addr().String()) }
+		r.dial = dialer(listener.Addr())
 	}
 	if s.listener != nil {
 		listener = s.listener(listener)
@@ -221,3 +221,7 @@ func (l *pipeListener) Close() error {
 }
 
 func (*pipeListener) Addr() net.Addr { return &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 1} }
+
+func dialer(addr net.Addr) func() (net.Conn, error) {
+	return func() (net.Conn, error) { return net.Dial("tcp", addr.String()) }
+}

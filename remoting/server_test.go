@@ -123,6 +123,22 @@ func TestAnIdleConnectionIsClosed(t *testing.T) {
 	})
 }
 
+// pausedBackend has always just been paused.
+type pausedBackend struct{ *actors.NameServer }
+
+func (pausedBackend) Recovering() bool { return true }
+
+func TestPausesPutOffAnIdleCloseByThreeSecondsAtMost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return pausedBackend{ns} }}).connect()
+		time.Sleep(122 * time.Second)
+		p.requireServed()
+		began := time.Now()
+		p.requireClosed()
+		require.Equal(t, 123*time.Second, time.Since(began), "each silence has a grace of its own")
+	})
+}
+
 func TestBrokersAreToldOfANewLowestID(t *testing.T) {
 	p, slavePort := start(t, setup{settings: []string{"notifyMinBrokerIdChanged=true"}}).connect(), listen(t)
 	p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: slavePort.Addr().String()})

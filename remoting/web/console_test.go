@@ -104,6 +104,8 @@ func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
 	rules, err := os.ReadFile(alerts)
 	require.NoError(t, err)
 	for _, name := range regexp.MustCompile(`namesrv_\w+`).FindAllString(string(rules), -1) {
-		require.Contains(t, metrics, "\n"+name)
+		if name != "namesrv_log_lines_dropped_total" { // The command adds it, and tests it.
+			require.Contains(t, metrics, "\n"+name)
+		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
@@ -116,6 +117,27 @@ func TestHealthAndReadiness(t *testing.T) {
 	r.get("/healthz", 503)
 }
 
+func TestASlowDiskOrALateWatchFailsNeitherHealthNorReads(t *testing.T) {
+	r := start(t)
+	require.NoError(t, r.PutKV(t.Context(), "n", "k", "v"))
+	stall := func(write messages.Request) {
+		stalled := make(chan struct{})
+		r.Connect(actors.Peer{}).Submit(write, func(messages.Reply) {
+			close(stalled)
+			<-t.Context().Done()
+		})
+		<-stalled
+	}
+	stall(&messages.DeleteKV{})
+	stall(&messages.Unwatch{})
+	r.register("a", 0, "t", "u")
+	r.get("/healthz", 200)
+	stall(&messages.Heartbeat{})
+	require.JSONEq(t, `{"namespaces":{"n":{"k":"v"}}}`, r.get("/api/v1/kv", 200))
+	require.Contains(t, r.get("/api/v1/topics/t", 200), "a:1")
+	require.Contains(t, r.get("/metrics", 200), `namesrv_actor_late_seconds_total{actor="kv"}`)
+}
+
 func TestEventsHistoryAndMetricsFollowABroker(t *testing.T) {
 	r := start(t)
 	response, err := r.http.Client().Get(r.http.URL + "/api/v1/events")
@@ -148,12 +170,20 @@ func TestEventsHistoryAndMetricsFollowABroker(t *testing.T) {
 }
 
 func TestDataNeedsTheRoleRead(t *testing.T) {
-	for rules, status := range map[string]int{"": 403, "anonymous=read": 200, "network.a.role=read\nnetwork.a.cidr=127.0.0.1": 200} {
+	for rules, status := range map[string]int{
+		"": 403, "anonymous=read": 200, "anonymous=broker": 200, "anonymous=admin": 200, "network.a.role=read\nnetwork.a.cidr=127.0.0.1": 200,
+	} {
 		path := filepath.Join(t.TempDir(), "access")
 		require.NoError(t, os.WriteFile(path, []byte(rules), 0o600))
 		r := start(t, func(s *messages.Settings) { s.AccessFile = path })
-		for _, path := range []string{"/", "/metrics", "/api/v1/kv"} {
-			r.get(path, status)
+		r.register("a", 0, "t", "u")
+		for _, path := range []string{
+			"/", "/metrics", "/api/v1/clusters", "/api/v1/brokers", "/api/v1/history", "/api/v1/topics", "/api/v1/topics/t",
+			"/api/v1/namespaces", "/api/v1/kv", "/api/v1/events",
+		} {
+			for method, want := range map[string]int{http.MethodHead: status, http.MethodPost: 405, http.MethodPut: 405, http.MethodDelete: 405} {
+				r.get(path, want, func(request *http.Request) { request.Method = method })
+			}
 		}
 		r.get("/healthz", 200)
 		r.get("/readyz", 200)

@@ -1,0 +1,84 @@
+package actors_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// On the fake clock, a wait that nothing can end fails the test at once.
+func TestNothingStallsAnOwner(t *testing.T) {
+	onFakeClock(t, "every read is answered while every owner is busy", func(t *testing.T) {
+		r := start(t, setup{})
+		for _, write := range []messages.Request{&messages.Heartbeat{}, &messages.DeleteKV{}, &messages.UpdateSettings{}, &messages.Unwatch{}} {
+			r.stall(write)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		for _, d := range messages.Declarations() {
+			if d.Writes {
+				continue
+			}
+			_, err := r.Ask(ctx, zeroRequest(d))
+			require.NotErrorIs(t, err, context.DeadlineExceeded, d.Request)
+			for name, way := range waysIn {
+				replies := make(chan messages.Reply, 1)
+				way(r, func(reply messages.Reply) { replies <- reply })(zeroRequest(d))
+				advance(0)
+				require.Len(t, replies, 1, "%v by %s", d.Request, name)
+			}
+		}
+	})
+
+	// A reply is handed over by the goroutine that built it, so to block there
+	// shows which one that is.
+	for name, requests := range map[string][]messages.Request{
+		"a list that follows its caller's write":       {&messages.Heartbeat{}, &messages.ListTopics{}},
+		"the ordered topics in a registration's reply": {master("b", 0)},
+	} {
+		onFakeClock(t, name+" is built elsewhere", func(t *testing.T) {
+			r, built := start(t, setup{}), make(chan messages.Reply)
+			require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, "t", "a:4"))
+			resume, session := r.stall(&messages.Heartbeat{}), r.Connect(actors.Peer{})
+			for _, request := range requests {
+				session.Submit(request, func(reply messages.Reply) {
+					if _, isDone := reply.(*messages.Done); !isDone {
+						built <- reply
+					}
+				})
+			}
+			advance(0)
+			resume()
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			err := r.Heartbeat(ctx, &messages.Heartbeat{})
+			if registered, ok := (<-built).(*messages.Registered); ok {
+				require.Equal(t, map[string]string{"t": "a:4"}, registered.OrderConfs)
+			}
+			require.NoError(t, err)
+		})
+	}
+
+	onFakeClock(t, "a slow disk and a late watch are counted, and routing is healthy", func(t *testing.T) {
+		r := start(t, setup{})
+		r.stall(&messages.DeleteKV{})
+		r.stall(&messages.Unwatch{})
+		r.register(master("a", 2*time.Second))
+		advance(4 * time.Second)
+		require.Empty(t, r.addrs())
+		require.NoError(t, r.Healthy(t.Context()))
+		require.Equal(t, map[string]time.Duration{
+			"kv": 3 * time.Second, "watch": 3 * time.Second, "supervisor": 0, "route": 0, "settings": 0, "snapshot": 0, "channel": 0,
+		}, r.Stats().Late)
+
+		r.stall(&messages.Heartbeat{})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		require.ErrorContains(t, r.Healthy(ctx), "route")
+	})
+}

@@ -1,0 +1,130 @@
+package gateway
+
+import (
+	"context"
+	"log/slog"
+	"reflect"
+	"strconv"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"google.golang.org/protobuf/types/known/wrapperspb"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// localRelay is a relay without protoactor's remote, for the fake clock.
+type localRelay struct {
+	t      *testing.T
+	ns     *actors.NameServer
+	system *actor.ActorSystem
+	relay  *relay
+	pid    *actor.PID
+}
+
+func withRelay(t *testing.T, accessFile string, test func(*localRelay)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+		settings := messages.DefaultSettings()
+		settings.AccessFile = accessFile
+		ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
+		require.NoError(t, err)
+		defer func() { require.NoError(t, ns.Stop(context.Background())) }()
+		r := &localRelay{t: t, ns: ns, system: system, relay: newRelay(ns, zap.NewNop())}
+		r.pid, err = system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return r.relay }), actorName)
+		require.NoError(t, err)
+		test(r)
+	})
+}
+
+// send sends requests from one new actor, and returns where its replies arrive.
+func (r *localRelay) send(requests ...messages.Request) chan messages.Message {
+	replies := make(chan messages.Message, len(requests))
+	sender := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		if value, ok := ctx.Message().(*wrapperspb.BytesValue); ok {
+			message, _ := Decode(value)
+			replies <- message
+		}
+	}))
+	for _, request := range requests {
+		value, err := Encode(request)
+		require.NoError(r.t, err)
+		r.system.Root.RequestWithCustomSender(r.pid, value, sender)
+	}
+	synctest.Wait()
+	return replies
+}
+
+// stallKV keeps the KVActor busy until resume is called.
+func (r *localRelay) stallKV() (resume func()) {
+	ctx, resume := context.WithCancel(r.t.Context())
+	r.ns.Connect(actors.Peer{AwaitsWrites: true}).Submit(&messages.DeleteKV{}, func(messages.Reply) { <-ctx.Done() })
+	synctest.Wait()
+	return resume
+}
+
+func TestEveryRequestWithAndWithoutAnAccessFile(t *testing.T) {
+	for accessFile, role := range map[string]messages.Role{"": messages.RoleAdmin, "access": messages.RoleRead} {
+		withRelay(t, accessFile, func(r *localRelay) {
+			for _, d := range messages.Declarations() {
+				replies := r.send(reflect.New(d.Request).Interface().(messages.Request))
+				var code messages.Code
+				if len(replies) > 0 {
+					if refusal, ok := (<-replies).(*messages.Error); ok {
+						code = refusal.Code
+					}
+				}
+				require.Equal(r.t, role < d.Role, code == messages.ErrDenied, "%v with the role %v", d.Request, role)
+				require.NotEqual(r.t, messages.ErrUnsupported, code, d.Request)
+			}
+		})
+	}
+}
+
+func TestRequestsInFlightAreCapped(t *testing.T) {
+	withRelay(t, "", func(r *localRelay) {
+		resume := r.stallKV()
+		defer resume()
+		var writes []messages.Request
+		for i := range maxInFlight + 1 {
+			writes = append(writes, &messages.PutKV{Namespace: "n", Key: strconv.Itoa(i)})
+		}
+		replies := r.send(writes...)
+		require.Len(r.t, replies, 1)
+		require.ErrorIs(r.t, (<-replies).(error), messages.ErrBusy)
+
+		resume()
+		synctest.Wait()
+		require.Len(r.t, replies, maxInFlight)
+		require.Len(r.t, (<-r.send(&messages.ListKV{Namespace: "n"})).(*messages.Table).Values, maxInFlight)
+		require.Empty(r.t, r.relay.callers, "a sender that owns nothing is forgotten")
+	})
+}
+
+func TestAnActorSeesItsOwnWritesInOrder(t *testing.T) {
+	withRelay(t, "", func(r *localRelay) {
+		resume, get := r.stallKV(), &messages.GetKV{Namespace: "n", Key: "k"}
+		replies := r.send(&messages.PutKV{Namespace: "n", Key: "k", Value: "1"}, get, &messages.PutKV{Namespace: "n", Key: "k", Value: "2"}, get)
+		resume()
+		for _, want := range []messages.Message{&messages.Done{}, &messages.Value{Value: "1"}, &messages.Done{}, &messages.Value{Value: "2"}} {
+			require.Equal(r.t, want, <-replies)
+		}
+	})
+}
+
+func TestDialsReadsDoNotWaitForASlowWrite(t *testing.T) {
+	withRelay(t, "", func(r *localRelay) {
+		defer r.stallKV()()
+		r.send(&messages.PutKV{Namespace: "n"})
+		began := time.Now()
+		_, err := Dial(r.system, r.system.Address()).GetKV(r.t.Context(), "n", "k")
+		require.ErrorIs(r.t, err, messages.ErrNotFound)
+		require.Zero(r.t, time.Since(began))
+	})
+}
