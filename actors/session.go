@@ -61,7 +61,7 @@ func (ns *NameServer) OnNotice(deliver func(*messages.LowestIDChanged)) {
 	ns.sessions.channels.OnNotice(deliver)
 }
 
-// Recovering reports whether the process has just been paused. What peers sent
+// Recovering reports whether the process has just been paused. What callers sent
 // meanwhile may still be unread, so one that seems idle deserves a [Grace].
 func (ns *NameServer) Recovering() bool {
 	return !ns.family.Stopping() && ns.sessions.channels.Recovering()
@@ -72,7 +72,7 @@ func (ns *NameServer) Recovering() bool {
 // each new deadline.
 type Grace struct{ rule channel.Grace }
 
-// Extend returns how long to wait before judging the peer again. It returns zero
+// Extend returns how long to wait before judging the caller again. It returns zero
 // once the deadline has been put off by 3 s of running time.
 func (g *Grace) Extend(now time.Time) time.Duration { return g.rule.Extend(now) }
 

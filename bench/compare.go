@@ -72,7 +72,7 @@ func rotated[E any](list []E, round int) []E {
 	return slices.Concat(list[first:], list[:first])
 }
 
-// excuse returns nil for a failure of the optional peer, and notes it.
+// excuse returns nil for a failure of the optional server, and notes it.
 func (r *report) excuse(ctx context.Context, name, what string, err error) error {
 	if err == nil {
 		return nil

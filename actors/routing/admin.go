@@ -2,6 +2,23 @@ package routing
 
 import "github.com/actor-namesrv/namesrv/messages"
 
+// administer carries out a change to topics that does not come from a registration.
+func (t *Tables) administer(request messages.Request) messages.Reply {
+	switch r := request.(type) {
+	case *messages.RegisterTopic:
+		t.registerTopic(r)
+	case *messages.DeleteTopic:
+		t.deleteTopic(r)
+	case *messages.WipeWritePerm:
+		return &messages.TopicCount{Count: t.wipeWritePerm(r.Group)}
+	case *messages.AddWritePerm:
+		return &messages.TopicCount{Count: t.addWritePerm(r.Group)}
+	default:
+		return unsupported(request)
+	}
+	return &messages.Done{}
+}
+
 func (t *Tables) registerTopic(r *messages.RegisterTopic) {
 	for _, q := range r.Queues {
 		if t.groups.get(q.Group) == nil {

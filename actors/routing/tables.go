@@ -96,16 +96,8 @@ func (t *Tables) Apply(request messages.Request, env Env) Outcome {
 		s.renew(BrokerKey{r.Cluster, r.Addr})
 	case *messages.QueryDataVersion:
 		s.Reply = s.queryDataVersion(r)
-	case *messages.RegisterTopic:
-		t.registerTopic(r)
-	case *messages.DeleteTopic:
-		t.deleteTopic(r)
-	case *messages.WipeWritePerm:
-		s.Reply = &messages.TopicCount{Count: t.wipeWritePerm(r.Group)}
-	case *messages.AddWritePerm:
-		s.Reply = &messages.TopicCount{Count: t.addWritePerm(r.Group)}
 	default:
-		s.Reply = unsupported(request)
+		s.Reply = t.administer(request)
 	}
 	return s.Outcome
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// escapingWriter keeps what peers send from acting on a terminal. It writes
+// escapingWriter keeps what others send from acting on a terminal. It writes
 // control characters as \u escapes, which is valid inside JSON strings too.
 // Each write must hold whole characters.
 type escapingWriter struct{ out io.Writer }

@@ -112,7 +112,7 @@ func portOf(addr net.Addr) int {
 
 func listen(ctx context.Context, address, setting string) (net.Listener, error) {
 	var config net.ListenConfig
-	config.SetMultipathTCP(false) // No RocketMQ peer uses it.
+	config.SetMultipathTCP(false) // No RocketMQ program uses it.
 	listener, err := config.Listen(ctx, "tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
 		return nil, fmt.Errorf("cannot listen on %s: the port is already in use; stop what is using it, or change %s", address, setting)

@@ -55,7 +55,7 @@ func (c *Client) newLink(addr string) *link {
 		pumps.Go(func() { l.fail(readReplies(l.ctx, socket, replies)) })
 		<-l.ctx.Done()
 		if secured, ok := socket.(*tls.Conn); ok {
-			socket = secured.NetConn() // Closing TLS would wait for the peer.
+			socket = secured.NetConn() // Closing TLS would wait for the server.
 		}
 		_ = socket.Close()
 		pumps.Wait()

@@ -187,5 +187,5 @@ func writeError(w http.ResponseWriter, err error) {
 func writeJSON[T any](w http.ResponseWriter, status int, body T) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // It fails only if the peer has gone.
+	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 }

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// The one rule for excused silence. The server is deaf to a peer while the whole
-// process is paused, and while it holds the peer's connection back. Afterwards
+// The one rule for excused silence. The server is deaf to a caller while the whole
+// process is paused, and while it holds the caller's connection back. Afterwards
 // it needs as long again, up to maxGrace, to read what has queued up. A deadline
 // that falls in either period is put off, by maxGrace of listening at most.
 const (
@@ -27,7 +27,7 @@ type Grace struct {
 	since time.Time // When the current step began; zero if it is not counted.
 }
 
-// Extend returns how long to wait before judging a peer again whose silence is
+// Extend returns how long to wait before judging a caller again whose silence is
 // excused now. It returns zero once the grace is spent.
 func (g *Grace) Extend(now time.Time) time.Duration {
 	if !g.since.IsZero() {
@@ -42,7 +42,7 @@ func (g *Grace) Extend(now time.Time) time.Duration {
 }
 
 // suspend is Extend for a step in which the server does not listen, which costs
-// the peer nothing.
+// the caller nothing.
 func (g *Grace) suspend() time.Duration {
 	g.since = time.Time{}
 	return step

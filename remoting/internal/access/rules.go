@@ -24,7 +24,7 @@ type grant struct {
 }
 
 // RoleAt returns the role that needs no signature. The zero address stands for
-// a peer whose address is not known.
+// a caller whose address is not known.
 func (r *Rules) RoleAt(addr netip.Addr) messages.Role {
 	if r == nil {
 		return messages.RoleAdmin

@@ -57,7 +57,7 @@ func (h *Header) appendJSON(out []byte) []byte {
 		out = append(out, '}')
 	}
 	out = strconv.AppendInt(append(out, `,"flag":`...), h.Flag, 10)
-	// Old peers reject the names of languages that they do not know.
+	// Old clients reject the names of languages that they do not know.
 	out = strconv.AppendInt(append(out, `,"language":"JAVA","opaque":`...), h.Opaque, 10)
 	if h.Remark != "" {
 		out = AppendText(append(out, `,"remark":`...), h.Remark)
