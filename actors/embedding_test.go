@@ -101,3 +101,21 @@ func TestASeparateModuleServesARoute(t *testing.T) {
 	require.NoError(t, err, "%s", output)
 	require.Contains(t, string(output), "orders is at 127.0.0.1:10911")
 }
+
+func TestANoticeIsNotLostWhileItsBrokersSessionEnds(t *testing.T) {
+	onFakeClock(t, "behind a busy RouteActor", func(t *testing.T) {
+		r, notices := start(t, setup{settings: func(s *messages.Settings) { s.NotifyMinBrokerIDChanged = true }}), make(chan string, 1)
+		r.OnNotice(func(notice *messages.LowestIDChanged) { notices <- notice.To })
+		session := r.Connect(actors.Peer{})
+		submit(session, &messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: "slave"})
+		resume := r.stall(&messages.Heartbeat{})
+		r.root.Send(r.PID(), master("a", 0))
+		advance(0)
+		session.Detach()
+		advance(0)
+		resume()
+		advance(0)
+		require.Len(t, notices, 1)
+		require.Equal(t, "slave", <-notices)
+	})
+}

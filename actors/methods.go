@@ -13,9 +13,10 @@ import (
 // inProcess names, in the log, a caller that has no address.
 const inProcess = "in-process"
 
-// Query answers a request that only reads. It does so on the calling goroutine,
-// from the state that the owners have published, which includes every
-// acknowledged change.
+// Query answers a request that only reads. It does so at once, on the calling
+// goroutine, from the state that the owners have published, which includes every
+// acknowledged change. Unlike the methods of the API, it does not limit how many
+// long lists are built at a time.
 func (ns *NameServer) Query(request messages.Request) messages.Reply {
 	ref, declaration, refusal := ns.family.OwnerOf(request)
 	switch {
@@ -24,8 +25,7 @@ func (ns *NameServer) Query(request messages.Request) messages.Reply {
 	case declaration.Writes:
 		return owner.Unhandled(request)
 	}
-	reply, _ := ref.Read(context.Background(), request, declaration) // Only a context can fail it.
-	return reply
+	return ref.Read(request)
 }
 
 // Watch is [messages.Watch] for plain Go code. It yields events until the loop
@@ -61,15 +61,15 @@ func (ns *NameServer) ask(ctx context.Context, request messages.Request) (messag
 		request = cloned(request) // The caller may give up, and reuse it, while it is queued.
 	}
 	return ns.await(ctx, func(respond func(messages.Reply)) {
-		ref.Submit(&owner.Call{Request: request, Caller: inProcess, Respond: respond, Replies: &owner.Replies{}, Awaited: true}, declaration)
+		ref.Submit(&owner.Call{Request: request, Caller: inProcess, Respond: respond, Replies: &owner.Replies{}, AwaitsWrites: true}, declaration)
 	})
 }
 
 func (ns *NameServer) read(ctx context.Context, ref *owner.Ref, request messages.Request, declaration messages.Declaration) (messages.Reply, error) {
-	if err := ns.usable(ctx); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	reply, err := ref.Read(ctx, request, declaration)
+	reply, err := ref.InTurn(ctx, declaration, func() messages.Reply { return ref.Read(request) })
 	if err != nil {
 		return nil, err
 	}
@@ -78,19 +78,15 @@ func (ns *NameServer) read(ctx context.Context, ref *owner.Ref, request messages
 
 // await calls send, and waits for the one reply.
 func (ns *NameServer) await(ctx context.Context, send func(respond func(messages.Reply))) (messages.Reply, error) {
-	if err := ns.usable(ctx); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if ns.family.Stopping() {
+		return nil, ErrStopped
 	}
 	replies := make(chan messages.Reply, 1)
 	send(func(reply messages.Reply) { replies <- reply })
 	return ns.receive(ctx, replies)
-}
-
-func (ns *NameServer) usable(ctx context.Context) error {
-	if ctx.Err() == nil && ns.family.Stopping() {
-		return ErrStopped
-	}
-	return ctx.Err()
 }
 
 func (ns *NameServer) receive(ctx context.Context, replies <-chan messages.Reply) (messages.Reply, error) {

@@ -33,7 +33,7 @@ type Peer struct {
 // package remoting. It owns the brokers registered and the watches started
 // through it. Use it from one goroutine, and end it with Close or Detach.
 type Session interface {
-	// Submit sends a request and does not wait for it. Unless the server stops
+	// Submit does not wait for its request's reply. Unless the server stops
 	// first, respond is called with the reply, or with each event of a Watch.
 	// It must not block. Requests to one owner take effect, and are answered, in
 	// order.
@@ -134,7 +134,7 @@ func (s *session) Submit(request messages.Request, respond func(messages.Reply))
 		return
 	}
 	c := &owner.Call{
-		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner), Awaited: s.peer.AwaitsWrites,
+		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner), AwaitsWrites: s.peer.AwaitsWrites,
 	}
 	if declaration.Owner == messages.OwnerRoutes {
 		c.Via = s.channelActor // Once there is one, all take that way, to stay in order.

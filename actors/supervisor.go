@@ -29,7 +29,7 @@ type supervisor struct {
 	counters   *counters
 
 	senders     map[string]sender // By PID.
-	ending      map[string]bool   // The ChannelActors that have been told to stop, by id.
+	ending      map[string]bool   // The ChannelActors that are about to stop, by id.
 	stopIsAsked bool
 }
 
@@ -48,8 +48,9 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case *channel.Timeout:
 		s.routeActor.Send(&route.Evict{Lease: message.Lease})
 	case *channel.Ended:
-		s.routeActor.Send(&route.CloseChannel{Channel: message.Channel, Evict: message.Evict})
-		s.stopChannel(ctx, message.PID)
+		s.counters.channels.Add(-1)
+		s.ending[message.PID.GetId()] = true
+		s.routeActor.Send(&route.CloseChannel{Ended: message})
 	case *actor.Terminated:
 		delete(s.ending, message.Who.GetId())
 		s.senderStopped(message.Who)
@@ -72,14 +73,6 @@ func (s *supervisor) spawnChannel(ctx actor.Context, instance actor.Actor) *acto
 	}
 	s.counters.channels.Add(1)
 	return s.sessions.channels.Spare.SpawnAnother(ctx, instance)
-}
-
-func (s *supervisor) stopChannel(ctx actor.Context, pid *actor.PID) {
-	s.counters.channels.Add(-1)
-	if !s.family.Stopping() {
-		s.ending[pid.GetId()] = true
-		ctx.Stop(pid)
-	}
 }
 
 // stopIfAsked lets ending children finish first. To stop one twice is a dead

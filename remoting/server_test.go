@@ -2,6 +2,7 @@ package remoting_test
 
 import (
 	"bytes"
+	"crypto/tls"
 	"io"
 	"net"
 	"path/filepath"
@@ -137,6 +138,27 @@ func TestPausesPutOffAnIdleCloseByThreeSecondsAtMost(t *testing.T) {
 		p.requireClosed()
 		require.Equal(t, 123*time.Second, time.Since(began), "each silence has a grace of its own")
 	})
+}
+
+func TestPausesGiveASlowReaderThreeSecondsAtMost(t *testing.T) {
+	for _, useTLS := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return pausedBackend{ns} }})
+			p, request := r.connect(), frameOf(t, &messages.GetClusters{})
+			if useTLS {
+				p = p.secured(&tls.Config{InsecureSkipVerify: true, MaxVersion: tls.VersionTLS12})
+			}
+			p.send(request)
+			time.Sleep(12 * time.Second)
+			require.Zero(t, p.read().Code)
+
+			p.send(request)
+			began := time.Now()
+			_, err := p.Write(request)
+			require.Error(t, err)
+			require.Equal(t, 13*time.Second, time.Since(began))
+		})
+	}
 }
 
 func TestBrokersAreToldOfANewLowestID(t *testing.T) {

@@ -44,16 +44,26 @@ func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
 	case refusal != nil:
 		b.Refuse(t, refusal)
 	case e.Writes:
-		b.Submit(t, request, e.AppendReply)
+		e.write(b, t, request)
 	default:
 		b.Settle()
 		e.read(b, t, request)
 	}
 }
 
+func (e *endpoint) write(b *transport.Batch, t wire.Ticket, request messages.Request) {
+	b.Submit(t, request, func(out []byte, t wire.Ticket, reply messages.Reply) []byte {
+		if !protocol.HasLongTable(reply) {
+			return e.AppendReply(out, t, reply)
+		}
+		b.InTurn(func() { out = e.AppendReply(out, t, reply) })
+		return out
+	})
+}
+
 func (e *endpoint) read(b *transport.Batch, t wire.Ticket, request messages.Request) {
 	switch {
-	case e.Owner == messages.OwnerSettings: // A Backend's Query need only know routes and KV.
+	case e.Owner == messages.OwnerSettings: // A stand-in Backend's Query may know only routes and KV.
 		b.Submit(t, request, e.AppendReply)
 	case e.Long:
 		b.ReplyInTurn(t, func() messages.Reply { return e.backend.Query(request) }, e.AppendReply)

@@ -24,6 +24,7 @@ type relay struct {
 	callers   map[string]*caller // By PID.
 	addresses map[string]bool    // Of the systems that we may be connected to.
 	inFlight  int
+	encoder   *actor.PID
 	stopped   chan struct{}
 }
 
@@ -34,14 +35,8 @@ type caller struct {
 	actors.Session
 	pid      *actor.PID
 	inFlight int
+	encoding int // Its messages that are with the encoder.
 	isOwner  bool
-}
-
-// outgoing brings a message here, to keep encoding off the name server's actors.
-type outgoing struct {
-	to       *caller
-	reply    messages.Reply
-	isAnswer bool // To a request that is counted as in flight.
 }
 
 func newRelay(ns *actors.NameServer, log *zap.Logger) *relay {
@@ -58,11 +53,12 @@ func (r *relay) Receive(ctx actor.Context) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.log.Error("gateway panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
-			r.send(ctx, ctx.Sender(), messages.ErrFailed.With("internal error; the name server's log has the cause"))
+			r.refuse(ctx, messages.ErrFailed.With("internal error; the name server's log has the cause"))
 		}
 	}()
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
+		r.encoder = ctx.Spawn(actor.PropsFromFunc(encodeLong))
 		system, self := ctx.ActorSystem(), ctx.Self()
 		system.EventStream.Subscribe(func(event any) {
 			if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
@@ -71,15 +67,10 @@ func (r *relay) Receive(ctx actor.Context) {
 		})
 	case *wrapperspb.BytesValue:
 		if refusal := r.accept(ctx, message); refusal != nil {
-			r.send(ctx, ctx.Sender(), refusal)
+			r.refuse(ctx, refusal)
 		}
 	case *outgoing:
-		if message.isAnswer {
-			r.inFlight--
-			message.to.inFlight--
-			r.dropIfIdle(message.to)
-		}
-		r.send(ctx, message.to.pid, message.reply)
+		r.passOn(ctx, message)
 	case *actor.Terminated:
 		if c, ok := r.callers[keyOf(message.GetWho())]; ok && c.isOwner {
 			c.Close()
@@ -113,11 +104,11 @@ func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) *message
 	case !isAck && r.inFlight >= maxInFlight:
 		return messages.ErrBusy.With(fmt.Sprintf("the gateway has %d requests in flight", maxInFlight))
 	}
-	r.submit(ctx, request, !isWatch && !isAck)
+	r.submit(ctx, request, declaration, !isWatch && !isAck)
 	return nil
 }
 
-func (r *relay) submit(ctx actor.Context, request messages.Request, hasOneReply bool) {
+func (r *relay) submit(ctx actor.Context, request messages.Request, declaration messages.Declaration, hasOneReply bool) {
 	c := r.callerOf(ctx)
 	if !c.isOwner && isActor(c.pid) && outlastsReply(request) {
 		c.isOwner, r.addresses[c.pid.GetAddress()] = true, true
@@ -127,7 +118,7 @@ func (r *relay) submit(ctx actor.Context, request messages.Request, hasOneReply 
 		r.inFlight++
 		c.inFlight++
 	}
-	c.Submit(request, replyTo(ctx, c, hasOneReply))
+	c.Submit(request, replyTo(ctx, outgoing{to: c, isAnswer: hasOneReply, isLong: declaration.Long}))
 	r.dropIfIdle(c)
 }
 
@@ -138,7 +129,7 @@ func (r *relay) callerOf(ctx actor.Context) *caller {
 	}
 	c, peer := &caller{pid: pid}, actors.Peer{Addr: keyOf(pid), AwaitsWrites: strings.HasPrefix(pid.GetId(), callPrefix)}
 	if isActor(pid) {
-		notify := replyTo(ctx, c, false)
+		notify := replyTo(ctx, outgoing{to: c})
 		peer.Notify = func(notice *messages.LowestIDChanged) { notify(notice) }
 	}
 	c.Session = r.ns.Connect(peer)
@@ -151,24 +142,6 @@ func (r *relay) dropIfIdle(c *caller) {
 		c.Detach()
 		delete(r.callers, keyOf(c.pid))
 	}
-}
-
-func replyTo(ctx actor.Context, c *caller, isAnswer bool) func(messages.Reply) {
-	root, self := ctx.ActorSystem().Root, ctx.Self()
-	return func(reply messages.Reply) { root.Send(self, &outgoing{c, reply, isAnswer}) }
-}
-
-func (r *relay) send(ctx actor.Context, to *actor.PID, reply messages.Reply) {
-	if to == nil {
-		return
-	}
-	value, err := Encode(reply)
-	if err != nil {
-		r.log.Error("the gateway cannot encode a reply", zap.Error(err))
-		return
-	}
-	r.addresses[to.GetAddress()] = true
-	ctx.Send(to, value)
 }
 
 func keyOf(pid *actor.PID) string { return pid.GetAddress() + "/" + pid.GetId() }

@@ -128,3 +128,22 @@ func TestDialsReadsDoNotWaitForASlowWrite(t *testing.T) {
 		require.Zero(r.t, time.Since(began))
 	})
 }
+
+func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
+	withRelay(t, "", func(r *localRelay) {
+		slow := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+			if o, ok := ctx.Message().(*outgoing); ok {
+				time.Sleep(time.Second)
+				o.value, o.err = Encode(o.reply)
+				ctx.Send(r.pid, o)
+			}
+		}))
+		synctest.Wait()
+		r.relay.encoder = slow
+		lister := r.send(&messages.ListTopics{}, &messages.GetClusters{})
+		require.Len(r.t, r.send(&messages.Heartbeat{}), 1)
+		require.Empty(r.t, lister)
+		require.IsType(r.t, &messages.TopicList{}, <-lister)
+		require.IsType(r.t, &messages.Clusters{}, <-lister)
+	})
+}

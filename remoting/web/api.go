@@ -66,19 +66,13 @@ type topicIndex struct {
 	names    []string
 }
 
-// sortedTopics sorts for one request at a time, so that many at once share the
-// result and leave the actors a processor.
 func (h *Handler) sortedTopics() []string {
-	revision := h.ns.View().Revision()
-	if index := h.topicIndex.Load(); index.revision >= revision {
-		return index.names
+	view, index := h.ns.View(), h.topicIndex.Load()
+	if index == nil || index.revision != view.Revision() {
+		index = &topicIndex{view.Revision(), slices.Sorted(view.Topics())}
+		h.topicIndex.Store(index)
 	}
-	h.sorting <- struct{}{}
-	defer func() { <-h.sorting }()
-	if view := h.ns.View(); h.topicIndex.Load().revision < revision {
-		h.topicIndex.Store(&topicIndex{view.Revision(), slices.Sorted(view.Topics())})
-	}
-	return h.topicIndex.Load().names
+	return index.names
 }
 
 type topicPage struct {

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -48,7 +49,6 @@ type Handler struct {
 	mux    *http.ServeMux
 
 	topicIndex atomic.Pointer[topicIndex]
-	sorting    chan struct{} // Has an item while the topics are being sorted.
 	history    atomic.Pointer[[]happening]
 	streams    atomic.Int64
 	draining   atomic.Bool
@@ -61,9 +61,8 @@ type Handler struct {
 // New returns the handler for ns. The server is the one that serves ns over
 // TCP; its access rules apply here too.
 func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler {
-	h := &Handler{ns: ns, server: server, mux: http.NewServeMux(), sorting: make(chan struct{}, 1)}
+	h := &Handler{ns: ns, server: server, mux: http.NewServeMux()}
 	h.closed, h.close = context.WithCancel(context.Background())
-	h.topicIndex.Store(&topicIndex{}) // Revision 0 has no topics.
 	h.startHistory()
 
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
@@ -76,10 +75,10 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 		"/api/v1/clusters":         jsonHandler(h.clusters),
 		"/api/v1/brokers":          jsonHandler(h.brokers),
 		"/api/v1/history":          jsonHandler(h.recentHistory),
-		"/api/v1/topics":           jsonHandler(h.topics),
+		"/api/v1/topics":           listHandler(h.topics),
 		"/api/v1/topics/{name...}": jsonHandler(h.route),
 		"/api/v1/namespaces":       jsonHandler(h.namespaces),
-		"/api/v1/kv":               jsonHandler(h.kv),
+		"/api/v1/kv":               listHandler(h.kv),
 		"/api/v1/events":           http.HandlerFunc(h.events),
 		"/debug/pprof/":            config.Profiler,
 	} {
@@ -164,6 +163,34 @@ func jsonHandler[T any](answer func(*http.Request) (T, error)) http.Handler {
 		} else {
 			writeJSON(w, http.StatusOK, body)
 		}
+	})
+}
+
+// listHandler is jsonHandler for a body that can be long. It builds those on
+// half of the processors at most, so that the actors always find one.
+func listHandler[T any](answer func(*http.Request) (T, error)) http.Handler {
+	turns := make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
+	build := func(r *http.Request) ([]byte, error) {
+		select {
+		case turns <- struct{}{}:
+			defer func() { <-turns }()
+		case <-r.Context().Done():
+			return nil, r.Context().Err()
+		}
+		body, err := answer(r)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(body)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, err := build(r)
+		if err != nil {
+			writeError(w, err)
+			return
+		}
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = w.Write(append(body, '\n')) // It fails only if the client has gone.
 	})
 }
 

@@ -40,6 +40,8 @@ func (a *channelActor) Receive(ctx actor.Context) {
 		a.notify(message.Message)
 	case *End:
 		ctx.Send(ctx.Parent(), &Ended{message, ctx.Self()})
+	case *Retire:
+		ctx.Stop(ctx.Self())
 	case *actor.Stopped:
 		for _, timed := range a.leases {
 			timed.stop()

@@ -28,7 +28,10 @@ type (
 		Channel routing.Channel
 		Evict   bool // If not, the brokers stay until their timeouts.
 	}
-	tick struct{ owner.Internal }
+	// Retire comes from the RouteActor, as the last thing that it sends here. The
+	// ChannelActor stops.
+	Retire struct{ owner.Internal }
+	tick   struct{ owner.Internal }
 )
 
 // What a ChannelActor tells its parent.
@@ -39,7 +42,7 @@ type (
 		owner.Internal
 		Lease routing.LeaseRef
 	}
-	// Ended is an End that has passed through. The ChannelActor can be stopped.
+	// Ended is an End that has passed through.
 	Ended struct {
 		*End
 		PID *actor.PID

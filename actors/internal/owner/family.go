@@ -21,8 +21,7 @@ type Family struct {
 	Log *zap.Logger
 
 	system   *actor.ActorSystem
-	members  []*Ref        // The parent first.
-	turns    chan struct{} // Has an item for each long list that is being built.
+	members  []*Ref // The parent first.
 	stopping atomic.Bool
 	started  chan struct{}
 	done     chan struct{}
@@ -30,17 +29,14 @@ type Family struct {
 
 // NewFamily returns a family with no members.
 func NewFamily(system *actor.ActorSystem, log *zap.Logger) *Family {
-	return &Family{
-		Log: log, system: system, turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
-		started: make(chan struct{}), done: make(chan struct{}),
-	}
+	return &Family{Log: log, system: system, started: make(chan struct{}), done: make(chan struct{})}
 }
 
 // Add lists an actor, to be spawned after those that were added before it. The
 // first is the parent of the rest. If requests name the actor as their owner,
 // read answers those that do not write; otherwise it is nil.
 func (f *Family) Add(name string, instance actor.Actor, read ReadFunc) *Ref {
-	r := &Ref{family: f, name: name, instance: instance, read: read}
+	r := &Ref{family: f, name: name, instance: instance, read: read, turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
 	f.members = append(f.members, r)
 	return r
 }
@@ -72,9 +68,9 @@ func (f *Family) OwnerOf(request messages.Request) (*Ref, messages.Declaration, 
 // stopped runs once all the members have stopped.
 func (f *Family) Start(parent actor.SpawnerContext, prefix string, stopped func()) {
 	head := f.members[0]
-	// The end is signalled outside the recovery, so that a last panic is logged
+	// The end is signalled outside catchPanics, so that a last panic is logged
 	// first. The rest is inside it, and ahead of any middleware of the host's.
-	head.pid = parent.SpawnPrefix(head.props(f.signalDone, head.recovering, f.followStop(stopped)), prefix)
+	head.pid = parent.SpawnPrefix(head.props(f.signalDone, head.catchPanics, head.answerInPlace, f.followStop(stopped)), prefix)
 	<-f.started
 	time.AfterFunc(lateAfter, f.measureLateness)
 }
@@ -82,7 +78,7 @@ func (f *Family) Start(parent actor.SpawnerContext, prefix string, stopped func(
 // SpawnChildren spawns every member but the first.
 func (f *Family) SpawnChildren(parent actor.Context) {
 	for _, r := range f.members[1:] {
-		r.pid = parent.SpawnPrefix(r.props(r.recovering), r.name)
+		r.pid = parent.SpawnPrefix(r.props(r.catchPanics, r.answerInPlace), r.name)
 	}
 	close(f.started)
 }

@@ -20,43 +20,19 @@ const (
 // Restarter is an actor that has unpublished state to throw away after a panic.
 type Restarter interface{ Restart() }
 
-// Batcher is an owner that gathers writes. Commit carries them out at once.
-type Batcher interface{ Commit() }
-
-// recovering makes a panic cost one request and nothing else. The actor restarts
+// catchPanics makes a panic cost one request and nothing else. The actor restarts
 // in place, from its published state. protoactor's own restart would not answer
 // the caller, would stop the Supervisor's children, and can revive an actor
 // that is stopping.
-func (r *Ref) recovering(next actor.ReceiverFunc) actor.ReceiverFunc {
+func (r *Ref) catchPanics(next actor.ReceiverFunc) actor.ReceiverFunc {
 	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 		defer func() {
 			if cause := recover(); cause != nil {
 				r.recoverFrom(cause, ctx, envelope)
 			}
 		}()
-		if !r.answerForActor(envelope.Message) {
-			next(ctx, envelope)
-		}
+		next(ctx, envelope)
 	}
-}
-
-// answerForActor takes the messages that need only their place in the mailbox,
-// so that no actor ever sees a probe or a read.
-func (r *Ref) answerForActor(message any) bool {
-	switch m := message.(type) {
-	case *probe:
-		m.arrived()
-		return true
-	case *Call:
-		if m.owner == r && !m.declaration.Writes {
-			if batcher, ok := r.instance.(Batcher); ok {
-				batcher.Commit()
-			}
-			m.answerRead()
-			return true
-		}
-	}
-	return false
 }
 
 func (r *Ref) recoverFrom(cause any, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {

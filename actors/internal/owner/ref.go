@@ -13,6 +13,7 @@ type Ref struct {
 	name     string
 	instance actor.Actor
 	read     ReadFunc
+	turns    chan struct{} // Has an item for each long list that is being built.
 
 	pid     *actor.PID // It and the mailbox are set while the family starts.
 	mailbox actor.Mailbox
@@ -58,7 +59,7 @@ func (r *Ref) Late() time.Duration { return time.Duration(r.late.Load()) }
 
 // SpawnAnother starts a further actor of r's kind, whose panics count as r's.
 func (r *Ref) SpawnAnother(parent actor.SpawnerContext, instance actor.Actor) *actor.PID {
-	return parent.SpawnPrefix(propsOf(instance, r.recovering), r.name)
+	return parent.SpawnPrefix(propsOf(instance, r.catchPanics), r.name)
 }
 
 func (r *Ref) props(middleware ...actor.ReceiverMiddleware) *actor.Props {

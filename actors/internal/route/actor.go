@@ -24,11 +24,7 @@ type (
 	}
 	// CloseChannel says that a session has ended. Its brokers are removed, or
 	// else timed by the spare ChannelActor from now on.
-	CloseChannel struct {
-		owner.Internal
-		Channel routing.Channel
-		Evict   bool
-	}
+	CloseChannel struct{ *channel.Ended }
 	// sweep asks to drop a group's restored queues that nobody has declared.
 	sweep struct {
 		owner.Internal
@@ -81,6 +77,7 @@ func (a *routeActor) Receive(ctx actor.Context) {
 		} else {
 			a.timeLeases(ctx, message.Channel)
 		}
+		ctx.Send(message.PID, &channel.Retire{})
 	case *sweep:
 		if dropped := a.tables.Sweep(message.group, time.Now()); dropped > 0 {
 			a.log.Info("dropped restored topics that the master no longer has", zap.String("group", message.group), zap.Int("topics", dropped))

@@ -103,3 +103,11 @@ func WriteNotice(n *messages.LowestIDChanged) *wire.Frame {
 	f.Code, f.Flag = 905, wire.FlagOneWay
 	return f
 }
+
+// HasLongTable reports whether a reply is a registration's, with so many ordered
+// topics that encoding it takes as long as a list does.
+func HasLongTable(reply messages.Reply) bool {
+	const longTable = 1000
+	registered, ok := reply.(*messages.Registered)
+	return ok && len(registered.OrderConfs) >= longTable
+}

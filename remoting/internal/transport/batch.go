@@ -150,25 +150,29 @@ func (b *Batch) Reply(t wire.Ticket, reply messages.Reply, encode Encoder) {
 	b.replied(t, reply)
 }
 
-// ReplyInTurn answers with a long list. Those take turns: otherwise clients that
-// ask for many at once would multiply the memory that one takes, and leave
-// lookups no processor.
+// ReplyInTurn is Reply for a long list, which is built in its turn too.
 func (b *Batch) ReplyInTurn(t wire.Ticket, build func() messages.Reply, encode Encoder) {
+	var reply messages.Reply
+	b.InTurn(func() {
+		reply = build()
+		b.out = encode(b.out, t, reply)
+	})
+	b.replied(t, reply) // It may write, and so wait for the client.
+}
+
+// InTurn runs work on a long list, unless the server closes first. Without
+// turns, many lists at once would multiply the memory that one takes, and leave
+// lookups no processor.
+func (b *Batch) InTurn(work func()) {
 	s := b.conn.server
 	b.Hold()
 	select {
 	case s.turns <- struct{}{}:
+		defer func() { <-s.turns }()
+		work()
 	case <-s.closed:
 		b.err = errRefused
-		return
 	}
-	var reply messages.Reply
-	func() {
-		defer func() { <-s.turns }() // Before any write, which may wait for the client.
-		reply = build()
-		b.out = encode(b.out, t, reply)
-	}()
-	b.replied(t, reply)
 }
 
 // Succeed answers with a body that is encoded already.

@@ -2,6 +2,7 @@ package transport
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -65,7 +66,7 @@ type answer struct {
 
 func newConn(s *Server, socket net.Conn) *conn {
 	return &conn{
-		server: s, socket: socket, stream: socket, addr: socket.RemoteAddr().String(), ip: ipOf(socket.RemoteAddr()),
+		server: s, socket: socket, stream: patientSocket{socket, s.backend}, addr: socket.RemoteAddr().String(), ip: ipOf(socket.RemoteAddr()),
 		role: messages.RoleAdmin, lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
 	}
 }
@@ -124,7 +125,11 @@ func (c *conn) close(stopInterrupt func() bool) {
 func (c *conn) linger() {
 	c.in.Release()
 	_ = c.socket.SetDeadline(time.Now().Add(lingerLimit))
-	if half, ok := c.stream.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
+	top := c.socket
+	if secured, ok := c.stream.(*tls.Conn); ok {
+		top = secured
+	}
+	if half, ok := top.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
 		_, _ = io.Copy(io.Discard, c.socket)
 	}
 }

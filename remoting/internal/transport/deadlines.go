@@ -3,6 +3,7 @@ package transport
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"time"
 
@@ -117,4 +118,25 @@ func (c *conn) write(data []byte) error {
 		c.noteTraffic()
 	}
 	return nil
+}
+
+// patientSocket puts off a write's deadline that has passed in a pause of our
+// own. It lies beneath any TLS, which cannot go on after a timeout.
+type patientSocket struct {
+	net.Conn
+	backend Backend
+}
+
+func (s patientSocket) Write(data []byte) (written int, err error) {
+	for grace := (actors.Grace{}); ; {
+		n, err := s.Conn.Write(data[written:])
+		if written += n; !errors.Is(err, os.ErrDeadlineExceeded) || !s.backend.Recovering() {
+			return written, err
+		}
+		wait := grace.Extend(time.Now())
+		if wait == 0 {
+			return written, err
+		}
+		_ = s.SetWriteDeadline(time.Now().Add(wait))
+	}
 }

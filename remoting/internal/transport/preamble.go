@@ -117,7 +117,7 @@ func (c *conn) readProxyHeader() error {
 }
 
 func (c *conn) startTLS() error {
-	session := tls.Server(&replayed{c.socket, bytes.Clone(c.in.Unread())}, c.server.security.tls.Get())
+	session := tls.Server(&replayed{c.stream, bytes.Clone(c.in.Unread())}, c.server.security.tls.Get())
 	c.in.Release()
 	c.setReadDeadline(time.Time{})
 	ctx, cancel := context.WithTimeout(c.server.closing, c.server.stallTimeout())

@@ -1,0 +1,48 @@
+package owner_test
+
+import (
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func TestLongListsTakeTurnsByOwnerUntilAStop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		family, turns := owner.NewFamily(nil, zap.NewNop()), max(1, runtime.GOMAXPROCS(0)/2)
+		busy, other := family.Add("busy", nil, nil), family.Add("other", nil, nil)
+		long, quick := messages.Declaration{Long: true}, func() messages.Reply { return &messages.Done{} }
+		var built, refused atomic.Int64
+		for range 10 * turns {
+			go func() {
+				_, err := busy.InTurn(t.Context(), long, func() messages.Reply {
+					built.Add(1)
+					time.Sleep(time.Second)
+					return nil
+				})
+				if err != nil {
+					refused.Add(1)
+				}
+			}()
+		}
+		synctest.Wait()
+		began := time.Now()
+		_, err := other.InTurn(t.Context(), long, quick)
+		require.NoError(t, err)
+		_, err = busy.InTurn(t.Context(), messages.Declaration{}, quick)
+		require.NoError(t, err)
+		require.Zero(t, time.Since(began))
+
+		family.BeginStop()
+		time.Sleep(time.Minute)
+		require.EqualValues(t, turns, built.Load())
+		require.EqualValues(t, 9*turns, refused.Load())
+	})
+}
