@@ -69,7 +69,7 @@ func (ns *NameServer) read(ctx context.Context, ref *owner.Ref, request messages
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	reply, err := ref.InTurn(ctx, declaration, func() messages.Reply { return ref.Read(request) })
+	reply, err := ref.InTurn(ctx, declaration.Long, func() messages.Reply { return ref.Read(request) })
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package actors_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"time"
 
@@ -43,7 +44,11 @@ func TestNothingStallsAnOwner(t *testing.T) {
 	} {
 		onFakeClock(t, name+" is built elsewhere", func(t *testing.T) {
 			r, built := start(t, setup{}), make(chan messages.Reply)
-			require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, "t", "a:4"))
+			ordered := map[string]string{}
+			for i := range 1001 {
+				ordered[strconv.Itoa(i)] = "a:4"
+				require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, strconv.Itoa(i), "a:4"))
+			}
 			resume, session := r.stall(&messages.Heartbeat{}), r.Connect(actors.Peer{})
 			for _, request := range requests {
 				session.Submit(request, func(reply messages.Reply) {
@@ -58,7 +63,7 @@ func TestNothingStallsAnOwner(t *testing.T) {
 			defer cancel()
 			err := r.Heartbeat(ctx, &messages.Heartbeat{})
 			if registered, ok := (<-built).(*messages.Registered); ok {
-				require.Equal(t, map[string]string{"t": "a:4"}, registered.OrderConfs)
+				require.Equal(t, ordered, registered.OrderConfs)
 			}
 			require.NoError(t, err)
 		})

@@ -56,15 +56,15 @@ func (c *Call) Forward() { c.owner.Send(c) }
 // Answer replies, unless that has been done.
 func (c *Call) Answer(reply messages.Reply) {
 	if !c.Replies.isIdle() {
-		c.AnswerLater(func() messages.Reply { return reply })
+		c.answerLater(func() messages.Reply { return reply })
 	} else if !c.answered.Swap(true) {
 		defer c.uncount()
 		c.Respond(reply)
 	}
 }
 
-// AnswerLater is Answer for a reply that is built away from the owner.
-func (c *Call) AnswerLater(work Work) {
+// answerLater is Answer for a reply that is built away from the owner.
+func (c *Call) answerLater(work Work) {
 	if !c.answered.Swap(true) {
 		c.Replies.add(c, work)
 		c.uncount()

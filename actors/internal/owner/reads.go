@@ -25,8 +25,8 @@ func (r *Ref) Read(request messages.Request) messages.Reply { return r.read(requ
 // InTurn runs the work of a read, and keeps an owner's long lists to half of the
 // processors: many at once would leave the actors waiting for one. It fails if
 // ctx ends or a stop begins before the work does.
-func (r *Ref) InTurn(ctx context.Context, declaration messages.Declaration, work Work) (messages.Reply, error) {
-	if declaration.Long {
+func (r *Ref) InTurn(ctx context.Context, isLong bool, work Work) (messages.Reply, error) {
+	if isLong {
 		select {
 		case r.turns <- struct{}{}:
 			defer func() { <-r.turns }()
@@ -40,10 +40,15 @@ func (r *Ref) InTurn(ctx context.Context, declaration messages.Declaration, work
 	return work(), nil
 }
 
-func (c *Call) answerRead() {
-	work := c.owner.read(c.Request)
-	c.AnswerLater(func() messages.Reply {
-		reply, err := c.owner.InTurn(context.Background(), c.declaration, work)
+// AnswerLong is Answer for a long reply, which is built in its turn and away
+// from the owner.
+func (c *Call) AnswerLong(work Work) { c.answerInTurn(true, work) }
+
+func (c *Call) answerRead() { c.answerInTurn(c.declaration.Long, c.owner.read(c.Request)) }
+
+func (c *Call) answerInTurn(isLong bool, work Work) {
+	c.answerLater(func() messages.Reply {
+		reply, err := c.owner.InTurn(context.Background(), isLong, work)
 		if err != nil {
 			return StoppedReply()
 		}

@@ -18,7 +18,8 @@ func TestLongListsTakeTurnsByOwnerUntilAStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		family, turns := owner.NewFamily(nil, zap.NewNop()), max(1, runtime.GOMAXPROCS(0)/2)
 		busy, other := family.Add("busy", nil, nil), family.Add("other", nil, nil)
-		long, quick := messages.Declaration{Long: true}, func() messages.Reply { return &messages.Done{} }
+		const long, short = true, false
+		quick := func() messages.Reply { return &messages.Done{} }
 		var built, refused atomic.Int64
 		for range 10 * turns {
 			go func() {
@@ -36,7 +37,7 @@ func TestLongListsTakeTurnsByOwnerUntilAStop(t *testing.T) {
 		began := time.Now()
 		_, err := other.InTurn(t.Context(), long, quick)
 		require.NoError(t, err)
-		_, err = busy.InTurn(t.Context(), messages.Declaration{}, quick)
+		_, err = busy.InTurn(t.Context(), short, quick)
 		require.NoError(t, err)
 		require.Zero(t, time.Since(began))
 

@@ -15,6 +15,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// The RouteActor copies up to so many ordered topics itself, in microseconds.
+const maxCopiedOrderConfs = 1000
+
 type (
 	// Evict asks to remove a broker whose lease has run out. It is declined if a
 	// heartbeat has come since.
@@ -100,10 +103,11 @@ func (a *routeActor) write(ctx actor.Context, c *owner.Call) {
 		c.Answer(refusal)
 		return
 	}
-	// The rules would copy the ordered topics' table into a registration's reply.
-	// It can be large, so they get an empty one, and the copy is made elsewhere.
+	// The rules copy the ordered topics' table into a registration's reply.
+	// If it is long they get an empty one, and the copy is made elsewhere.
 	orderConfs := a.reader.config.Load().OrderConfs()
-	if orderConfs != nil {
+	isLong := len(orderConfs) > maxCopiedOrderConfs
+	if env.OrderConfs = orderConfs; isLong {
 		env.OrderConfs = map[string]string{}
 	}
 	outcome := a.tables.Apply(c.Request, env)
@@ -115,8 +119,8 @@ func (a *routeActor) write(ctx actor.Context, c *owner.Call) {
 	}
 	a.commit(ctx, outcome)
 
-	if reply, ok := outcome.Reply.(*messages.Registered); ok && reply.OrderConfs != nil {
-		c.AnswerLater(func() messages.Reply {
+	if reply, ok := outcome.Reply.(*messages.Registered); ok && isLong && reply.OrderConfs != nil {
+		c.AnswerLong(func() messages.Reply {
 			reply.OrderConfs = maps.Clone(orderConfs)
 			return reply
 		})
