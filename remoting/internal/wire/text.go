@@ -10,10 +10,17 @@ import (
 // Replacement stands in for bytes that are not UTF-8, as it does in Java.
 const Replacement = string(utf8.RuneError)
 
-// plainLength returns how many of text's first bytes stand for themselves in a
-// JSON string.
+// plainBytes says which bytes stand for themselves in a JSON string.
+var plainBytes = func() (table [256]bool) {
+	for c := ' '; c < utf8.RuneSelf; c++ {
+		table[c] = c != '"' && c != '\\'
+	}
+	return table
+}()
+
+// plainLength returns how many of text's first bytes are plain.
 func plainLength(text string) (n int) {
-	for n < len(text) && text[n] >= ' ' && text[n] < utf8.RuneSelf && text[n] != '"' && text[n] != '\\' {
+	for n < len(text) && plainBytes[text[n]] {
 		n++
 	}
 	return n
