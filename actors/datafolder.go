@@ -6,7 +6,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
@@ -14,10 +13,10 @@ import (
 
 // dataFolder is a name server's snapshots. Without a store, it saves nothing.
 type dataFolder struct {
-	store               *persistence.Store
-	keepsRoutes         bool
-	log                 *zap.Logger
-	kvSaves, routeSaves owner.Saves
+	store       *persistence.Store
+	keepsRoutes bool
+	log         *zap.Logger
+	counters    *counters
 }
 
 // open returns what the folder holds.
@@ -70,14 +69,14 @@ func (d *dataFolder) saveKV(kv persistence.KV) error {
 	if d.store == nil {
 		return nil
 	}
-	return d.kvSaves.Measure(func() error { return d.store.SaveKV(kv) })
+	return d.counters.kvSaves.measure(func() error { return d.store.SaveKV(kv) })
 }
 
 func (d *dataFolder) saveRoutes(view *routing.View) error {
 	if !d.keepsRoutes {
 		return nil
 	}
-	return d.routeSaves.Measure(func() error {
+	return d.counters.routeSaves.measure(func() error {
 		payload, err := view.MarshalBinary()
 		if err != nil {
 			return err

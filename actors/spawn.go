@@ -35,7 +35,7 @@ func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
 		return nil, fmt.Errorf("invalid settings (start from messages.DefaultSettings): %w", err)
 	}
 	log := cmp.Or(config.Logger, zap.NewNop())
-	folder := &dataFolder{log: log}
+	folder := &dataFolder{log: log, counters: newCounters()}
 	storedKV, storedRoutes, err := folder.open(initial)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
 	family := owner.NewFamily(parent.ActorSystem(), log)
 	ns := &NameServer{
 		family: family, settings: settingsReader, routes: route.NewReader(family, routesReader, kvReader, settingsReader),
-		counters: newCounters(folder),
+		counters: folder.counters,
 	}
 	ns.API = ns.ask
 	s := newSupervisor(family, ns.counters)

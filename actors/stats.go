@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -34,7 +33,7 @@ func (ns *NameServer) Stats() Stats {
 	stats := Stats{
 		Channels: int(c.channels.Load()), Watches: ns.sessions.watches.Count(),
 		MailboxDepth: map[string]int{}, Late: map[string]time.Duration{}, Restarts: map[string]uint64{}, Departures: map[messages.Reason]uint64{},
-		KVSnapshots: snapshotStats(c.kvSaves), RouteSnapshots: snapshotStats(c.routeSaves),
+		KVSnapshots: c.kvSaves.read(), RouteSnapshots: c.routeSaves.read(),
 	}
 	for _, ref := range ns.family.Members() {
 		stats.MailboxDepth[ref.Name()], stats.Late[ref.Name()], stats.Restarts[ref.Name()] = ref.MailboxDepth(), ref.Late(), ref.Restarts()
@@ -45,19 +44,14 @@ func (ns *NameServer) Stats() Stats {
 	return stats
 }
 
-func snapshotStats(saves *owner.Saves) (s SnapshotStats) {
-	s.Attempts, s.Failures, s.Time = saves.Totals()
-	return s
-}
-
 type counters struct {
 	channels            atomic.Int64
 	departures          map[messages.Reason]*atomic.Uint64 // Never written to once made.
-	kvSaves, routeSaves *owner.Saves
+	kvSaves, routeSaves saveCounter
 }
 
-func newCounters(folder *dataFolder) *counters {
-	return &counters{kvSaves: &folder.kvSaves, routeSaves: &folder.routeSaves, departures: map[messages.Reason]*atomic.Uint64{
+func newCounters() *counters {
+	return &counters{departures: map[messages.Reason]*atomic.Uint64{
 		messages.ReasonUnregistered: {}, messages.ReasonDisconnected: {}, messages.ReasonTimeout: {},
 		messages.ReasonReplaced: {}, messages.ReasonStale: {}, messages.ReasonMoved: {},
 	}}
@@ -67,4 +61,25 @@ func (c *counters) countDepartures(change route.Change) {
 	for _, departure := range change.Departed {
 		c.departures[departure.Reason].Add(1)
 	}
+}
+
+// saveCounter counts attempts to write one kind of snapshot.
+type saveCounter struct {
+	attempts, failures atomic.Uint64
+	time               atomic.Int64
+}
+
+func (s *saveCounter) measure(save func() error) error {
+	start := time.Now()
+	err := save()
+	s.time.Add(int64(time.Since(start)))
+	s.attempts.Add(1)
+	if err != nil {
+		s.failures.Add(1)
+	}
+	return err
+}
+
+func (s *saveCounter) read() SnapshotStats {
+	return SnapshotStats{s.attempts.Load(), s.failures.Load(), time.Duration(s.time.Load())}
 }
