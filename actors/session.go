@@ -27,6 +27,10 @@ type Peer struct {
 	// writes have been answered. Its reads then wait for no write, however slow,
 	// and its writes hold up no read.
 	AwaitsWrites bool
+	// LazyRoutes has the events of a watch of topics arrive as
+	// [*routing.LazyEvent], so that the peer can write them out route by route.
+	// EventLagged still arrives as a [*messages.Event].
+	LazyRoutes bool
 }
 
 // Session is one peer's link to the name server, for transports such as
@@ -134,7 +138,8 @@ func (s *session) Submit(request messages.Request, respond func(messages.Reply))
 		return
 	}
 	c := &owner.Call{
-		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner), AwaitsWrites: s.peer.AwaitsWrites,
+		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner),
+		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes,
 	}
 	if declaration.Owner == messages.OwnerRoutes {
 		c.Via = s.channelActor // Once there is one, all take that way, to stay in order.

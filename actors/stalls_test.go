@@ -87,3 +87,29 @@ func TestNothingStallsAnOwner(t *testing.T) {
 		require.ErrorContains(t, r.Healthy(ctx), "route")
 	})
 }
+
+func TestAHeartbeatPassesOthersWorkButNotItsCallersOwn(t *testing.T) {
+	onFakeClock(t, "a lost rack", func(t *testing.T) {
+		r := start(t, setup{})
+		survivor, busy := r.Connect(actors.Peer{}), r.Connect(actors.Peer{})
+		submit(survivor, master("survivor", 0))
+		var rack []actors.Session
+		for i := range 20 {
+			rack = append(rack, r.Connect(actors.Peer{}))
+			submit(rack[i], master(strconv.Itoa(i), 0))
+		}
+		resume := r.stall(&messages.Heartbeat{})
+		for _, session := range rack {
+			session.Close()
+		}
+		advance(0)
+		seen := make(chan int, 3)
+		countBrokers := func(messages.Reply) { seen <- len(r.addrs()) }
+		busy.Submit(&messages.UnregisterBroker{Cluster: "c", Addr: "survivor"}, countBrokers)
+		busy.Submit(&messages.Heartbeat{}, countBrokers)
+		survivor.Submit(&messages.Heartbeat{Cluster: "c", Addr: "survivor"}, countBrokers)
+		advance(0)
+		resume()
+		require.Equal(t, []int{21, 0, 0}, []int{<-seen, <-seen, <-seen})
+	})
+}

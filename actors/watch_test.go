@@ -16,6 +16,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/actors/internal/generate"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -222,5 +223,34 @@ func TestAnEventsSenderTakesAcksAndOtherRequests(t *testing.T) {
 		require.True(t, unwatched)
 		require.Len(t, kinds, 1+changes, "the state, and no change after Unwatch")
 		require.NotContains(t, kinds, messages.EventLagged)
+	})
+}
+
+func TestALazySubscriberLagsOnceItsChangesAreLarge(t *testing.T) {
+	onFakeClock(t, "every route differs", func(t *testing.T) {
+		r, events := start(t, setup{}), make(chan messages.Reply, messages.WatchWindow)
+		join := func(group int) {
+			broker := master(fmt.Sprint("g", group), 0)
+			for i := range int32(1000) {
+				broker.Topics = append(broker.Topics, messages.TopicConfig{Name: fmt.Sprint(i), ReadQueues: i})
+			}
+			r.register(broker)
+		}
+		join(0)
+		r.Connect(actors.Peer{LazyRoutes: true}).Submit(&messages.Watch{Subject: messages.SubjectTopics}, func(e messages.Reply) { events <- e })
+		state, _ := (<-events).(*routing.LazyEvent)
+		want, _ := r.View().RoutesSince(&routing.View{}, nil)
+		require.Empty(t, state.Routes)
+		require.Equal(t, want, state.Whole().Routes)
+		for group := range 40 {
+			join(1 + group)
+		}
+		advance(0)
+		require.Len(t, events, 31, "16 MiB at 32 bytes for each topic and queue, and the notice")
+		for len(events) > 1 {
+			<-events
+		}
+		last, _ := (<-events).(*messages.Event)
+		require.Equal(t, messages.EventLagged, last.Kind)
 	})
 }

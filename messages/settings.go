@@ -42,6 +42,12 @@ type Settings struct {
 	MaxNameBytes                    int
 	MaxKVValueBytes                 int
 	MaxKVBytes                      int
+	MaxBrokers                      int
+	MaxTopics                       int
+	MaxMappings                     int
+	MaxFilterServers                int
+	MaxHTTPConnections              int
+	MaxGatewayConnections           int
 	MaxConnections                  int
 	MaxBufferedBytes                int
 	MaxRequestsInFlight             int
@@ -99,7 +105,13 @@ func (s *Settings) All() []Setting {
 		size(&s.MaxNameBytes, "maxNameBytes", "1024", 1, 1<<20, "longest name, address, namespace or key that is stored"),
 		size(&s.MaxKVValueBytes, "maxKvValueBytes", "1048576", 1, 16<<20, "largest KV value"),
 		size(&s.MaxKVBytes, "maxKvBytes", "67108864", 1, 1<<30, "total size of KV; every write rewrites it all"),
+		number(&s.MaxBrokers, "maxBrokers", "100000", 0, most, "most brokers; 0 is no limit"),
+		number(&s.MaxTopics, "maxTopics", "10000000", 0, most, "most topics, which cost about 150 bytes each; 0 is no limit"),
+		number(&s.MaxMappings, "maxMappings", "10000000", 0, most, "most static-topic mappings, each of one topic on one group; 0 is no limit"),
+		number(&s.MaxFilterServers, "maxFilterServers", "100000", 0, most, "most filter servers of one broker; 0 is no limit"),
 		number(&s.MaxConnections, "maxConnections", "65536", 1, most, "most connections at once; each costs a file descriptor and a few KiB"),
+		number(&s.MaxHTTPConnections, "maxHttpConnections", "1024", 0, most, "most connections to httpAddress at once; 0 is no limit"),
+		number(&s.MaxGatewayConnections, "maxGatewayConnections", "1024", 0, most, "most actor systems that use gatewayAddress at once; 0 is no limit"),
 		size(&s.MaxBufferedBytes, "maxBufferedBytes", "268435456", 64<<10, math.MaxInt, "memory for requests and replies in transit, over all connections; keep it above maxFrameBytes + maxInflatedBytes"),
 		number(&s.MaxRequestsInFlight, "maxRequestsInFlight", "64", 1, 1<<16, "unanswered writes on one connection before it is held back; higher lets more KV writes share one fsync"),
 		number(&s.StallTimeoutSeconds, "stallTimeoutSeconds", "10", 1, most, "how long a client may stop reading replies, or stop amid a large request, before it is dropped"),

@@ -7,7 +7,8 @@ var watchRequests = []Declaration{
 	write[Unwatch, Done](RoleRead, OwnerWatches),
 }
 
-// WatchWindow is how many events a subscriber may leave unacknowledged.
+// WatchWindow is how many events a subscriber may leave unacknowledged. It may
+// leave fewer if they are changes that hold over 16 MiB between them.
 const WatchWindow = 256
 
 // Subject is what a [Watch] follows.

@@ -1,62 +1,73 @@
 package routing
 
-import "github.com/actor-namesrv/namesrv/messages"
+import (
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
 
 // administer carries out a change to topics that does not come from a registration.
-func (t *Tables) administer(request messages.Request) messages.Reply {
+func (s *step) administer(request messages.Request) messages.Reply {
 	switch r := request.(type) {
 	case *messages.RegisterTopic:
-		t.registerTopic(r)
+		return s.registerTopic(r)
 	case *messages.DeleteTopic:
-		t.deleteTopic(r)
+		s.deleteTopic(r)
 	case *messages.WipeWritePerm:
-		return &messages.TopicCount{Count: t.wipeWritePerm(r.Group)}
+		return &messages.TopicCount{Count: s.wipeWritePerm(r.Group)}
 	case *messages.AddWritePerm:
-		return &messages.TopicCount{Count: t.addWritePerm(r.Group)}
+		return &messages.TopicCount{Count: s.addWritePerm(r.Group)}
 	default:
 		return unsupported(request)
 	}
 	return &messages.Done{}
 }
 
-func (t *Tables) registerTopic(r *messages.RegisterTopic) {
-	for _, q := range r.Queues {
-		if t.groups.get(q.Group) == nil {
-			return
-		}
+func (s *step) registerTopic(r *messages.RegisterTopic) messages.Reply {
+	if len(r.Queues) == 0 || slices.ContainsFunc(r.Queues, func(q messages.Queue) bool { return s.groups.Get(q.Group) == nil }) {
+		return &messages.Done{}
 	}
-	e := t.editor()
-	for _, q := range r.Queues {
-		from, to := t.topics.get(r.Topic), queue{Queue: q}
-		if current, ok := from.queueOf(q.Group); !ok || current != to {
-			e.apply(r.Topic, edit{from: from, to: to})
-		}
+	if refusal := s.checkTopics([]messages.TopicConfig{{Name: r.Topic}}); refusal != nil {
+		return refusal
 	}
+	for _, q := range r.Queues {
+		e := s.editor(q.Group)
+		e.set(e.find(r.Topic), queue{Queue: q})
+		e.finish()
+	}
+	return &messages.Done{}
 }
 
+// deleteTopic builds one layout, and not one for each group that loses the topic.
 func (t *Tables) deleteTopic(r *messages.DeleteTopic) {
-	before := t.topics.get(r.Topic)
-	if before == nil {
-		return
-	}
-	e := t.editor()
-	for _, handle := range before.queues {
-		if q := handle.Value(); r.Cluster == "" || t.groups.get(q.Group).cluster == r.Cluster {
-			e.apply(r.Topic, edit{t.topics.get(r.Topic), q, true})
+	topic, from, _ := t.topics.Entry(r.Topic)
+	var kept []queueHandle
+	var editors []*editor
+	for _, q := range from.content().queues {
+		if group := q.Value().Group; r.Cluster != "" && t.groups.Get(group).cluster != r.Cluster {
+			kept = append(kept, q)
+		} else {
+			e := t.editor(group)
+			e.forget(e.find(topic))
+			editors = append(editors, e)
 		}
+	}
+	if len(editors) > 0 {
+		t.moveTopics([]string{topic}, from, t.layoutOf(kept))
+	}
+	for _, e := range editors {
+		e.finish()
 	}
 }
 
 func (t *Tables) wipeWritePerm(group string) int {
 	return t.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
-		q.Perm &^= messages.PermWrite
-		return q, true
+		return q.withPerm(q.Perm &^ messages.PermWrite), true
 	})
 }
 
 func (t *Tables) addWritePerm(group string) int {
 	return t.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
-		q.Perm = messages.PermRead | messages.PermWrite
-		return q, true
+		return q.withPerm(messages.PermRead | messages.PermWrite), true
 	})
 }

@@ -3,21 +3,17 @@ package routing
 import (
 	"cmp"
 	"slices"
-	"unique"
 
+	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // BrokersSince returns the brokers that are new or changed since old.
 func (v *View) BrokersSince(old *View) []messages.Broker {
 	var brokers []messages.Broker
-	for name := range changedKeys(&old.groups, &v.groups) {
-		if g := v.groups.get(name); g != nil {
-			for _, m := range g.members {
-				if was := old.member(m.key()); was == nil || was.Broker != m.Broker {
-					brokers = append(brokers, m.Broker)
-				}
-			}
+	for _, key := range cow.Changed(old.brokers, v.brokers) {
+		if was, now := old.member(key), v.member(key); now != nil && (was == nil || was.Broker != now.Broker) {
+			brokers = append(brokers, now.Broker)
 		}
 	}
 	slices.SortFunc(brokers, func(a, b messages.Broker) int {
@@ -27,70 +23,65 @@ func (v *View) BrokersSince(old *View) []messages.Broker {
 }
 
 // RoutesSince returns the routes that are new or changed since old, and the
-// topics that are gone. If only names any topics, it looks at just those.
+// topics that are gone. If only names any topics, it looks at just those. Routes
+// share their lists of groups with each other.
 func (v *View) RoutesSince(old *View, only []string) (routes []messages.SharedRoute, removed []string) {
-	regrouped := v.regroupedSince(old)
-	type transition struct{ from, to *layout }
-	looksDifferent := memoized(func(t transition) bool {
-		return t.from == nil || !slices.EqualFunc(t.from.queues, t.to.queues, func(a, b unique.Handle[queue]) bool {
-			return a.Value().Queue == b.Value().Queue && !regrouped[b.Value().Group]
-		})
-	})
-	type content struct {
-		*layout
-		*mappingSet
-	}
-	position := map[content]int{}
+	event := v.EventSince(old, only).Whole()
+	return event.Routes, event.RemovedTopics
+}
 
+// EventSince is RoutesSince without building the routes. Of the event's fields,
+// it sets only RemovedTopics.
+func (v *View) EventSince(old *View, only []string) *LazyEvent {
+	regrouped := v.regroupedSince(old)
 	candidates := slices.Clone(only)
 	if len(only) == 0 {
-		candidates = v.topicsTouchedSince(old, regrouped)
+		candidates = slices.AppendSeq(
+			append(cow.Changed(old.topics, v.topics), cow.Changed(old.mappings, v.mappings)...), v.placements.topicsOn(regrouped...))
 	}
 	slices.Sort(candidates)
+
+	event, position := &LazyEvent{groups: v.groups}, map[storedRoute]int{}
 	for _, topic := range slices.Compact(candidates) {
-		was, now := old.topics.get(topic), content{v.topics.get(topic), v.mappings.get(topic)}
+		was, now := old.storedRoute(topic), v.storedRoute(topic)
 		switch {
-		case now.layout == nil && was != nil:
-			removed = append(removed, topic)
-		case now.layout == nil:
-		case looksDifferent(transition{was, now.layout}) || old.mappings.get(topic) != now.mappingSet:
+		case now.layout == nil && was.layout != nil:
+			event.RemovedTopics = append(event.RemovedTopics, topic)
+		case now.layout != nil && (!now.equal(was) || slices.ContainsFunc(regrouped, now.hasGroup)):
 			i, ok := position[now]
 			if !ok {
-				i, position[now] = len(routes), len(routes)
-				route := messages.Route{Mappings: now.describe(nil)}
-				v.describe(now.layout, false, false, "", &route)
-				routes = append(routes, messages.SharedRoute{Route: route})
+				i, position[now] = len(event.routes), len(event.routes)
+				event.routes = append(event.routes, lazyRoute{storedRoute: now})
 			}
-			routes[i].Topics = append(routes[i].Topics, topic)
+			event.routes[i].topics = append(event.routes[i].topics, topic)
 		}
 	}
-	return routes, removed
+	return event
+}
+
+// storedRoute is a topic's route, apart from its groups' members.
+type storedRoute struct {
+	layout   *layout
+	mappings *mappingSet
+}
+
+func (v *View) storedRoute(topic string) storedRoute {
+	return storedRoute{v.topics.Get(topic), v.mappings.Get(topic)}
+}
+
+func (r storedRoute) equal(other storedRoute) bool {
+	return r.layout.content().digests == other.layout.content().digests && r.mappings == other.mappings
+}
+
+func (r storedRoute) hasGroup(name string) bool {
+	_, found := r.layout.search(name)
+	return found
 }
 
 // regroupedSince returns the groups that a route now shows differently.
-func (v *View) regroupedSince(old *View) map[string]bool {
-	regrouped := map[string]bool{}
-	for name := range changedKeys(&old.groups, &v.groups) {
-		if was, now := old.groups.get(name), v.groups.get(name); was != nil && now != nil && !now.looksLike(was) {
-			regrouped[name] = true
-		}
-	}
-	return regrouped
-}
-
-// topicsTouchedSince returns at least the topics whose route has changed.
-func (v *View) topicsTouchedSince(old *View, regrouped map[string]bool) []string {
-	topics := slices.AppendSeq(slices.Collect(changedKeys(&old.topics, &v.topics)), changedKeys(&old.mappings, &v.mappings))
-	if len(regrouped) == 0 {
-		return topics
-	}
-	isRegrouped := memoized(func(l *layout) bool {
-		return slices.ContainsFunc(l.queues, func(q unique.Handle[queue]) bool { return regrouped[q.Value().Group] })
+func (v *View) regroupedSince(old *View) []string {
+	return slices.DeleteFunc(cow.Changed(old.groups, v.groups), func(name string) bool {
+		was, now := old.groups.Get(name), v.groups.Get(name)
+		return was == nil || now == nil || now.looksLike(was)
 	})
-	for topic, l := range v.topics.all() {
-		if isRegrouped(l) {
-			topics = append(topics, topic)
-		}
-	}
-	return topics
 }

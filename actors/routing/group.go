@@ -20,6 +20,10 @@ type member struct {
 
 func (m *member) key() BrokerKey { return BrokerKey{m.Cluster, m.Addr} }
 
+func (m *member) equal(other *member) bool {
+	return m == other || m.Broker == other.Broker && m.tenure == other.tenure && slices.Equal(m.filterServers, other.filterServers)
+}
+
 // group is immutable once it is in the tables, where it always has a member.
 type group struct {
 	name         string
@@ -42,13 +46,13 @@ func (g *group) clone() *group {
 func (g *group) looksLike(other *group) bool {
 	return other != nil && g.cluster == other.cluster && g.zone == other.zone && g.actingMaster == other.actingMaster &&
 		slices.EqualFunc(g.members, other.members, func(a, b *member) bool {
-			return a.ID == b.ID && a.Addr == b.Addr && slices.Equal(a.filterServers, b.filterServers)
+			return a == b || a.ID == b.ID && a.Addr == b.Addr && slices.Equal(a.filterServers, b.filterServers)
 		})
 }
 
 func (g *group) equal(other *group) bool {
 	return g.looksLike(other) && g.restored == other.restored && g.sweepAt.Equal(other.sweepAt) &&
-		slices.EqualFunc(g.members, other.members, func(a, b *member) bool { return a.Broker == b.Broker && a.tenure == b.tenure })
+		slices.EqualFunc(g.members, other.members, (*member).equal)
 }
 
 func (g *group) find(match func(*member) bool) *member {
@@ -67,6 +71,13 @@ func (g *group) at(addr string) *member {
 }
 
 func (g *group) lowest() *member { return g.members[0] }
+
+// takesTopicsFrom reports whether a registration's topics count: those of the
+// master, or of a slave that will have the lowest id. The group may be nil.
+func (g *group) takesTopicsFrom(r *messages.RegisterBroker) bool {
+	isLower := func(m *member) bool { return m.ID < r.ID && m.Addr != r.Addr }
+	return r.ID == messages.MasterID || r.ActingMaster != messages.ActingMasterUnknown && g.find(isLower) == nil
+}
 
 func (g *group) add(m *member) {
 	i, _ := slices.BinarySearchFunc(g.members, m.ID, func(m *member, id int64) int { return cmp.Compare(m.ID, id) })

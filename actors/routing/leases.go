@@ -1,13 +1,25 @@
 package routing
 
-import "github.com/actor-namesrv/namesrv/messages"
+import (
+	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
+	"github.com/actor-namesrv/namesrv/messages"
+)
 
 func (s *step) grantLease(m *member) {
-	if old := s.brokers.get(m.key()); old != nil && old.Channel != s.Channel {
-		s.Leases = append(s.Leases, LeaseRef{m.key(), old.Channel})
+	if old := s.brokers.Get(m.key()); old == nil || old.Channel != s.Channel {
+		s.endLease(m.key())
+		cow.Include(s.epoch, &s.brokersOn, s.Channel, m.key())
 	}
 	s.Leases = append(s.Leases, LeaseRef{m.key(), s.Channel})
-	s.brokers.set(m.key(), &liveness{Lease{s.Channel, s.Now, s.Now.Add(m.Timeout)}, m.Group})
+	s.brokers.Put(s.epoch, m.key(), &liveness{Lease{s.Channel, s.Now, s.Now.Add(m.Timeout)}, m})
+}
+
+func (s *step) endLease(broker BrokerKey) {
+	if live := s.brokers.Get(broker); live != nil {
+		s.Leases = append(s.Leases, LeaseRef{broker, live.Channel})
+		s.brokers.Delete(s.epoch, broker)
+		cow.Exclude(s.epoch, &s.brokersOn, live.Channel, broker)
+	}
 }
 
 // renew extends a lease and leaves it on its channel. It returns nil for an
@@ -15,9 +27,9 @@ func (s *step) grantLease(m *member) {
 func (s *step) renew(broker BrokerKey) *member {
 	m := s.member(broker)
 	if m != nil {
-		live := *s.brokers.get(broker)
+		live := *s.brokers.Get(broker)
 		live.LastSeen, live.Deadline = s.Now, s.Now.Add(m.Timeout)
-		s.brokers.set(m.key(), &live)
+		s.brokers.Put(s.epoch, m.key(), &live)
 	}
 	return m
 }
@@ -35,7 +47,7 @@ func (s *step) queryDataVersion(r *messages.QueryDataVersion) *messages.VersionS
 // lease to be timed again.
 func (t *Tables) Expire(broker BrokerKey, env Env) Outcome {
 	s := step{Tables: t, Env: env}
-	if live := t.brokers.get(broker); live != nil && live.Channel == env.Channel && !env.Now.Before(live.Deadline) {
+	if live := t.brokers.Get(broker); live != nil && live.Channel == env.Channel && !env.Now.Before(live.Deadline) {
 		s.remove(broker, messages.ReasonTimeout)
 	} else {
 		s.Leases = append(s.Leases, LeaseRef{broker, env.Channel})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -21,38 +22,71 @@ func (s *mappingSet) all() []messages.Mapping {
 	return s.list
 }
 
+func (s *mappingSet) search(group string) (int, bool) {
+	return slices.BinarySearchFunc(s.all(), group, func(m messages.Mapping, group string) int { return cmp.Compare(m.Group, group) })
+}
+
 func (t *Tables) storeMappings(r *messages.RegisterBroker) {
 	for _, m := range r.Mappings {
 		m.Group, m.Scope = cmp.Or(m.Group, r.Group), cmp.Or(m.Scope, defaultScope)
-		m.Queues = slices.Clone(m.Queues)
-		slices.SortStableFunc(m.Queues, func(a, b messages.QueueID) int { return cmp.Compare(a.Logical, b.Logical) })
-		m.Queues = slices.CompactFunc(m.Queues, func(a, b messages.QueueID) bool { return a.Logical == b.Logical })
-
-		list := t.mappings.get(m.Topic).all()
-		i, found := slices.BinarySearchFunc(list, m.Group, func(m messages.Mapping, group string) int {
-			return cmp.Compare(m.Group, group)
-		})
-		after := list[i:]
-		if found {
-			if sameMapping(list[i], m) {
-				continue
-			}
-			after = after[1:]
+		t.storeMapping(m)
+		if t.topics.Get(m.Topic) == nil {
+			cow.Include(t.epoch, &t.awaited, r.Group, m.Topic)
 		}
-		t.mappings.set(m.Topic, &mappingSet{slices.Concat(list[:i], []messages.Mapping{m}, after)})
-		t.changed = true
 	}
 }
 
-// dropOrphanMappings bounds the life of mappings that arrived ahead of their
-// topic, as in a split registration, when the topic never came.
-func (t *Tables) dropOrphanMappings() {
-	hasGroup := func(m messages.Mapping) bool { return t.groups.get(m.Group) != nil }
-	for topic, set := range t.mappings.all() {
-		if t.topics.get(topic) == nil && !slices.ContainsFunc(set.list, hasGroup) {
-			t.mappings.delete(topic)
+func (t *Tables) storeMapping(m messages.Mapping) {
+	m.Queues = slices.Clone(m.Queues)
+	slices.SortStableFunc(m.Queues, func(a, b messages.QueueID) int { return cmp.Compare(a.Logical, b.Logical) })
+	m.Queues = slices.CompactFunc(m.Queues, func(a, b messages.QueueID) bool { return a.Logical == b.Logical })
+
+	set := t.mappings.Get(m.Topic)
+	i, found := set.search(m.Group)
+	before, after := set.all()[:i], set.all()[i:]
+	switch {
+	case !found:
+		t.mappingCount++
+	case sameMapping(after[0], m):
+		return
+	default:
+		after = after[1:]
+	}
+	t.mappings.Put(t.epoch, m.Topic, &mappingSet{slices.Concat(before, []messages.Mapping{m}, after)})
+	t.changed = true
+}
+
+func (t *Tables) dropMappings(topic string) {
+	t.mappingCount -= len(t.mappings.Get(topic).all())
+	t.mappings.Delete(t.epoch, topic)
+}
+
+// topicCame ends a group's wait for a topic whose mappings came ahead of it, as
+// they can in a split registration.
+func (t *Tables) topicCame(group, topic string) { cow.Exclude(t.epoch, &t.awaited, group, topic) }
+
+// dropOrphanMappings ends the waits of a group that is gone.
+func (t *Tables) dropOrphanMappings(group string) {
+	topics := t.awaited.Get(group)
+	t.awaited.Delete(t.epoch, group)
+	for topic := range topics.Keys() {
+		t.awaitOrDrop(topic)
+	}
+}
+
+// awaitOrDrop keeps mappings without a topic only while a group that they name
+// may still bring it.
+func (t *Tables) awaitOrDrop(topic string) {
+	if t.topics.Get(topic) != nil {
+		return
+	}
+	for _, m := range t.mappings.Get(topic).all() {
+		if t.groups.Get(m.Group) != nil {
+			cow.Include(t.epoch, &t.awaited, m.Group, topic)
+			return
 		}
 	}
+	t.dropMappings(topic)
 }
 
 func sameMapping(a, b messages.Mapping) bool {

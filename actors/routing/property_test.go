@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 
 func requireConsistent(t require.TestingT, v *View) {
 	members := 0
-	for name, g := range v.groups.all() {
+	for name, g := range v.groups.All() {
 		require.NotEmpty(t, g.members, name)
 		for i, m := range g.members {
 			require.True(t, i == 0 || g.members[i-1].ID < m.ID, "ids are repeated or out of order")
@@ -30,15 +31,53 @@ func requireConsistent(t require.TestingT, v *View) {
 			members++
 		}
 	}
-	require.Equal(t, members, v.brokers.size, "leases without a member")
+	require.Equal(t, members, v.brokers.Len(), "leases without a member")
 	require.Len(t, slices.Collect(v.Topics()), v.TopicCount())
-	for topic, l := range v.topics.all() {
+	for topic, l := range v.topics.All() {
 		require.NotEmpty(t, l.queues, topic)
 		for i, q := range l.queues {
-			require.NotNil(t, v.groups.get(q.Value().Group), "%s has queues on a group that is gone", topic)
+			require.NotNil(t, v.groups.Get(q.Value().Group), "%s has queues on a group that is gone", topic)
 			require.True(t, i == 0 || l.queues[i-1].Value().Group < q.Value().Group, "queues are repeated or out of order")
 		}
 	}
+	requireIndexed(t, v)
+}
+
+// requireIndexed works each index out anew from the tables.
+func requireIndexed(t require.TestingT, v *View) {
+	uses, topicsOf, placed := map[*layout]int{}, map[string][]string{}, map[digest]int{}
+	for _, topic := range slices.Sorted(v.Topics()) {
+		l := v.topics.Get(topic)
+		uses[l]++
+		placed[l.ofGroups]++
+		for _, q := range l.queues {
+			topicsOf[q.Value().Group] = append(topicsOf[q.Value().Group], topic)
+		}
+	}
+	for l, topics := range uses {
+		require.Equal(t, (&Tables{}).layoutOf(l.queues).digests, l.digests)
+		require.True(t, usedLayout{l, topics} == v.layouts.Get(l.ofQueues), "equal layouts are apart, or miscounted")
+		require.Equal(t, placed[l.ofGroups], v.placements.topics.Get(v.placements.ids.Get(l.ofGroups)).Len())
+	}
+	for group, topics := range topicsOf {
+		require.Equal(t, topics, slices.Sorted(v.placements.topicsOn(group)))
+		require.Len(t, topics, v.origins.Get(group).queues)
+		require.Subset(t, topics, slices.Collect(v.origins.Get(group).others.Keys()))
+	}
+	require.Equal(t, []int{len(uses), len(placed), len(placed), len(topicsOf), len(topicsOf)},
+		[]int{v.layouts.Len(), v.placements.ids.Len(), v.placements.topics.Len(), v.placements.of.Len(), v.origins.Len()}, "leftovers")
+
+	leases, mappings := 0, 0
+	for channel, brokers := range v.brokersOn.All() {
+		for broker := range brokers.Keys() {
+			require.Equal(t, channel, v.brokers.Get(broker).Channel)
+			leases++
+		}
+	}
+	for _, set := range v.mappings.All() {
+		mappings += len(set.list)
+	}
+	require.Equal(t, []int{v.brokers.Len(), v.mappingCount}, []int{leases, mappings})
 }
 
 // dump is everything that a reader of v can see, apart from who is provisional.
@@ -78,10 +117,12 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 				}
 			},
 			"restart": func(t *rapid.T) {
+				before := queuesOf(previous)
 				data, err := previous.MarshalBinary()
 				require.NoError(t, err)
 				previous, err = Restore(data, env.Now)
 				require.NoError(t, err)
+				require.Equal(t, before, queuesOf(previous))
 				tables = previous.Thaw()
 			},
 			"": func(t *rapid.T) {
@@ -97,7 +138,9 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 		for channel := range Channel(4) {
 			tables.Disconnect(Env{Settings: env.Settings, Channel: channel})
 		}
-		require.Equal(t, []int{0, 0, 0, 0}, []int{tables.groups.size, tables.brokers.size, tables.topics.size, tables.mappings.size})
+		require.Equal(t, []int{0, 0, 0, 0}, []int{tables.groups.Len(), tables.brokers.Len(), tables.topics.Len(), tables.mappings.Len()})
+		require.Zero(t, tables.awaited.Len())
+		requireIndexed(t, &tables.View)
 	})
 }
 
@@ -126,6 +169,56 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 			}
 		}
 	})
+}
+
+// sharing says which topics share a layout, and which a placement, by naming the
+// first topic that has it.
+func sharing(v *View) (lines []string) {
+	layouts, placements := map[*layout]string{}, map[placementID]string{}
+	for _, topic := range slices.Sorted(v.Topics()) {
+		l := v.topics.Get(topic)
+		id := v.placements.ids.Get(l.ofGroups)
+		layouts[l], placements[id] = cmp.Or(layouts[l], topic), cmp.Or(placements[id], topic)
+		lines = append(lines, fmt.Sprint(topic, " as ", layouts[l], " with ", placements[id]))
+	}
+	return append(lines, fmt.Sprint(v.layouts.Len(), v.placements.topics.Len()))
+}
+
+func TestHistoriesThatEndInTheSameRoutesEndWithTheSameSharing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		env := Env{Settings: messages.DefaultSettings(), Now: epoch}
+		aged, fresh := &Tables{}, &Tables{}
+		for _, request := range rapid.SliceOfN(generate.RouteWrite(), 10, 80).Draw(t, "history") {
+			aged.Apply(request, env)
+			aged.Freeze()
+		}
+		for _, g := range aged.Groups() {
+			fresh.Apply(&messages.RegisterBroker{Group: g.Name, Addr: g.Name}, env)
+		}
+		route := func(v *Tables, topic string) (r messages.Route) {
+			v.Route(messages.GetRoute{Topic: topic}, env, &r, nil)
+			return r
+		}
+		for _, topic := range rapid.Permutation(slices.Sorted(aged.Topics())).Draw(t, "order") {
+			fresh.Apply(&messages.RegisterTopic{Topic: topic, Queues: route(aged, topic).Queues}, env)
+			require.Equal(t, route(aged, topic).Queues, route(fresh, topic).Queues)
+		}
+		require.Equal(t, sharing(&fresh.View), sharing(&aged.View))
+	})
+}
+
+// queuesOf has every queue with its origin, as a restart leaves it.
+func queuesOf(v *View) map[[2]string]queue {
+	queues := map[[2]string]queue{}
+	for group := range v.groups.Keys() {
+		e := v.Thaw().editor(group)
+		for topic := range v.placements.topicsOn(group) {
+			q := e.find(topic).queue
+			q.restored = true
+			queues[[2]string{group, topic}] = q
+		}
+	}
+	return queues
 }
 
 func FuzzRestore(f *testing.F) {

@@ -2,8 +2,8 @@ package routing
 
 import (
 	"fmt"
+	"iter"
 	"slices"
-	"unique"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -27,7 +27,7 @@ func (v *View) Answer(request messages.Request, env Env) messages.Reply {
 		return &messages.Clusters{Groups: v.Groups()}
 	case *messages.GetMembers:
 		var shown messages.Group
-		if g := v.groups.get(r.Group); g != nil {
+		if g := v.groups.Get(r.Group); g != nil {
 			g.describe(&shown, false)
 		}
 		return &messages.Members{Cluster: r.Cluster, Group: r.Group, Members: shown.Members}
@@ -38,58 +38,46 @@ func (v *View) Answer(request messages.Request, env Env) messages.Reply {
 }
 
 func (v *View) listTopics(r *messages.ListTopics, settings *messages.Settings) messages.Reply {
-	flagged := func(mask, want int32) func(*layout) bool {
-		return func(l *layout) bool { return l.queues[0].Value().SysFlag&mask == want }
-	}
 	enabled := settings.EnableTopicList
-	var match func(*layout) bool
+	var topics iter.Seq[string]
 	switch r.Filter {
 	case messages.SystemTopics:
 		return v.systemTopics()
 	case messages.AllTopics:
-		enabled, match = settings.EnableAllTopicList, func(*layout) bool { return true }
+		enabled, topics = settings.EnableAllTopicList, v.Topics()
 	case messages.ClusterTopics:
-		match = v.inCluster(r.Cluster)
+		topics = v.placements.topicsOn(v.groupsIn(r.Cluster)...)
 	case messages.UnitTopics:
-		match = flagged(flagUnit, flagUnit)
+		topics = v.flagged(flagUnit, flagUnit)
 	case messages.UnitSubscribedTopics:
-		match = flagged(flagUnitSubscribed, flagUnitSubscribed)
+		topics = v.flagged(flagUnitSubscribed, flagUnitSubscribed)
 	case messages.UnitSubscribedOnlyTopics:
-		match = flagged(flagUnit|flagUnitSubscribed, flagUnitSubscribed)
+		topics = v.flagged(flagUnit|flagUnitSubscribed, flagUnitSubscribed)
 	default:
 		return messages.ErrFailed.With(fmt.Sprintf("unknown topic filter %d", r.Filter))
 	}
 	if !enabled {
 		return messages.ErrFailed.With("disable") // Java's whole remark.
 	}
-	list := &messages.TopicList{}
-	for name, l := range v.topics.all() {
-		if match(l) {
-			list.Topics = append(list.Topics, name)
+	return &messages.TopicList{Topics: slices.Sorted(topics)}
+}
+
+func (v *View) groupsIn(cluster string) (names []string) {
+	for name, g := range v.groups.All() {
+		if g.cluster == cluster {
+			names = append(names, name)
 		}
 	}
-	slices.Sort(list.Topics)
-	return list
+	return names
 }
 
-func (v *View) inCluster(cluster string) func(*layout) bool {
-	return memoized(func(l *layout) bool {
-		return slices.ContainsFunc(l.queues, func(q unique.Handle[queue]) bool {
-			return v.groups.get(q.Value().Group).cluster == cluster
-		})
-	})
-}
-
-// memoized makes a test of every topic cost one test of each layout.
-func memoized[K comparable](test func(K) bool) func(K) bool {
-	known := map[K]bool{}
-	return func(key K) bool {
-		result, ok := known[key]
-		if !ok {
-			result = test(key)
-			known[key] = result
+func (v *View) flagged(mask, want int32) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for topic, l := range v.topics.All() {
+			if l.queues[0].Value().SysFlag&mask == want && !yield(topic) {
+				return
+			}
 		}
-		return result
 	}
 }
 

@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	key := BrokerKey{r.Cluster, r.Addr}
-	before := s.groups.get(r.Group)
+	before := s.groups.Get(r.Group)
 	holder := before.holder(r.ID)
 	if holder != nil && holder.Addr != r.Addr && holder.Version.StateVersion > r.Version.StateVersion {
 		s.remove(key, messages.ReasonStale)
@@ -22,13 +21,17 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 		return messages.ErrFailed.With(fmt.Sprintf(
 			"broker %s is not registered as id %d of %s, so it must send all its topics, not a one-topic update", r.Addr, r.ID, r.Group))
 	}
+	if refusal := s.checkRegistration(r, before); refusal != nil {
+		s.renew(key) // A broker that has outgrown a limit keeps what it has.
+		return refusal
+	}
 	if m := s.member(key); m != nil && m.Group != r.Group {
 		s.remove(key, messages.ReasonMoved)
 	}
 
 	previous := s.member(key)
 	g, m := s.seat(r, previous)
-	if r.ID == messages.MasterID || r.ActingMaster != messages.ActingMasterUnknown && g.lowest() == m {
+	if before.takesTopicsFrom(r) {
 		isNews := holder == nil || previous == nil || previous.Version != r.Version
 		s.declareTopics(r, m.tenure, isNews)
 		s.storeMappings(r)
@@ -47,7 +50,7 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 // seat puts the broker at its id in its group. previous is its current place.
 func (s *step) seat(r *messages.RegisterBroker, previous *member) (*group, *member) {
 	g := &group{name: r.Group}
-	if old := s.groups.get(r.Group); old != nil {
+	if old := s.groups.Get(r.Group); old != nil {
 		g = old.clone()
 		if old.cluster != r.Cluster {
 			s.FormerCluster = old.cluster
@@ -81,6 +84,9 @@ func (s *step) seat(r *messages.RegisterBroker, previous *member) (*group, *memb
 		m.tenure = s.lastTenure
 		s.Joined = append(s.Joined, m.Broker)
 	}
+	if previous != nil && m.equal(previous) {
+		m = previous // The group in the tables may stay as it is, and the lease must lead to its member.
+	}
 	g.add(m)
 	if r.ID == messages.MasterID && !isUpdate && g.restored && g.sweepAt.IsZero() {
 		g.sweepAt = s.Now.Add(sweepDelay)
@@ -97,7 +103,8 @@ func (s *step) declareTopics(r *messages.RegisterBroker, current tenure, isNews 
 	if s.Settings.DeleteTopicWithBrokerRegistration && len(r.Mappings) == 0 {
 		s.dropUndeclared(r)
 	}
-	e, unchanged := s.editor(), s.fingerprintsFor(r.Group, len(r.Topics))
+	e := s.editor(r.Group)
+	e.unchanged = s.fingerprintsFor(r.Group, max(len(r.Topics), e.origins.queues))
 	var declared queue
 	var mark fingerprint
 	for i := range r.Topics {
@@ -106,10 +113,11 @@ func (s *step) declareTopics(r *messages.RegisterBroker, current tenure, isNews 
 			declared = declaredQueue(r, topic, current)
 			mark = fingerprintOf(declared)
 		}
-		if f := mark.on(topic.Name); !unchanged.has(f) && e.declare(topic.Name, declared, isNews, r.ID == messages.MasterID) {
-			unchanged.add(f)
+		if f := mark.on(topic.Name); !e.unchanged.has(f) && e.declare(topic.Name, declared, isNews, r.ID == messages.MasterID) {
+			e.unchanged.add(f)
 		}
 	}
+	e.finish()
 }
 
 func sameQueues(a, b *messages.TopicConfig) bool {
@@ -118,28 +126,25 @@ func sameQueues(a, b *messages.TopicConfig) bool {
 
 func declaredQueue(r *messages.RegisterBroker, topic *messages.TopicConfig, current tenure) queue {
 	q := queue{
-		Queue: messages.Queue{Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues, Perm: topic.Perm, SysFlag: topic.SysFlag},
-		setBy: current, declaredPerm: topic.Perm,
+		Queue:  messages.Queue{Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues, Perm: topic.Perm, SysFlag: topic.SysFlag},
+		origin: origin{setBy: current},
 	}
 	if r.ID != messages.MasterID && r.ActingMaster == messages.ActingMasterOn {
-		q.Perm &^= messages.PermWrite
+		return q.withPerm(q.Perm &^ messages.PermWrite)
 	}
 	return q
 }
 
 // declare reports whether the topic now has exactly the declared queue.
 func (e *editor) declare(topic string, declared queue, isNews, byMaster bool) bool {
-	from := e.topics.get(topic)
-	current, exists := from.queueOf(declared.Group)
-	next := current
-	if isNews || !exists || byMaster && current.outdatedBy(declared) {
+	current := e.find(topic)
+	next := current.queue
+	if isNews || !current.hasQueue || byMaster && next.outdatedBy(declared) {
 		next = declared
 	} else if byMaster {
 		next.restored = false
 	}
-	if !exists || next != current {
-		e.apply(strings.Clone(topic), edit{from: from, to: next}) // A registration's names share one string.
-	}
+	e.set(current, next)
 	return next == declared
 }
 
@@ -147,8 +152,8 @@ func (e *editor) declare(topic string, declared queue, isNews, byMaster bool) bo
 // master's declared one. The DataVersion cannot tell, because the parts of a
 // split registration share one.
 func (q queue) outdatedBy(declared queue) bool {
-	q.Perm, q.restored = q.declaredPerm, false
-	return q.setBy != 0 && q != declared
+	q.restored = false
+	return q.setBy != 0 && q.withPerm(q.declaredPerm()) != declared
 }
 
 func (t *Tables) dropUndeclared(r *messages.RegisterBroker) {

@@ -9,7 +9,7 @@ import (
 func (s *step) unregister(r *messages.UnregisterBroker) {
 	key := BrokerKey{r.Cluster, r.Addr}
 	// Like Java's server, find the address in the named group whatever its cluster.
-	if m := s.groups.get(r.Group).at(r.Addr); m != nil {
+	if m := s.groups.Get(r.Group).at(r.Addr); m != nil {
 		key = m.key()
 	}
 	s.remove(key, messages.ReasonUnregistered)
@@ -22,7 +22,7 @@ func (s *step) remove(broker BrokerKey, reason messages.Reason) {
 		return
 	}
 	s.forget(m, reason)
-	g := s.groups.get(m.Group).clone()
+	g := s.groups.Get(m.Group).clone()
 	wasLowest := g.lowest() == m
 	g.vacate(m)
 	if len(g.members) == 0 {
@@ -52,17 +52,16 @@ func (g *group) vacate(m *member) {
 
 // forget ends m's lease; the caller takes it out of its group.
 func (s *step) forget(m *member, reason messages.Reason) {
-	s.Leases = append(s.Leases, LeaseRef{m.key(), s.brokers.get(m.key()).Channel})
+	s.endLease(m.key())
 	s.Departed = append(s.Departed, messages.Departure{Broker: m.Broker, Reason: reason})
-	s.brokers.delete(m.key())
 }
 
 func (t *Tables) removeGroup(name string) {
-	t.groups.delete(name)
+	t.groups.Delete(t.epoch, name)
 	delete(t.unchanged, name)
 	t.changed = true
 	t.rewriteQueues(name, func(_ string, q queue) (queue, bool) { return q, false })
-	t.dropOrphanMappings()
+	t.dropOrphanMappings(name)
 }
 
 // announceLowest tells a group that its lowest id is now another, because
@@ -81,6 +80,6 @@ func (s *step) announceLowest(g *group, joined *member, offlineAddr string) {
 		if joined != nil {
 			notice.HAAddr = joined.HAAddr
 		}
-		s.Notices = append(s.Notices, Notice{s.brokers.get(m.key()).Channel, notice})
+		s.Notices = append(s.Notices, Notice{s.brokers.Get(m.key()).Channel, notice})
 	}
 }

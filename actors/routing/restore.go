@@ -3,10 +3,10 @@ package routing
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 	"unique"
 
-	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
@@ -27,33 +27,26 @@ func Restore(data []byte, now time.Time) (*View, error) {
 			return nil, fmt.Errorf("group %q: %w", g.Name, err)
 		}
 	}
-	queues := make([]unique.Handle[queue], len(saved.Queues))
-	for i, q := range saved.Queues {
-		if s.groups.get(q.Group) == nil {
-			return nil, fmt.Errorf("queues on the unknown group %q", q.Group)
-		}
-		queues[i] = unique.Make(q.restore())
-	}
-	for _, l := range saved.Layouts {
-		if err := s.restoreLayout(l, queues); err != nil {
-			return nil, err
-		}
+	if err := s.restoreTopics(saved); err != nil {
+		return nil, err
 	}
 	for _, m := range saved.Mappings {
-		s.storeMappings(&messages.RegisterBroker{Mappings: []messages.Mapping{m.restore()}})
+		s.storeMapping(m.restore())
 	}
-	s.dropOrphanMappings()
+	for _, topic := range slices.Collect(s.mappings.Keys()) {
+		s.awaitOrDrop(topic)
+	}
 	return s.Freeze(), nil
 }
 
 func (s *step) restoreGroup(saved savedGroup) error {
-	if len(saved.Members) == 0 || s.groups.get(saved.Name) != nil {
+	if len(saved.Members) == 0 || s.groups.Get(saved.Name) != nil {
 		return errors.New("it is empty or repeated")
 	}
 	g := &group{name: saved.Name, cluster: saved.Cluster, zone: saved.Zone, actingMaster: saved.ActingMaster, restored: true}
 	for _, savedMember := range saved.Members {
 		m := savedMember.restore(g.name)
-		if g.holder(m.ID) != nil || g.at(m.Addr) != nil || s.brokers.get(m.key()) != nil ||
+		if g.holder(m.ID) != nil || g.at(m.Addr) != nil || s.brokers.Get(m.key()) != nil ||
 			m.Timeout <= 0 || m.tenure == 0 || m.tenure > s.lastTenure {
 			return fmt.Errorf("broker %q is repeated or invalid", m.Addr)
 		}
@@ -64,19 +57,52 @@ func (s *step) restoreGroup(saved savedGroup) error {
 	return nil
 }
 
-func (t *Tables) restoreLayout(saved savedLayout, queues []unique.Handle[queue]) error {
-	l := &layout{make([]unique.Handle[queue], len(saved.Queues))}
+// restoredQueue has what every layout with the queue needs, worked out once.
+type restoredQueue struct {
+	handle queueHandle
+	origin origin
+	editor *editor // Of its group.
+}
+
+func (t *Tables) restoreTopics(saved savedTables) error {
+	queues, editors := make([]restoredQueue, len(saved.Queues)), map[string]*editor{}
+	for name := range t.groups.Keys() {
+		editors[name] = t.editor(name)
+	}
+	for i, savedQueue := range saved.Queues {
+		q := savedQueue.restore()
+		if queues[i] = (restoredQueue{unique.Make(q.Queue), q.origin, editors[q.Group]}); queues[i].editor == nil {
+			return fmt.Errorf("queues on the unknown group %q", q.Group)
+		}
+	}
+	// A group's first origin becomes its usual one.
+	slices.SortFunc(saved.Layouts, func(a, b savedLayout) int { return len(b.Topics) - len(a.Topics) })
+	for _, l := range saved.Layouts {
+		if err := t.restoreLayout(l, queues); err != nil {
+			return err
+		}
+	}
+	for _, e := range editors {
+		e.finish()
+	}
+	return nil
+}
+
+func (t *Tables) restoreLayout(saved savedLayout, queues []restoredQueue) error {
+	handles := make([]queueHandle, len(saved.Queues))
 	for i, n := range saved.Queues {
-		if n < 0 || n >= len(queues) || i > 0 && l.queues[i-1].Value().Group >= queues[n].Value().Group {
+		if n < 0 || n >= len(queues) || i > 0 && handles[i-1].Value().Group >= queues[n].handle.Value().Group {
 			return errors.New("a topic's queues are unknown or out of order")
 		}
-		l.queues[i] = queues[n]
+		handles[i] = queues[n].handle
+		queues[n].editor.origins.add(t.epoch, queues[n].origin, saved.Topics...)
 	}
-	if len(l.queues) == 0 {
-		return errors.New("a topic has no queues")
+	if len(handles) == 0 || len(saved.Topics) == 0 {
+		return errors.New("a topic has no queues, or queues have no topic")
 	}
-	for _, topic := range saved.Topics {
-		t.topics.set(topic, l)
+	want := t.topics.Len() + len(saved.Topics)
+	if t.moveTopics(saved.Topics, nil, t.layoutOf(handles)); t.topics.Len() != want {
+		return errors.New("a topic is repeated")
 	}
 	return nil
 }
@@ -85,7 +111,7 @@ func (t *Tables) restoreLayout(saved savedLayout, queues []unique.Handle[queue])
 // the time named by [Outcome.SweepAt] has come, and returns how many. They
 // belong to topics that were deleted while the server was down.
 func (t *Tables) Sweep(group string, now time.Time) (dropped int) {
-	g := t.groups.get(group)
+	g := t.groups.Get(group)
 	if g == nil || g.sweepAt.IsZero() || now.Before(g.sweepAt) {
 		return 0
 	}

@@ -3,6 +3,7 @@ package routing
 import (
 	"strings"
 
+	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -25,29 +26,29 @@ type Stamp struct {
 // has a stamp (zoned and ordered ones do not). If it returns true, out is left
 // as it is.
 func (v *View) Route(request messages.GetRoute, env Env, out *messages.Route, isKnown func(Stamp) bool) bool {
-	l := v.topics.get(request.Topic)
+	l := v.topics.Get(request.Topic)
 	if l == nil {
 		return false
 	}
-	mappings, zoned := v.mappings.get(request.Topic), strings.TrimSpace(request.Zone) != ""
+	mappings, zoned := v.mappings.Get(request.Topic), strings.TrimSpace(request.Zone) != ""
 	promote := env.Settings.SupportActingMaster && !strings.HasPrefix(request.Topic, memberSyncPrefix)
 	orderConf, ordered := "", false
 	if env.Settings.OrderMessageEnable {
 		orderConf, ordered = env.OrderConfs[request.Topic]
 	}
 	if isKnown == nil || zoned || ordered || !isKnown(Stamp{l, mappings, v.regroupings, promote}) {
-		v.describe(l, promote, zoned, request.Zone, out)
+		l.describe(v.groups, promote, zoned, request.Zone, out)
 		out.Mappings, out.OrderConf, out.Ordered = mappings.describe(out.Mappings), orderConf, ordered
 	}
 	return true
 }
 
-func (v *View) describe(l *layout, promote, zoned bool, zone string, out *messages.Route) {
+func (l *layout) describe(groups cow.Map[string, *group], promote, zoned bool, zone string, out *messages.Route) {
 	out.Groups, out.Queues = resize(out.Groups, len(l.queues)), resize(out.Queues, len(l.queues))
 	n := 0
 	for _, handle := range l.queues {
-		q := handle.Value().Queue
-		g := v.groups.get(q.Group)
+		q := handle.Value()
+		g := groups.Get(q.Group)
 		promoted := promote && g.actingMaster && q.Perm&messages.PermWrite == 0 && g.holder(messages.MasterID) == nil
 		// Other zones' masterless groups stay, so that their messages can be drained.
 		if zoned && !strings.EqualFold(g.zone, zone) && (promoted || g.holder(messages.MasterID) != nil) {

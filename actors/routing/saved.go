@@ -1,8 +1,8 @@
 package routing
 
 import (
+	"fmt"
 	"time"
-	"unique"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/codec"
@@ -71,29 +71,73 @@ func (v *View) MarshalBinary() ([]byte, error) {
 	for _, g := range v.sortedGroups() {
 		saved.Groups = append(saved.Groups, g.save())
 	}
-	layouts, queues := map[*layout]int{}, map[unique.Handle[queue]]int{}
-	for topic, l := range v.topics.all() {
-		at, ok := layouts[l]
-		if !ok {
-			at, layouts[l] = len(saved.Layouts), len(saved.Layouts)
-			positions := make([]int, len(l.queues))
-			for i, q := range l.queues {
-				if _, ok := queues[q]; !ok {
-					queues[q] = len(saved.Queues)
-					saved.Queues = append(saved.Queues, q.Value().save())
-				}
-				positions[i] = queues[q]
-			}
-			saved.Layouts = append(saved.Layouts, savedLayout{Queues: positions})
-		}
-		saved.Layouts[at].Topics = append(saved.Layouts[at].Topics, topic)
-	}
-	for _, set := range v.mappings.all() {
+	v.saveTopics(&saved)
+	for _, set := range v.mappings.All() {
 		for _, m := range set.list {
 			saved.Mappings = append(saved.Mappings, saveMapping(m))
 		}
 	}
 	return codec.Encode(saved)
+}
+
+// saveTopics puts the origins into the queues, where this format has them.
+func (v *View) saveTopics(saved *savedTables) {
+	unusual := map[string]map[string]origin{} // By topic, then group.
+	for group, o := range v.origins.All() {
+		for topic, other := range o.others.All() {
+			if unusual[topic] == nil {
+				unusual[topic] = map[string]origin{}
+			}
+			unusual[topic][group] = other
+		}
+	}
+	type kind struct {
+		*layout
+		unusual string
+	}
+	layouts, queues := map[kind]int{}, queueSaver{v, saved, map[queueHandle]int{}, map[queue]int{}}
+	for topic, l := range v.topics.All() {
+		k := kind{layout: l}
+		if unusual[topic] != nil {
+			k.unusual = fmt.Sprintf("%#v", unusual[topic]) // Sorted, and unambiguous.
+		}
+		at, ok := layouts[k]
+		if !ok {
+			at, layouts[k] = len(saved.Layouts), len(saved.Layouts)
+			saved.Layouts = append(saved.Layouts, savedLayout{Queues: queues.positions(l, unusual[topic])})
+		}
+		saved.Layouts[at].Topics = append(saved.Layouts[at].Topics, topic)
+	}
+}
+
+// queueSaver saves each queue once.
+type queueSaver struct {
+	view  *View
+	saved *savedTables
+	usual map[queueHandle]int
+	all   map[queue]int
+}
+
+func (s queueSaver) positions(l *layout, unusual map[string]origin) []int {
+	positions := make([]int, len(l.queues))
+	for i, handle := range l.queues {
+		q, known := handle.Value(), false
+		if other, isUnusual := unusual[q.Group]; isUnusual {
+			positions[i] = s.position(queue{q, other})
+		} else if positions[i], known = s.usual[handle]; !known {
+			positions[i] = s.position(queue{q, s.view.origins.Get(q.Group).usual})
+			s.usual[handle] = positions[i]
+		}
+	}
+	return positions
+}
+
+func (s queueSaver) position(q queue) int {
+	if _, known := s.all[q]; !known {
+		s.all[q] = len(s.saved.Queues)
+		s.saved.Queues = append(s.saved.Queues, q.save())
+	}
+	return s.all[q]
 }
 
 func (g *group) save() savedGroup {
@@ -120,13 +164,13 @@ func (m savedMember) restore(group string) *member {
 }
 
 func (q queue) save() savedQueue {
-	return savedQueue{q.Group, q.ReadQueues, q.WriteQueues, q.Perm, q.SysFlag, uint64(q.setBy), q.declaredPerm}
+	return savedQueue{q.Group, q.ReadQueues, q.WriteQueues, q.Perm, q.SysFlag, uint64(q.setBy), q.declaredPerm()}
 }
 
 func (q savedQueue) restore() queue {
 	return queue{
-		Queue: messages.Queue{Group: q.Group, ReadQueues: q.Read, WriteQueues: q.Write, Perm: q.Perm, SysFlag: q.SysFlag},
-		setBy: tenure(q.SetBy), declaredPerm: q.DeclaredPerm, restored: true,
+		Queue:  messages.Queue{Group: q.Group, ReadQueues: q.Read, WriteQueues: q.Write, Perm: q.Perm, SysFlag: q.SysFlag},
+		origin: origin{setBy: tenure(q.SetBy), permChanges: q.Perm ^ q.DeclaredPerm, restored: true},
 	}
 }
 

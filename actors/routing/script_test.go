@@ -211,7 +211,7 @@ func describeView(v *View) (lines []string) {
 	}
 	for _, topic := range slices.Sorted(v.Topics()) {
 		words := []string{topic + ":"}
-		for _, q := range v.topics.get(topic).queues {
+		for _, q := range v.topics.Get(topic).queues {
 			words = append(words, fmt.Sprintf("%s(queues=%d perm=%d)", q.Value().Group, q.Value().WriteQueues, q.Value().Perm))
 		}
 		lines = append(lines, strings.Join(words, " "))

@@ -18,7 +18,7 @@ type Tables struct {
 // Thaw returns tables that start from v and leave it as it is.
 func (v *View) Thaw() *Tables {
 	t := &Tables{View: *v}
-	t.disown()
+	t.epoch++
 	return t
 }
 
@@ -28,15 +28,8 @@ func (t *Tables) Freeze() *View {
 		t.revision++
 		t.changed = false
 	}
-	t.disown()
+	t.epoch++
 	return new(t.View)
-}
-
-func (t *Tables) disown() {
-	t.topics.freeze()
-	t.mappings.freeze()
-	t.groups.freeze()
-	t.brokers.freeze()
 }
 
 // Env is what the rules need to know besides the tables and the request.
@@ -97,7 +90,7 @@ func (t *Tables) Apply(request messages.Request, env Env) Outcome {
 	case *messages.QueryDataVersion:
 		s.Reply = s.queryDataVersion(r)
 	default:
-		s.Reply = t.administer(request)
+		s.Reply = s.administer(request)
 	}
 	return s.Outcome
 }
@@ -108,12 +101,12 @@ func unsupported(request messages.Request) *messages.Error {
 
 // putGroup stores g unless nothing about it is new.
 func (t *Tables) putGroup(g *group) {
-	old := t.groups.get(g.name)
+	old := t.groups.Get(g.name)
 	if !g.looksLike(old) {
 		t.regroupings++
 	}
 	if !g.equal(old) {
-		t.groups.set(g.name, g)
+		t.groups.Put(t.epoch, g.name, g)
 		t.changed = true
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -31,18 +32,28 @@ type Lease struct {
 // liveness is kept apart from the groups, so that a heartbeat changes no route.
 type liveness struct {
 	Lease
-	group string
+	member *member
 }
 
 // View is one state of the routing tables. The zero View is empty. Whatever
 // its methods return is a copy.
 type View struct {
-	topics     cowMap[string, *layout]
-	mappings   cowMap[string, *mappingSet]
-	groups     cowMap[string, *group]
-	brokers    cowMap[BrokerKey, *liveness]
-	lastTenure tenure
-	revision   uint64
+	topics   cow.Map[string, *layout]
+	mappings cow.Map[string, *mappingSet] // By topic.
+	groups   cow.Map[string, *group]
+	brokers  cow.Map[BrokerKey, *liveness]
+	origins  cow.Map[string, origins] // By group.
+
+	// The indexes keep a change from visiting more than it concerns.
+	layouts    cow.Map[digest, usedLayout]
+	placements placements
+	brokersOn  cow.Map[Channel, cow.Set[BrokerKey]]
+	awaited    cow.Map[string, cow.Set[string]] // By group: topics whose mappings came ahead of them.
+
+	epoch        cow.Epoch
+	mappingCount int
+	lastTenure   tenure
+	revision     uint64
 	// regroupings counts the changes in how routes show a group.
 	regroupings uint64
 }
@@ -51,22 +62,14 @@ type View struct {
 func (v *View) Revision() uint64 { return v.revision }
 
 // TopicCount returns the number of topics.
-func (v *View) TopicCount() int { return v.topics.size }
+func (v *View) TopicCount() int { return v.topics.Len() }
 
 // Topics yields the topics' names, in no order.
-func (v *View) Topics() iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for name := range v.topics.all() {
-			if !yield(name) {
-				return
-			}
-		}
-	}
-}
+func (v *View) Topics() iter.Seq[string] { return v.topics.Keys() }
 
 // Groups returns the groups, by name.
 func (v *View) Groups() []messages.Group {
-	groups := make([]messages.Group, v.groups.size)
+	groups := make([]messages.Group, v.groups.Len())
 	for i, g := range v.sortedGroups() {
 		g.describe(&groups[i], false)
 	}
@@ -75,7 +78,7 @@ func (v *View) Groups() []messages.Group {
 
 // Brokers returns the brokers, by group and id.
 func (v *View) Brokers() []messages.Broker {
-	brokers := make([]messages.Broker, 0, v.brokers.size)
+	brokers := make([]messages.Broker, 0, v.brokers.Len())
 	for _, g := range v.sortedGroups() {
 		for _, m := range g.members {
 			brokers = append(brokers, m.Broker)
@@ -86,7 +89,7 @@ func (v *View) Brokers() []messages.Broker {
 
 // Lease returns a broker's lease, if it is registered.
 func (v *View) Lease(broker BrokerKey) (Lease, bool) {
-	if live := v.brokers.get(broker); live != nil {
+	if live := v.brokers.Get(broker); live != nil {
 		return live.Lease, true
 	}
 	return Lease{}, false
@@ -94,21 +97,14 @@ func (v *View) Lease(broker BrokerKey) (Lease, bool) {
 
 // BrokersOn returns the brokers whose latest registration came through channel.
 func (v *View) BrokersOn(channel Channel) []BrokerKey {
-	var keys []BrokerKey
-	for key, live := range v.brokers.all() {
-		if live.Channel == channel {
-			keys = append(keys, key)
-		}
-	}
-	slices.SortFunc(keys, func(a, b BrokerKey) int {
+	return slices.SortedFunc(v.brokersOn.Get(channel).Keys(), func(a, b BrokerKey) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Addr, b.Addr))
 	})
-	return keys
 }
 
 func (v *View) sortedGroups() []*group {
-	groups := make([]*group, 0, v.groups.size)
-	for _, g := range v.groups.all() {
+	groups := make([]*group, 0, v.groups.Len())
+	for _, g := range v.groups.All() {
 		groups = append(groups, g)
 	}
 	slices.SortFunc(groups, func(a, b *group) int { return cmp.Compare(a.name, b.name) })
@@ -117,8 +113,8 @@ func (v *View) sortedGroups() []*group {
 
 // member returns nil for an unknown broker.
 func (v *View) member(broker BrokerKey) *member {
-	if live := v.brokers.get(broker); live != nil {
-		return v.groups.get(live.group).at(broker.Addr)
+	if live := v.brokers.Get(broker); live != nil {
+		return live.member
 	}
 	return nil
 }

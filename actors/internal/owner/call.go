@@ -17,6 +17,8 @@ type Call struct {
 	Caller  string          // For the log.
 	Channel routing.Channel // The caller's session; zero if it has none.
 	Via     *actor.PID      // The session's ChannelActor, if the call passes through it.
+	// LazyRoutes says that the caller takes events about topics as a routing.LazyEvent.
+	LazyRoutes bool
 	// Respond must not block. It stands in for a future, whose reply can race
 	// its timeout.
 	Respond func(messages.Reply)
@@ -28,7 +30,8 @@ type Call struct {
 
 	owner       *Ref
 	declaration messages.Declaration
-	counted     bool // In owner.unanswered.
+	isQueued    bool // It has gone to the owner, and is counted there.
+	passes      bool
 	answered    atomic.Bool
 }
 
@@ -40,18 +43,17 @@ func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 		c.answerRead()
 		return
 	}
-	if c.counted = !c.AwaitsWrites; c.counted {
+	c.isQueued, c.passes = true, c.mayPass()
+	c.Replies.withOwner.Add(1)
+	if !c.AwaitsWrites {
 		r.unanswered.Add(1)
 	}
 	if c.Via != nil {
 		r.family.Send(c.Via, c)
 	} else {
-		r.Send(c)
+		c.Forward()
 	}
 }
-
-// Forward passes the call from its ChannelActor to its owner.
-func (c *Call) Forward() { c.owner.Send(c) }
 
 // Answer replies, unless that has been done.
 func (c *Call) Answer(reply messages.Reply) {
@@ -59,6 +61,7 @@ func (c *Call) Answer(reply messages.Reply) {
 		c.answerLater(func() messages.Reply { return reply })
 	} else if !c.answered.Swap(true) {
 		defer c.uncount()
+		c.leaveOwner()
 		c.Respond(reply)
 	}
 }
@@ -66,13 +69,21 @@ func (c *Call) Answer(reply messages.Reply) {
 // answerLater is Answer for a reply that is built away from the owner.
 func (c *Call) answerLater(work Work) {
 	if !c.answered.Swap(true) {
+		c.leaveOwner()
 		c.Replies.add(c, work)
 		c.uncount()
 	}
 }
 
+// leaveOwner comes before the reply, upon which the caller may send a heartbeat.
+func (c *Call) leaveOwner() {
+	if c.isQueued {
+		c.Replies.withOwner.Add(-1)
+	}
+}
+
 func (c *Call) uncount() {
-	if c.counted {
+	if c.isQueued && !c.AwaitsWrites {
 		c.owner.unanswered.Add(-1)
 	}
 }

@@ -36,7 +36,10 @@ func NewFamily(system *actor.ActorSystem, log *zap.Logger) *Family {
 // first is the parent of the rest. If requests name the actor as their owner,
 // read answers those that do not write; otherwise it is nil.
 func (f *Family) Add(name string, instance actor.Actor, read ReadFunc) *Ref {
-	r := &Ref{family: f, name: name, instance: instance, read: read, turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))}
+	r := &Ref{
+		family: f, name: name, instance: instance, read: read,
+		turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)), passing: make(chan *Call, maxPassing),
+	}
 	f.members = append(f.members, r)
 	return r
 }
@@ -78,7 +81,7 @@ func (f *Family) Start(parent actor.SpawnerContext, prefix string, stopped func(
 // SpawnChildren spawns every member but the first.
 func (f *Family) SpawnChildren(parent actor.Context) {
 	for _, r := range f.members[1:] {
-		r.pid = parent.SpawnPrefix(r.props(r.catchPanics, r.answerInPlace), r.name)
+		r.pid = parent.SpawnPrefix(r.props(r.letPass, r.catchPanics, r.answerInPlace), r.name)
 	}
 	close(f.started)
 }

@@ -14,6 +14,7 @@ type Ref struct {
 	instance actor.Actor
 	read     ReadFunc
 	turns    chan struct{} // Has an item for each long list that is being built.
+	passing  chan *Call
 
 	pid     *actor.PID // It and the mailbox are set while the family starts.
 	mailbox actor.Mailbox

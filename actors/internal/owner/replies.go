@@ -11,9 +11,10 @@ import (
 // order, so that a caller can tell which reply answers which request. It has a
 // goroutine only while it has work. The zero value is ready to use.
 type Replies struct {
-	waiting atomic.Int64
-	open    sync.Once
-	mailbox actor.Mailbox // With no actor behind it, so nothing needs stopping.
+	withOwner atomic.Int64 // Calls that the owner has yet to deal with.
+	waiting   atomic.Int64
+	open      sync.Once
+	mailbox   actor.Mailbox // With no actor behind it, so nothing needs stopping.
 }
 
 type pendingReply struct {

@@ -5,8 +5,8 @@ package watch
 import (
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"slices"
+	"unique"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -88,12 +88,7 @@ func (a *watchActor) subscribe(c *owner.Call, r *messages.Watch) {
 		c.Answer(messages.ErrFailed.With(fmt.Sprintf("cannot watch %q: the subjects are brokers, topics and kv", r.Subject)))
 		return
 	}
-	// Whoever knows an id can end the watch, so ids cannot be guessed.
-	s := &subscription{id: rand.Uint64(), channel: c.Channel, subject: r.Subject}
-	if r.Subject == messages.SubjectKV {
-		s.namespace = r.Namespace
-	}
-	s.topics = slices.Compact(slices.Sorted(slices.Values(r.Topics)))
+	s := newSubscription(c, r)
 	state := a.state(s)
 	a.watches[s.id] = s
 	a.face.count.Store(int64(len(a.watches)))
@@ -108,17 +103,14 @@ func (a *watchActor) acknowledge(ack *messages.Ack) {
 	}
 }
 
-func (a *watchActor) state(s *subscription) messages.Event {
-	event := messages.Event{Kind: messages.EventState, Revision: a.knownRoutes.Revision()}
+func (a *watchActor) state(s *subscription) *news {
 	switch s.subject {
-	case messages.SubjectBrokers:
-		event.Brokers = a.knownRoutes.Brokers()
 	case messages.SubjectTopics:
-		event.Routes, _ = a.knownRoutes.RoutesSince(&routing.View{}, s.topics)
+		return newsOfTopics(messages.EventState, &routing.View{}, a.knownRoutes, s.topics)
 	case messages.SubjectKV:
-		event.Revision, event.Values = a.knownKV.Revision(), a.knownKV.Copy(s.namespace)
+		return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.knownKV.Revision(), Values: a.knownKV.Copy(s.namespace)})
 	}
-	return event
+	return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.knownRoutes.Revision(), Brokers: a.knownRoutes.Brokers()})
 }
 
 func (a *watchActor) routesChanged(change *routesChanged) {
@@ -127,29 +119,23 @@ func (a *watchActor) routesChanged(change *routesChanged) {
 		a.skipToRoutes(now)
 		return
 	}
-	var brokerWatches, topicWatches []*subscription
+	var ofBrokers *news
+	ofTopics := map[unique.Handle[string]]*news{}
 	for _, s := range a.watches {
 		switch {
 		case s.lagging:
 		case s.subject == messages.SubjectBrokers:
-			brokerWatches = append(brokerWatches, s)
+			if ofBrokers == nil {
+				ofBrokers = newsOf(&messages.Event{
+					Kind: messages.EventChange, Revision: now.Revision(), Brokers: now.BrokersSince(old), Departed: change.Departed,
+				})
+			}
+			s.offer(ofBrokers)
 		case s.subject == messages.SubjectTopics:
-			topicWatches = append(topicWatches, s)
-		}
-	}
-	event := messages.Event{Kind: messages.EventChange, Revision: now.Revision()}
-	if len(brokerWatches) > 0 {
-		event := event
-		event.Brokers, event.Departed = now.BrokersSince(old), change.Departed
-		for _, s := range brokerWatches {
-			s.offer(event)
-		}
-	}
-	if len(topicWatches) > 0 {
-		event.Routes, event.RemovedTopics = now.RoutesSince(old, watchedTopics(topicWatches))
-		n := narrower{whole: event}
-		for _, s := range topicWatches {
-			s.offer(n.narrow(s.topics))
+			if ofTopics[s.topicsKey] == nil {
+				ofTopics[s.topicsKey] = newsOfTopics(messages.EventChange, old, now, s.topics)
+			}
+			s.offer(ofTopics[s.topicsKey])
 		}
 	}
 	a.knownRoutes = now
@@ -167,9 +153,10 @@ func (a *watchActor) kvChanged(change *kvChanged) {
 		} else {
 			event.Values = map[string]string{c.Key: c.Value}
 		}
+		n := newsOf(&event)
 		for _, s := range a.watches {
 			if s.subject == messages.SubjectKV && s.namespace == c.Namespace {
-				s.offer(event)
+				s.offer(n)
 			}
 		}
 	}

@@ -1,0 +1,198 @@
+package routing
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// These tests count bytes and nodes, and time nothing.
+
+type fleet struct {
+	Tables
+	env Env
+}
+
+func newFleet() *fleet { return &fleet{env: Env{Settings: messages.DefaultSettings(), Now: epoch}} }
+
+func topicsNamed(prefix string, count int) (topics []messages.TopicConfig) {
+	for i := range count {
+		topics = append(topics, messages.TopicConfig{Name: fmt.Sprint(prefix, i), ReadQueues: 8, WriteQueues: 8, Perm: 6 - 2*int32(i%2)})
+	}
+	return topics
+}
+
+func masterOf(group int, version int, topics ...messages.TopicConfig) *messages.RegisterBroker {
+	name := fmt.Sprint("g", group)
+	return &messages.RegisterBroker{Cluster: "c", Group: name, Addr: name, Version: messages.DataVersion{Counter: int64(version)}, Topics: topics}
+}
+
+func (f *fleet) publish(request messages.Request) messages.Reply {
+	defer f.Freeze()
+	return f.Apply(request, f.env).Reply
+}
+
+func (f *fleet) join(groups int, topics []messages.TopicConfig) *fleet {
+	for g := range groups {
+		f.publish(masterOf(g, 0, topics...))
+	}
+	return f
+}
+
+// vary gives each topic a route of its own, one update at a time.
+func (f *fleet) vary(topics []messages.TopicConfig) {
+	for i, topic := range topics {
+		topic.WriteQueues = int32(100 + i)
+		f.publish(masterOf(0, 1+i, topic))
+	}
+}
+
+func memory() (stats runtime.MemStats) {
+	for range 3 { // Package unique frees in steps.
+		runtime.GC()
+	}
+	runtime.ReadMemStats(&stats)
+	return stats
+}
+
+func allocatedBy(work func()) float64 {
+	before := memory()
+	work()
+	return float64(memory().TotalAlloc - before.TotalAlloc)
+}
+
+func heldBy[T any](build func() T) (T, float64) {
+	before := memory()
+	built := build()
+	return built, float64(memory().HeapAlloc) - float64(before.HeapAlloc)
+}
+
+func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
+	const groups = 100
+	topics := topicsNamed("t", 3000)
+	costs := func(age func(*fleet)) []float64 {
+		f, heap := heldBy(func() *fleet {
+			f := newFleet().join(groups, topics)
+			age(f)
+			return f
+		})
+		snapshot, err := f.MarshalBinary()
+		require.NoError(t, err)
+		return []float64{heap, float64(len(snapshot)), allocatedBy(func() { f.publish(masterOf(groups, 0, topics...)) })}
+	}
+	fresh := costs(func(*fleet) {})
+	require.Less(t, fresh[0], 16.0*groups*float64(len(topics)), "bytes for a queue")
+	for name, age := range map[string]func(*fleet){
+		"updates, undone one by one": func(f *fleet) {
+			f.vary(topics)
+			for i, topic := range topics {
+				f.publish(masterOf(0, -1-i, topic))
+			}
+		},
+		"topics deleted, and created group by group": func(f *fleet) {
+			for _, topic := range topics[:200] {
+				f.publish(&messages.DeleteTopic{Topic: topic.Name})
+				for g := range groups {
+					f.publish(masterOf(g, 0, topic))
+				}
+			}
+		},
+		"new masters": func(f *fleet) {
+			for g := range groups {
+				r := masterOf(g, 0, topics...)
+				r.Addr += "'"
+				f.publish(r)
+			}
+		},
+	} {
+		require.InEpsilonSlice(t, fresh, costs(age), 0.2, name)
+	}
+}
+
+func TestTheMemoryOfTopicsReturns(t *testing.T) {
+	topics := topicsNamed("t", 30_000)
+	_, full := heldBy(func() *fleet { return newFleet().join(2, topics) })
+	f, left := heldBy(func() *fleet {
+		f := newFleet().join(2, topics)
+		for _, topic := range topics[2:] {
+			f.publish(&messages.DeleteTopic{Topic: topic.Name})
+		}
+		return f
+	})
+	require.Less(t, left, full/50)
+	require.Equal(t, 2, f.TopicCount())
+	runtime.KeepAlive(topics)
+}
+
+// Code that visits the poisoned entries panics.
+func TestAChangeVisitsNoOtherGroupsTopicsOrLeases(t *testing.T) {
+	f := newFleet()
+	for i := range 100 {
+		name := fmt.Sprint("poisoned", i)
+		f.topics.Put(f.epoch, name, &layout{queues: make([]queueHandle, 1)})
+		f.mappings.Put(f.epoch, name+" without a topic", &mappingSet{[]messages.Mapping{{Group: "gone"}}})
+		f.brokers.Put(f.epoch, BrokerKey{Addr: name}, nil)
+	}
+	f.env.Channel, f.env.Settings.DeleteTopicWithBrokerRegistration = 7, true
+	slave := masterOf(0, 0)
+	slave.ID, slave.Addr, slave.ActingMaster = 1, "slave", messages.ActingMasterOn
+	for _, change := range []func(){
+		func() { f.publish(masterOf(0, 0, topicsNamed("t", 3)...)) },
+		func() { f.publish(masterOf(0, 1, topicsNamed("t", 2)...)) },
+		func() { f.publish(slave) },
+		func() { f.publish(&messages.WipeWritePerm{Group: "g0"}) },
+		func() { f.publish(&messages.AddWritePerm{Group: "g0"}) },
+		func() { f.Disconnect(f.env) },
+	} {
+		old := f.Freeze()
+		change()
+		routes, removed := f.Freeze().RoutesSince(old, nil)
+		require.NotZero(t, len(routes)+len(removed))
+		f.BrokersSince(old)
+	}
+	require.Equal(t, []int{100, 100, 100}, []int{f.topics.Len(), f.mappings.Len(), f.brokers.Len()})
+}
+
+func TestPublishingCostsWhatChanged(t *testing.T) {
+	costBeside := func(others int) float64 {
+		f, r := newFleet().join(1, topicsNamed("other", others)), masterOf(1, 0, topicsNamed("t", 50)...)
+		return allocatedBy(func() { f.publish(r) })
+	}
+	require.Less(t, costBeside(200_000), 2.5*costBeside(20_000))
+}
+
+func TestAGroupThatJoinsOrLeavesATopicTouchesNoOtherGroupsIndex(t *testing.T) {
+	topics := topicsNamed("t", 2)
+	f := newFleet().join(2000, topics)
+	for _, request := range []messages.Request{masterOf(2000, 0, topics...), &messages.UnregisterBroker{Cluster: "c", Addr: "g7"}} {
+		old := f.Freeze()
+		f.publish(request)
+		require.Len(t, cow.Changed(old.placements.of, f.placements.of), 1)
+	}
+	require.Less(t, allocatedBy(func() { f.publish(&messages.DeleteTopic{Topic: "t0"}) }), 2000*2000.0, "bytes for each group")
+}
+
+func TestAnEventHoldsLessThanTheTablesWhenEveryRouteDiffers(t *testing.T) {
+	topics := topicsNamed("t", 2000)
+	f, tables := heldBy(func() *fleet {
+		f := newFleet().join(100, topics)
+		f.vary(topics)
+		return f
+	})
+	routes := 0
+	require.Less(t, allocatedBy(func() {
+		for range f.EventSince(&View{}, nil).EachRoute() {
+			routes++
+		}
+	}), tables/2)
+	require.Len(t, topics, routes)
+	whole, held := heldBy(func() *messages.Event { return f.EventSince(&View{}, nil).Whole() })
+	require.Less(t, held, 2*tables)
+	require.Len(t, whole.Routes, routes)
+	runtime.KeepAlive(f)
+}
