@@ -2,8 +2,6 @@ package remoting_test
 
 import (
 	"net"
-	"runtime"
-	"strconv"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -139,7 +137,7 @@ func TestLongListsTakeTurnsAndLookupsDoNotWait(t *testing.T) {
 		var building atomic.Int64
 		r := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return slowLister{ns, &building} }})
 		var askers []*peer
-		for range runtime.GOMAXPROCS(0) + 1 {
+		for range 3 {
 			askers = append(askers, r.connect())
 			askers[len(askers)-1].send(frameOf(t, &messages.ListTopics{}))
 			synctest.Wait()
@@ -147,32 +145,9 @@ func TestLongListsTakeTurnsAndLookupsDoNotWait(t *testing.T) {
 		began := time.Now()
 		requireRefusal(t, r.connect().ask(&messages.GetRoute{Topic: "t"}), messages.ErrNoTopic, "No topic route info")
 		require.Zero(t, time.Since(began))
-		require.EqualValues(t, max(1, runtime.GOMAXPROCS(0)/2), building.Load())
+		require.EqualValues(t, 1, building.Load())
 		for _, p := range askers {
 			require.Zero(t, p.read().Code)
-		}
-	})
-}
-
-func TestALongTableOfOrderedTopicsTakesATurn(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var building atomic.Int64
-		r := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return slowLister{ns, &building} }})
-		for _, want := range []struct {
-			keys int
-			wait time.Duration
-		}{{10, 0}, {1000, time.Second}} {
-			for i := range want.keys {
-				require.NoError(t, r.ns.PutKV(t.Context(), messages.OrderNamespace, strconv.Itoa(i), "a:1"))
-			}
-			for range max(1, runtime.GOMAXPROCS(0)/2) {
-				r.connect().send(frameOf(t, &messages.ListTopics{}, oneWay))
-			}
-			synctest.Wait()
-			began := time.Now()
-			require.Equal(t, want.keys, strings.Count(string(r.connect().ask(master("a")).Body), "a:1"))
-			require.Equal(t, want.wait, time.Since(began))
-			time.Sleep(time.Second)
 		}
 	})
 }

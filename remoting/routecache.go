@@ -18,6 +18,8 @@ const (
 	// A full cache starts afresh no more often than this. Meanwhile, routes
 	// that it lacks are written out for each lookup, which allocates nothing.
 	cacheRenewal = 5 * time.Second
+	// Any cache is dropped after this, with the memory of routes that are gone.
+	cacheLifetime = time.Minute
 )
 
 // routeCache keeps encoded routes, which makes pipelined lookups 40% faster. It
@@ -66,13 +68,23 @@ func (c *routeCache) get(key cacheKey) []byte {
 func (c *routeCache) offer(key cacheKey, body []byte, now time.Time) {
 	table := c.current.Load()
 	if table == nil || table.size.Load() >= cacheBytes && now.Sub(table.created) >= cacheRenewal {
-		c.current.CompareAndSwap(table, &cacheTable{seed: maphash.MakeSeed(), created: now})
-		table = c.current.Load()
+		fresh := &cacheTable{seed: maphash.MakeSeed(), created: now}
+		if !c.current.CompareAndSwap(table, fresh) {
+			return
+		}
+		table = fresh
+		time.AfterFunc(cacheLifetime, func() { c.expire(now) })
 	}
 	if table.size.Load() >= cacheBytes || table.size.Add(int64(max(len(body), leastEntryBytes))) > cacheBytes {
 		return
 	}
 	if entry, slot := table.find(key); entry == nil {
 		slot.CompareAndSwap(nil, &cacheEntry{key, bytes.Clone(body)})
+	}
+}
+
+func (c *routeCache) expire(created time.Time) {
+	if table := c.current.Load(); table != nil && table.created.Equal(created) {
+		c.current.CompareAndSwap(table, nil)
 	}
 }

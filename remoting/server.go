@@ -45,10 +45,16 @@ func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, er
 	if err != nil {
 		return nil, err
 	}
-	notices := outbound.NewNotifier(log)
+	notices := outbound.NewNotifier(log, transport.Spare(backend.Settings().MaxConnections))
 	backend.OnNotice(notices.Offer)
 	port.Go(notices.Run)
 	return &Server{port}, nil
+}
+
+// Descriptors returns the most sockets that a Server with these settings has open:
+// its clients', those of clients that are being turned away, and those that it dials.
+func Descriptors(settings *messages.Settings) int {
+	return settings.MaxConnections + 2*transport.Spare(settings.MaxConnections)
 }
 
 // Addr returns the listener's address.

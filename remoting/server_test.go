@@ -140,23 +140,23 @@ func TestPausesPutOffAnIdleCloseByThreeSecondsAtMost(t *testing.T) {
 	})
 }
 
-func TestPausesGiveASlowReaderThreeSecondsAtMost(t *testing.T) {
+func TestASlowReaderIsDroppedOnlyAtTheStallTimeout(t *testing.T) {
 	for _, useTLS := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
-			r := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return pausedBackend{ns} }})
-			p, request := r.connect(), frameOf(t, &messages.GetClusters{})
+			p, request := start(t, setup{pipes: true}).connect(), frameOf(t, &messages.GetClusters{})
 			if useTLS {
 				p = p.secured(&tls.Config{InsecureSkipVerify: true, MaxVersion: tls.VersionTLS12})
 			}
 			p.send(request)
-			time.Sleep(12 * time.Second)
+			time.Sleep(9 * time.Second)
 			require.Zero(t, p.read().Code)
 
+			time.Sleep(time.Second)
 			p.send(request)
 			began := time.Now()
 			_, err := p.Write(request)
 			require.Error(t, err)
-			require.Equal(t, 13*time.Second, time.Since(began))
+			require.Equal(t, 10*time.Second, time.Since(began))
 		})
 	}
 }

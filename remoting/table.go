@@ -19,6 +19,7 @@ func newTable(backend Backend) transport.Table {
 			cache := &routeCache{}
 			handler.NewServe = func() transport.ServeFunc { return newLookup(backend, cache).serve }
 		case protocol.CodeRegisterBroker:
+			handler.Serve = func(b *transport.Batch, f *wire.Frame) { b.InTurn(e.serve, f) }
 			handler.Dropped = countAsHeartbeat
 		}
 		table[entry.Code] = handler
@@ -44,21 +45,11 @@ func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
 	case refusal != nil:
 		b.Refuse(t, refusal)
 	case e.Writes:
-		e.write(b, t, request)
+		b.Submit(t, request, e.AppendReply)
 	default:
 		b.Settle()
 		e.read(b, t, request)
 	}
-}
-
-func (e *endpoint) write(b *transport.Batch, t wire.Ticket, request messages.Request) {
-	b.Submit(t, request, func(out []byte, t wire.Ticket, reply messages.Reply) []byte {
-		if !protocol.HasLongTable(reply) {
-			return e.AppendReply(out, t, reply)
-		}
-		b.InTurn(func() { out = e.AppendReply(out, t, reply) })
-		return out
-	})
 }
 
 func (e *endpoint) read(b *transport.Batch, t wire.Ticket, request messages.Request) {

@@ -54,8 +54,9 @@ func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server,
 	side := httpSide{handler: web.New(ns, tcp, config)}
 	side.server = &http.Server{
 		Handler: side.handler, ErrorLog: errorLog, MaxHeaderBytes: 64 << 10,
-		ReadHeaderTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
+		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 	}
+	limitConnections(side.server, settings.MaxHTTPConnections)
 	go func() {
 		if err := side.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			log.Error("HTTP has stopped", zap.Error(err))

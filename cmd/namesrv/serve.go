@@ -59,6 +59,7 @@ which beats the file.`,
 func serve(cmd *cobra.Command, config actors.Config, logMetrics prometheus.Collector) error {
 	settings, log := config.Settings, config.Logger
 	signalled := watchSignals(log, gracefulWait(settings)+stopDeadline)
+	fitToDescriptors(settings, log)
 	listener, err := listen(cmd.Context(), net.JoinHostPort(settings.BindAddress, strconv.Itoa(settings.ListenPort)), "listenPort")
 	if err != nil {
 		return err

@@ -12,15 +12,23 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 )
+
+const valueTypeName = "google.protobuf.BytesValue"
+
+// A stream that brings more than this at once waits for room before it is read again.
+const smallBatch = 4 << 10
 
 // inboundFilter checks what protoactor's remote receives. Left alone, that would
 // stop any actor by name, relay to any address, and crash on an unknown type or
 // a bad index.
 type inboundFilter struct {
-	system *actor.ActorSystem
-	log    *zap.Logger
-	open   chan struct{} // A message to a name that is being spawned crashes the process.
+	system   *actor.ActorSystem
+	requests *buffers.Share
+	log      *zap.Logger
+	open     chan struct{} // A message to a name that is being spawned crashes the process.
 }
 
 func refuseUnary(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) (any, error) {
@@ -35,20 +43,41 @@ func (f *inboundFilter) intercept(server any, stream grpc.ServerStream, _ *grpc.
 		}
 	}()
 	<-f.open
-	return handle(server, &filteredStream{stream, f})
+	return handle(server, &filteredStream{ServerStream: stream, filter: f})
 }
 
 type filteredStream struct {
 	grpc.ServerStream
-	filter *inboundFilter
+	filter   *inboundFilter
+	lastSize int
 }
 
 func (s *filteredStream) RecvMsg(into any) error {
+	if err := s.holdBack(s.Context()); err != nil {
+		return err
+	}
 	err := s.ServerStream.RecvMsg(into)
 	if message, ok := into.(*remote.RemoteMessage); ok && err == nil && message.GetMessageBatch() != nil {
 		s.filter.apply(message.GetMessageBatch())
+		s.lastSize = proto.Size(message)
 	}
 	return err
+}
+
+// holdBack keeps a stream to one batch in the relay's mailbox, which has no limit
+// of its own.
+func (s *filteredStream) holdBack(ctx context.Context) error {
+	system, done := s.filter.system, make(caughtUp)
+	system.Root.Send(system.NewLocalPID(actorName), done)
+	select {
+	case <-done:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if s.lastSize <= smallBatch {
+		return nil
+	}
+	return s.filter.requests.AwaitRoom(ctx)
 }
 
 func (f *inboundFilter) apply(batch *remote.MessageBatch) {
@@ -65,7 +94,7 @@ func (f *inboundFilter) admit(batch *remote.MessageBatch, e *remote.MessageEnvel
 	senderIsValid := e.GetSender() == 0 || f.isRemote(at(batch.GetSenders(), e.GetSender()-1))
 	if target.GetId() == actorName && senderIsValid && e.GetSerializerId() == protobuf {
 		switch typeName {
-		case "google.protobuf.BytesValue":
+		case valueTypeName:
 			return true
 		case "actor.Terminated":
 			var terminated actor.Terminated

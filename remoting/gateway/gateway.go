@@ -8,6 +8,7 @@
 package gateway
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -21,11 +22,16 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/actor-namesrv/namesrv/actors"
 )
 
-const actorName = "namesrv"
+const (
+	actorName = "namesrv"
+	// On one connection; protoactor uses one.
+	maxStreams = 4
+)
 
 // Gateway is a listener for remote actor systems. It has an actor system of its
 // own, so that no caller can address the name server's actors or its host's.
@@ -47,24 +53,29 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(slog.DiscardHandler) // It would log callers' payloads.
 	}))
-	filter := &inboundFilter{system: system, log: log, open: make(chan struct{})}
+	closing, beginClose := context.WithCancel(context.Background())
+	relay := newRelay(closing, ns, log)
+	filter := &inboundFilter{system: system, requests: relay.requests, log: log, open: make(chan struct{})}
 	endpoint, err := startRemote(system, address,
+		grpc.Creds(&connectionLimit{TransportCredentials: insecure.NewCredentials(), most: int64(relay.settings.MaxGatewayConnections), log: log}),
+		grpc.ConnectionTimeout(relay.stallTimeout()), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.StreamInterceptor(filter.intercept), grpc.UnaryInterceptor(refuseUnary),
-		grpc.MaxRecvMsgSize(ns.Settings().MaxFrameBytes), grpc.WaitForHandlers(true))
+		grpc.MaxRecvMsgSize(relay.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
 	if err != nil {
+		beginClose()
 		system.Shutdown()
 		return nil, fmt.Errorf("the gateway cannot listen on %s: %w", address, err)
 	}
-	relay := newRelay(ns, log)
 	pid, _ := system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return relay }), actorName) // The name is free.
 	close(filter.open)
 
 	// The library's graceful shutdown has data races, so its work is done here.
 	return &Gateway{addr: system.Address(), close: sync.OnceFunc(func() {
+		beginClose()
 		endpoint.Shutdown(false)
 		system.Root.Stop(pid)
 		<-relay.stopped
-		for remoteAddress := range relay.addresses {
+		for remoteAddress := range relay.links {
 			system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: remoteAddress})
 		}
 		system.Shutdown()
@@ -84,6 +95,7 @@ func startRemote(system *actor.ActorSystem, address string, options ...grpc.Serv
 		host = "[" + host + "]"
 	}
 	config := remote.Configure(host, port, remote.WithServerOptions(options...))
+	config.DialOptions = append(config.DialOptions, grpc.WithStreamInterceptor(followLinks(system)))
 	config.MaxRetryCount = 1
 	config.EndpointWriterQueueSize = 256 // Its first size; the default costs 16 MB for each caller.
 	config.EndpointWriterBatchSize = 1   // A batch of replies could exceed what the caller accepts at once.

@@ -6,7 +6,9 @@
 package gateway
 
 import (
+	"io"
 	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -164,4 +166,26 @@ func sendBadBatches(t *testing.T, r *rig) {
 		_, err := r.ns.GetKV(t.Context(), "batch", "k")
 		return err == nil
 	}, patience, time.Millisecond, "the good message after the bad ones was lost")
+}
+
+func TestRepliesThatAreReadMakeRoomForMore(t *testing.T) {
+	r := start(t, func(s *messages.Settings) { s.MaxBufferedBytes, s.StallTimeoutSeconds = 1<<20, 3600 })
+	value := strings.Repeat("v", 100<<10)
+	for range 20 {
+		require.NoError(t, r.api.PutKV(t.Context(), "n", "k", value))
+		got, err := r.api.GetKV(t.Context(), "n", "k")
+		require.NoError(t, err)
+		require.Len(t, got, len(value))
+	}
+}
+
+func TestMaxGatewayConnections(t *testing.T) {
+	r := start(t, func(s *messages.Settings) { s.MaxGatewayConnections = 1 })
+	require.NoError(t, r.api.Heartbeat(t.Context(), &messages.Heartbeat{}))
+	second, err := net.Dial("tcp", r.Addr())
+	require.NoError(t, err)
+	defer second.Close()
+	greeting, err := io.ReadAll(second)
+	require.NoError(t, err)
+	require.Empty(t, greeting)
 }

@@ -1,10 +1,14 @@
 package gateway
 
 import (
+	"fmt"
+	"sync/atomic"
+
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 )
@@ -12,63 +16,103 @@ import (
 // outgoing brings a reply or an event to the relay, to keep encoding off the
 // name server's actors.
 type outgoing struct {
-	to       *caller
-	reply    messages.Reply
-	isAnswer bool // To a request that is counted as in flight.
-	isLong   bool
+	to      *caller
+	reply   messages.Reply
+	answers *call // Nil for a notice, and for a watch's later events.
 
-	value *wrapperspb.BytesValue // It or err is set once it is encoded.
-	err   error
+	value   *wrapperspb.BytesValue // Set once it is encoded.
+	unwatch *messages.Unwatch      // Set if its watch cannot go on.
 }
 
-func replyTo(ctx actor.Context, form outgoing) func(messages.Reply) {
+// replyTo takes a nil call for notices.
+func replyTo(ctx actor.Context, to *caller, answers *call) func(messages.Reply) {
 	root, relay := ctx.ActorSystem().Root, ctx.Self()
+	var unanswered atomic.Pointer[call]
+	unanswered.Store(answers)
 	return func(reply messages.Reply) {
-		o := form
-		_, isEvent := reply.(*messages.Event)
-		o.reply, o.isLong = reply, o.isLong || isEvent || protocol.HasLongTable(reply)
-		root.Send(relay, &o)
+		root.Send(relay, &outgoing{to: to, reply: reply, answers: unanswered.Swap(nil)})
 	}
 }
 
-// encodeLong is the relay's child. It encodes what may be long, so that other
-// callers' heartbeats do not wait for that.
-func encodeLong(ctx actor.Context) {
-	if o, ok := ctx.Message().(*outgoing); ok {
-		o.value, o.err = Encode(o.reply)
+// needsEncoder picks what may be long, and any read while there is no room.
+func (r *relay) needsEncoder(o *outgoing) bool {
+	switch o.reply.(type) {
+	case *messages.Event, *routing.LazyEvent:
+		return true
+	}
+	if o.answers != nil && o.answers.lane != nil {
+		return o.answers.lane.isLong || r.replies.IsFull()
+	}
+	return protocol.HasLongTable(o.reply)
+}
+
+// encodeInTurn is the relay's child, so that heartbeats wait neither for room nor
+// for a long reply. It reads only the relay's fields that never change.
+func (r *relay) encodeInTurn(ctx actor.Context) {
+	if o, ok := ctx.Message().(*outgoing); ok && r.replies.AwaitRoom(r.closing) == nil {
+		if event, isLazy := o.reply.(*routing.LazyEvent); isLazy {
+			o.reply, o.unwatch = buildWithin(event, r.settings.MaxFrameBytes)
+		}
+		o.value = r.encode(o.reply)
 		ctx.Send(ctx.Parent(), o)
 	}
 }
 
+// buildWithin refuses an event that no caller could take, since it travels whole.
+func buildWithin(event *routing.LazyEvent, limit int) (messages.Reply, *messages.Unwatch) {
+	const queueBytes, memberBytes, nameBytes = 120, 50, 25 // About, in msgpack.
+	size := 0
+	for shared := range event.EachRoute() {
+		size += nameBytes*len(shared.Topics) + queueBytes*(len(shared.Route.Queues)+len(shared.Route.Mappings))
+		for _, g := range shared.Route.Groups {
+			for _, m := range g.Members {
+				size += memberBytes + nameBytes*len(m.FilterServers)
+			}
+		}
+		if size > limit {
+			return messages.ErrFailed.With(fmt.Sprintf(
+				"the watch has ended: an event would be larger than maxFrameBytes (%d); watch fewer topics, or over HTTP", limit,
+			)), &messages.Unwatch{Watch: event.Watch}
+		}
+	}
+	return event.Whole(), nil
+}
+
+// encode counts the result's cost.
+func (r *relay) encode(reply messages.Reply) *wrapperspb.BytesValue {
+	value, err := Encode(reply)
+	if err != nil {
+		r.log.Error("the gateway cannot encode a reply", zap.Error(err))
+		value, _ = Encode(internalError()) // An error always encodes.
+	}
+	r.replies.Add(costOf(value))
+	return value
+}
+
 func (r *relay) passOn(ctx actor.Context, o *outgoing) {
 	switch {
-	case o.value != nil || o.err != nil:
+	case o.value != nil:
 		o.to.encoding--
-	case o.isLong || o.to.encoding > 0: // A short one must not overtake its caller's long one.
+	case o.to.encoding > 0 || r.needsEncoder(o): // A short one must not overtake its caller's long one.
 		o.to.encoding++
 		ctx.Send(r.encoder, o)
 		return
 	default:
-		o.value, o.err = Encode(o.reply)
+		o.value = r.encode(o.reply)
 	}
-	if o.isAnswer {
-		r.inFlight--
-		o.to.inFlight--
-		r.dropIfIdle(o.to)
+	if o.unwatch != nil {
+		o.to.Submit(o.unwatch, func(messages.Reply) {})
 	}
-	r.send(ctx, o.to.pid, o.value, o.err)
+	r.send(ctx, o.to.pid, o.value)
+	if o.answers != nil {
+		r.finish(ctx, o.answers)
+	}
 }
 
 func (r *relay) refuse(ctx actor.Context, refusal *messages.Error) {
-	value, err := Encode(refusal)
-	r.send(ctx, ctx.Sender(), value, err)
+	r.send(ctx, ctx.Sender(), r.encode(refusal))
 }
 
-func (r *relay) send(ctx actor.Context, to *actor.PID, value *wrapperspb.BytesValue, err error) {
-	if err != nil {
-		r.log.Error("the gateway cannot encode a reply", zap.Error(err))
-	} else if to != nil {
-		r.addresses[to.GetAddress()] = true
-		ctx.Send(to, value)
-	}
+func internalError() *messages.Error {
+	return messages.ErrFailed.With("internal error; the name server's log has the cause")
 }

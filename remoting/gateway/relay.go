@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 )
 
 // maxInFlight bounds what callers can queue up in the name server's mailboxes.
@@ -18,14 +20,18 @@ const maxInFlight = 4096
 
 // relay is the one actor that other systems can reach.
 type relay struct {
-	ns        *actors.NameServer
-	log       *zap.Logger
-	readOnly  bool
-	callers   map[string]*caller // By PID.
-	addresses map[string]bool    // Of the systems that we may be connected to.
-	inFlight  int
-	encoder   *actor.PID
-	stopped   chan struct{}
+	ns                *actors.NameServer
+	settings          *messages.Settings
+	log               *zap.Logger
+	requests, replies *buffers.Share
+	closing           context.Context
+	stopped           chan struct{}
+
+	callers  map[string]*caller // By PID.
+	links    map[string]*link   // By address: the systems that we may be connected to.
+	lanes    map[laneKey]*lane
+	inFlight int
+	encoder  *actor.PID
 }
 
 // caller is the session of one remote sender, which keeps its requests in order.
@@ -33,16 +39,23 @@ type relay struct {
 // brokers or watches, until that stops or its process is lost.
 type caller struct {
 	actors.Session
-	pid      *actor.PID
-	inFlight int
-	encoding int // Its messages that are with the encoder.
-	isOwner  bool
+	pid        *actor.PID
+	calls      []*call // That have not been submitted yet.
+	inFlight   int
+	encoding   int // Its messages that are with the encoder.
+	isOwner    bool
+	hasStopped bool
 }
 
-func newRelay(ns *actors.NameServer, log *zap.Logger) *relay {
+// caughtUp is closed once the relay has dealt with what was sent before it.
+type caughtUp chan struct{}
+
+func newRelay(closing context.Context, ns *actors.NameServer, log *zap.Logger) *relay {
+	settings := ns.Settings()
+	share := settings.MaxBufferedBytes / buffers.GatewayPart
 	return &relay{
-		ns: ns, log: log, readOnly: ns.Settings().AccessFile != "",
-		callers: map[string]*caller{}, addresses: map[string]bool{}, stopped: make(chan struct{}),
+		ns: ns, settings: settings, log: log, requests: buffers.NewShare(share), replies: buffers.NewShare(share),
+		closing: closing, stopped: make(chan struct{}), callers: map[string]*caller{}, links: map[string]*link{}, lanes: map[laneKey]*lane{},
 	}
 }
 
@@ -53,12 +66,12 @@ func (r *relay) Receive(ctx actor.Context) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.log.Error("gateway panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
-			r.refuse(ctx, messages.ErrFailed.With("internal error; the name server's log has the cause"))
+			r.refuse(ctx, internalError())
 		}
 	}()
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		r.encoder = ctx.Spawn(actor.PropsFromFunc(encodeLong))
+		r.encoder = ctx.Spawn(actor.PropsFromFunc(r.encodeInTurn))
 		system, self := ctx.ActorSystem(), ctx.Self()
 		system.EventStream.Subscribe(func(event any) {
 			if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
@@ -72,15 +85,24 @@ func (r *relay) Receive(ctx actor.Context) {
 	case *outgoing:
 		r.passOn(ctx, message)
 	case *actor.Terminated:
-		if c, ok := r.callers[keyOf(message.GetWho())]; ok && c.isOwner {
-			c.Close()
-			delete(r.callers, keyOf(c.pid))
-		}
+		r.callerStopped(message.GetWho())
+	case caughtUp:
+		close(message)
+	case *dialled:
+		r.noteDialled(ctx, message)
+	case *taken:
+		r.links[message.address].noteTaken()
 	case *remote.EndpointTerminatedEvent:
-		delete(r.addresses, message.Address)
+		if l := r.links[message.Address]; l != nil {
+			l.close()
+			delete(r.links, message.Address)
+		}
 	case *actor.Stopped:
 		for _, c := range r.callers {
 			c.Detach()
+		}
+		for _, l := range r.links {
+			l.close()
 		}
 	}
 }
@@ -97,29 +119,35 @@ func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) *message
 	switch {
 	case !declared:
 		return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request", message))
-	case r.readOnly && declaration.Role > messages.RoleRead:
+	case r.settings.AccessFile != "" && declaration.Role > messages.RoleRead:
 		return messages.ErrDenied.With("with an accessFile, the gateway only reads")
 	case isWatch && !isActor(ctx.Sender()):
 		return messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request")
 	case !isAck && r.inFlight >= maxInFlight:
 		return messages.ErrBusy.With(fmt.Sprintf("the gateway has %d requests in flight", maxInFlight))
 	}
-	r.submit(ctx, request, declaration, !isWatch && !isAck)
+	c := r.callerOf(ctx)
+	if isAck { // It has no reply, and must not wait for room that it would make.
+		c.Submit(request, func(messages.Reply) {})
+		r.dropIfIdle(c)
+		return nil
+	}
+	r.enqueue(ctx, &call{c, request, len(value.GetValue()), r.laneOf(request, declaration)})
 	return nil
 }
 
-func (r *relay) submit(ctx actor.Context, request messages.Request, declaration messages.Declaration, hasOneReply bool) {
-	c := r.callerOf(ctx)
-	if !c.isOwner && isActor(c.pid) && outlastsReply(request) {
-		c.isOwner, r.addresses[c.pid.GetAddress()] = true, true
+func (r *relay) enqueue(ctx actor.Context, accepted *call) {
+	c := accepted.from
+	if !c.isOwner && isActor(c.pid) && outlastsReply(accepted.request) && r.linkTo(ctx, c.pid.GetAddress()) != nil {
+		c.isOwner = true
 		ctx.Watch(c.pid)
 	}
-	if hasOneReply {
-		r.inFlight++
-		c.inFlight++
+	r.requests.Add(accepted.size)
+	r.inFlight++
+	c.inFlight++
+	if c.calls = append(c.calls, accepted); len(c.calls) == 1 {
+		r.advance(ctx, c)
 	}
-	c.Submit(request, replyTo(ctx, outgoing{to: c, isAnswer: hasOneReply, isLong: declaration.Long}))
-	r.dropIfIdle(c)
 }
 
 func (r *relay) callerOf(ctx actor.Context) *caller {
@@ -127,14 +155,23 @@ func (r *relay) callerOf(ctx actor.Context) *caller {
 	if c, known := r.callers[keyOf(pid)]; known {
 		return c
 	}
-	c, peer := &caller{pid: pid}, actors.Peer{Addr: keyOf(pid), AwaitsWrites: strings.HasPrefix(pid.GetId(), callPrefix)}
+	c, peer := &caller{pid: pid}, actors.Peer{Addr: keyOf(pid), AwaitsWrites: strings.HasPrefix(pid.GetId(), callPrefix), LazyRoutes: true}
 	if isActor(pid) {
-		notify := replyTo(ctx, outgoing{to: c})
+		notify := replyTo(ctx, c, nil)
 		peer.Notify = func(notice *messages.LowestIDChanged) { notify(notice) }
 	}
 	c.Session = r.ns.Connect(peer)
 	r.callers[peer.Addr] = c
 	return c
+}
+
+func (r *relay) callerStopped(pid *actor.PID) {
+	if c, ok := r.callers[keyOf(pid)]; ok && c.isOwner {
+		delete(r.callers, keyOf(pid))
+		if c.hasStopped = true; len(c.calls) == 0 { // Otherwise it is closed after the last of them.
+			c.Close()
+		}
+	}
 }
 
 func (r *relay) dropIfIdle(c *caller) {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"log/slog"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -27,16 +29,19 @@ type localRelay struct {
 	pid    *actor.PID
 }
 
-func withRelay(t *testing.T, accessFile string, test func(*localRelay)) {
+func withRelay(t *testing.T, accessFile string, test func(*localRelay), keysAndValues ...string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
 		settings := messages.DefaultSettings()
 		settings.AccessFile = accessFile
+		for line := range slices.Chunk(keysAndValues, 2) {
+			require.NoError(t, settings.Set(line[0], line[1]))
+		}
 		ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
 		require.NoError(t, err)
 		defer func() { require.NoError(t, ns.Stop(context.Background())) }()
-		r := &localRelay{t: t, ns: ns, system: system, relay: newRelay(ns, zap.NewNop())}
+		r := &localRelay{t: t, ns: ns, system: system, relay: newRelay(t.Context(), ns, zap.NewNop())}
 		r.pid, err = system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return r.relay }), actorName)
 		require.NoError(t, err)
 		test(r)
@@ -134,7 +139,7 @@ func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
 		slow := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 			if o, ok := ctx.Message().(*outgoing); ok {
 				time.Sleep(time.Second)
-				o.value, o.err = Encode(o.reply)
+				o.value = r.relay.encode(o.reply)
 				ctx.Send(r.pid, o)
 			}
 		}))
@@ -146,4 +151,39 @@ func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
 		require.IsType(r.t, &messages.TopicList{}, <-lister)
 		require.IsType(r.t, &messages.Clusters{}, <-lister)
 	})
+}
+
+// Without protoactor's remote no reply is ever taken, as if its system were frozen.
+func TestRepliesThatAreNotTakenStayWithinTheirShare(t *testing.T) {
+	const value = 1 << 20
+	for _, read := range []messages.Request{&messages.ListKV{Namespace: "n"}, &messages.GetKV{Namespace: "n"}} {
+		withRelay(t, "", func(r *localRelay) {
+			require.NoError(r.t, r.ns.PutKV(r.t.Context(), "n", "", strings.Repeat("v", value)))
+			replies := r.send(slices.Repeat([]messages.Request{read}, 100)...)
+			require.Len(r.t, replies, 2)
+			require.Less(r.t, r.relay.replies.Used(), int64(3*value))
+			require.Len(r.t, r.send(&messages.Heartbeat{}), 1, "a heartbeat needs no room")
+
+			time.Sleep(300 * time.Millisecond)
+			synctest.Wait()
+			require.Len(r.t, replies, 4, "the link is dropped, and there is room again")
+			time.Sleep(time.Minute)
+			require.Len(r.t, replies, 100)
+			require.Zero(r.t, r.relay.replies.Used()+r.relay.requests.Used())
+		}, "maxBufferedBytes", "32MiB")
+	}
+}
+
+func TestAWatchWhoseEventWouldBeTooLargeIsEnded(t *testing.T) {
+	withRelay(t, "", func(r *localRelay) {
+		large := &messages.RegisterBroker{Cluster: "c", Group: "a", Addr: "a"}
+		for i := range int32(100) {
+			large.Topics = append(large.Topics, messages.TopicConfig{Name: strconv.Itoa(int(i)), ReadQueues: i})
+		}
+		_, err := r.ns.RegisterBroker(r.t.Context(), large)
+		require.NoError(r.t, err)
+		require.ErrorContains(r.t, (<-r.send(&messages.Watch{Subject: messages.SubjectTopics})).(error), "maxFrameBytes")
+		require.Zero(r.t, r.ns.Stats().Watches)
+		require.Len(r.t, (<-r.send(&messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"1", "2"}})).(*messages.Event).Routes, 2)
+	}, "maxFrameBytes", "8KiB")
 }

@@ -1,24 +1,24 @@
 package web
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"net/url"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 const (
 	maxStreams        = 256
 	keepAliveInterval = 15 * time.Second
-	eventWriteTimeout = 10 * time.Second
 )
 
 // events streams a watch as server-sent events.
-func (h *Handler) events(w http.ResponseWriter, r *http.Request) {
+func (h *Handler) events(w *response, r *http.Request) {
 	watch, err := watchFor(r.URL.Query())
 	defer h.streams.Add(-1)
 	if h.streams.Add(1) > maxStreams {
@@ -35,45 +35,67 @@ func (h *Handler) events(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(h.closed, cancel)()
-	chunks, keepAlive := h.encodeEvents(ctx, watch), time.NewTicker(keepAliveInterval)
-	defer keepAlive.Stop()
-
-	for control, open := http.NewResponseController(w), true; ; {
-		chunk := []byte(":\n\n")
-		select {
-		case chunk, open = <-chunks:
-		case <-keepAlive.C:
-		}
-		if !open || !h.server.AllowRead(r.RemoteAddr) { // The rules may have changed.
-			return
-		}
-		_ = control.SetWriteDeadline(time.Now().Add(eventWriteTimeout)) // Not every writer has one.
-		if _, err := w.Write(chunk); err != nil || control.Flush() != nil {
-			return
+	s := &stream{
+		response: w, encoding: h.encoding, session: h.ns.Connect(actors.Peer{Addr: r.RemoteAddr, LazyRoutes: true}), stopped: h.ns.Done(),
+		replies: make(chan messages.Reply, messages.WatchWindow+1), // All that can be unacknowledged.
+	}
+	defer s.session.Close()
+	event, err := s.request(ctx, watch)
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	for err == nil && h.server.AllowRead(r.RemoteAddr) { // The rules may change.
+		if err = s.send(ctx, event); err == nil {
+			event = pending{ack: event.ack, isLagged: event.isLagged} // Its memory is no longer counted.
+			event, err = s.next(ctx, event)
 		}
 	}
 }
 
-func (h *Handler) encodeEvents(ctx context.Context, watch *messages.Watch) <-chan []byte {
-	chunks := make(chan []byte)
-	go func() {
-		defer close(chunks)
-		for event, err := range h.ns.Watch(ctx, watch) {
-			if err != nil {
-				return
-			}
-			data, err := json.Marshal(event)
-			if err != nil {
-				return
-			}
-			select {
-			case chunks <- fmt.Appendf(nil, "id: %d\ndata: %s\n\n", event.Revision, data):
-			case <-ctx.Done():
-				return
-			}
+// request sends what is answered with a whole state, so it first waits its turn.
+func (s *stream) request(ctx context.Context, request messages.Request) (event pending, err error) {
+	waitErr := s.hold(ctx, long, func() int {
+		s.session.Submit(request, func(reply messages.Reply) { s.replies <- reply })
+		var reply messages.Reply
+		if reply, err = s.receive(ctx, nil); err == nil {
+			event, err = prepare(reply)
 		}
-	}()
-	return chunks
+		return event.size
+	})
+	return event, cmp.Or(waitErr, err)
+}
+
+// next acknowledges the last event, and returns another or a keep-alive.
+func (s *stream) next(ctx context.Context, last pending) (event pending, err error) {
+	if last.isLagged {
+		return s.request(ctx, last.ack)
+	}
+	if last.ack != nil {
+		s.session.Submit(last.ack, func(messages.Reply) {})
+	}
+	reply, err := s.receive(ctx, time.After(keepAliveInterval))
+	if reply == nil {
+		return pending{}, err
+	}
+	waitErr := s.hold(ctx, short, func() int {
+		event, err = prepare(reply)
+		return event.size
+	})
+	return event, cmp.Or(waitErr, err)
+}
+
+// receive returns nothing at the timeout.
+func (s *stream) receive(ctx context.Context, timeout <-chan time.Time) (reply messages.Reply, err error) {
+	select {
+	case reply = <-s.replies:
+	case <-timeout:
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-s.stopped:
+		err = actors.ErrStopped
+	}
+	return reply, err
 }
 
 func watchFor(query url.Values) (*messages.Watch, error) {

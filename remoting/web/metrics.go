@@ -18,6 +18,7 @@ func (h *Handler) metrics(extra prometheus.Collector) http.Handler {
 		h.server.Metrics(), prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			h.collectRoutes(out)
 			h.collectActors(out)
+			h.collectHTTP(out)
 		}))
 	if extra != nil {
 		registry.MustRegister(extra)
@@ -84,4 +85,9 @@ func (h *Handler) collectActors(out samples) {
 		out <- prometheus.MustNewConstSummary(
 			prometheus.NewDesc("namesrv_snapshot_duration_seconds", "Time spent writing snapshots.", nil, labels), s.Attempts, s.Time.Seconds(), nil)
 	}
+}
+
+func (h *Handler) collectHTTP(out samples) {
+	out.gauge("http_buffered_bytes", "Memory of HTTP's replies and streams that counts against maxBufferedBytes.", float64(h.share.Used()), nil)
+	out.counter("http_slow_readers_total", "HTTP clients that were dropped for not reading.", h.slowReaders.Load(), nil)
 }

@@ -5,14 +5,12 @@ package web
 import (
 	"context"
 	"embed"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
 	"net"
 	"net/http"
 	"net/netip"
-	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +21,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 )
 
 //go:embed console
@@ -48,6 +47,11 @@ type Handler struct {
 	server *remoting.Server
 	mux    *http.ServeMux
 
+	share        *buffers.Share
+	stallTimeout time.Duration
+	encoding     chan struct{} // Has an item while a stream encodes routes.
+	slowReaders  atomic.Uint64
+
 	topicIndex atomic.Pointer[topicIndex]
 	history    atomic.Pointer[[]happening]
 	streams    atomic.Int64
@@ -61,26 +65,30 @@ type Handler struct {
 // New returns the handler for ns. The server is the one that serves ns over
 // TCP; its access rules apply here too.
 func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler {
-	h := &Handler{ns: ns, server: server, mux: http.NewServeMux()}
+	settings := ns.Settings()
+	h := &Handler{
+		ns: ns, server: server, mux: http.NewServeMux(), encoding: make(chan struct{}, 1),
+		share: buffers.NewShare(settings.MaxBufferedBytes / buffers.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
+	}
 	h.closed, h.close = context.WithCancel(context.Background())
 	h.startHistory()
 
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
 	h.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { report(w, h.readiness()) })
 	console, _ := fs.Sub(embedded, "console") // The name is valid.
-	for pattern, handler := range map[string]http.Handler{
-		"/":                        http.FileServerFS(console),
-		"/metrics":                 h.metrics(config.Metrics),
-		"/api/":                    jsonHandler(unknownResource),
-		"/api/v1/clusters":         jsonHandler(h.clusters),
-		"/api/v1/brokers":          jsonHandler(h.brokers),
-		"/api/v1/history":          jsonHandler(h.recentHistory),
-		"/api/v1/topics":           listHandler(h.topics),
-		"/api/v1/topics/{name...}": jsonHandler(h.route),
-		"/api/v1/namespaces":       jsonHandler(h.namespaces),
-		"/api/v1/kv":               listHandler(h.kv),
-		"/api/v1/events":           http.HandlerFunc(h.events),
-		"/debug/pprof/":            config.Profiler,
+	for pattern, handler := range map[string]handlerFunc{
+		"/":                        plain(http.FileServerFS(console)),
+		"/metrics":                 plain(h.metrics(config.Metrics)),
+		"/api/":                    jsonHandler(short, unknownResource),
+		"/api/v1/clusters":         jsonHandler(short, h.clusters),
+		"/api/v1/brokers":          jsonHandler(short, h.brokers),
+		"/api/v1/history":          jsonHandler(short, h.recentHistory),
+		"/api/v1/topics":           jsonHandler(long, h.topics),
+		"/api/v1/topics/{name...}": jsonHandler(short, h.route),
+		"/api/v1/namespaces":       jsonHandler(short, h.namespaces),
+		"/api/v1/kv":               jsonHandler(long, h.kv),
+		"/api/v1/events":           h.events,
+		"/debug/pprof/":            plain(config.Profiler),
 	} {
 		if handler != nil {
 			h.mux.Handle("GET "+pattern, h.restricted(handler))
@@ -128,7 +136,7 @@ func report(w http.ResponseWriter, problem error) {
 }
 
 // restricted lets through only those who may read.
-func (h *Handler) restricted(next http.Handler) http.Handler {
+func (h *Handler) restricted(next handlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case isRebound(r):
@@ -136,7 +144,9 @@ func (h *Handler) restricted(next http.Handler) http.Handler {
 		case !h.server.AllowRead(r.RemoteAddr):
 			writeError(w, messages.ErrDenied.With("no permission: accessFile gives neither this address nor anonymous the role read"))
 		default:
-			next.ServeHTTP(w, r)
+			guarded := h.newResponse(w)
+			defer guarded.release()
+			next(guarded, r)
 		}
 	})
 }
@@ -154,65 +164,4 @@ func isRebound(r *http.Request) bool {
 	}
 	_, err = netip.ParseAddr(host)
 	return err != nil && host != "" && !strings.HasSuffix("."+strings.ToLower(host), ".localhost")
-}
-
-func jsonHandler[T any](answer func(*http.Request) (T, error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if body, err := answer(r); err != nil {
-			writeError(w, err)
-		} else {
-			writeJSON(w, http.StatusOK, body)
-		}
-	})
-}
-
-// listHandler is jsonHandler for a body that can be long. It builds those on
-// half of the processors at most, so that the actors always find one.
-func listHandler[T any](answer func(*http.Request) (T, error)) http.Handler {
-	turns := make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2))
-	build := func(r *http.Request) ([]byte, error) {
-		select {
-		case turns <- struct{}{}:
-			defer func() { <-turns }()
-		case <-r.Context().Done():
-			return nil, r.Context().Err()
-		}
-		body, err := answer(r)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(body)
-	}
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		body, err := build(r)
-		if err != nil {
-			writeError(w, err)
-			return
-		}
-		w.Header().Set("Content-Type", "application/json")
-		_, _ = w.Write(append(body, '\n')) // It fails only if the client has gone.
-	})
-}
-
-// badRequest is a mistake in the URL.
-type badRequest string
-
-func (e badRequest) Error() string { return string(e) }
-
-func writeError(w http.ResponseWriter, err error) {
-	status := http.StatusServiceUnavailable
-	if _, ok := errors.AsType[badRequest](err); ok {
-		status = http.StatusBadRequest
-	} else if errors.Is(err, messages.ErrDenied) {
-		status = http.StatusForbidden
-	} else if errors.Is(err, messages.ErrNoTopic) || errors.Is(err, messages.ErrNotFound) {
-		status = http.StatusNotFound
-	}
-	writeJSON(w, status, map[string]string{"error": err.Error()})
-}
-
-func writeJSON[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // It fails only if the client has gone.
 }

@@ -1,16 +1,26 @@
 package buffers
 
+import (
+	"context"
+	"errors"
+)
+
 const (
 	idleSize  = 512      // Holds a lookup, so that an idle client costs little.
 	batchSize = 64 << 10 // The most that is read ahead for small requests.
 	growth    = 8        // A buffer is never more than this many times what has arrived.
 )
 
+// ErrTooLarge is for a request that the whole budget could not hold.
+var ErrTooLarge = errors.New("it is larger than the budget")
+
 // Inbox is one connection's unread bytes. Its size follows the bytes that have
 // arrived, never the length that a frame declares. Do not copy it.
 type Inbox struct {
 	Budget     *Budget
 	borrowed   *[]byte // Nil while idle is in use.
+	claim      claim   // While it has one, the buffer holds that request and nothing else.
+	counted    int     // Of the buffer, outside any claim.
 	start, end int
 	idle       [idleSize]byte
 }
@@ -30,7 +40,12 @@ func (in *Inbox) Unread() []byte { return in.buffer()[in.start:in.end] }
 func (in *Inbox) Consume(n int) { in.start += n }
 
 // Space returns where the next read goes.
-func (in *Inbox) Space() []byte { return in.buffer()[in.end:] }
+func (in *Inbox) Space() []byte {
+	if in.IsClaimed() {
+		return in.buffer()[in.end:min(len(in.buffer()), in.claim.length)]
+	}
+	return in.buffer()[in.end:]
+}
 
 // Filled adds the first n bytes of Space to the unread ones.
 func (in *Inbox) Filled(n int) { in.end += n }
@@ -42,16 +57,32 @@ func (in *Inbox) HasSlack() bool { return growth*in.fittingSize() <= len(in.buff
 // IsLarge reports whether it holds more than an ordinary request needs.
 func (in *Inbox) IsLarge() bool { return len(in.buffer()) > smallest }
 
-// MakeRoom makes Space non-empty, and reports whether the budget allowed it.
-// want is how many unread bytes the caller needs, if it knows.
+// IsFull reports whether MakeRoom must grow the buffer.
+func (in *Inbox) IsFull() bool { return in.end-in.start == len(in.buffer()) }
+
+// IsClaimed reports whether it holds memory that other requests may be waiting for.
+func (in *Inbox) IsClaimed() bool { return in.claim.held > 0 }
+
+// MakeRoom makes Space non-empty. want is how many unread bytes the caller
+// needs, if it knows. If it reports false, call AwaitRoom or Release.
 func (in *Inbox) MakeRoom(want int) bool {
 	size, unread := len(in.buffer()), in.end-in.start
 	switch {
+	case unread == size && in.nextSize(want) == smallest:
+		in.resize(smallest)
 	case unread == size:
-		return in.resize(min(growth*size, sizeFor(max(want, size+1))))
-	case size > batchSize && in.start > 0:
-		in.Shrink() // A large request has been consumed.
-	case in.end == size && size < batchSize && !in.Budget.Tight():
+		if in.claim.length == 0 {
+			in.claim = newClaim(want)
+		}
+		if !in.Budget.grow(&in.claim, in.nextSize(want)) {
+			return false
+		}
+		in.resize(in.claim.held)
+	case in.IsClaimed():
+		if unread == 0 {
+			in.Release()
+		}
+	case in.end == size && size < batchSize && in.Budget.allowsReadingAhead():
 		in.resize(min(growth*size, batchSize)) // More is probably waiting, and one read can fetch it all.
 	}
 	if in.start > 0 {
@@ -59,6 +90,20 @@ func (in *Inbox) MakeRoom(want int) bool {
 	}
 	return true
 }
+
+// AwaitRoom makes the room that MakeRoom could not, in the request's turn.
+func (in *Inbox) AwaitRoom(ctx context.Context) error {
+	if !in.Budget.canEverHold(&in.claim) {
+		return ErrTooLarge
+	}
+	err := in.Budget.await(ctx, &in.claim, in.nextSize(in.claim.length))
+	if err == nil {
+		in.resize(in.claim.held)
+	}
+	return err
+}
+
+func (in *Inbox) nextSize(want int) int { return min(growth*len(in.buffer()), sizeFor(want)) }
 
 // Shrink gives back the memory that the unread bytes do not need.
 func (in *Inbox) Shrink() {
@@ -71,6 +116,9 @@ func (in *Inbox) Shrink() {
 func (in *Inbox) Release() {
 	in.start, in.end = 0, 0
 	in.Shrink()
+	if in.claim.length > 0 {
+		in.Budget.release(&in.claim)
+	}
 }
 
 // fittingSize is the smallest size with room beyond the unread bytes.
@@ -81,25 +129,14 @@ func (in *Inbox) fittingSize() int {
 	return idleSize
 }
 
-func (in *Inbox) resize(size int) bool {
-	old, unread, extra := in.borrowed, in.Unread(), 0
-	if size > idleSize {
-		extra = size
+func (in *Inbox) resize(size int) {
+	old, unread, counted := in.borrowed, in.Unread(), in.counted
+	if in.borrowed, in.counted = nil, 0; size > idleSize {
+		in.borrowed, in.counted = in.Budget.pools.get(size), size-in.claim.held
 	}
-	if old != nil {
-		extra -= len(*old)
-	}
-	if size <= smallest || extra < 0 {
-		in.Budget.Add(extra)
-	} else if !in.Budget.Reserve(extra) {
-		return false
-	}
-	if in.borrowed = nil; size > idleSize {
-		in.borrowed = in.Budget.get(size)
-	}
+	in.Budget.Add(in.counted - counted)
 	in.start, in.end = 0, copy(in.buffer(), unread)
 	if old != nil {
-		in.Budget.put(old)
+		in.Budget.pools.put(old)
 	}
-	return true
 }

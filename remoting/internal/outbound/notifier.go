@@ -22,15 +22,17 @@ const (
 )
 
 // Notifier dials brokers to tell them that their group's lowest id has changed.
-// Each broker gets its notices in order, and an unreachable one delays no other.
+// Each broker gets its notices in order, and an unreachable one delays no other
+// while there are sockets to spare.
 type Notifier struct {
 	log     *zap.Logger
+	sockets chan struct{} // Has an item for each that is open.
 	offered chan *messages.LowestIDChanged
 }
 
 // NewNotifier returns a Notifier that sends nothing until it is run.
-func NewNotifier(log *zap.Logger) *Notifier {
-	return &Notifier{log: log, offered: make(chan *messages.LowestIDChanged, maxNotices)}
+func NewNotifier(log *zap.Logger, maxSockets int) *Notifier {
+	return &Notifier{log: log, sockets: make(chan struct{}, maxSockets), offered: make(chan *messages.LowestIDChanged, maxNotices)}
 }
 
 // Offer never blocks. Brokers also poll for their group's members, so a dropped
@@ -50,7 +52,7 @@ func (n *Notifier) Run(ctx context.Context) {
 	sent := make(chan string)
 	start := func(notice *messages.LowestIDChanged) {
 		senders.Go(func() {
-			if err := send(ctx, notice); err != nil && ctx.Err() == nil {
+			if err := n.send(ctx, notice); err != nil && ctx.Err() == nil {
 				n.log.Warn("cannot tell a broker of its group's new lowest id", zap.String("addr", notice.To), zap.Error(err))
 			}
 			select {
@@ -83,7 +85,9 @@ func (n *Notifier) Run(ctx context.Context) {
 	}
 }
 
-func send(ctx context.Context, notice *messages.LowestIDChanged) error {
+func (n *Notifier) send(ctx context.Context, notice *messages.LowestIDChanged) error {
+	n.sockets <- struct{}{} // Once ctx has ended, those ahead fail at once.
+	defer func() { <-n.sockets }()
 	frame, err := protocol.WriteNotice(notice).Append(nil)
 	if err != nil {
 		return err

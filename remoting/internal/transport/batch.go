@@ -19,8 +19,10 @@ type Batch struct {
 	conn     *conn
 	started  time.Time
 	served   bool
-	pending  int   // Writes that the actors have not answered yet.
-	reserved int   // Of the budget, for inflated bodies.
+	pending  []answer // To writes, which the actors may not have given yet.
+	hasTurn  bool
+	reserved int   // Of the budget, for an inflated body.
+	held     int   // Of the replies' share, for out.
 	err      error // Once set, nothing more is written.
 
 	handlers Table // Those that it has used.
@@ -29,30 +31,34 @@ type Batch struct {
 	tally    tally
 }
 
+type answer struct {
+	ticket wire.Ticket
+	encode Encoder
+	reply  chan messages.Reply
+}
+
 func (c *conn) beginBatch() *Batch {
 	b, ok := c.server.batches.Get().(*Batch)
 	if !ok {
 		b = &Batch{handlers: Table{}}
 	}
-	b.conn, b.started, b.served, b.pending, b.err = c, c.lastTraffic, false, 0, nil
+	b.conn, b.started, b.served, b.err = c, c.lastTraffic, false, nil
 	return b
 }
 
 func (b *Batch) finish() error {
 	b.Settle()
-	b.flush()
+	b.write()
 	b.conn.server.counters.record(b.tally, time.Since(b.started))
 	return b.err
 }
 
 func (b *Batch) release() {
 	s := b.conn.server
-	b.unreserve()
+	s.replies.Add(-b.held)
+	b.held, b.pending = 0, nil
 	clear(b.frame.Fields[:cap(b.frame.Fields)]) // They point into the connection's buffer.
 	b.conn, b.frame.Body, b.frame.Remark, b.out, b.tally = nil, nil, "", b.out[:0], b.tally[:0]
-	if cap(b.out) > maxPooledSize {
-		b.out = nil
-	}
 	s.batches.Put(b)
 }
 
@@ -75,9 +81,8 @@ func (b *Batch) serve() {
 		return
 	}
 	handler.Serve(b, f)
-	if b.reserved > 0 {
-		b.Settle()
-		b.unreserve()
+	if b.conn.in.IsClaimed() {
+		b.Settle() // Until then, the frame's memory stands for that of the decoded request.
 	}
 }
 
@@ -88,37 +93,16 @@ func (b *Batch) Started() time.Time { return b.started }
 // are not taken for silent. It lasts until the batch next writes.
 func (b *Batch) Hold() { b.conn.session.Hold() }
 
-// Reserve counts n bytes against the budget until the request is answered. Its
-// error is the refusal to send.
-func (b *Batch) Reserve(n int) error {
-	s := b.conn.server
-	if !s.budget.Reserve(n) {
-		b.conn.refuse(refusedBuffers, s.buffersFull())
-		return s.buffersFull()
-	}
-	b.reserved += n
-	return nil
-}
-
-func (b *Batch) unreserve() {
-	if b.reserved > 0 {
-		b.conn.server.budget.Add(-b.reserved)
-		b.reserved = 0
-	}
-}
-
 // Submit sends a request to the actors, and its reply to the client once it comes.
 func (b *Batch) Submit(t wire.Ticket, request messages.Request, encode Encoder) {
 	c := b.conn
-	if c.answers == nil {
-		c.answers = make(chan answer, c.server.settings.MaxRequestsInFlight)
-	}
-	if b.pending == cap(c.answers) {
+	if len(b.pending) == c.server.settings.MaxRequestsInFlight {
 		b.Settle()
 	}
 	if b.err == nil {
-		c.session.Submit(request, func(reply messages.Reply) { c.answers <- answer{t, encode, reply} })
-		b.pending++
+		replies := make(chan messages.Reply, 1)
+		c.session.Submit(request, func(reply messages.Reply) { replies <- reply })
+		b.pending = append(b.pending, answer{t, encode, replies})
 	}
 }
 
@@ -126,19 +110,19 @@ func (b *Batch) Submit(t wire.Ticket, request messages.Request, encode Encoder) 
 // so as to see the connection's earlier writes. Nothing is read meanwhile, which
 // is what holds a busy client back.
 func (b *Batch) Settle() {
-	if b.pending == 0 {
+	if len(b.pending) == 0 {
 		return
 	}
 	b.flush() // Finished replies need not wait for the disk.
 	c := b.conn
-	for ; b.pending > 0 && b.err == nil; b.pending-- {
+	for ; len(b.pending) > 0 && b.err == nil; b.pending = b.pending[1:] {
 		c.session.Hold()
 		select {
-		case a := <-c.answers:
-			b.Reply(a.ticket, a.reply, a.encode)
+		case reply := <-b.pending[0].reply:
+			b.Reply(b.pending[0].ticket, reply, b.pending[0].encode)
 		case <-c.server.backend.Done():
 			b.err = actors.ErrStopped
-		case <-c.server.closed:
+		case <-c.server.closed.Done():
 			b.err = errRefused
 		}
 	}
@@ -148,31 +132,6 @@ func (b *Batch) Settle() {
 func (b *Batch) Reply(t wire.Ticket, reply messages.Reply, encode Encoder) {
 	b.out = encode(b.out, t, reply)
 	b.replied(t, reply)
-}
-
-// ReplyInTurn is Reply for a long list, which is built in its turn too.
-func (b *Batch) ReplyInTurn(t wire.Ticket, build func() messages.Reply, encode Encoder) {
-	var reply messages.Reply
-	b.InTurn(func() {
-		reply = build()
-		b.out = encode(b.out, t, reply)
-	})
-	b.replied(t, reply) // It may write, and so wait for the client.
-}
-
-// InTurn runs work on a long list, unless the server closes first. Without
-// turns, many lists at once would multiply the memory that one takes, and leave
-// lookups no processor.
-func (b *Batch) InTurn(work func()) {
-	s := b.conn.server
-	b.Hold()
-	select {
-	case s.turns <- struct{}{}:
-		defer func() { <-s.turns }()
-		work()
-	case <-s.closed:
-		b.err = errRefused
-	}
 }
 
 // Succeed answers with a body that is encoded already.
@@ -194,10 +153,24 @@ func (b *Batch) replied(t wire.Ticket, reply messages.Reply) {
 	}
 }
 
+// flush writes what is ready, unless a slow client would then keep a turn or
+// memory from others. The end of the batch writes it in any case.
 func (b *Batch) flush() {
-	b.conn.session.Release() // Any wait from here on is the client's doing.
-	if b.err == nil && len(b.out) > 0 {
-		b.err = b.conn.write(b.out)
+	if !b.hasTurn && !b.conn.in.IsClaimed() {
+		b.write()
 	}
-	b.out = b.out[:0]
+}
+
+func (b *Batch) write() {
+	c := b.conn
+	c.session.Release() // Any wait from here on is the client's doing.
+	if b.err == nil && len(b.out) > 0 {
+		c.server.replies.Add(cap(b.out) - b.held)
+		b.held = cap(b.out)
+		b.err = c.write(b.out, b.held)
+	}
+	c.server.replies.Add(-b.held)
+	if b.held, b.out = 0, b.out[:0]; cap(b.out) > maxPooledSize {
+		b.out = nil
+	}
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
-	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
 // How a closing server treats a connection: it serves it until it has been
@@ -54,21 +53,21 @@ type conn struct {
 	drainUntil   time.Time    // Set once the connection knows that the server is closing.
 	skipping     int          // What is left of a refused frame.
 
-	answers chan answer // Made at the first write.
-	in      buffers.Inbox
-}
+	hopelessAt time.Time // For the current request, once it has had to wait.
+	pace       pace
 
-type answer struct {
-	ticket wire.Ticket
-	encode Encoder
-	reply  messages.Reply
+	in  buffers.Inbox
+	out buffers.Outlet
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
-	return &conn{
-		server: s, socket: socket, stream: patientSocket{socket, s.backend}, addr: socket.RemoteAddr().String(), ip: ipOf(socket.RemoteAddr()),
+	c := &conn{
+		server: s, socket: socket, stream: socket, addr: socket.RemoteAddr().String(), ip: ipOf(socket.RemoteAddr()),
 		role: messages.RoleAdmin, lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
+		out: buffers.Outlet{Share: s.replies, StallTimeout: s.stallTimeout()},
 	}
+	c.out.Drop = c.dropSlowReader
+	return c
 }
 
 func (c *conn) serve() {
@@ -134,7 +133,8 @@ func (c *conn) linger() {
 	}
 }
 
-// fill reads more bytes. The caller must have made room for them.
+// fill reads more bytes, for which the caller must have made room. It returns
+// without any if they are overdue.
 func (c *conn) fill() error {
 	for {
 		if !c.drainUntil.IsZero() && time.Now().After(c.drainUntil) {
@@ -150,7 +150,7 @@ func (c *conn) fill() error {
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			err = c.readTimedOut()
 		}
-		if err != nil {
+		if err != nil || c.isOverdue() {
 			return err
 		}
 	}

@@ -26,9 +26,9 @@ var (
 )
 
 type counters struct {
-	requests                     map[int64]*requestCounters // Never written to once made.
-	refusals                     [refusalCount]refusalCounter
-	accepted, idleCloses, panics atomic.Uint64
+	requests                               map[int64]*requestCounters // Never written to once made.
+	refusals                               [refusalCount]refusalCounter
+	accepted, idleCloses, heldBack, panics atomic.Uint64
 }
 
 type requestCounters struct {

@@ -3,8 +3,6 @@ package transport
 import (
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -13,10 +11,6 @@ import (
 const (
 	// A connection that has been quiet for this long gives its buffer back.
 	shrinkAfter = time.Second
-	// With the budget tight, clients that do not read are dropped this soon.
-	tightStallTimeout = 250 * time.Millisecond
-	// A client must take this much of its replies in each stall timeout.
-	writeChunk = 256 << 10
 	// A client that is being refused gets this long to send a header to answer.
 	turnedAwayPatience = 500 * time.Millisecond
 )
@@ -48,7 +42,19 @@ func (c *conn) armRead() {
 	if c.in.HasSlack() && (wait == 0 || wait > shrinkAfter) {
 		wait = shrinkAfter
 	}
-	if due := c.lastTraffic.Add(wait); wait > 0 && (c.readDeadline.IsZero() || due.Before(c.readDeadline)) {
+	if wait > 0 {
+		c.wakeBy(c.lastTraffic.Add(wait))
+	}
+	if c.in.IsClaimed() {
+		if c.pace.nextLook.IsZero() {
+			c.pace.begin(time.Now(), len(c.in.Unread()))
+		}
+		c.wakeBy(c.pace.nextLook)
+	}
+}
+
+func (c *conn) wakeBy(due time.Time) {
+	if c.readDeadline.IsZero() || due.Before(c.readDeadline) {
 		c.setReadDeadline(due)
 	}
 }
@@ -65,6 +71,7 @@ func (c *conn) readTimedOut() error {
 	if c.server.isClosing() && c.drainUntil.IsZero() {
 		c.lastTraffic, c.drainUntil = now, now.Add(drainLimit)
 	}
+	c.pace.look(now, len(c.in.Unread()))
 	silence := now.Sub(c.lastTraffic)
 	if silence >= shrinkAfter {
 		c.in.Shrink()
@@ -96,47 +103,14 @@ func (c *conn) excuseSilence(now time.Time) bool {
 func (c *conn) noteTraffic() { c.lastTraffic, c.grace = time.Now(), actors.Grace{} }
 
 // write blocks while the client does not read, which holds back its requests, and
-// fails if that lasts.
-func (c *conn) write(data []byte) error {
-	budget := c.server.budget
-	budget.Add(cap(data))
-	defer budget.Add(-cap(data))
-	for len(data) > 0 {
-		patience := c.server.stallTimeout()
-		if budget.Tight() {
-			patience = tightStallTimeout
-		}
-		_ = c.socket.SetWriteDeadline(time.Now().Add(patience))
-		n, err := c.stream.Write(data[:min(len(data), writeChunk)])
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			c.refuse(refusedSlowReader, fmt.Errorf("it did not read its replies for %v (stallTimeoutSeconds, or less near maxBufferedBytes)", patience))
-		}
-		if err != nil {
-			return err
-		}
-		data = data[n:]
-		c.noteTraffic()
-	}
-	return nil
+// fails if that lasts. The caller has counted held bytes of the replies' share.
+func (c *conn) write(data []byte, held int) error {
+	_, err := c.out.Write(c.stream, data, held)
+	c.noteTraffic()
+	return err
 }
 
-// patientSocket puts off a write's deadline that has passed in a pause of our
-// own. It lies beneath any TLS, which cannot go on after a timeout.
-type patientSocket struct {
-	net.Conn
-	backend Backend
-}
-
-func (s patientSocket) Write(data []byte) (written int, err error) {
-	for grace := (actors.Grace{}); ; {
-		n, err := s.Conn.Write(data[written:])
-		if written += n; !errors.Is(err, os.ErrDeadlineExceeded) || !s.backend.Recovering() {
-			return written, err
-		}
-		wait := grace.Extend(time.Now())
-		if wait == 0 {
-			return written, err
-		}
-		_ = s.SetWriteDeadline(time.Now().Add(wait))
-	}
+func (c *conn) dropSlowReader(waited time.Duration) {
+	c.refuse(refusedSlowReader, fmt.Errorf("it did not read its replies for %v (stallTimeoutSeconds, or less near maxBufferedBytes)", waited))
+	c.cutOff()
 }

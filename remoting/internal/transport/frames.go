@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
@@ -52,9 +53,15 @@ func (b *Batch) serveFrames() error {
 			return err
 		}
 		b.serve()
-		c.in.Consume(size)
+		c.consume(size)
 	}
 	return b.err
+}
+
+// consume ends the current request.
+func (c *conn) consume(size int) {
+	c.in.Consume(size)
+	c.hopelessAt, c.pace = time.Time{}, pace{}
 }
 
 func (b *Batch) decode() error {
@@ -66,7 +73,7 @@ func (b *Batch) decode() error {
 	return nil
 }
 
-// awaitRest makes room for more of a frame. If the budget has none, it answers
+// awaitRest makes room for more of a frame. If there will be none, it answers
 // that the server is busy and skips the frame.
 func (b *Batch) awaitRest(size int) error {
 	c := b.conn
@@ -74,18 +81,34 @@ func (b *Batch) awaitRest(size int) error {
 		c.refuse(refusedMalformed, err)
 		return errHangUp
 	}
-	if c.in.MakeRoom(size) {
+	busy := b.makeRoom(size)
+	if busy == nil {
 		return nil
 	}
-	busy := c.server.buffersFull()
-	c.refuse(refusedBuffers, busy)
 	if !b.decodeHeader() {
 		return errHangUp
 	}
 	b.Drop(busy)
 	c.skipping = size - len(c.in.Unread())
+	c.consume(0)
 	c.in.Release()
 	return nil
+}
+
+func (b *Batch) makeRoom(size int) *messages.Error {
+	c := b.conn
+	if c.isOverdue() {
+		return c.busy(cameSlowly)
+	}
+	if c.in.IsFull() {
+		b.Settle() // The requests before it must not wait with it.
+		b.flush()
+	}
+	if c.in.MakeRoom(size) {
+		return nil
+	}
+	b.Hold()
+	return c.awaitRoom()
 }
 
 // decodeHeader reads the header of a frame that is not whole, if it has arrived.

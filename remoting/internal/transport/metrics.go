@@ -17,6 +17,7 @@ func (s *Server) Metrics() prometheus.Collector {
 		idleCloses  = desc("connections_idle_closed_total", "Connections closed for carrying no traffic.")
 		panics      = desc("connection_panics_total", "Panics recovered while serving a connection.")
 		buffered    = desc("buffered_bytes", "Memory that counts against maxBufferedBytes.")
+		heldBack    = desc("requests_held_back_total", "Times that a request waited for memory.")
 		refusals    = desc("refusals_total", "Requests and connections that were turned down.", "reason")
 		requests    = desc("requests_total", "Requests answered.", "code", "result")
 		latency     = desc("request_duration_seconds", "Time from reading a request to having written its batch's replies.", "code")
@@ -26,9 +27,10 @@ func (s *Server) Metrics() prometheus.Collector {
 			out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(n), labels...)
 		}
 		out <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(s.admitted.Load()))
-		out <- prometheus.MustNewConstMetric(buffered, prometheus.GaugeValue, float64(s.budget.Used()))
+		out <- prometheus.MustNewConstMetric(buffered, prometheus.GaugeValue, float64(s.budget.Used()+s.replies.Used()))
 		count(accepted, s.counters.accepted.Load())
 		count(idleCloses, s.counters.idleCloses.Load())
+		count(heldBack, s.counters.heldBack.Load())
 		count(panics, s.counters.panics.Load())
 		for reason := range refusalCount {
 			count(refusals, s.counters.refusals[reason].count.Load(), reason.String())

@@ -54,9 +54,13 @@ func (c *conn) readPreamble() error {
 // need reads until n bytes are unread.
 func (c *conn) need(n int) error {
 	for len(c.in.Unread()) < n {
+		if c.isOverdue() {
+			return c.busy(cameSlowly)
+		}
 		if !c.in.MakeRoom(n) {
-			c.refuse(refusedBuffers, c.server.buffersFull())
-			return errRefused
+			if busy := c.awaitRoom(); busy != nil {
+				return busy
+			}
 		}
 		if err := c.fill(); err != nil {
 			return err
@@ -105,7 +109,7 @@ func (c *conn) readProxyHeader() error {
 		c.refuse(refusedMalformed, err)
 		return errRefused
 	}
-	c.in.Consume(size)
+	c.consume(size)
 	// Whatever the header says, the client is passing someone on, who must not
 	// inherit the role of the client's own address.
 	trusted := c.server.security.trustedProxies.Contains(c.ip)

@@ -56,6 +56,16 @@ func (s *Server) tooManyConnections() *messages.Error {
 	return messages.ErrBusy.With(fmt.Sprintf("the server has maxConnections (%d) connections already", s.settings.MaxConnections))
 }
 
-func (s *Server) buffersFull() *messages.Error {
-	return messages.ErrBusy.With(fmt.Sprintf("the request does not fit in what is left of maxBufferedBytes (%d)", s.settings.MaxBufferedBytes))
+// busy counts and returns the refusal of a request that there is no memory for.
+func (c *conn) busy(why string) *messages.Error {
+	refusal := messages.ErrBusy.With(fmt.Sprintf("the request %s maxBufferedBytes (%d)", why, c.server.settings.MaxBufferedBytes))
+	c.refuse(refusedBuffers, refusal)
+	return refusal
 }
+
+// What busy may say of a request.
+const (
+	neverFits    = "needs more than"
+	waitedInVain = "has waited too long for its turn within"
+	cameSlowly   = "arrived too slowly while others waited for room in"
+)

@@ -30,25 +30,28 @@ type Backend interface {
 	Done() <-chan struct{}
 }
 
-// Beyond maxConnections, this many at a time are told why before they are closed.
-const maxTurnedAway = 128
+// Spare returns how many connections a server may have beyond maxConnections for
+// each of two purposes: to tell clients why they are closed, and to dial out.
+func Spare(maxConnections int) int { return min(4+maxConnections/16, 256) }
 
 // Server is a listener and its connections.
 type Server struct {
-	listener net.Listener
-	backend  Backend
-	table    Table
-	settings *messages.Settings // None of those used here is live.
-	log      *zap.Logger
-	security *security
-	budget   *buffers.Budget
-	turns    chan struct{} // Has an item for each long list that is being built.
-	batches  sync.Pool
-	counters *counters
+	listener  net.Listener
+	backend   Backend
+	table     Table
+	settings  *messages.Settings // None of those used here is live.
+	log       *zap.Logger
+	security  *security
+	budget    *buffers.Budget
+	replies   *buffers.Share
+	turns     chan struct{} // Has an item for each request that is being served in turn.
+	inflating chan struct{} // Has an item while one has reserved memory.
+	batches   sync.Pool
+	counters  *counters
 
 	closing    context.Context
 	beginClose context.CancelFunc
-	closed     chan struct{} // Closed once connections have had their time to finish.
+	closed     context.Context // It ends once connections have had their time to finish.
 	goroutines sync.WaitGroup
 	admitted   atomic.Int64
 	turnedAway atomic.Int64
@@ -68,15 +71,19 @@ func Serve(listener net.Listener, table Table, backend Backend, log *zap.Logger)
 	}
 	s := &Server{
 		listener: listener, backend: backend, table: table, settings: settings, log: log, security: sec,
-		budget: buffers.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table), closed: make(chan struct{}),
-		turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)),
+		budget: buffers.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table),
+		replies: buffers.NewShare(settings.MaxBufferedBytes / buffers.RepliesPart), inflating: make(chan struct{}, 1),
+		turns: make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)), // One can be decoded while an actor has the other.
 	}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
+	closed, endClose := context.WithCancel(context.Background())
+	s.closed = closed
 	if addr := ipOf(listener.Addr()); settings.AccessFile == "" && addr.IsValid() && !addr.IsLoopback() {
 		log.Warn("anyone who can reach this port can delete topics or pose as a broker; set accessFile to restrict that",
 			zap.Stringer("address", listener.Addr()))
 	}
 	s.Go(sec.followFiles)
+	s.Go(s.budget.Run)
 	s.goroutines.Go(s.accept)
 	s.goroutines.Go(func() {
 		select {
@@ -85,7 +92,7 @@ func Serve(listener net.Listener, table Table, backend Backend, log *zap.Logger)
 		case <-s.closing.Done():
 		}
 		_ = listener.Close()
-		time.AfterFunc(closeLimit, func() { close(s.closed) })
+		time.AfterFunc(closeLimit, endClose)
 	})
 	return s, nil
 }
@@ -133,7 +140,7 @@ func (s *Server) admit(socket net.Conn) {
 	if s.admitted.Load() >= int64(s.settings.MaxConnections) {
 		c.turnedAway, count = true, &s.turnedAway
 		s.refuse(refusedConnections, c.addr, s.tooManyConnections())
-		if s.turnedAway.Load() >= maxTurnedAway {
+		if s.turnedAway.Load() >= int64(Spare(s.settings.MaxConnections)) {
 			_ = socket.Close()
 			return
 		}

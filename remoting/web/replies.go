@@ -1,0 +1,125 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+)
+
+// response drops a client that stops reading. Every handler is given one.
+type response struct {
+	http.ResponseWriter
+	outlet buffers.Outlet
+	held   int // Of the share, until the handler returns or calls release.
+}
+
+func (h *Handler) newResponse(w http.ResponseWriter) *response {
+	return &response{ResponseWriter: w, outlet: buffers.Outlet{Share: h.share, StallTimeout: h.stallTimeout, Drop: func(time.Duration) {
+		h.slowReaders.Add(1)
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Not every writer has one.
+	}}}
+}
+
+func (r *response) Write(data []byte) (int, error) {
+	return r.outlet.Write(r.ResponseWriter, data, r.held)
+}
+
+// FlushError is for [http.ResponseController].
+func (r *response) FlushError() error {
+	r.outlet.Begin(0, r.held)
+	defer r.outlet.End()
+	return http.NewResponseController(r.ResponseWriter).Flush()
+}
+
+// Unwrap is for [http.ResponseController].
+func (r *response) Unwrap() http.ResponseWriter { return r.ResponseWriter }
+
+func (r *response) release() {
+	r.outlet.Share.Add(-r.held)
+	r.held = 0
+}
+
+// hold calls build once there is room, and in its turn if the result can be long.
+// It counts the size that build returns.
+func (r *response) hold(ctx context.Context, isLong bool, build func() (size int)) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, buffers.LongestWait)
+	defer cancel()
+	counted := func() int {
+		size := build()
+		r.held += size
+		return size
+	}
+	if isLong {
+		err = r.outlet.Share.InTurn(ctx, counted)
+	} else if err = r.outlet.Share.AwaitRoom(ctx); err == nil {
+		r.outlet.Share.Add(counted())
+	}
+	if err != nil {
+		return messages.ErrBusy.With(fmt.Sprintf("the reply has waited too long for its turn within maxBufferedBytes, of which HTTP has 1/%d", buffers.HTTPPart))
+	}
+	return nil
+}
+
+type handlerFunc func(*response, *http.Request)
+
+// plain returns nil for nil.
+func plain(handler http.Handler) handlerFunc {
+	if handler == nil {
+		return nil
+	}
+	return func(w *response, r *http.Request) { handler.ServeHTTP(w, r) }
+}
+
+// Whether a body can be long.
+const short, long = false, true
+
+func jsonHandler[T any](isLong bool, answer func(*http.Request) (T, error)) handlerFunc {
+	return func(w *response, r *http.Request) {
+		var body []byte
+		var failure error
+		err := w.hold(r.Context(), isLong, func() int {
+			var value T
+			if value, failure = answer(r); failure == nil {
+				body, failure = json.Marshal(value)
+			}
+			return cap(body)
+		})
+		if err = cmp.Or(err, failure); err != nil {
+			writeError(w, err)
+			return
+		}
+		writeJSON(w, http.StatusOK, body)
+	}
+}
+
+// badRequest is a mistake in the URL.
+type badRequest string
+
+func (e badRequest) Error() string { return string(e) }
+
+func writeError(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if _, ok := errors.AsType[badRequest](err); ok {
+		status = http.StatusBadRequest
+	} else if errors.Is(err, messages.ErrDenied) {
+		status = http.StatusForbidden
+	} else if errors.Is(err, messages.ErrNoTopic) || errors.Is(err, messages.ErrNotFound) {
+		status = http.StatusNotFound
+	}
+	body, _ := json.Marshal(map[string]string{"error": err.Error()}) // Strings always encode.
+	writeJSON(w, status, body)
+}
+
+func writeJSON(w http.ResponseWriter, status int, body []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // It fails only if the client has gone.
+	_, _ = w.Write([]byte{'\n'})
+}
