@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"encoding/xml"
 	"testing"
 	"time"
@@ -9,19 +8,26 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+func loadVariant(t *testing.T, name string, f *fleet) *loaded {
+	t.Helper()
+	listener, err := listen(t.Context(), "127.0.0.1:0")
+	require.NoError(t, err)
+	served := make(chan error)
+	go func() { served <- serveVariant(t.Context(), name, listener) }()
+	l, err := load(t.Context(), listener.Addr().String(), f, name == floorName)
+	t.Cleanup(func() {
+		require.NoError(t, <-served)
+		l.close()
+	})
+	require.NoError(t, err)
+	return l
+}
+
 func TestEveryVariantGivesRightRepliesUnderEveryWorkload(t *testing.T) {
 	for _, name := range []string{twinName, mailboxName, floorName} {
 		t.Run(name, func(t *testing.T) {
-			ctx, cancel := context.WithCancel(t.Context())
-			listener, err := listen(ctx, "127.0.0.1:0")
-			require.NoError(t, err)
-			served := make(chan error)
-			go func() { served <- serveVariant(ctx, name, listener) }()
-
-			l, err := load(ctx, listener.Addr().String(), standardFleet(200), name == floorName)
-			defer l.close()
-			require.NoError(t, err)
-			_, err = l.lookupRate(ctx, 2, 8, 20*time.Millisecond)
+			ctx, l := t.Context(), loadVariant(t, name, standardFleet(200))
+			_, err := l.lookupRate(ctx, 2, 8, 20*time.Millisecond)
 			require.NoError(t, err)
 			_, err = l.registrationMillis(3)
 			require.NoError(t, err)
@@ -30,10 +36,26 @@ func TestEveryVariantGivesRightRepliesUnderEveryWorkload(t *testing.T) {
 			if name != floorName {
 				require.ErrorContains(t, l.check(reply{opaque: 1, body: []byte(`{"queueDatas":[]}`)}), "the route of")
 			}
-			cancel()
-			require.NoError(t, <-served)
 		})
 	}
+}
+
+func TestTheLargeFleetsWorkloadsLeaveTheRoutesAsTheyFoundThem(t *testing.T) {
+	ctx, wide := t.Context(), loadVariant(t, twinName, newFleet(3, 1, 100, 3))
+	require.NoError(t, wide.age(ctx))
+	_, _, err := wide.joinAndLeave(ctx, time.Millisecond)
+	require.NoError(t, err)
+	rush, err := wide.registerAtOnce(ctx, 5, 100)
+	require.NoError(t, err)
+	require.Zero(t, rush.refused)
+	require.NoError(t, wide.learnReplies(ctx))
+
+	racks := loadVariant(t, twinName, newFleet(9, 1, 90, 1))
+	_, _, err = racks.loseRack(ctx)
+	require.NoError(t, err)
+	require.True(t, isRefusal(racks.learnReplies(ctx), codeNoTopic))
+	require.NoError(t, racks.regainRack(ctx))
+	require.NoError(t, racks.learnReplies(ctx))
 }
 
 func TestReport(t *testing.T) {

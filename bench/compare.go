@@ -30,7 +30,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.IntVar(&o.idleClients, "idle", 10000, "idle clients; each needs a file descriptor")
 	flags.DurationVar(&o.length, "length", time.Second, "length of a throughput measurement; latency takes twice that")
 	flags.DurationVar(&o.javaWarmUp, "warmup", 24*time.Second, "load that Java gets first, for its compiler")
-	flags.BoolVar(&o.growth, "growth", true, "also measure larger fleets, watches and allocations")
+	flags.BoolVar(&o.growth, "growth", true, "also measure ten times the topics, watches and the large fleets")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
@@ -60,6 +60,11 @@ func compare(ctx context.Context, args []string) error {
 	}
 	for round := range o.rounds {
 		if err := r.measureFreshServers(ctx, round); err != nil {
+			return err
+		}
+	}
+	if r.growth {
+		if err := r.measureLargeFleets(ctx); err != nil {
 			return err
 		}
 	}
@@ -172,11 +177,6 @@ func (r *report) measureFreshServers(ctx context.Context, round int) error {
 	}
 	if !r.growth {
 		return nil
-	}
-	for _, c := range rotated(r.builds(), round) {
-		if err := r.measureWide(ctx, c); err != nil {
-			return err
-		}
 	}
 	return errors.Join(r.measureWatches(ctx), r.measureAllocations(ctx))
 }

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -35,6 +36,24 @@ type reply struct {
 	body   []byte
 }
 
+// The response codes that a workload may expect.
+const (
+	codeBusy    = 2
+	codeNoTopic = 17
+)
+
+type refusal struct {
+	code   int
+	header string
+}
+
+func (r refusal) Error() string { return fmt.Sprintf("the server answered %.300q", r.header) }
+
+func isRefusal(err error, code int) bool {
+	r, ok := errors.AsType[refusal](err)
+	return ok && r.code == code
+}
+
 // read fails for a reply that is not a success.
 func (c *conn) read() (reply, error) {
 	data, err := c.in.Peek(4)
@@ -46,8 +65,11 @@ func (c *conn) read() (reply, error) {
 	}
 	_, _ = c.in.Discard(len(data)) // They are buffered.
 	bodyAt := 8 + int(binary.BigEndian.Uint32(data[4:])&0xffffff)
-	if bodyAt > len(data) || number(data[8:bodyAt], `"code":`) != 0 {
+	if bodyAt > len(data) {
 		return reply{}, fmt.Errorf("the server answered %.300q", data)
+	}
+	if code := number(data[8:bodyAt], `"code":`); code != 0 {
+		return reply{}, refusal{code, string(data[8:bodyAt])}
 	}
 	return reply{number(data[8:bodyAt], `"opaque":`), data[bodyAt:]}, nil
 }

@@ -19,6 +19,7 @@ const (
 	baselineName  = "baseline"
 	tenfoldSuffix = ", 10× topics"
 	tenfoldName   = oursName + tenfoldSuffix
+	agedSuffix    = ", aged"
 	twinName      = "lock twin"
 	mailboxName   = "mailbox only"
 	javaLargeName = "Java 4 GB"

@@ -44,15 +44,22 @@ func groupName(g int) string        { return fmt.Sprintf("broker-%03d", g) }
 func brokerAddr(g, id int) string   { return fmt.Sprintf("127.%d.%d.%d:10911", 1+g/256, g%256, id+1) }
 func (f *fleet) changingGroup() int { return f.groupsOf[changingTopic][0] }
 
-func frame(header, body string) []byte {
-	out := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(body)))
+// frameStart is all that comes before a body of that length.
+func frameStart(header string, bodyLength int) []byte {
+	out := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+bodyLength))
 	out = binary.BigEndian.AppendUint32(out, uint32(len(header)))
-	return append(append(out, header...), body...)
+	return append(out, header...)
+}
+
+func frame(header, body string) []byte { return append(frameStart(header, len(body)), body...) }
+
+func requestHeader(code, opaque int, fields string) string {
+	const form = `{"code":%d,"extFields":{%s},"flag":0,"language":"JAVA","opaque":%d,"serializeTypeCurrentRPC":"JSON","version":479}`
+	return fmt.Sprintf(form, code, fields, opaque)
 }
 
 func requestFrame(code, opaque int, fields, body string) []byte {
-	const form = `{"code":%d,"extFields":{%s},"flag":0,"language":"JAVA","opaque":%d,"serializeTypeCurrentRPC":"JSON","version":479}`
-	return frame(fmt.Sprintf(form, code, fields, opaque), body)
+	return frame(requestHeader(code, opaque, fields), body)
 }
 
 // lookupFrame has the topic's number as its opaque, which says what to expect.
@@ -64,29 +71,43 @@ func brokerFields(g, id int) string {
 
 func unregistrationFrame(g, id int) []byte { return requestFrame(104, 0, brokerFields(g, id), "") }
 
+func heartbeatFrame(g, id int) []byte { return requestFrame(904, 0, brokerFields(g, id), "") }
+
 // registrationFrame declares 8 queues for each topic, and 8 + version write
 // queues for changingTopic.
 func registrationFrame(g, id, version int, topics []int) []byte {
-	var body strings.Builder
-	dataVersion := fmt.Sprintf(`{"counter":%d,"stateVersion":0,"timestamp":1700000000000}`, version)
-	body.WriteString(`{"filterServerList":[],"topicConfigSerializeWrapper":{"dataVersion":` + dataVersion +
-		`,"mappingDataVersion":` + dataVersion + `,"topicConfigTable":{`)
+	return declare(version, topics, changingTopic).frameOf(g, id)
+}
+
+// declaration is a registration's body, which any number of brokers can send.
+type declaration []byte
+
+// declare gives the changed topic 8 + version write queues, and all else 8.
+func declare(version int, topics []int, changed int) declaration {
+	body := fmt.Appendf(nil, `{"filterServerList":[],"topicConfigSerializeWrapper":{"dataVersion":%s,"mappingDataVersion":%[1]s,"topicConfigTable":{`,
+		fmt.Sprintf(`{"counter":%d,"stateVersion":0,"timestamp":1700000000000}`, version))
 	for i, t := range topics {
 		if i > 0 {
-			body.WriteByte(',')
+			body = append(body, ',')
 		}
 		writeQueues := 8
-		if t == changingTopic {
+		if t == changed {
 			writeQueues += version
 		}
-		fmt.Fprintf(&body, `"%s":{"attributes":{},"order":false,"perm":6,"readQueueNums":8,"topicFilterType":"SINGLE_TAG",`+
+		body = fmt.Appendf(body, `"%s":{"attributes":{},"order":false,"perm":6,"readQueueNums":8,"topicFilterType":"SINGLE_TAG",`+
 			`"topicName":"%[1]s","topicSysFlag":0,"writeQueueNums":%d}`, topicName(t), writeQueues)
 	}
-	body.WriteString(`},"topicQueueMappingDetailMap":{},"topicQueueMappingInfoMap":{}}}`)
-	fields := fmt.Sprintf(`%s,"haServerAddr":%q,"compressed":"false","enableActingMaster":"false","heartbeatTimeoutMillis":"%d","bodyCrc32":"%d"`,
-		brokerFields(g, id), brokerAddr(g, id), idleSeconds*1000, crc32.ChecksumIEEE([]byte(body.String()))&math.MaxInt32)
-	return requestFrame(103, 0, fields, body.String())
+	return append(body, `},"topicQueueMappingDetailMap":{},"topicQueueMappingInfoMap":{}}}`...)
 }
+
+// startOf is what a broker sends before the declaration.
+func (d declaration) startOf(g, id int) []byte {
+	fields := fmt.Sprintf(`%s,"haServerAddr":%q,"compressed":"false","enableActingMaster":"false","heartbeatTimeoutMillis":"%d","bodyCrc32":"%d"`,
+		brokerFields(g, id), brokerAddr(g, id), idleSeconds*1000, crc32.ChecksumIEEE(d)&math.MaxInt32)
+	return frameStart(requestHeader(103, 0, fields), len(d))
+}
+
+func (d declaration) frameOf(g, id int) []byte { return append(d.startOf(g, id), d...) }
 
 // floorRoute is as large as a route of the standard fleet.
 func floorRoute() string {

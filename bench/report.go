@@ -52,7 +52,7 @@ func (r *report) markdown() string {
 			builds, withTenfold = append(builds, c.name), append(withTenfold, c.name, c.name+tenfoldSuffix)
 		}
 		lines = slices.Concat(lines, []string{"", "## Growth and watches", ""},
-			r.table(withTenfold, comparedMetrics), []string{""}, r.table(builds, growthMetrics))
+			r.table(withTenfold, comparedMetrics), []string{""}, r.table(builds, growthMetrics), r.largeFleetTables())
 	}
 	lines = append(lines, "", "## Targets", "", "Ratios are of medians, against the better of Java's two figures.", "")
 	lines = append(lines, tableHead("Target", "Measured", "Wanted", "Result")...)
@@ -67,6 +67,27 @@ func (r *report) markdown() string {
 		lines = append(lines, tableRow(t.title, figure(t.value), wanted+fmt.Sprintf("%.3g", t.bound), result))
 	}
 	return strings.Join(lines, "\n") + "\n"
+}
+
+func (r *report) largeFleetTables() []string {
+	servers, withAged := []string{"Workload"}, []string{"Workload"}
+	for _, c := range r.largeFleetContenders() {
+		servers, withAged = append(servers, c.name), append(withAged, c.name, c.name+agedSuffix)
+	}
+	section := func(title, fleet string, table []string) []string {
+		return append([]string{"", "## " + title, "", fleet, ""}, table...)
+	}
+	lines := slices.Concat(
+		section("A wide fleet, fresh and aged", fmt.Sprintf("%d groups, each with all %d topics.", wideGroups, r.topics), r.table(withAged, wideMetrics)),
+		section("A lost rack", fmt.Sprintf("%d of %d groups, with %d topics of their own each, close at once.", rackGroups/3, rackGroups, r.topics/rackDivisor),
+			r.table(servers, []metric{rackGone, rackHeartbeat})))
+	var metrics []metric
+	for _, rush := range rushes {
+		metrics = append(metrics, rush.time(), rush.refused(), rush.longestWait(), rush.memory())
+	}
+	return append(lines, section("A fleet that registers at once",
+		fmt.Sprintf("On a server that has just started, in %d rounds. Every broker has the same %d topics, or a multiple.", r.rushRounds(), r.topics),
+		r.table(servers, metrics))...)
 }
 
 func (r *report) table(headings []string, metrics []metric) []string {

@@ -21,18 +21,11 @@ var (
 	fleetMemory      = metric{"Resident memory with the fleet", "MB"}
 	idleMemory       = metric{"Resident memory with idle clients too", "MB"}
 
-	wideJoin     = metric{"300 groups with every topic: a broker joins", "ms"}
-	wideLeave    = metric{"300 groups: a broker leaves", "ms"}
-	wideQuietP99 = metric{"300 groups: lookup p99 at 500/s", "ms"}
-	wideBusyP99  = metric{"300 groups: the same during 5 joins and leaves a second", "ms"}
-	wideMemory   = metric{"300 groups: resident memory after every topic is looked up", "MB"}
-	watchP99     = metric{"From a change to each of 1,000 subscribers, p99", "ms"}
-	allocations  = metric{"Allocations for a lookup", "allocs"}
+	watchP99    = metric{"From a change to each of 1,000 subscribers, p99", "ms"}
+	allocations = metric{"Allocations for a lookup", "allocs"}
 
 	comparedMetrics = []metric{pipelinedRate, singleRate, registrationTime, lookupP99, startTime, fleetMemory, idleMemory}
-	growthMetrics   = []metric{
-		wideJoin, wideLeave, wideQuietP99, wideBusyP99, wideMemory, watchP99, allocations,
-	}
+	growthMetrics   = []metric{watchP99, allocations}
 )
 
 type samples []float64
@@ -44,6 +37,13 @@ func (s samples) median() float64 {
 	}
 	sorted := slices.Sorted(slices.Values(s))
 	return (sorted[(len(s)-1)/2] + sorted[len(s)/2]) / 2
+}
+
+func (s samples) highest() float64 {
+	if len(s) == 0 {
+		return math.NaN()
+	}
+	return slices.Max(s)
 }
 
 func (s samples) String() string {
@@ -104,6 +104,7 @@ func (t target) met() bool {
 // targets leaves out those that were not measured.
 func (r results) targets() []target {
 	ours := func(m metric) float64 { return r.of(m, oursName) }
+	aged := func(m metric) float64 { return r.of(m, oursName+agedSuffix) }
 	return slices.DeleteFunc([]target{
 		{"Lookups 8 × 64, ÷ Java's", ours(pipelinedRate) / r.java(pipelinedRate), 12, true},
 		{"Lookups 8 × 64, ÷ the twin's", ours(pipelinedRate) / r.of(pipelinedRate, twinName), 0.9, true},
@@ -118,8 +119,15 @@ func (r results) targets() []target {
 		{"Ten times the topics: growth in a lookup's cost", ours(pipelinedRate) / r.of(pipelinedRate, tenfoldName), 1.5, false},
 		{"Ten times the topics: growth in a registration's time", r.of(registrationTime, tenfoldName) / ours(registrationTime), 10, false},
 		{"Ten times the topics: growth in memory", r.of(fleetMemory, tenfoldName) / ours(fleetMemory), 10, false},
-		{"300 groups: a join or leave, ms", max(ours(wideJoin), ours(wideLeave)), 50, false},
-		{"300 groups: memory, MB", ours(wideMemory), 400, false},
+		{"Wide fleet: a join or leave, ms", max(ours(wideJoin), ours(wideLeave)), 50, false},
+		{"Wide fleet: memory, fresh or aged, MB", max(ours(wideMemory), aged(wideMemory)), 150, false},
+		{"Aged ÷ fresh: a join's time", aged(wideJoin) / ours(wideJoin), 1.2, false},
+		{"Aged ÷ fresh: a lookup's cost", ours(wideRate) / aged(wideRate), 1.2, false},
+		{"Aged ÷ fresh: memory", aged(wideMemory) / ours(wideMemory), 1.2, false},
+		{"Lost rack, times faster than Java", r.of(rackGone, javaLargeName) / ours(rackGone), 10, true},
+		{"Lost rack: the longest heartbeat of all rounds, ms", r[cell{rackHeartbeat, oursName}].highest(), 50, false},
+		{"Registering at once: the most refusals in any round", max(
+			r[cell{rushes[0].refused(), oursName}].highest(), r[cell{rushes[1].refused(), oursName}].highest()), 0, false},
 		{"Watch p99, ms", ours(watchP99), 5, false},
 	}, func(t target) bool { return math.IsNaN(t.value) })
 }

@@ -26,19 +26,28 @@ type loaded struct {
 // load registers the fleet, and then looks up and checks every topic.
 func load(ctx context.Context, addr string, f *fleet, isFloor bool) (*loaded, error) {
 	l := &loaded{fleet: f, addr: addr, isFloor: isFloor}
-	for g, topics := range f.topicsOf {
+	for g := range f.topicsOf {
 		for id := range f.brokersPerGroup {
-			c, err := dial(ctx, addr, 4096)
+			c, err := l.connectBroker(ctx, g, id)
 			if err != nil {
 				return l, err
 			}
 			l.brokers = append(l.brokers, c)
-			if _, err := c.exchange(registrationFrame(g, id, 0, topics)); err != nil {
-				return l, fmt.Errorf("registering: %w", err)
-			}
 		}
 	}
 	return l, l.learnReplies(ctx)
+}
+
+func (l *loaded) connectBroker(ctx context.Context, g, id int) (*conn, error) {
+	c, err := dial(ctx, l.addr, 4096)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := c.exchange(registrationFrame(g, id, 0, l.topicsOf[g])); err != nil {
+		c.close()
+		return nil, fmt.Errorf("registering: %w", err)
+	}
+	return c, nil
 }
 
 func (l *loaded) close() {
@@ -63,6 +72,7 @@ func (l *loaded) learnReplies(ctx context.Context) error {
 		return err
 	}
 	defer c.close()
+	l.lookups, l.expected = nil, nil
 	checked := map[string]uint32{} // By the topic's groups.
 	for t, groups := range l.groupsOf {
 		l.lookups = append(l.lookups, lookupFrame(t))

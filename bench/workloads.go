@@ -14,6 +14,9 @@ import (
 // maxRequests bounds each loop in count, as its duration does in time.
 const maxRequests = 100_000_000
 
+// settleTimeout is how long a server may take to remove brokers.
+const settleTimeout = 2 * time.Minute
+
 func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(connLifetime), 3) }
 
 func record(h *hdrhistogram.Histogram, d time.Duration) {
@@ -191,6 +194,38 @@ func (l *loaded) withIdleClients(ctx context.Context, count int, measure func() 
 		}
 	}
 	return measure()
+}
+
+// longestWaitDuring sends the requests in turn, one every millisecond, until work
+// returns. It returns the longest wait for a reply, in milliseconds.
+func longestWaitDuring(ctx context.Context, c *conn, requests [][]byte, work func() error) (longest float64, err error) {
+	working, done := context.WithTimeout(ctx, connLifetime)
+	var prober errgroup.Group
+	prober.Go(func() error {
+		for i := 0; i == 0 || working.Err() == nil; i++ {
+			took, err := c.timed(requests[i%len(requests)])
+			if err != nil {
+				return err
+			}
+			longest = max(longest, took)
+			sleep(working, time.Millisecond)
+		}
+		return nil
+	})
+	err = work()
+	done()
+	err = errors.Join(err, prober.Wait())
+	return longest, err
+}
+
+// lookUpUntil repeats a lookup until isDone accepts its outcome or fails.
+func lookUpUntil(c *conn, lookup []byte, isDone func(reply, error) (bool, error)) error {
+	for began := time.Now(); time.Since(began) < settleTimeout; time.Sleep(time.Millisecond) {
+		if done, err := isDone(c.exchange(lookup)); done || err != nil {
+			return err
+		}
+	}
+	return errors.New("a route did not change")
 }
 
 func sleep(ctx context.Context, length time.Duration) {

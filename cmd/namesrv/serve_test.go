@@ -32,7 +32,12 @@ type process struct {
 
 func run(t *testing.T, args ...string) *process {
 	t.Helper()
-	p := &process{Cmd: exec.CommandContext(t.Context(), "namesrv", args...), t: t}
+	return runCommand(t, exec.CommandContext(t.Context(), "namesrv", args...))
+}
+
+func runCommand(t *testing.T, cmd *exec.Cmd) *process {
+	t.Helper()
+	p := &process{Cmd: cmd, t: t}
 	output, err := p.StdoutPipe()
 	require.NoError(t, err)
 	p.Stderr, p.lines, p.Env = p.Stdout, bufio.NewScanner(output), append(os.Environ(), "GORACE=atexit_sleep_ms=0")
@@ -67,7 +72,12 @@ type server struct {
 
 func startServer(t *testing.T, dir string, flags ...string) server {
 	t.Helper()
-	s := server{process: run(t, serveFlags(dir, flags...)...)}
+	return awaitServer(t, run(t, serveFlags(dir, flags...)...))
+}
+
+func awaitServer(t *testing.T, p *process) server {
+	t.Helper()
+	s := server{process: p}
 	s.addr = s.await(`The Name Server boot success.* (\S+)\n`)
 	var err error
 	s.Client, err = client.New(s.addr, client.Config{Timeout: time.Minute})
