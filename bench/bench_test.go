@@ -60,7 +60,7 @@ func TestTheLargeFleetsWorkloadsLeaveTheRoutesAsTheyFoundThem(t *testing.T) {
 
 func TestReport(t *testing.T) {
 	r := &report{
-		options: &options{rounds: 3}, contenders: []contender{{name: oursName}, {name: rustName}}, skipped: []string{"Rust: no reason"},
+		options: &options{rounds: 3, standard: true, large: true}, contenders: []contender{{name: oursName}, {name: rustName}}, skipped: []string{"Rust: no reason"},
 		results: results{
 			{pipelinedRate, oursName}: {1.2e6, 9e5, 1e6}, {pipelinedRate, javaLargeName}: {5e4}, {pipelinedRate, javaSmallName}: {1e5},
 			{startTime, oursName}: {10}, {startTime, javaLargeName}: {2000}, {startTime, javaSmallName}: {1000},

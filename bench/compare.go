@@ -14,7 +14,7 @@ type options struct {
 	binary, baseline, jars, rust, out, only string
 	rounds, topics, idleClients             int
 	length, javaWarmUp                      time.Duration
-	growth                                  bool
+	standard, growth, large                 bool
 }
 
 func parseOptions(args []string) (*options, error) {
@@ -30,7 +30,9 @@ func parseOptions(args []string) (*options, error) {
 	flags.IntVar(&o.idleClients, "idle", 10000, "idle clients; each needs a file descriptor")
 	flags.DurationVar(&o.length, "length", time.Second, "length of a throughput measurement; latency takes twice that")
 	flags.DurationVar(&o.javaWarmUp, "warmup", 24*time.Second, "load that Java gets first, for its compiler")
-	flags.BoolVar(&o.growth, "growth", true, "also measure ten times the topics, watches and the large fleets")
+	flags.BoolVar(&o.standard, "standard", true, "measure the standard fleet")
+	flags.BoolVar(&o.growth, "growth", true, "with it, measure ten times the topics, watches and allocations")
+	flags.BoolVar(&o.large, "large", true, "measure the wide fleet, the lost rack and the fleets that register at once")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
@@ -55,20 +57,25 @@ func compare(ctx context.Context, args []string) error {
 	for _, reason := range r.skipped {
 		progress("skipping %s", reason)
 	}
-	if err := r.measureSpeed(ctx); err != nil {
-		return err
-	}
-	for round := range o.rounds {
-		if err := r.measureFreshServers(ctx, round); err != nil {
+	if r.standard {
+		if err := r.measureStandardFleet(ctx); err != nil {
 			return err
 		}
 	}
-	if r.growth {
+	if r.large {
 		if err := r.measureLargeFleets(ctx); err != nil {
 			return err
 		}
 	}
 	return r.write()
+}
+
+func (r *report) measureStandardFleet(ctx context.Context) error {
+	err := r.measureSpeed(ctx)
+	for round := 0; round < r.rounds && err == nil; round++ {
+		err = r.measureFreshServers(ctx, round)
+	}
+	return err
 }
 
 // rotated gives each round another order, so that none is always first.

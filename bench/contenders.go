@@ -168,7 +168,7 @@ func (p *process) answers(ctx context.Context) bool {
 	}
 	defer c.close()
 	const clusterInfo = 106
-	_, err = c.exchange(requestFrame(clusterInfo, 0, "", ""))
+	_, err = c.exchange(requestFrame(clusterInfo, 0, ""))
 	return err == nil
 }
 

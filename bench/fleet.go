@@ -58,20 +58,20 @@ func requestHeader(code, opaque int, fields string) string {
 	return fmt.Sprintf(form, code, fields, opaque)
 }
 
-func requestFrame(code, opaque int, fields, body string) []byte {
-	return frame(requestHeader(code, opaque, fields), body)
+func requestFrame(code, opaque int, fields string) []byte {
+	return frame(requestHeader(code, opaque, fields), "")
 }
 
 // lookupFrame has the topic's number as its opaque, which says what to expect.
-func lookupFrame(t int) []byte { return requestFrame(105, t, `"topic":"`+topicName(t)+`"`, "") }
+func lookupFrame(t int) []byte { return requestFrame(105, t, `"topic":"`+topicName(t)+`"`) }
 
 func brokerFields(g, id int) string {
 	return fmt.Sprintf(`"brokerId":"%d","clusterName":"bench","brokerAddr":%q,"brokerName":%q`, id, brokerAddr(g, id), groupName(g))
 }
 
-func unregistrationFrame(g, id int) []byte { return requestFrame(104, 0, brokerFields(g, id), "") }
+func unregistrationFrame(g, id int) []byte { return requestFrame(104, 0, brokerFields(g, id)) }
 
-func heartbeatFrame(g, id int) []byte { return requestFrame(904, 0, brokerFields(g, id), "") }
+func heartbeatFrame(g, id int) []byte { return requestFrame(904, 0, brokerFields(g, id)) }
 
 // registrationFrame declares 8 queues for each topic, and 8 + version write
 // queues for changingTopic.

@@ -44,15 +44,14 @@ func (r *report) markdown() string {
 	for _, reason := range r.skipped {
 		lines = append(lines, "- Skipped "+reason)
 	}
-	lines = append(lines, "", "![Medians and spread of the table below](benchmarks.svg)", "")
-	lines = append(lines, r.table(headings, comparedMetrics)...)
-	if r.growth {
-		builds, withTenfold := []string{"Workload"}, []string{"Workload"}
-		for _, c := range r.builds() {
-			builds, withTenfold = append(builds, c.name), append(withTenfold, c.name, c.name+tenfoldSuffix)
-		}
-		lines = slices.Concat(lines, []string{"", "## Growth and watches", ""},
-			r.table(withTenfold, comparedMetrics), []string{""}, r.table(builds, growthMetrics), r.largeFleetTables())
+	if r.standard {
+		lines = slices.Concat(lines, []string{"", "![Medians and spread of the table below](benchmarks.svg)", ""}, r.table(headings, comparedMetrics))
+	}
+	if r.standard && r.growth {
+		lines = append(lines, r.growthTables()...)
+	}
+	if r.large {
+		lines = append(lines, r.largeFleetTables()...)
 	}
 	lines = append(lines, "", "## Targets", "", "Ratios are of medians, against the better of Java's two figures.", "")
 	lines = append(lines, tableHead("Target", "Measured", "Wanted", "Result")...)
@@ -67,6 +66,14 @@ func (r *report) markdown() string {
 		lines = append(lines, tableRow(t.title, figure(t.value), wanted+fmt.Sprintf("%.3g", t.bound), result))
 	}
 	return strings.Join(lines, "\n") + "\n"
+}
+
+func (r *report) growthTables() []string {
+	builds, withTenfold := []string{"Workload"}, []string{"Workload"}
+	for _, c := range r.builds() {
+		builds, withTenfold = append(builds, c.name), append(withTenfold, c.name, c.name+tenfoldSuffix)
+	}
+	return slices.Concat([]string{"", "## Growth and watches", ""}, r.table(withTenfold, comparedMetrics), []string{""}, r.table(builds, growthMetrics))
 }
 
 func (r *report) largeFleetTables() []string {

@@ -34,7 +34,7 @@ func (l *loaded) lookupRate(ctx context.Context, connections, inFlight int, leng
 	var workers errgroup.Group
 	ready := make(chan struct{})
 	for i := range connections {
-		c, err := dial(ctx, l.addr, min(largeBuffer, 4096*inFlight))
+		c, err := dial(ctx, l.addr, min(largeBuffer, max(4096, 2*l.bodySize)*inFlight))
 		if err != nil {
 			stop.Store(true)
 			close(ready)

@@ -56,7 +56,8 @@ func requireIndexed(t require.TestingT, v *View) {
 	}
 	for l, topics := range uses {
 		require.Equal(t, (&Tables{}).layoutOf(l.queues).digests, l.digests)
-		require.True(t, usedLayout{l, topics} == v.layouts.Get(l.ofQueues), "equal layouts are apart, or miscounted")
+		require.Same(t, l, v.layouts.Get(l.ofQueues).layout, "equal layouts are apart")
+		require.Equal(t, topics, v.layouts.Get(l.ofQueues).topics)
 		require.Equal(t, placed[l.ofGroups], v.placements.topics.Get(v.placements.ids.Get(l.ofGroups)).Len())
 	}
 	for group, topics := range topicsOf {

@@ -52,7 +52,7 @@ func TestWithFewDescriptorsNewcomersAreToldAndKVIsSaved(t *testing.T) {
 
 func TestBeyondMaxHTTPConnectionsOnlyHealthChecksAreServed(t *testing.T) {
 	s := startServer(t, t.TempDir(), "--maxHttpConnections", "2")
-	get := func(path string) *http.Response {
+	get := func(path string) (int, io.Reader) { // Its connection stays open.
 		socket, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.url(), "http://"))
 		require.NoError(t, err)
 		_, err = io.WriteString(socket, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
@@ -60,15 +60,17 @@ func TestBeyondMaxHTTPConnectionsOnlyHealthChecksAreServed(t *testing.T) {
 		response, err := http.ReadResponse(bufio.NewReader(socket), nil)
 		require.NoError(t, err)
 		t.Cleanup(func() { _, _ = socket.Close(), response.Body.Close() })
-		return response
+		return response.StatusCode, response.Body
 	}
 	for range 2 {
-		require.Equal(t, http.StatusOK, get("/api/v1/events").StatusCode)
+		status, _ := get("/api/v1/events")
+		require.Equal(t, http.StatusOK, status)
 	}
-	refusal := get("/api/v1/events")
-	require.Equal(t, http.StatusServiceUnavailable, refusal.StatusCode)
-	reason, err := io.ReadAll(refusal.Body)
+	status, body := get("/api/v1/events")
+	require.Equal(t, http.StatusServiceUnavailable, status)
+	reason, err := io.ReadAll(body)
 	require.NoError(t, err)
 	require.Contains(t, string(reason), "maxHttpConnections (2)")
-	require.Equal(t, http.StatusOK, get("/healthz").StatusCode)
+	status, _ = get("/healthz")
+	require.Equal(t, http.StatusOK, status)
 }
