@@ -112,7 +112,7 @@ func (s *Settings) All() []Setting {
 		number(&s.MaxConnections, "maxConnections", "65536", 1, most, "most connections at once; each costs a file descriptor and a few KiB"),
 		number(&s.MaxHTTPConnections, "maxHttpConnections", "1024", 0, most, "most connections to httpAddress at once; 0 is no limit"),
 		number(&s.MaxGatewayConnections, "maxGatewayConnections", "1024", 0, most, "most actor systems that use gatewayAddress at once; 0 is no limit"),
-		size(&s.MaxBufferedBytes, "maxBufferedBytes", "268435456", 64<<10, math.MaxInt, "memory for requests and replies in transit, over all connections; keep it above maxFrameBytes + maxInflatedBytes"),
+		size(&s.MaxBufferedBytes, "maxBufferedBytes", "268435456", 64<<10, math.MaxInt, "memory for requests and replies in transit, over TCP, HTTP and the gateway; beyond it they wait their turn. Keep it above maxFrameBytes + maxInflatedBytes"),
 		number(&s.MaxRequestsInFlight, "maxRequestsInFlight", "64", 1, 1<<16, "unanswered writes on one connection before it is held back; higher lets more KV writes share one fsync"),
 		number(&s.StallTimeoutSeconds, "stallTimeoutSeconds", "10", 1, most, "how long a client may stop reading replies, or stop amid a large request, before it is dropped"),
 		number(&s.ServerChannelMaxIdleTimeSeconds, "serverChannelMaxIdleTimeSeconds", "120", 0, most, "how long a connection may carry no traffic; 0 is for ever"),

@@ -58,12 +58,13 @@ func (r *relay) encodeInTurn(ctx actor.Context) {
 	}
 }
 
-// buildWithin refuses an event that no caller could take, since it travels whole.
+// buildWithin refuses an event that would dwarf the tables, since it travels whole.
+// The names of topics do not count: the tables hold as many.
 func buildWithin(event *routing.LazyEvent, limit int) (messages.Reply, *messages.Unwatch) {
 	const queueBytes, memberBytes, nameBytes = 120, 50, 25 // About, in msgpack.
 	size := 0
 	for shared := range event.EachRoute() {
-		size += nameBytes*len(shared.Topics) + queueBytes*(len(shared.Route.Queues)+len(shared.Route.Mappings))
+		size += queueBytes * (len(shared.Route.Queues) + len(shared.Route.Mappings))
 		for _, g := range shared.Route.Groups {
 			for _, m := range g.Members {
 				size += memberBytes + nameBytes*len(m.FilterServers)
@@ -71,7 +72,7 @@ func buildWithin(event *routing.LazyEvent, limit int) (messages.Reply, *messages
 		}
 		if size > limit {
 			return messages.ErrFailed.With(fmt.Sprintf(
-				"the watch has ended: an event would be larger than maxFrameBytes (%d); watch fewer topics, or over HTTP", limit,
+				"the watch has ended: an event's routes would be larger than maxFrameBytes (%d); watch fewer topics, or over HTTP", limit,
 			)), &messages.Unwatch{Watch: event.Watch}
 		}
 	}
