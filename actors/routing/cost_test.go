@@ -86,7 +86,7 @@ func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
 		return []float64{heap, float64(len(snapshot)), allocatedBy(func() { f.publish(masterOf(groups, 0, topics...)) })}
 	}
 	fresh := costs(func(*fleet) {})
-	require.Less(t, fresh[0], 16.0*groups*float64(len(topics)), "bytes for a queue")
+	require.Less(t, fresh[0], 5.0*groups*float64(len(topics)), "bytes for a queue")
 	for name, age := range map[string]func(*fleet){
 		"updates, undone one by one": func(f *fleet) {
 			f.vary(topics)
@@ -192,7 +192,7 @@ func TestAnEventHoldsLessThanTheTablesWhenEveryRouteDiffers(t *testing.T) {
 	}), tables/2)
 	require.Len(t, topics, routes)
 	whole, held := heldBy(func() *messages.Event { return f.EventSince(&View{}, nil).Whole() })
-	require.Less(t, held, 2*tables)
+	require.Less(t, held, 40.0*100*float64(len(topics)), "bytes for a queue, of which a messages.Queue is 32")
 	require.Len(t, whole.Routes, routes)
 	runtime.KeepAlive(f)
 }

@@ -63,7 +63,7 @@ func (e *editor) set(old entry, to queue) {
 		old.topic = strings.Clone(old.topic) // A registration's names share one string.
 	}
 	if e.changed = true; old.hasQueue {
-		e.unchanged.remove(old.queue, old.topic)
+		e.unchanged.forget(old.topic)
 		e.origins.set(e.epoch, old.topic, to.origin)
 	} else {
 		e.origins.add(e.epoch, to.origin, old.topic)
@@ -81,7 +81,7 @@ func (e *editor) remove(old entry) {
 
 // forget is remove for a caller that changes the topic's layout itself.
 func (e *editor) forget(old entry) {
-	e.unchanged.remove(old.queue, old.topic)
+	e.unchanged.forget(old.topic)
 	e.origins.remove(e.epoch, old.topic)
 }
 

@@ -172,6 +172,34 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 	})
 }
 
+func TestFingerprintsChangeNoResultAmongManyTopics(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		env := Env{Settings: messages.DefaultSettings(), Now: epoch}
+		tables, reference, topics := &Tables{}, &Tables{}, topicsNamed("t", 50)
+		for range 30 {
+			one, other := &topics[rapid.IntRange(0, 49).Draw(t, "one")], &topics[rapid.IntRange(0, 49).Draw(t, "other")]
+			var request messages.Request = masterOf(0, rapid.IntRange(0, 2).Draw(t, "version"), topics...)
+			switch rapid.IntRange(0, 9).Draw(t, "change") {
+			case 0:
+				one.Perm, other.Perm = other.Perm, one.Perm
+			case 1:
+				*one, *other = *other, *one
+			case 2:
+				one.Name = other.Name // It is declared twice.
+			case 3:
+				request = masterOf(0, 3, messages.TopicConfig{Name: one.Name})
+			case 4:
+				request = &messages.DeleteTopic{Topic: one.Name}
+			case 5:
+				request = &messages.WipeWritePerm{Group: "g0"}
+			}
+			reference = reference.Thaw()
+			require.Equal(t, reference.Apply(request, env), tables.Apply(request, env))
+			require.Equal(t, dump(&reference.View), dump(&tables.View))
+		}
+	})
+}
+
 // sharing says which topics share a layout, and which a placement, by naming the
 // first topic that has it.
 func sharing(v *View) (lines []string) {

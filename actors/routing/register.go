@@ -105,23 +105,11 @@ func (s *step) declareTopics(r *messages.RegisterBroker, current tenure, isNews 
 	}
 	e := s.editor(r.Group)
 	e.unchanged = s.fingerprintsFor(r.Group, max(len(r.Topics), e.origins.queues))
-	var declared queue
-	var mark fingerprint
-	for i := range r.Topics {
-		topic := &r.Topics[i]
-		if i == 0 || !sameQueues(topic, &r.Topics[i-1]) {
-			declared = declaredQueue(r, topic, current)
-			mark = fingerprintOf(declared)
-		}
-		if f := mark.on(topic.Name); !e.unchanged.has(f) && e.declare(topic.Name, declared, isNews, r.ID == messages.MasterID) {
-			e.unchanged.add(f)
-		}
-	}
+	queueOf := func(topic *messages.TopicConfig) queue { return declaredQueue(r, topic, current) }
+	e.unchanged.renew(r.Topics, queueOf, func(topic *messages.TopicConfig) bool {
+		return e.declare(topic.Name, queueOf(topic), isNews, r.ID == messages.MasterID)
+	})
 	e.finish()
-}
-
-func sameQueues(a, b *messages.TopicConfig) bool {
-	return a.ReadQueues == b.ReadQueues && a.WriteQueues == b.WriteQueues && a.Perm == b.Perm && a.SysFlag == b.SysFlag
 }
 
 func declaredQueue(r *messages.RegisterBroker, topic *messages.TopicConfig, current tenure) queue {
