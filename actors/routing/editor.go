@@ -14,9 +14,10 @@ type editor struct {
 
 	edits map[edit]*edited
 	moves map[digest]*move // By the groups that the topics were on.
-	// Runs of topics get the same edit. Looking at the last one first makes a
-	// join to 300 groups a fifth faster.
-	last *edited
+	// Runs of topics have the same layout and get the same edit. Looking at the
+	// last ones first takes over a third off a join to 300 groups.
+	lastFound entry
+	last      *edited
 }
 
 // edited is an edit that has been worked out.
@@ -45,14 +46,19 @@ type entry struct {
 }
 
 func (e *editor) find(topic string) entry {
-	found := entry{topic: topic}
-	if own, l, known := e.topics.Entry(topic); known {
-		found.topic, found.layout = own, l
+	own, l, known := e.topics.Entry(topic)
+	if !known {
+		return entry{topic: topic}
 	}
-	if found.queue.Queue, found.hasQueue = found.layout.queueOf(e.group); found.hasQueue {
+	found := &e.lastFound
+	if l != found.layout {
+		*found = entry{layout: l}
+		found.queue.Queue, found.hasQueue = l.queueOf(e.group)
+	}
+	if found.topic = own; found.hasQueue {
 		found.queue.origin = e.origins.of(topic)
 	}
-	return found
+	return *found
 }
 
 func (e *editor) set(old entry, to queue) {
