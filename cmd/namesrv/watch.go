@@ -1,15 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -90,32 +87,19 @@ func follow(ctx context.Context, source string, out output) error {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
 		return fmt.Errorf("%s answered %s: %s", source, response.Status, bytes.TrimSpace(reason))
 	}
-	lines := bufio.NewScanner(response.Body)
-	lines.Buffer(nil, math.MaxInt32)
-	for lines.Scan() {
-		if data, isEvent := bytes.CutPrefix(lines.Bytes(), []byte("data: ")); isEvent {
-			if err := printEvent(data, out); err != nil {
-				return err
-			}
+	return readEvents(response.Body, func(data io.Reader) error {
+		if out.asJSON {
+			_, err := io.Copy(out.cmd.OutOrStdout(), data)
+			return err
 		}
-	}
-	return errors.New("the server ended the stream")
-}
-
-func printEvent(data []byte, out output) error {
-	var event messages.Event
-	if err := json.Unmarshal(data, &event); err != nil {
-		return fmt.Errorf("malformed event: %w", err)
-	}
-	if out.asJSON {
-		_, err := fmt.Fprintf(out.cmd.OutOrStdout(), "%s\n", data)
-		return err
-	}
-	var rows table
-	for _, line := range describeEvent(&event) {
-		rows.add(time.Now().Format(time.TimeOnly), fmt.Sprint("rev ", event.Revision), fmt.Sprintf("%-6s", event.Kind), line)
-	}
-	return show(out, event, rows)
+		return decodeInParts(data, func(part *messages.Event) error {
+			var rows table
+			for _, line := range describeEvent(part) {
+				rows.add(time.Now().Format(time.TimeOnly), fmt.Sprint("rev ", part.Revision), fmt.Sprintf("%-6s", part.Kind), line)
+			}
+			return show(out, part, rows)
+		})
+	})
 }
 
 func describeEvent(e *messages.Event) (lines []string) {

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// An event is one line of JSON, which can be gigabytes, so none is held whole.
+
+var errStreamEnded = errors.New("the server ended the stream")
+
+// readEvents passes the data of each server-sent event to handle, until either fails.
+func readEvents(stream io.Reader, handle func(data io.Reader) error) error {
+	const prefix = "data: "
+	for in := bufio.NewReader(stream); ; {
+		rest := &restOfLine{in: in}
+		if start, _ := in.Peek(len(prefix)); string(start) == prefix {
+			_, _ = in.Discard(len(prefix)) // They are buffered.
+			if err := handle(rest); err != nil {
+				return err
+			}
+		}
+		if _, err := io.Copy(io.Discard, rest); err != nil {
+			return err
+		}
+	}
+}
+
+// restOfLine reads through the next newline, in whole characters.
+type restOfLine struct {
+	in    *bufio.Reader
+	ended bool
+}
+
+func (l *restOfLine) Read(into []byte) (n int, err error) {
+	for !l.ended && n+utf8.UTFMax <= len(into) {
+		r, _, err := l.in.ReadRune()
+		if err != nil {
+			return n, errStreamEnded
+		}
+		n, l.ended = n+utf8.EncodeRune(into[n:], r), r == '\n'
+	}
+	if l.ended {
+		return n, io.EOF
+	}
+	return n, nil
+}
+
+// decodeInParts passes an event to handle in parts that have one route at most.
+func decodeInParts(data io.Reader, handle func(part *messages.Event) error) error {
+	in, part := json.NewDecoder(data), &messages.Event{}
+	hasRoutes := false
+	_, err := in.Token()
+	for err == nil && in.More() {
+		var name json.Token
+		if name, err = in.Token(); name != "routes" {
+			err = errors.Join(err, decodeField(in, name, part))
+			continue
+		}
+		for _, err = in.Token(); err == nil && in.More(); {
+			part.Routes, hasRoutes = make([]messages.SharedRoute, 1), true
+			if err = in.Decode(&part.Routes[0]); err == nil {
+				if err := handle(part); err != nil {
+					return err
+				}
+			}
+			part = &messages.Event{Kind: part.Kind, Revision: part.Revision}
+		}
+		if err == nil {
+			_, err = in.Token()
+		}
+	}
+	if err == nil {
+		_, err = in.Token()
+	}
+	switch {
+	case errors.Is(err, errStreamEnded):
+		return errStreamEnded
+	case err != nil:
+		return fmt.Errorf("malformed event: %w", err)
+	case hasRoutes && len(part.RemovedTopics) == 0:
+		return nil
+	}
+	return handle(part)
+}
+
+func decodeField(in *json.Decoder, name json.Token, into *messages.Event) error {
+	var value json.RawMessage
+	if err := in.Decode(&value); err != nil {
+		return err
+	}
+	object, _ := json.Marshal(map[string]json.RawMessage{fmt.Sprint(name): value}) // It has just been decoded.
+	return json.Unmarshal(object, into)
+}
