@@ -123,7 +123,7 @@ func (r results) targets() []target {
 		{"Wide fleet: memory, fresh or aged, MB", max(ours(wideMemory), aged(wideMemory)), 150, false},
 		{"Aged ÷ fresh: a join's time", aged(wideJoin) / ours(wideJoin), 1.2, false},
 		{"Aged ÷ fresh: a lookup's cost", ours(wideRate) / aged(wideRate), 1.2, false},
-		{"Aged ÷ fresh: memory", aged(wideMemory) / ours(wideMemory), 1.2, false},
+		{"Aged ÷ fresh: the snapshot's size", aged(wideSnapshot) / ours(wideSnapshot), 1.2, false},
 		{"Lost rack, times faster than Java", r.of(rackGone, javaLargeName) / ours(rackGone), 10, true},
 		{"Lost rack: the longest heartbeat of all rounds, ms", r[cell{rackHeartbeat, oursName}].highest(), 50, false},
 		{"Registering at once: the most refusals in any round", max(

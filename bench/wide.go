@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -12,13 +14,14 @@ const wideGroups = 300
 
 var (
 	wideMemory   = metric{"Resident memory", "MB"}
+	wideSnapshot = metric{"The route snapshot", "kB"}
 	wideRate     = metric{"Lookups, 8 connections × 4 in flight", perSecondUnit}
 	wideJoin     = metric{"A broker joins", "ms"}
 	wideLeave    = metric{"A broker leaves, until a lookup shows it", "ms"}
 	wideQuietP99 = metric{"Lookup p99 at 500/s", "ms"}
 	wideBusyP99  = metric{"The same during 5 joins and leaves a second", "ms"}
 
-	wideMetrics = []metric{wideMemory, wideRate, wideJoin, wideLeave, wideQuietP99, wideBusyP99}
+	wideMetrics = []metric{wideMemory, wideSnapshot, wideRate, wideJoin, wideLeave, wideQuietP99, wideBusyP99}
 )
 
 // measureWide has every group hold every topic, on a fresh server and an aged one.
@@ -36,6 +39,9 @@ func (r *report) measureWide(ctx context.Context) error {
 		const perSecond = 500
 		t.take(wideMemory, func() (float64, error) { return t.residentMB(ctx) })
 		t.take(wideRate, func() (float64, error) { return t.lookupRate(ctx, 8, 4, r.length) })
+		if snapshot, err := os.Stat(filepath.Join(t.dir, "routes.snapshot")); err == nil { // Java has none.
+			t.take(wideSnapshot, func() (float64, error) { return float64(snapshot.Size()) / 1e3, nil })
+		}
 		t.take(wideQuietP99, func() (float64, error) { return t.pacedLookups(ctx, perSecond, r.length, t.check) })
 		var joins, leaves samples
 		t.take(wideBusyP99, func() (float64, error) {

@@ -163,7 +163,7 @@ func (t *Tables) moveTopics(topics []string, from, to *layout) {
 // to remove it, and returns how many there were.
 func (t *Tables) rewriteQueues(group string, change func(topic string, q queue) (queue, bool)) (count int) {
 	e := t.editor(group)
-	for topic := range t.placements.topicsOn(group) {
+	for topic := range t.topics.Prefetching(t.placements.topicsOn(group)) {
 		count++
 		old := e.find(topic)
 		if to, keep := change(topic, old.queue); keep {

@@ -91,7 +91,7 @@ func (t *Tables) restoreTopics(saved savedTables) error {
 func (t *Tables) restoreLayout(saved savedLayout, queues []restoredQueue) error {
 	handles := make([]queueHandle, len(saved.Queues))
 	for i, n := range saved.Queues {
-		if n < 0 || n >= len(queues) || i > 0 && handles[i-1].Value().Group >= queues[n].handle.Value().Group {
+		if n < 0 || int(n) >= len(queues) || i > 0 && handles[i-1].Value().Group >= queues[n].handle.Value().Group {
 			return errors.New("a topic's queues are unknown or out of order")
 		}
 		handles[i] = queues[n].handle

@@ -52,7 +52,7 @@ type savedQueue struct {
 
 type savedLayout struct {
 	Topics []string `msgpack:"topics"`
-	Queues []int    `msgpack:"queues"` // Positions in savedTables.Queues.
+	Queues []int32  `msgpack:"queues"` // Positions in savedTables.Queues.
 }
 
 type savedMapping struct {
@@ -95,7 +95,7 @@ func (v *View) saveTopics(saved *savedTables) {
 		*layout
 		unusual string
 	}
-	layouts, queues := map[kind]int{}, queueSaver{v, saved, map[queueHandle]int{}, map[queue]int{}}
+	layouts, queues := map[kind]int{}, queueSaver{v, saved, map[queueHandle]int32{}, map[queue]int32{}}
 	for topic, l := range v.topics.All() {
 		k := kind{layout: l}
 		if unusual[topic] != nil {
@@ -114,12 +114,12 @@ func (v *View) saveTopics(saved *savedTables) {
 type queueSaver struct {
 	view  *View
 	saved *savedTables
-	usual map[queueHandle]int
-	all   map[queue]int
+	usual map[queueHandle]int32
+	all   map[queue]int32
 }
 
-func (s queueSaver) positions(l *layout, unusual map[string]origin) []int {
-	positions := make([]int, len(l.queues))
+func (s queueSaver) positions(l *layout, unusual map[string]origin) []int32 {
+	positions := make([]int32, len(l.queues))
 	for i, handle := range l.queues {
 		q, known := handle.Value(), false
 		if other, isUnusual := unusual[q.Group]; isUnusual {
@@ -132,9 +132,9 @@ func (s queueSaver) positions(l *layout, unusual map[string]origin) []int {
 	return positions
 }
 
-func (s queueSaver) position(q queue) int {
+func (s queueSaver) position(q queue) int32 {
 	if _, known := s.all[q]; !known {
-		s.all[q] = len(s.saved.Queues)
+		s.all[q] = int32(len(s.saved.Queues))
 		s.saved.Queues = append(s.saved.Queues, q.save())
 	}
 	return s.all[q]

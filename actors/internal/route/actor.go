@@ -4,6 +4,7 @@ package route
 
 import (
 	"maps"
+	"runtime"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -81,6 +82,7 @@ func (a *routeActor) Receive(ctx actor.Context) {
 			a.timeLeases(ctx, message.Channel)
 		}
 		ctx.Send(message.PID, &channel.Retire{})
+		runtime.Gosched() // A rack closes at once, and heartbeats need a processor to get here.
 	case *sweep:
 		if dropped := a.tables.Sweep(message.group, time.Now()); dropped > 0 {
 			a.log.Info("dropped restored topics that the master no longer has", zap.String("group", message.group), zap.Int("topics", dropped))
