@@ -113,3 +113,23 @@ func TestAHeartbeatPassesOthersWorkButNotItsCallersOwn(t *testing.T) {
 		require.Equal(t, []int{21, 0, 0}, []int{<-seen, <-seen, <-seen})
 	})
 }
+
+func TestAConnectionWithManyBrokersLosesThemAFewAtATime(t *testing.T) {
+	onFakeClock(t, "one moves meanwhile", func(t *testing.T) {
+		r := start(t, setup{})
+		shared, other := r.Connect(actors.Peer{}), r.Connect(actors.Peer{})
+		for i := range 100 {
+			submit(shared, master(strconv.Itoa(100+i), 0))
+		}
+		resume := r.stall(&messages.Heartbeat{})
+		shared.Close()
+		advance(0)
+		left := make(chan int, 1)
+		other.Submit(master("199", 0), func(messages.Reply) { left <- len(r.addrs()) })
+		advance(0)
+		resume()
+		require.Equal(t, 84, <-left)
+		advance(0)
+		require.Equal(t, []string{"199"}, r.addrs())
+	})
+}

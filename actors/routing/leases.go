@@ -57,10 +57,16 @@ func (t *Tables) Expire(broker BrokerKey, env Env) Outcome {
 
 // Disconnect removes the brokers whose latest registration came through
 // env.Channel.
-func (t *Tables) Disconnect(env Env) Outcome {
+func (t *Tables) Disconnect(env Env) Outcome { return t.DisconnectSome(t.BrokersOn(env.Channel), env) }
+
+// DisconnectSome is Disconnect for only some of the channel's brokers. It spares
+// any that have since registered through another.
+func (t *Tables) DisconnectSome(brokers []BrokerKey, env Env) Outcome {
 	s := step{Tables: t, Env: env}
-	for _, broker := range t.BrokersOn(env.Channel) {
-		s.remove(broker, messages.ReasonDisconnected)
+	for _, broker := range brokers {
+		if live := t.brokers.Get(broker); live != nil && live.Channel == env.Channel {
+			s.remove(broker, messages.ReasonDisconnected)
+		}
 	}
 	return s.Outcome
 }

@@ -29,6 +29,11 @@ type (
 	// CloseChannel says that a session has ended. Its brokers are removed, or
 	// else timed by the spare ChannelActor from now on.
 	CloseChannel struct{ *channel.Ended }
+	// disconnectRest goes on with a CloseChannel that had many brokers.
+	disconnectRest struct {
+		*channel.Ended
+		brokers []routing.BrokerKey
+	}
 	// sweep asks to drop a group's restored queues that nobody has declared.
 	sweep struct {
 		owner.Internal
@@ -77,18 +82,31 @@ func (a *routeActor) Receive(ctx actor.Context) {
 	case *CloseChannel:
 		delete(a.channels, message.Channel)
 		if message.Evict {
-			a.commit(ctx, a.tables.Disconnect(a.env(message.Channel)))
+			a.disconnect(ctx, message.Ended, a.tables.BrokersOn(message.Channel))
 		} else {
 			a.timeLeases(ctx, message.Channel)
+			ctx.Send(message.PID, &channel.Retire{})
 		}
-		ctx.Send(message.PID, &channel.Retire{})
-		runtime.Gosched() // A rack closes at once, and heartbeats need a processor to get here.
+	case *disconnectRest:
+		a.disconnect(ctx, message.Ended, message.brokers)
 	case *sweep:
 		if dropped := a.tables.Sweep(message.group, time.Now()); dropped > 0 {
 			a.log.Info("dropped restored topics that the master no longer has", zap.String("group", message.group), zap.Int("topics", dropped))
 		}
 		a.commit(ctx, routing.Outcome{})
 	}
+}
+
+// disconnect removes a few brokers at a time, so that heartbeats can pass.
+func (a *routeActor) disconnect(ctx actor.Context, ended *channel.Ended, brokers []routing.BrokerKey) {
+	const atOnce = 16
+	count := min(len(brokers), atOnce)
+	if a.commit(ctx, a.tables.DisconnectSome(brokers[:count], a.env(ended.Channel))); count < len(brokers) {
+		ctx.Send(ctx.Self(), &disconnectRest{ended, brokers[count:]})
+	} else {
+		ctx.Send(ended.PID, &channel.Retire{})
+	}
+	runtime.Gosched() // A rack closes at once, and heartbeats need a processor to get here.
 }
 
 func (a *routeActor) env(from routing.Channel) routing.Env {
