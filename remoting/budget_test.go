@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -163,6 +164,40 @@ func TestATrickleKeepsItsMemoryOnlyWhileNobodyWaits(t *testing.T) {
 		require.Zero(t, other.read().Code)
 		slow.send(data[1<<20+drops:])
 		slow.requireServed()
+	})
+}
+
+func TestWhileOthersWaitARequestMustArriveInTimeForThem(t *testing.T) {
+	for perSecond, inTime := range map[int]bool{50 << 10: false, 200 << 10: true} {
+		synctest.Test(t, func(t *testing.T) {
+			r, data := start(t, setup{pipes: true, settings: []string{budgetSetting}}), frameOf(t, master("a"), padded(1900<<10))
+			slow := r.connect()
+			slow.send(data[:300<<10])
+			var sending sync.WaitGroup
+			defer sending.Wait()
+			sending.Go(func() {
+				for part := range slices.Chunk(data[300<<10:], perSecond/10) {
+					time.Sleep(100 * time.Millisecond)
+					_, _ = slow.Write(part)
+				}
+			})
+			synctest.Wait()
+			other := r.offer(data)
+			require.Equal(t, inTime, slow.read().Code == 0)
+			require.Zero(t, other.read().Code)
+		})
+	}
+}
+
+func TestLongValuesWaitForRoomAsListsDo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, setup{pipes: true, settings: []string{budgetSetting}})
+		require.NoError(t, r.ns.PutKV(t.Context(), "n", "k", strings.Repeat("v", 500<<10)))
+		for range 20 {
+			r.offer(frameOf(t, &messages.GetKV{Namespace: "n", Key: "k"}))
+		}
+		synctest.Wait()
+		require.Less(t, r.metric("buffered_bytes", ""), budget/2.0)
 	})
 }
 

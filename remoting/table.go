@@ -59,7 +59,11 @@ func (e *endpoint) read(b *transport.Batch, t wire.Ticket, request messages.Requ
 	case e.Long:
 		b.ReplyInTurn(t, func() messages.Reply { return e.backend.Query(request) }, e.AppendReply)
 	default:
-		b.Reply(t, e.backend.Query(request), e.AppendReply)
+		if reply := e.backend.Query(request); protocol.IsLong(reply) {
+			b.ReplyInTurn(t, func() messages.Reply { return reply }, e.AppendReply)
+		} else {
+			b.Reply(t, reply, e.AppendReply)
+		}
 	}
 }
 

@@ -1,9 +1,8 @@
 package main
 
 import (
-	"math"
+	"cmp"
 	"sort"
-	"syscall"
 
 	"go.uber.org/zap"
 
@@ -18,12 +17,8 @@ const reservedDescriptors = 24
 // fitToDescriptors lowers the connection limits to what the process may open.
 // Beyond that, newcomers would get no answer and KV could not be saved.
 func fitToDescriptors(settings *messages.Settings, log *zap.Logger) {
-	var limit syscall.Rlimit // Go has raised it as far as it may.
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) != nil {
-		return
-	}
-	available, needed := int(min(limit.Cur, math.MaxInt32)), descriptorsFor(settings)
-	if needed <= available {
+	available := openFilesAllowed()
+	if available == 0 || descriptorsFor(settings) <= available {
 		return
 	}
 	fitConnections(settings, available)
@@ -32,14 +27,14 @@ func fitToDescriptors(settings *messages.Settings, log *zap.Logger) {
 		zap.Int("maxHttpConnections", settings.MaxHTTPConnections), zap.Int("maxGatewayConnections", settings.MaxGatewayConnections))
 }
 
-// descriptorsFor counts nothing for a limit that is switched off.
 func descriptorsFor(s *messages.Settings) int {
+	const noLimit = 1 << 28
 	count := reservedDescriptors + remoting.Descriptors(s)
 	if s.HTTPAddress != "off" {
-		count += s.MaxHTTPConnections + spareHTTPConnections
+		count += cmp.Or(s.MaxHTTPConnections, noLimit) + spareHTTPConnections
 	}
 	if isOn(s.GatewayAddress) {
-		count += 2 * s.MaxGatewayConnections // Replies go over a connection of their own.
+		count += 2 * cmp.Or(s.MaxGatewayConnections, noLimit) // Replies go over a connection of their own.
 	}
 	return count
 }

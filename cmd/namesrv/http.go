@@ -53,7 +53,7 @@ func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server,
 	errorLog, _ := zap.NewStdLogAt(log, zap.WarnLevel) // The level is valid.
 	side := httpSide{handler: web.New(ns, tcp, config)}
 	side.server = &http.Server{
-		Handler: side.handler, ErrorLog: errorLog, MaxHeaderBytes: 64 << 10,
+		Handler: side.handler, ErrorLog: errorLog, MaxHeaderBytes: 64 << 10, ConnContext: web.ConnContext,
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	limitConnections(side.server, settings.MaxHTTPConnections)

@@ -20,13 +20,18 @@ func limitConnections(server *http.Server, most int) {
 		return
 	}
 	var open atomic.Int64
+	var spares []net.Conn // The latest, oldest first.
+	prepare := server.ConnContext
 	server.ConnContext = func(ctx context.Context, socket net.Conn) context.Context {
 		count := int(open.Add(1))
-		if count > most+spareHTTPConnections {
-			_ = socket.Close()
-		}
 		server.SetKeepAlivesEnabled(count <= most*3/4) // Idle connections go first.
-		return context.WithValue(ctx, turnedAwayKey{}, count > most)
+		if count > most {
+			if spares = append(spares, socket); len(spares) == spareHTTPConnections {
+				_ = spares[0].Close() // Silent ones must not keep a health check out.
+				spares = spares[1:]
+			}
+		}
+		return context.WithValue(prepare(ctx, socket), turnedAwayKey{}, count > most)
 	}
 	server.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateClosed || state == http.StateHijacked {

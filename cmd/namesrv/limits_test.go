@@ -20,7 +20,8 @@ func TestTheConnectionLimitsUseTheDescriptorsAndNoMore(t *testing.T) {
 	for _, gateway := range []string{"", "127.0.0.1:0"} {
 		for _, available := range []int{64, 256, 1024, 20000, 65536} {
 			s := messages.DefaultSettings()
-			s.GatewayAddress = gateway
+			s.GatewayAddress, s.MaxHTTPConnections = gateway, len(gateway) // Once with no limit.
+			require.Greater(t, descriptorsFor(s), available)
 			fitConnections(s, available)
 			require.LessOrEqual(t, descriptorsFor(s), available)
 			s.MaxConnections++
@@ -52,10 +53,15 @@ func TestWithFewDescriptorsNewcomersAreToldAndKVIsSaved(t *testing.T) {
 
 func TestBeyondMaxHTTPConnectionsOnlyHealthChecksAreServed(t *testing.T) {
 	s := startServer(t, t.TempDir(), "--maxHttpConnections", "2")
-	get := func(path string) (int, io.Reader) { // Its connection stays open.
+	connect := func() net.Conn {
 		socket, err := new(net.Dialer).DialContext(t.Context(), "tcp", strings.TrimPrefix(s.url(), "http://"))
 		require.NoError(t, err)
-		_, err = io.WriteString(socket, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
+		t.Cleanup(func() { _ = socket.Close() })
+		return socket
+	}
+	get := func(path string) (int, io.Reader) { // Its connection stays open.
+		socket := connect()
+		_, err := io.WriteString(socket, "GET "+path+" HTTP/1.1\r\nHost: localhost\r\n\r\n")
 		require.NoError(t, err)
 		response, err := http.ReadResponse(bufio.NewReader(socket), nil)
 		require.NoError(t, err)
@@ -71,6 +77,9 @@ func TestBeyondMaxHTTPConnectionsOnlyHealthChecksAreServed(t *testing.T) {
 	reason, err := io.ReadAll(body)
 	require.NoError(t, err)
 	require.Contains(t, string(reason), "maxHttpConnections (2)")
+	for range 3 * spareHTTPConnections {
+		connect()
+	}
 	status, _ = get("/healthz")
 	require.Equal(t, http.StatusOK, status)
 }

@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
@@ -48,8 +49,10 @@ func (f *inboundFilter) intercept(server any, stream grpc.ServerStream, _ *grpc.
 
 type filteredStream struct {
 	grpc.ServerStream
-	filter   *inboundFilter
-	lastSize int
+	filter *inboundFilter
+	// Of the last batch.
+	size int
+	from string
 }
 
 func (s *filteredStream) RecvMsg(into any) error {
@@ -59,7 +62,7 @@ func (s *filteredStream) RecvMsg(into any) error {
 	err := s.ServerStream.RecvMsg(into)
 	if message, ok := into.(*remote.RemoteMessage); ok && err == nil && message.GetMessageBatch() != nil {
 		s.filter.apply(message.GetMessageBatch())
-		s.lastSize = proto.Size(message)
+		s.size, s.from = proto.Size(message), at(message.GetMessageBatch().GetSenders(), 0).GetAddress()
 	}
 	return err
 }
@@ -67,14 +70,19 @@ func (s *filteredStream) RecvMsg(into any) error {
 // holdBack keeps a stream to one batch in the relay's mailbox, which has no limit
 // of its own.
 func (s *filteredStream) holdBack(ctx context.Context) error {
-	system, done := s.filter.system, make(caughtUp)
-	system.Root.Send(system.NewLocalPID(actorName), done)
+	system, caughtUp := s.filter.system, &catchUp{s.from, make(chan struct{})}
+	system.Root.Send(system.NewLocalPID(actorName), caughtUp)
 	select {
-	case <-done:
+	case <-caughtUp.done:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if s.lastSize <= smallBatch {
+	if from, ok := peer.FromContext(ctx); ok {
+		if c, ok := from.AuthInfo.(*connection); ok {
+			c.endTurn()
+		}
+	}
+	if s.size <= smallBatch {
 		return nil
 	}
 	return s.filter.requests.AwaitRoom(ctx)

@@ -57,7 +57,10 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 	relay := newRelay(closing, ns, log)
 	filter := &inboundFilter{system: system, requests: relay.requests, log: log, open: make(chan struct{})}
 	endpoint, err := startRemote(system, address,
-		grpc.Creds(&connectionLimit{TransportCredentials: insecure.NewCredentials(), most: int64(relay.settings.MaxGatewayConnections), log: log}),
+		grpc.Creds(&door{
+			TransportCredentials: insecure.NewCredentials(), closing: closing, most: int64(relay.settings.MaxGatewayConnections),
+			requests: relay.requests, turn: make(chan struct{}, 1), log: log,
+		}),
 		grpc.ConnectionTimeout(relay.stallTimeout()), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.StreamInterceptor(filter.intercept), grpc.UnaryInterceptor(refuseUnary),
 		grpc.MaxRecvMsgSize(relay.settings.MaxFrameBytes), grpc.WaitForHandlers(true))

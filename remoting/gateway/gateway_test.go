@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -188,4 +189,23 @@ func TestMaxGatewayConnections(t *testing.T) {
 	greeting, err := io.ReadAll(second)
 	require.NoError(t, err)
 	require.Empty(t, greeting)
+}
+
+func TestASystemThatFloodsIsHeldBackAndNotRefused(t *testing.T) {
+	const count = 2 * maxInFlight
+	r := start(t)
+	_, replies := r.spawn(t, slices.Repeat([]messages.Request{&messages.GetClusters{}}, count)...)
+	for range count {
+		require.IsType(t, &messages.Clusters{}, <-replies)
+	}
+}
+
+func TestASilentConnectionDoesNotHoldUpClose(t *testing.T) {
+	r := start(t, func(s *messages.Settings) { s.StallTimeoutSeconds = 3600 })
+	silent, err := net.Dial("tcp", r.Addr())
+	require.NoError(t, err)
+	defer silent.Close()
+	_, err = silent.Read(make([]byte, 1)) // The handshake has begun.
+	require.NoError(t, err)
+	r.Close()
 }

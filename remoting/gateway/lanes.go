@@ -68,8 +68,7 @@ func (r *relay) advance(ctx actor.Context, c *caller) {
 // finish follows a call's reply.
 func (r *relay) finish(ctx actor.Context, done *call) {
 	r.requests.Add(-done.size)
-	r.inFlight--
-	done.from.inFlight--
+	r.countInFlight(done.from, -1)
 	r.dropIfIdle(done.from)
 	if l := done.lane; l != nil {
 		if l.free++; len(l.waiting) > 0 {

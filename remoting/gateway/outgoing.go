@@ -40,10 +40,8 @@ func (r *relay) needsEncoder(o *outgoing) bool {
 	case *messages.Event, *routing.LazyEvent:
 		return true
 	}
-	if o.answers != nil && o.answers.lane != nil {
-		return o.answers.lane.isLong || r.replies.IsFull()
-	}
-	return protocol.HasLongTable(o.reply)
+	isRead := o.answers != nil && o.answers.lane != nil
+	return isRead && (o.answers.lane.isLong || r.replies.IsFull()) || protocol.IsLong(o.reply)
 }
 
 // encodeInTurn is the relay's child, so that heartbeats wait neither for room nor

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -15,8 +16,12 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 )
 
-// maxInFlight bounds what callers can queue up in the name server's mailboxes.
-const maxInFlight = 4096
+// These bound what callers can queue up in the name server's mailboxes. A system
+// with so many requests in flight is not read on; beyond the total, all are refused.
+const (
+	maxInFlightOfSystem = 1024
+	maxInFlight         = 16 * maxInFlightOfSystem
+)
 
 // relay is the one actor that other systems can reach.
 type relay struct {
@@ -30,6 +35,7 @@ type relay struct {
 	callers  map[string]*caller // By PID.
 	links    map[string]*link   // By address: the systems that we may be connected to.
 	lanes    map[laneKey]*lane
+	backlogs map[string]*backlog // By address.
 	inFlight int
 	encoder  *actor.PID
 }
@@ -47,8 +53,18 @@ type caller struct {
 	hasStopped bool
 }
 
-// caughtUp is closed once the relay has dealt with what was sent before it.
-type caughtUp chan struct{}
+// catchUp has done closed once the relay has dealt with what was sent before it,
+// and can take more from the system at that address.
+type catchUp struct {
+	address string
+	done    chan struct{}
+}
+
+// backlog is one system's requests in flight, and its streams that wait for fewer.
+type backlog struct {
+	inFlight int
+	waiting  []*catchUp
+}
 
 func newRelay(closing context.Context, ns *actors.NameServer, log *zap.Logger) *relay {
 	settings := ns.Settings()
@@ -56,6 +72,7 @@ func newRelay(closing context.Context, ns *actors.NameServer, log *zap.Logger) *
 	return &relay{
 		ns: ns, settings: settings, log: log, requests: buffers.NewShare(share), replies: buffers.NewShare(share),
 		closing: closing, stopped: make(chan struct{}), callers: map[string]*caller{}, links: map[string]*link{}, lanes: map[laneKey]*lane{},
+		backlogs: map[string]*backlog{},
 	}
 }
 
@@ -86,8 +103,12 @@ func (r *relay) Receive(ctx actor.Context) {
 		r.passOn(ctx, message)
 	case *actor.Terminated:
 		r.callerStopped(message.GetWho())
-	case caughtUp:
-		close(message)
+	case *catchUp:
+		if b := r.backlogs[message.address]; b != nil && b.inFlight >= maxInFlightOfSystem {
+			b.waiting = append(b.waiting, message)
+		} else {
+			close(message.done)
+		}
 	case *dialled:
 		r.noteDialled(ctx, message)
 	case *taken:
@@ -143,10 +164,24 @@ func (r *relay) enqueue(ctx actor.Context, accepted *call) {
 		ctx.Watch(c.pid)
 	}
 	r.requests.Add(accepted.size)
-	r.inFlight++
-	c.inFlight++
+	r.countInFlight(c, 1)
 	if c.calls = append(c.calls, accepted); len(c.calls) == 1 {
 		r.advance(ctx, c)
+	}
+}
+
+func (r *relay) countInFlight(c *caller, n int) {
+	address := c.pid.GetAddress()
+	b := cmp.Or(r.backlogs[address], &backlog{})
+	r.inFlight, c.inFlight, b.inFlight = r.inFlight+n, c.inFlight+n, b.inFlight+n
+	if b.inFlight < maxInFlightOfSystem {
+		for _, w := range b.waiting {
+			close(w.done)
+		}
+		b.waiting = nil
+	}
+	if r.backlogs[address] = b; b.inFlight == 0 {
+		delete(r.backlogs, address)
 	}
 }
 

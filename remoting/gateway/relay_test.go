@@ -2,7 +2,9 @@ package gateway
 
 import (
 	"context"
+	"io"
 	"log/slog"
+	"net"
 	"reflect"
 	"slices"
 	"strconv"
@@ -18,6 +20,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 )
 
 // localRelay is a relay without protoactor's remote, for the fake clock.
@@ -186,4 +189,24 @@ func TestAWatchWhoseEventWouldBeTooLargeIsEnded(t *testing.T) {
 		require.Zero(r.t, r.ns.Stats().Watches)
 		require.Len(r.t, (<-r.send(&messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"1", "2"}})).(*messages.Event).Routes, 2)
 	}, "maxFrameBytes", "8KiB")
+}
+
+func TestConnectionsBringLargeBatchesInTurn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		d := &door{closing: t.Context(), requests: buffers.NewShare(1), turn: make(chan struct{}, 1)}
+		began := time.Now()
+		for i, wait := range []time.Duration{0, longestTurn, longestTurn} {
+			ours, theirs := net.Pipe()
+			c, _, err := d.ServerHandshake(ours)
+			require.NoError(t, err)
+			defer c.Close()
+			go func() { _, _ = theirs.Write(make([]byte, 3*readOutOfTurn)) }()
+			_, err = io.CopyN(io.Discard, c, 3*readOutOfTurn)
+			require.NoError(t, err)
+			require.Equal(t, wait, time.Since(began))
+			if i == 1 { // Unlike the first, it was a whole batch.
+				c.(*connection).endTurn()
+			}
+		}
+	})
 }

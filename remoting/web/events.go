@@ -55,7 +55,7 @@ func (h *Handler) events(w *response, r *http.Request) {
 
 // request sends what is answered with a whole state, so it first waits its turn.
 func (s *stream) request(ctx context.Context, request messages.Request) (event pending, err error) {
-	waitErr := s.hold(ctx, long, func() int {
+	waitErr := s.hold(ctx, func() int {
 		s.session.Submit(request, func(reply messages.Reply) { s.replies <- reply })
 		var reply messages.Reply
 		if reply, err = s.receive(ctx, nil); err == nil {
@@ -78,7 +78,7 @@ func (s *stream) next(ctx context.Context, last pending) (event pending, err err
 	if reply == nil {
 		return pending{}, err
 	}
-	waitErr := s.hold(ctx, short, func() int {
+	waitErr := s.hold(ctx, func() int {
 		event, err = prepare(reply)
 		return event.size
 	})

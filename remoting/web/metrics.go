@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -23,7 +24,14 @@ func (h *Handler) metrics(extra prometheus.Collector) http.Handler {
 	if extra != nil {
 		registry.MustRegister(extra)
 	}
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	// A scrape copies every broker, so one runs at a time. Its reply is small, and
+	// does not wait for the share: it is needed most when that is full.
+	turn := make(chan struct{}, 1)
+	return promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		turn <- struct{}{}
+		defer func() { <-turn }()
+		return registry.Gather()
+	}), promhttp.HandlerOpts{})
 }
 
 // samples takes metrics. Their labels must come from a fixed set, never from a client.

@@ -46,21 +46,15 @@ func (r *response) release() {
 	r.held = 0
 }
 
-// hold calls build once there is room, and in its turn if the result can be long.
-// It counts the size that build returns.
-func (r *response) hold(ctx context.Context, isLong bool, build func() (size int)) (err error) {
+// hold calls build in its turn, once there is room, and counts the size that it returns.
+func (r *response) hold(ctx context.Context, build func() (size int)) error {
 	ctx, cancel := context.WithTimeout(ctx, buffers.LongestWait)
 	defer cancel()
-	counted := func() int {
+	err := r.outlet.Share.InTurn(ctx, func() int {
 		size := build()
 		r.held += size
 		return size
-	}
-	if isLong {
-		err = r.outlet.Share.InTurn(ctx, counted)
-	} else if err = r.outlet.Share.AwaitRoom(ctx); err == nil {
-		r.outlet.Share.Add(counted())
-	}
+	})
 	if err != nil {
 		return messages.ErrBusy.With(fmt.Sprintf("the reply has waited too long for its turn within maxBufferedBytes, of which HTTP has 1/%d", buffers.HTTPPart))
 	}
@@ -77,14 +71,11 @@ func plain(handler http.Handler) handlerFunc {
 	return func(w *response, r *http.Request) { handler.ServeHTTP(w, r) }
 }
 
-// Whether a body can be long.
-const short, long = false, true
-
-func jsonHandler[T any](isLong bool, answer func(*http.Request) (T, error)) handlerFunc {
+func jsonHandler[T any](answer func(*http.Request) (T, error)) handlerFunc {
 	return func(w *response, r *http.Request) {
 		var body []byte
 		var failure error
-		err := w.hold(r.Context(), isLong, func() int {
+		err := w.hold(r.Context(), func() int {
 			var value T
 			if value, failure = answer(r); failure == nil {
 				body, failure = json.Marshal(value)

@@ -79,14 +79,14 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	for pattern, handler := range map[string]handlerFunc{
 		"/":                        plain(http.FileServerFS(console)),
 		"/metrics":                 plain(h.metrics(config.Metrics)),
-		"/api/":                    jsonHandler(short, unknownResource),
-		"/api/v1/clusters":         jsonHandler(short, h.clusters),
-		"/api/v1/brokers":          jsonHandler(short, h.brokers),
-		"/api/v1/history":          jsonHandler(short, h.recentHistory),
-		"/api/v1/topics":           jsonHandler(long, h.topics),
-		"/api/v1/topics/{name...}": jsonHandler(short, h.route),
-		"/api/v1/namespaces":       jsonHandler(short, h.namespaces),
-		"/api/v1/kv":               jsonHandler(long, h.kv),
+		"/api/":                    jsonHandler(unknownResource),
+		"/api/v1/clusters":         jsonHandler(h.clusters),
+		"/api/v1/brokers":          jsonHandler(h.brokers),
+		"/api/v1/history":          jsonHandler(h.recentHistory),
+		"/api/v1/topics":           jsonHandler(h.topics),
+		"/api/v1/topics/{name...}": jsonHandler(h.route),
+		"/api/v1/namespaces":       jsonHandler(h.namespaces),
+		"/api/v1/kv":               jsonHandler(h.kv),
 		"/api/v1/events":           h.events,
 		"/debug/pprof/":            plain(config.Profiler),
 	} {
@@ -103,6 +103,13 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
 	h.mux.ServeHTTP(w, r)
+}
+
+// ConnContext is for the field of that name in [http.Server]. Without it, on Linux,
+// a client that reads slowly can be taken for one that does not read.
+func ConnContext(ctx context.Context, socket net.Conn) context.Context {
+	buffers.LimitUnsent(socket)
+	return ctx
 }
 
 // Drain makes /readyz fail from now on, so that load balancers move away.

@@ -63,6 +63,9 @@ func (in *Inbox) IsFull() bool { return in.end-in.start == len(in.buffer()) }
 // IsClaimed reports whether it holds memory that other requests may be waiting for.
 func (in *Inbox) IsClaimed() bool { return in.claim.held > 0 }
 
+// ClaimedLength returns the length of the request that it holds such memory for.
+func (in *Inbox) ClaimedLength() int { return in.claim.length }
+
 // MakeRoom makes Space non-empty. want is how many unread bytes the caller
 // needs, if it knows. If it reports false, call AwaitRoom or Release.
 func (in *Inbox) MakeRoom(want int) bool {

@@ -8,7 +8,7 @@ import (
 
 const (
 	// A client must take this much of its replies in each stall timeout.
-	writeChunk = 256 << 10
+	writeChunk = 128 << 10
 	// With the share tight, the stall timeout is this.
 	tightStallTimeout = 250 * time.Millisecond
 	// Time is counted in ticks, so that a pause of our own process counts as one.

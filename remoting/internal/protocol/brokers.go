@@ -104,10 +104,15 @@ func WriteNotice(n *messages.LowestIDChanged) *wire.Frame {
 	return f
 }
 
-// HasLongTable reports whether a reply is a registration's, with so many ordered
-// topics that encoding it takes as long as a list does.
-func HasLongTable(reply messages.Reply) bool {
-	const longTable = 1000
-	registered, ok := reply.(*messages.Registered)
-	return ok && len(registered.OrderConfs) >= longTable
+// IsLong reports whether a reply to a request that is usually short takes as long
+// to encode, and as much memory, as a list does.
+func IsLong(reply messages.Reply) bool {
+	const longTable, longValue = 1000, 64 << 10
+	switch reply := reply.(type) {
+	case *messages.Registered:
+		return len(reply.OrderConfs) >= longTable
+	case *messages.Value:
+		return len(reply.Value) >= longValue
+	}
+	return false
 }

@@ -47,7 +47,7 @@ func (c *conn) armRead() {
 	}
 	if c.in.IsClaimed() {
 		if c.pace.nextLook.IsZero() {
-			c.pace.begin(time.Now(), len(c.in.Unread()))
+			c.pace.begin(time.Now(), len(c.in.Unread()), c.in.ClaimedLength())
 		}
 		c.wakeBy(c.pace.nextLook)
 	}

@@ -54,7 +54,7 @@ type Server struct {
 	closed     context.Context // It ends once connections have had their time to finish.
 	goroutines sync.WaitGroup
 	admitted   atomic.Int64
-	turnedAway atomic.Int64
+	turnedAway []arrival // The latest, oldest first. It belongs to accept.
 }
 
 // Serve serves table on listener, in the background, until [Server.Close] or
@@ -136,18 +136,34 @@ func (s *Server) accept() {
 
 func (s *Server) admit(socket net.Conn) {
 	s.counters.accepted.Add(1)
-	c, count := newConn(s, socket), &s.admitted
+	buffers.LimitUnsent(socket)
+	c := newConn(s, socket)
 	if s.admitted.Load() >= int64(s.settings.MaxConnections) {
-		c.turnedAway, count = true, &s.turnedAway
-		s.refuse(refusedConnections, c.addr, s.tooManyConnections())
-		if s.turnedAway.Load() >= int64(Spare(s.settings.MaxConnections)) {
-			_ = socket.Close()
-			return
-		}
+		s.turnAway(c)
+		return
 	}
-	count.Add(1)
+	s.admitted.Add(1)
 	s.goroutines.Go(func() {
-		defer count.Add(-1)
+		defer s.admitted.Add(-1)
 		c.serve()
 	})
+}
+
+type arrival struct {
+	socket net.Conn
+	at     time.Time
+}
+
+// turnAway tells a client why. It makes room by closing an earlier one that has had
+// its time to hear that. Meanwhile further clients wait in the kernel's backlog.
+func (s *Server) turnAway(c *conn) {
+	const timeToHear = 100 * time.Millisecond
+	c.turnedAway = true
+	s.refuse(refusedConnections, c.addr, s.tooManyConnections())
+	s.goroutines.Go(c.serve)
+	if s.turnedAway = append(s.turnedAway, arrival{c.socket, time.Now()}); len(s.turnedAway) == Spare(s.settings.MaxConnections) {
+		time.Sleep(timeToHear - time.Since(s.turnedAway[0].at))
+		_ = s.turnedAway[0].socket.Close() // It may have ended by itself.
+		s.turnedAway = s.turnedAway[1:]
+	}
 }

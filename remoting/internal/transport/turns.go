@@ -29,6 +29,8 @@ func (c *conn) awaitRoom() *messages.Error {
 	switch err := c.in.AwaitRoom(ctx); {
 	case errors.Is(err, buffers.ErrTooLarge):
 		return c.busy(neverFits)
+	case err != nil && c.server.isClosing():
+		return messages.ErrBusy.With("the server is stopping")
 	case err != nil:
 		return c.busy(waitedInVain)
 	}

@@ -1,0 +1,5 @@
+//go:build !unix
+
+package main
+
+func openFilesAllowed() int { return 0 }
