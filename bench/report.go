@@ -68,19 +68,22 @@ func (r *report) markdown() string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-func (r *report) growthTables() []string {
-	builds, withTenfold := []string{"Workload"}, []string{"Workload"}
-	for _, c := range r.builds() {
-		builds, withTenfold = append(builds, c.name), append(withTenfold, c.name, c.name+tenfoldSuffix)
+// headingsFor returns a column for each server, alone and beside its variant.
+func headingsFor(servers []contender, variantSuffix string) (alone, withVariants []string) {
+	alone, withVariants = []string{"Workload"}, []string{"Workload"}
+	for _, c := range servers {
+		alone, withVariants = append(alone, c.name), append(withVariants, c.name, c.name+variantSuffix)
 	}
+	return alone, withVariants
+}
+
+func (r *report) growthTables() []string {
+	builds, withTenfold := headingsFor(r.builds(), tenfoldSuffix)
 	return slices.Concat([]string{"", "## Growth and watches", ""}, r.table(withTenfold, comparedMetrics), []string{""}, r.table(builds, growthMetrics))
 }
 
 func (r *report) largeFleetTables() []string {
-	servers, withAged := []string{"Workload"}, []string{"Workload"}
-	for _, c := range r.largeFleetContenders() {
-		servers, withAged = append(servers, c.name), append(withAged, c.name, c.name+agedSuffix)
-	}
+	servers, withAged := headingsFor(r.largeFleetContenders(), agedSuffix)
 	section := func(title, fleet string, table []string) []string {
 		return append([]string{"", "## " + title, "", fleet, ""}, table...)
 	}
