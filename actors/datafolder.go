@@ -2,6 +2,7 @@ package actors
 
 import (
 	"errors"
+	"io/fs"
 	"time"
 
 	"go.uber.org/zap"
@@ -11,78 +12,124 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence"
 )
 
+// A server that is stopping frees its port first and its data last, so its
+// successor waits this long before it settles for reading.
+const lockPatience, lockRetry = 3 * time.Second, 50 * time.Millisecond
+
 // dataFolder is a name server's snapshots. Without a store, it saves nothing.
 type dataFolder struct {
-	store       *persistence.Store
-	keepsRoutes bool
-	log         *zap.Logger
-	counters    *counters
+	settings *messages.Settings // None of those used here is live.
+	log      *zap.Logger
+	counters *counters
+	store    *persistence.Store
+
+	restoredAt       time.Time
+	restoredRevision uint64
+	downtime         time.Duration // The age of the routes when they were restored.
+	repairFails      bool          // It belongs to the KVActor.
+}
+
+func newDataFolder(settings *messages.Settings, log *zap.Logger) *dataFolder {
+	return &dataFolder{settings: settings, log: log, counters: newCounters()}
 }
 
 // open returns what the folder holds.
-func (d *dataFolder) open(settings *messages.Settings) (persistence.KV, *routing.View, error) {
-	if settings.KVConfigPath == "" {
+func (d *dataFolder) open(allowReadOnly bool) (kv persistence.KV, routes *routing.View, err error) {
+	path := d.settings.KVConfigPath
+	switch {
+	case path == "":
 		return nil, &routing.View{}, nil
+	case allowReadOnly:
+		d.store, err = openOrRead(path)
+	default:
+		d.store, err = persistence.Open(path)
 	}
-	store, err := persistence.Open(settings.KVConfigPath)
 	if err != nil {
 		return nil, nil, err
 	}
-	kv, source, err := store.LoadKV()
-	if err != nil {
-		return nil, nil, errors.Join(err, store.Close())
+	kv, err = d.loadKV()
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable && d.readOnly() {
+		d.log.Warn("starting with empty KV", zap.Error(err))
+	} else if err != nil {
+		return nil, nil, errors.Join(err, d.store.Close())
 	}
-	file := zap.String("file", settings.KVConfigPath)
-	switch source {
-	case persistence.FromJava:
-		d.log.Info("imported Java's KV file", file, zap.Int("namespaces", len(kv)))
-	case persistence.FromOlderSnapshot:
-		d.log.Warn("Java's KV file is newer than the snapshot and is not read again; to use it, stop and run `namesrv kv import`", file)
-	case persistence.FromNothing, persistence.FromSnapshot:
+	if d.readOnly() { // Saved routes may be another server's, of another cluster.
+		d.log.Warn("the data is read-only until a restart: KV writes are refused, and routes are not saved", zap.Error(d.store.ReadOnly()))
+		return kv, &routing.View{}, nil
 	}
-	d.store, d.keepsRoutes = store, settings.EnableWarmRestart
-	return kv, d.restoreRoutes(time.Duration(settings.RouteSnapshotMaxAgeSeconds) * time.Second), nil
+	return kv, d.restoreRoutes(), nil
 }
 
-func (d *dataFolder) restoreRoutes(maxAge time.Duration) *routing.View {
-	view := &routing.View{}
-	if !d.keepsRoutes {
-		return view
+func openOrRead(path string) (*persistence.Store, error) {
+	store, err := persistence.Open(path)
+	for deadline := time.Now().Add(lockPatience); errors.Is(err, persistence.ErrInUse) && time.Now().Before(deadline); {
+		time.Sleep(lockRetry)
+		store, err = persistence.Open(path)
 	}
-	err := d.store.LoadRoutes(time.Now(), maxAge, func(payload []byte) error {
-		restored, err := routing.Restore(payload, time.Now())
-		if err == nil {
-			view = restored
+	if err == nil {
+		if err = store.CheckWritable(); err == nil {
+			return store, nil
 		}
-		return err
-	})
-	if err != nil {
-		d.log.Warn("starting without saved routes", zap.Error(err))
+		err = errors.Join(err, store.Close())
 	}
-	if len(view.Brokers()) > 0 {
-		d.log.Info("restored routes", zap.Int("brokers", len(view.Brokers())), zap.Int("topics", view.TopicCount()))
-	}
-	return view
+	return persistence.OpenReadOnly(path, err)
 }
 
-func (d *dataFolder) saveKV(kv persistence.KV) error {
+// check reads what open would.
+func (d *dataFolder) check() (err error) {
+	if d.settings.KVConfigPath == "" {
+		return nil
+	}
+	if d.store, err = persistence.OpenReadOnly(d.settings.KVConfigPath, errors.New("this is only a check")); err != nil {
+		return err
+	}
+	d.restoreRoutes()
+	_, err = d.loadKV()
+	return err
+}
+
+func (d *dataFolder) readOnly() bool { return d.store != nil && d.store.ReadOnly() != nil }
+func (d *dataFolder) writes() bool   { return d.store != nil && d.store.ReadOnly() == nil }
+
+func (d *dataFolder) loadKV() (persistence.KV, error) {
+	kv, source, err := d.store.LoadKV()
+	file := zap.String("file", d.settings.KVConfigPath)
+	switch {
+	case err != nil:
+		return nil, err
+	case source == persistence.FromJava && d.writes():
+		d.log.Info("imported Java's KV file", file, zap.Int("namespaces", len(kv)))
+	case source == persistence.FromOlderSnapshot:
+		d.log.Warn("Java's KV file is newer than the snapshot and is not read again; to use it, stop and run `namesrv kv import`", file)
+	}
+	return kv, nil
+}
+
+// SaveKV is for the KVActor.
+func (d *dataFolder) SaveKV(kv persistence.KV) error {
 	if d.store == nil {
 		return nil
 	}
 	return d.counters.kvSaves.measure(func() error { return d.store.SaveKV(kv) })
 }
 
-func (d *dataFolder) saveRoutes(view *routing.View) error {
-	if !d.keepsRoutes {
+// Repair is for the KVActor.
+func (d *dataFolder) Repair() error {
+	switch {
+	case d.store == nil:
 		return nil
+	case d.readOnly():
+		return d.store.ReadOnly()
 	}
-	return d.counters.routeSaves.measure(func() error {
-		payload, err := view.MarshalBinary()
-		if err != nil {
-			return err
-		}
-		return d.store.SaveRoutes(payload, time.Now())
-	})
+	wroteKV, err := d.store.Repair()
+	if wroteKV {
+		d.log.Warn("the KV snapshot had been deleted, and has been written again", zap.String("kvConfigPath", d.settings.KVConfigPath))
+	}
+	if err != nil && !d.repairFails {
+		d.log.Error("files of the data folder are gone, and cannot be made again; KV writes are refused meanwhile", zap.Error(err))
+	}
+	d.repairFails = err != nil
+	return err
 }
 
 // close must wait until the actors that save have stopped.
@@ -95,6 +142,10 @@ func (d *dataFolder) close(last *routing.View) {
 			d.log.Warn("cannot release the data folder", zap.Error(err))
 		}
 	}()
+	_ = d.Repair() // It logs a failure.
+	if last.Revision() == d.restoredRevision && time.Since(d.restoredAt) < time.Second && last.HasUnheardBrokers() {
+		return // A start that failed has nothing to add to the snapshot, and is downtime.
+	}
 	if err := d.saveRoutes(last); err != nil {
 		d.log.Warn("cannot save the routes", zap.Error(err))
 	}

@@ -45,10 +45,11 @@ type testingT interface {
 }
 
 type setup struct {
-	dir       string
-	settings  func(*messages.Settings)
-	intercept func(actorID string, message any) // Runs in each actor, before each message.
-	logHook   zap.Option
+	dir           string
+	settings      func(*messages.Settings)
+	intercept     func(actorID string, message any) // Runs in each actor, before each message.
+	logHook       zap.Option
+	allowReadOnly bool
 }
 
 func start(t testingT, s setup) *rig {
@@ -68,7 +69,7 @@ func start(t testingT, s setup) *rig {
 	if s.intercept != nil {
 		parent = root.Copy().WithSpawnMiddleware(intercepting(s.intercept))
 	}
-	ns, err := actors.Spawn(parent, actors.Config{Settings: settings, Logger: log})
+	ns, err := actors.Spawn(parent, actors.Config{Settings: settings, Logger: log, AllowReadOnly: s.allowReadOnly})
 	require.NoError(t, err)
 	r := &rig{NameServer: ns, t: t, root: root, logs: logs}
 	t.Cleanup(r.stop)
@@ -105,6 +106,13 @@ func (r *rig) addrs() (addrs []string) {
 }
 
 func (r *rig) logged(snippet string) int { return r.logs.FilterMessageSnippet(snippet).Len() }
+
+// onlyLine returns the fields of the one log line that has snippet.
+func (r *rig) onlyLine(snippet string) map[string]any {
+	lines := r.logs.FilterMessageSnippet(snippet).All()
+	require.Len(r.t, lines, 1)
+	return lines[0].ContextMap()
+}
 
 func submit(s actors.Session, request messages.Request) messages.Reply {
 	replies := make(chan messages.Reply, 1)

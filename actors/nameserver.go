@@ -32,6 +32,7 @@ type NameServer struct {
 	routes   *route.Reader
 	settings owner.Reader[messages.Settings]
 	counters *counters
+	readOnly func() bool
 }
 
 // PID returns the Supervisor, which takes every request. Stopping it stops the

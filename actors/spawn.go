@@ -3,6 +3,7 @@ package actors
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
@@ -23,20 +24,43 @@ type Config struct {
 	Settings *messages.Settings
 	// SettingsFile is the properties file, if any, that UpdateSettings rewrites.
 	SettingsFile string
+	// OverriddenKeys lists, with spaces between them, the settings for which the
+	// host does not use SettingsFile. UpdateSettings warns that they will not last.
+	OverriddenKeys string
+	// AllowReadOnly lets the server start on a data folder that it cannot write to
+	// or lock. It then serves routes and the KV that it can read, and refuses KV writes.
+	AllowReadOnly bool
 	// Logger may be nil. The actors write to it directly, so it must not block.
 	Logger *zap.Logger
+}
+
+func (c Config) resolve() (*messages.Settings, *zap.Logger, error) {
+	settings := new(*cmp.Or(c.Settings, messages.DefaultSettings()))
+	if err := settings.Validate(); err != nil {
+		return nil, nil, fmt.Errorf("invalid settings (start from messages.DefaultSettings): %w", err)
+	}
+	return settings, cmp.Or(c.Logger, zap.NewNop()), nil
+}
+
+// Check reads the data folder as [Spawn] would, and returns or logs what is wrong
+// in it. It changes and locks nothing, so it works beside a running server.
+func Check(config Config) error {
+	settings, log, err := config.resolve()
+	if err != nil {
+		return err
+	}
+	return newDataFolder(settings, log).check()
 }
 
 // Spawn loads the data folder, if there is one, and starts a name server as a
 // child of parent: an actor system's Root, or an actor's context.
 func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
-	initial := new(*cmp.Or(config.Settings, messages.DefaultSettings()))
-	if err := initial.Validate(); err != nil {
-		return nil, fmt.Errorf("invalid settings (start from messages.DefaultSettings): %w", err)
+	initial, log, err := config.resolve()
+	if err != nil {
+		return nil, err
 	}
-	log := cmp.Or(config.Logger, zap.NewNop())
-	folder := &dataFolder{log: log, counters: newCounters()}
-	storedKV, storedRoutes, err := folder.open(initial)
+	folder := newDataFolder(initial, log)
+	storedKV, storedRoutes, err := folder.open(config.AllowReadOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +73,7 @@ func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
 	family := owner.NewFamily(parent.ActorSystem(), log)
 	ns := &NameServer{
 		family: family, settings: settingsReader, routes: route.NewReader(family, routesReader, kvReader, settingsReader),
-		counters: folder.counters,
+		counters: folder.counters, readOnly: folder.readOnly,
 	}
 	ns.API = ns.ask
 	s := newSupervisor(family, ns.counters)
@@ -58,10 +82,10 @@ func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
 	supervisor := family.Add("supervisor", s, nil)
 	channels := channel.Add(family, routesReader)
 	watches := watch.Add(family, routesReader, kvReader)
-	settings.Add(family, settingsWriter, config.SettingsFile)
-	kv.Add(family, kvWriter, settingsReader, folder.saveKV, watches.KVChanged)
+	settings.Add(family, settingsWriter, config.SettingsFile, strings.Fields(config.OverriddenKeys))
+	kv.Add(family, kvWriter, settingsReader, folder, watches.KVChanged)
 	s.routeActor = route.Add(family, routesWriter, ns.routes, channels.Spare, ns.counters.countDepartures, watches.RoutesChanged)
-	route.AddSnapshots(family, routesReader, folder.saveRoutes)
+	route.AddSnapshots(family, routesReader, folder.maxRouteAge(), folder.saveRoutes)
 
 	ns.sessions = &sessions{family: family, supervisor: supervisor, channels: channels, watches: watches}
 	s.sessions = ns.sessions

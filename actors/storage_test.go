@@ -12,6 +12,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // copyOf is the folder as a crash would leave it now.
@@ -55,6 +56,74 @@ func TestWarmRestart(t *testing.T) {
 		require.ErrorIs(t, r.Lookup(messages.GetRoute{Topic: "u"}, &messages.Route{}, nil), messages.ErrNoTopic)
 	})
 
+	onFakeClock(t, "counts a loop of failed starts and short runs as downtime", func(t *testing.T) {
+		for _, run := range []time.Duration{0, 90 * time.Second} {
+			dir := t.TempDir()
+			r := start(t, setup{dir: dir})
+			r.register(master("a", time.Hour))
+			for range 10 {
+				r.stop()
+				advance(time.Minute)
+				r = start(t, setup{dir: dir})
+				require.Equal(t, []string{"a"}, r.addrs())
+				advance(run)
+			}
+			r.stop()
+			advance(time.Second)
+			require.Empty(t, start(t, setup{dir: dir}).addrs())
+		}
+	})
+
+	onFakeClock(t, "forgets a downtime once the brokers have been heard from", func(t *testing.T) {
+		dir := t.TempDir()
+		for i := range 3 {
+			r := start(t, setup{dir: dir})
+			require.Len(t, r.addrs(), min(i, 1))
+			r.register(master("a", time.Hour))
+			r.stop()
+			advance(9 * time.Minute)
+		}
+	})
+
+	onFakeClock(t, "has quiet routes after a crash, however short their maximum age", func(t *testing.T) {
+		s := setup{dir: t.TempDir(), settings: func(s *messages.Settings) { s.RouteSnapshotMaxAgeSeconds = 1 }}
+		start(t, s).register(master("a", time.Hour))
+		advance(47*time.Second + 950*time.Millisecond)
+		s.dir = copyOf(t, s.dir)
+		advance(900 * time.Millisecond)
+		require.Equal(t, []string{"a"}, start(t, s).addrs())
+	})
+
+	onFakeClock(t, "does not wait for service", func(t *testing.T) {
+		s := setup{dir: t.TempDir(), settings: func(s *messages.Settings) { s.NeedWaitForService = true }}
+		r := start(t, s)
+		r.register(master("a", time.Hour))
+		require.ErrorContains(t, r.Ready(), "not ready")
+		r.stop()
+		require.NoError(t, start(t, s).Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}, nil))
+	})
+
+	onFakeClock(t, "logs a restored wipe, its end, and a stale master", func(t *testing.T) {
+		dir := t.TempDir()
+		r, broker := start(t, setup{dir: dir}), master("a", time.Hour)
+		r.register(broker)
+		r.register(master("b", time.Hour))
+		_, err := r.WipeWritePerm(t.Context(), "a")
+		require.NoError(t, err)
+		r.stop()
+		r = start(t, setup{dir: dir})
+		require.Equal(t, map[string]any{"group": "a", "topics": int64(2)}, r.onlyLine("restored a wiped write permission"))
+		r.register(broker)
+		require.Zero(t, r.logged("ended a wipe"))
+		broker.Version.StateVersion++
+		r.register(broker)
+		require.Equal(t, map[string]any{"group": "a", "addr": "a", "topics": int64(2)}, r.onlyLine("ended a wipe"))
+
+		broker.Addr, broker.Version.StateVersion = "deposed", 0
+		r.register(broker)
+		require.Subset(t, r.onlyLine("as stale"), map[string]any{"addr": "deposed", "holder": "a"})
+	})
+
 	for name, spoil := range map[string]func(t *testing.T, path string){
 		"damaged": func(t *testing.T, path string) { require.NoError(t, os.Truncate(path, 40)) },
 		"old":     func(*testing.T, string) { advance(10*time.Minute + time.Second) },
@@ -86,7 +155,14 @@ func TestWarmRestart(t *testing.T) {
 
 // Every later release must open testdata/format-1 as it is. Never rewrite it.
 func TestFormat1KeepsOpening(t *testing.T) {
-	r := start(t, setup{dir: copyOf(t, "testdata/format-1"), settings: func(s *messages.Settings) {
+	for _, name := range []string{"kvConfig.json", "kv-a.json"} {
+		t.Run(name, func(t *testing.T) { openFormat1(t, filepath.Join(copyOf(t, "testdata/format-1"), name)) })
+	}
+}
+
+func openFormat1(t *testing.T, kvConfigPath string) {
+	r := start(t, setup{settings: func(s *messages.Settings) {
+		s.KVConfigPath = kvConfigPath
 		s.RouteSnapshotMaxAgeSeconds, s.OrderMessageEnable = 1<<31-1, true
 	}})
 	values, err := r.ListKV(t.Context(), "app")
@@ -127,6 +203,59 @@ func TestAWriteThatCannotBeStoredIsNotServed(t *testing.T) {
 	}
 	require.Equal(t, 1, r.logged("put KV"))
 	require.NotContains(t, fmt.Sprint(r.logs.All()), "secret")
+}
+
+func TestADeletedFolderLosesNoAcknowledgedWrite(t *testing.T) {
+	for name, then := range map[string]func(*rig){
+		"a write":        func(r *rig) { require.NoError(r.t, r.PutKV(r.t.Context(), "n", "l", "w")) },
+		"the same write": func(r *rig) { require.NoError(r.t, r.PutKV(r.t.Context(), "n", "k", "v")) },
+		"two seconds":    func(*rig) { advance(2 * time.Second) },
+		"a stop":         (*rig).stop,
+	} {
+		onFakeClock(t, "followed by "+name, func(t *testing.T) {
+			dir := t.TempDir()
+			r := start(t, setup{dir: dir})
+			require.NoError(t, r.PutKV(t.Context(), "n", "k", "v"))
+			require.NoError(t, os.RemoveAll(dir))
+			then(r)
+			kv, err := persistence.ReadKV(filepath.Join(dir, "kvConfig.json"))
+			require.NoError(t, err)
+			require.Equal(t, "v", kv["n"]["k"])
+		})
+	}
+}
+
+func TestAFolderThatIsInUse(t *testing.T) {
+	onFakeClock(t, "is read, if the host allows that", func(t *testing.T) {
+		dir := t.TempDir()
+		first := start(t, setup{dir: dir})
+		require.NoError(t, first.PutKV(t.Context(), "n", "k", "v"))
+		first.register(master("a", time.Hour))
+		advance(5 * time.Second)
+		_, err := actors.Spawn(newSystem().Root, actors.Config{Settings: first.Settings()})
+		require.ErrorIs(t, err, persistence.ErrInUse)
+
+		second := start(t, setup{dir: dir, allowReadOnly: true})
+		require.Equal(t, []bool{false, true}, []bool{first.Stats().ReadOnly, second.Stats().ReadOnly})
+		for _, value := range []string{"v", "w"} {
+			require.ErrorContains(t, second.PutKV(t.Context(), "n", "k", value), "in use by another namesrv")
+		}
+		value, err := second.GetKV(t.Context(), "n", "k")
+		require.NoError(t, err)
+		require.Equal(t, "v", value)
+		second.register(master("b", time.Hour))
+		require.Equal(t, []string{"b"}, second.addrs())
+
+		first.stop()
+		second.stop()
+		require.Equal(t, []string{"a"}, start(t, setup{dir: dir}).addrs())
+	})
+
+	onFakeClock(t, "is waited for while its server stops", func(t *testing.T) {
+		dir := t.TempDir()
+		time.AfterFunc(2*time.Second, start(t, setup{dir: dir}).stop)
+		require.NoError(t, start(t, setup{dir: dir, allowReadOnly: true}).PutKV(t.Context(), "n", "k", "v"))
+	})
 }
 
 func TestLimitsNameTheirSetting(t *testing.T) {

@@ -16,6 +16,8 @@ import (
 
 const javaShape = `{"configTable":{"namespace":{"key":"value"}}}`
 
+var errEmpty = errors.New("it is empty")
+
 // ParseJavaKV reads the content of a kvConfig.json, as Java's name server or a
 // text editor saved it.
 func ParseJavaKV(data []byte) (KV, error) {
@@ -24,7 +26,7 @@ func ParseJavaKV(data []byte) (KV, error) {
 		return nil, err
 	}
 	if strings.TrimSpace(text) == "" {
-		return nil, errors.New("it is empty")
+		return nil, errEmpty
 	}
 	lineAt := func(offset int) int { return 1 + strings.Count(text[:min(offset, len(text))], "\n") }
 	for i, r := range text {
@@ -73,8 +75,26 @@ func FormatJavaKV(kv KV) ([]byte, error) {
 }
 
 // WriteJavaKV replaces the file at path with kv, in the form of [FormatJavaKV].
-// A failure leaves the old content.
+// It keeps the file's owner and mode, and a failure leaves the old content.
 func WriteJavaKV(path string, kv KV) error {
+	return writeJavaKV(path, kv, atomicfile.Access{Perm: filePerm})
+}
+
+// ExportKV is [WriteJavaKV] of what [ReadKV] returns. A new file in the data
+// folder gets the folder's owner, so that Java's server can read it.
+func ExportKV(kvConfigPath, path string) error {
+	kv, err := ReadKV(kvConfigPath)
+	if err != nil {
+		return err
+	}
+	inDataFolder := atomicfile.In(filepath.Dir(kvConfigPath), filePerm)
+	if target, err := os.Stat(filepath.Dir(path)); err == nil && os.SameFile(target, inDataFolder.OwnedLike) {
+		return writeJavaKV(path, kv, inDataFolder)
+	}
+	return WriteJavaKV(path, kv)
+}
+
+func writeJavaKV(path string, kv KV, ifNew atomicfile.Access) error {
 	data, err := FormatJavaKV(kv)
 	if err != nil {
 		return err
@@ -85,5 +105,5 @@ func WriteJavaKV(path string, kv KV) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
-	return atomicfile.Replace(atomicfile.OS{}, path, data, filePerm)
+	return atomicfile.Replace(atomicfile.OS{}, path, data, ifNew)
 }

@@ -23,7 +23,7 @@ const (
 	FromNothing       Source = iota // The folder is new.
 	FromSnapshot                    // The usual case.
 	FromOlderSnapshot               // A snapshot, although Java's file has changed since.
-	FromJava                        // Java's file; it is now in a snapshot too.
+	FromJava                        // Java's file; it is now in a snapshot too, unless the Store is read-only.
 )
 
 type savedKV struct {
@@ -33,29 +33,34 @@ type savedKV struct {
 // LoadKV returns the stored config. With no snapshot, it imports Java's file
 // and leaves that untouched. A damaged file is an error, never an empty config.
 func (s *Store) LoadKV() (KV, Source, error) {
-	kv, source, err := readKV(s.importPath)
-	if err != nil {
-		return nil, source, err
+	kv, source, err := s.readKV()
+	if err != nil || s.ReadOnly() != nil {
+		return kv, source, err
 	}
 	if source == FromJava {
 		return kv, source, s.SaveKV(kv)
 	}
+	s.hasKV = source != FromNothing
 	s.storedKV, err = encodeKV(kv)
 	return kv, source, err
 }
 
-// ReadKV returns the config of the folder that holds kvConfigPath. It changes
-// nothing and needs no lock, so it works beside a running server.
+// ReadKV returns the config of kvConfigPath. It changes nothing and needs no
+// lock, so it works beside a running server.
 func ReadKV(kvConfigPath string) (KV, error) {
 	if _, err := os.Stat(filepath.Dir(kvConfigPath)); err != nil {
 		return nil, fmt.Errorf("no data folder: %w", err)
 	}
-	kv, _, err := readKV(kvConfigPath)
+	f, err := filesOf(kvConfigPath)
+	if err != nil {
+		return nil, err
+	}
+	kv, _, err := f.readKV()
 	return kv, err
 }
 
-func readKV(importPath string) (KV, Source, error) {
-	path := filepath.Join(filepath.Dir(importPath), kvName)
+func (f files) readKV() (KV, Source, error) {
+	path, importPath := f.path(kvName), f.javaPath()
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return importKV(importPath)
@@ -79,17 +84,17 @@ func readKV(importPath string) (KV, Source, error) {
 
 func importKV(path string) (KV, Source, error) {
 	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		// Java's server deletes the file before it renames the new one into place.
-		if _, err := os.Stat(path + ".bak"); err == nil {
-			return nil, FromJava, fmt.Errorf("%s is missing but its backup %[1]s.bak exists; copy the backup into place, or move it away to start empty", path)
-		}
-		return KV{}, FromNothing, nil
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, FromJava, fmt.Errorf("cannot import KV: %w", err)
 	}
 	kv, err := ParseJavaKV(data)
+	if errors.Is(err, errEmpty) {
+		// Java's server makes a backup, and then deletes or empties the file to write it anew.
+		if backup, err := os.Stat(path + ".bak"); err == nil && backup.Size() > 0 {
+			return nil, FromJava, fmt.Errorf("%s is missing or empty, but its backup %[1]s.bak is not; copy the backup into place, or move it away to start empty", path)
+		}
+		return KV{}, FromNothing, nil
+	}
 	if err != nil {
 		return nil, FromJava, fmt.Errorf("cannot import %s: %w; repair it (Java may have left %[1]s.bak), or move it away to start empty", path, err)
 	}
@@ -100,17 +105,30 @@ func importKV(path string) (KV, Source, error) {
 // previous config is still the stored one.
 func (s *Store) SaveKV(kv KV) error {
 	data, err := encodeKV(kv)
+	if err == nil {
+		err = s.hold()
+	}
 	if err != nil {
 		return err
 	}
 	err = s.replace(kvName, data)
 	if err == nil {
-		s.storedKV = data
+		s.storedKV, s.hasKV = data, true
 	} else if errors.Is(err, atomicfile.ErrNotDurable) && s.storedKV != nil {
 		// The refused config is in place, and a restart would serve it.
 		_ = s.replace(kvName, s.storedKV)
 	}
 	return err
+}
+
+// Repair makes the folder, its lock and the KV snapshot again if they have been
+// deleted, and reports whether the snapshot had been. Otherwise it only reads.
+func (s *Store) Repair() (wroteKV bool, err error) {
+	if err := s.hold(); err != nil || !s.hasKV || exists(s.path(kvName)) {
+		return false, err
+	}
+	err = s.replace(kvName, s.storedKV)
+	return err == nil, err
 }
 
 func encodeKV(kv KV) ([]byte, error) {

@@ -15,13 +15,21 @@ func (s *Store) SaveRoutes(payload []byte, now time.Time) error {
 }
 
 // LoadRoutes passes what SaveRoutes stored, if anything, to restore. A snapshot
-// that is damaged, older than maxAge or refused by restore is set aside, and
-// the error says why and where.
+// that is damaged, older than maxAge or refused by restore is set aside, unless
+// the Store is read-only, and the error says why and where.
 func (s *Store) LoadRoutes(now time.Time, maxAge time.Duration, restore func(payload []byte) error) error {
-	path := filepath.Join(s.dir, routesName)
+	return s.LoadRoutesWithAge(now, maxAge, func(payload []byte, _ time.Duration) error { return restore(payload) })
+}
+
+// LoadRoutesWithAge is LoadRoutes for a caller that needs the snapshot's age.
+func (s *Store) LoadRoutesWithAge(now time.Time, maxAge time.Duration, restore func(payload []byte, age time.Duration) error) error {
+	path := s.path(routesName)
 	err := loadRoutes(path, now, maxAge, restore)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
+	}
+	if s.ReadOnly() != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	aside := path + ".unused"
 	if moveErr := s.disk.Rename(path, aside); moveErr != nil {
@@ -30,7 +38,7 @@ func (s *Store) LoadRoutes(now time.Time, maxAge time.Duration, restore func(pay
 	return fmt.Errorf("%s was set aside as %s: %w", path, filepath.Base(aside), err)
 }
 
-func loadRoutes(path string, now time.Time, maxAge time.Duration, restore func([]byte) error) error {
+func loadRoutes(path string, now time.Time, maxAge time.Duration, restore func([]byte, time.Duration) error) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
@@ -43,5 +51,5 @@ func loadRoutes(path string, now time.Time, maxAge time.Duration, restore func([
 	if now.Sub(savedAt).Abs() > maxAge {
 		return fmt.Errorf("it was saved at %s, more than routeSnapshotMaxAgeSeconds (%v) from now", savedAt.Format(time.RFC3339), maxAge)
 	}
-	return restore(payload)
+	return restore(payload, max(0, now.Sub(savedAt)))
 }

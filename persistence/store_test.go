@@ -1,8 +1,8 @@
 package persistence
 
 import (
+	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -26,21 +26,22 @@ func open(t *testing.T) (store *Store, javaFile string) {
 // faultyDisk records its operations, and fails the one that is named.
 type faultyDisk struct {
 	failing    string
+	failure    syscall.Errno // Zero is a full disk.
 	operations []string
 }
 
 func (d *faultyDisk) do(name string, operation func() error) error {
 	d.operations = append(d.operations, name)
 	if name == d.failing {
-		return syscall.ENOSPC
+		return cmp.Or(d.failure, syscall.ENOSPC)
 	}
 	return operation()
 }
 
-func (d *faultyDisk) Create(path string, perm fs.FileMode) (atomicfile.File, error) {
+func (d *faultyDisk) Create(path string, access atomicfile.Access) (atomicfile.File, error) {
 	f := &faultyFile{disk: d}
 	return f, d.do("create", func() (err error) {
-		f.file, err = atomicfile.OS{}.Create(path, perm)
+		f.file, err = atomicfile.OS{}.Create(path, access)
 		return err
 	})
 }
@@ -88,6 +89,29 @@ func TestAFailureAtAnyFileOperationLosesNothing(t *testing.T) {
 	}
 }
 
+func TestAFileSystemThatCannotSyncFoldersTakesWrites(t *testing.T) {
+	for _, failure := range []syscall.Errno{syscall.EINVAL, syscall.ENOTSUP} {
+		store, javaFile := open(t)
+		store.disk = &faultyDisk{failing: "sync folder", failure: failure}
+		require.NoError(t, os.RemoveAll(filepath.Dir(javaFile)))
+		require.NoError(t, store.SaveKV(KV{"n": {}}))
+		requireStored(t, javaFile, KV{"n": {}})
+	}
+}
+
+func TestAnEmptyJavaFileIsEmptyKVUnlessItHasABackup(t *testing.T) {
+	for _, content := range []string{"", "\ufeff\r\n"} {
+		store, javaFile := open(t)
+		require.NoError(t, os.WriteFile(javaFile, []byte(content), 0o600))
+		requireStored(t, javaFile, KV{})
+		require.NoError(t, os.WriteFile(javaFile+".bak", nil, 0o600))
+		requireStored(t, javaFile, KV{})
+		require.NoError(t, os.WriteFile(javaFile+".bak", []byte(javaShape), 0o600))
+		_, _, err := store.LoadKV()
+		require.ErrorContains(t, err, "copy the backup into place")
+	}
+}
+
 func TestAnyDamageToTheSnapshotIsAnError(t *testing.T) {
 	store, javaFile := open(t)
 	require.NoError(t, store.SaveKV(KV{"n": {"k": "v"}}))
@@ -103,12 +127,6 @@ func TestAnyDamageToTheSnapshotIsAnError(t *testing.T) {
 			require.ErrorContains(t, err, path+" is damaged")
 		}
 	}
-}
-
-func TestASecondStoreIsRefused(t *testing.T) {
-	_, javaFile := open(t)
-	_, err := Open(filepath.Join(filepath.Dir(javaFile), "other.json"))
-	require.ErrorContains(t, err, "in use by another namesrv")
 }
 
 func TestJavasFileIsImportedOnceAndLeftAlone(t *testing.T) {
@@ -128,7 +146,7 @@ func TestJavasFileIsImportedOnceAndLeftAlone(t *testing.T) {
 
 func TestADamagedJavaFileIsAnError(t *testing.T) {
 	for content, cause := range map[string]string{
-		"": "empty", "{\n\"configTable\":{": "line 2", `{"n":{"k":"v"}}`: "not of the form", "null": "not of the form",
+		"{\n\"configTable\":{": "line 2", `{"n":{"k":"v"}}`: "not of the form", "null": "not of the form",
 		"{\"configTable\":{\"n\":{\"k\":\"\xd1\xd5\"}}}": "not UTF-8", `{"configTable":{"n":{"k":[]}}}`: "must be text",
 	} {
 		store, javaFile := open(t)

@@ -11,6 +11,7 @@ type editor struct {
 	group     string
 	origins   origins
 	unchanged fingerprints
+	unwiped   int // The queues that declare has made writable again.
 
 	edits map[edit]*edited
 	moves map[digest]*move // By the groups that the topics were on.

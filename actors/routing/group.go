@@ -3,7 +3,6 @@ package routing
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -31,9 +30,7 @@ type group struct {
 	zone         string
 	actingMaster bool
 	members      []*member // By id.
-
-	restored bool      // It may have restored queues that its master has not declared.
-	sweepAt  time.Time // When those go; zero until the master has registered in full.
+	sweep        sweep
 }
 
 func (g *group) clone() *group {
@@ -51,8 +48,7 @@ func (g *group) looksLike(other *group) bool {
 }
 
 func (g *group) equal(other *group) bool {
-	return g.looksLike(other) && g.restored == other.restored && g.sweepAt.Equal(other.sweepAt) &&
-		slices.EqualFunc(g.members, other.members, (*member).equal)
+	return g.looksLike(other) && g.sweep == other.sweep && slices.EqualFunc(g.members, other.members, (*member).equal)
 }
 
 func (g *group) find(match func(*member) bool) *member {

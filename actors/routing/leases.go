@@ -11,7 +11,7 @@ func (s *step) grantLease(m *member) {
 		cow.Include(s.epoch, &s.brokersOn, s.Channel, m.key())
 	}
 	s.Leases = append(s.Leases, LeaseRef{m.key(), s.Channel})
-	s.brokers.Put(s.epoch, m.key(), &liveness{Lease{s.Channel, s.Now, s.Now.Add(m.Timeout)}, m})
+	s.brokers.Put(s.epoch, m.key(), &liveness{Lease: Lease{s.Channel, s.Now, s.Now.Add(m.Timeout)}, member: m})
 }
 
 func (s *step) endLease(broker BrokerKey) {
@@ -28,7 +28,7 @@ func (s *step) renew(broker BrokerKey) *member {
 	m := s.member(broker)
 	if m != nil {
 		live := *s.brokers.Get(broker)
-		live.LastSeen, live.Deadline = s.Now, s.Now.Add(m.Timeout)
+		live.LastSeen, live.Deadline, live.unheard = s.Now, s.Now.Add(m.Timeout), false
 		s.brokers.Put(s.epoch, m.key(), &live)
 	}
 	return m
@@ -39,7 +39,7 @@ func (s *step) queryDataVersion(r *messages.QueryDataVersion) *messages.VersionS
 	if m == nil {
 		return &messages.VersionStatus{Changed: true}
 	}
-	return &messages.VersionStatus{Changed: m.Provisional || m.Version != r.Version, Stored: new(m.Version)}
+	return &messages.VersionStatus{Changed: s.askForAllTopics(m) || m.Provisional || m.Version != r.Version, Stored: new(m.Version)}
 }
 
 // Expire removes a broker whose lease on env.Channel has run out. If a

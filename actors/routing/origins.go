@@ -23,6 +23,8 @@ type origin struct {
 
 func (q queue) declaredPerm() int32 { return q.Perm ^ q.permChanges }
 
+func (q queue) isWiped() bool { return q.declaredPerm()&^q.Perm&messages.PermWrite != 0 }
+
 // withPerm changes the permission, and remembers the declared one.
 func (q queue) withPerm(perm int32) queue {
 	q.Perm, q.permChanges = perm, q.declaredPerm()^perm

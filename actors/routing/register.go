@@ -13,7 +13,8 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	key := BrokerKey{r.Cluster, r.Addr}
 	before := s.groups.Get(r.Group)
 	holder := before.holder(r.ID)
-	if holder != nil && holder.Addr != r.Addr && holder.Version.StateVersion > r.Version.StateVersion {
+	if s.outranks(holder, r) {
+		s.OutrankedBy = new(holder.Broker)
 		s.remove(key, messages.ReasonStale)
 		return s.registered(nil)
 	}
@@ -45,6 +46,12 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 		return s.registered(nil)
 	}
 	return s.registered(g.holder(messages.MasterID))
+}
+
+// outranks reports whether the holder of an id, if any, makes a registration for
+// it stale. A restored one does so only once it has shown that it is alive.
+func (s *step) outranks(holder *member, r *messages.RegisterBroker) bool {
+	return holder != nil && holder.Addr != r.Addr && holder.Version.StateVersion > r.Version.StateVersion && !s.brokers.Get(holder.key()).unheard
 }
 
 // seat puts the broker at its id in its group. previous is its current place.
@@ -88,9 +95,8 @@ func (s *step) seat(r *messages.RegisterBroker, previous *member) (*group, *memb
 		m = previous // The group in the tables may stay as it is, and the lease must lead to its member.
 	}
 	g.add(m)
-	if r.ID == messages.MasterID && !isUpdate && g.restored && g.sweepAt.IsZero() {
-		g.sweepAt = s.Now.Add(sweepDelay)
-		s.SweepAt = g.sweepAt
+	if r.ID == messages.MasterID && !isUpdate {
+		s.scheduleSweep(g)
 	}
 	s.putGroup(g)
 	return g, m
@@ -110,6 +116,7 @@ func (s *step) declareTopics(r *messages.RegisterBroker, current tenure, isNews 
 		return e.declare(topic.Name, queueOf(topic), isNews, r.ID == messages.MasterID)
 	})
 	e.finish()
+	s.Unwiped = e.unwiped
 }
 
 func declaredQueue(r *messages.RegisterBroker, topic *messages.TopicConfig, current tenure) queue {
@@ -131,6 +138,9 @@ func (e *editor) declare(topic string, declared queue, isNews, byMaster bool) bo
 		next = declared
 	} else if byMaster {
 		next.restored = false
+	}
+	if current.queue.isWiped() && next.Perm&messages.PermWrite != 0 {
+		e.unwiped++
 	}
 	e.set(current, next)
 	return next == declared

@@ -1,10 +1,6 @@
 package routing
 
-import (
-	"time"
-
-	"github.com/actor-namesrv/namesrv/messages"
-)
+import "github.com/actor-namesrv/namesrv/messages"
 
 func (s *step) unregister(r *messages.UnregisterBroker) {
 	key := BrokerKey{r.Cluster, r.Addr}
@@ -46,7 +42,7 @@ func (s *step) remove(broker BrokerKey, reason messages.Reason) {
 func (g *group) vacate(m *member) {
 	g.drop(m)
 	if m.ID == messages.MasterID {
-		g.sweepAt = time.Time{}
+		g.sweep = sweep{pending: g.sweep.pending}
 	}
 }
 

@@ -10,9 +10,6 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
-// sweepDelay lets all parts of a split registration arrive, with retries.
-const sweepDelay = 120 * time.Second
-
 // Restore rebuilds the View that [View.MarshalBinary] saved. Its brokers are
 // provisional, on channel 0, and were last seen now.
 func Restore(data []byte, now time.Time) (*View, error) {
@@ -43,7 +40,7 @@ func (s *step) restoreGroup(saved savedGroup) error {
 	if len(saved.Members) == 0 || s.groups.Get(saved.Name) != nil {
 		return errors.New("it is empty or repeated")
 	}
-	g := &group{name: saved.Name, cluster: saved.Cluster, zone: saved.Zone, actingMaster: saved.ActingMaster, restored: true}
+	g := &group{name: saved.Name, cluster: saved.Cluster, zone: saved.Zone, actingMaster: saved.ActingMaster, sweep: sweep{pending: true}}
 	for _, savedMember := range saved.Members {
 		m := savedMember.restore(g.name)
 		if g.holder(m.ID) != nil || g.at(m.Addr) != nil || s.brokers.Get(m.key()) != nil ||
@@ -52,6 +49,7 @@ func (s *step) restoreGroup(saved savedGroup) error {
 		}
 		g.add(m)
 		s.grantLease(m)
+		s.brokers.Get(m.key()).unheard = true // No View has the lease yet.
 	}
 	s.putGroup(g)
 	return nil
@@ -107,22 +105,28 @@ func (t *Tables) restoreLayout(saved savedLayout, queues []restoredQueue) error 
 	return nil
 }
 
-// Sweep drops the restored queues that a group's master has not declared, if
-// the time named by [Outcome.SweepAt] has come, and returns how many. They
-// belong to topics that were deleted while the server was down.
-func (t *Tables) Sweep(group string, now time.Time) (dropped int) {
-	g := t.groups.Get(group)
-	if g == nil || g.sweepAt.IsZero() || now.Before(g.sweepAt) {
-		return 0
-	}
-	g = g.clone()
-	g.restored, g.sweepAt = false, time.Time{}
-	t.putGroup(g)
-	t.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
-		if q.restored {
-			dropped++
+// HasUnheardBrokers reports whether any restored broker has been silent since.
+func (v *View) HasUnheardBrokers() bool {
+	for _, live := range v.brokers.All() {
+		if live.unheard {
+			return true
 		}
-		return q, !q.restored
-	})
-	return dropped
+	}
+	return false
+}
+
+// WipedTopics returns how many of a group's topics lack the write permission
+// that their broker declared.
+func (v *View) WipedTopics(group string) (count int) {
+	o := v.origins.Get(group)
+	topics := o.others.Keys()
+	if o.usual.permChanges != 0 {
+		topics = v.placements.topicsOn(group)
+	}
+	for topic := range topics {
+		if q, _ := v.topics.Get(topic).queueOf(group); (queue{q, o.of(topic)}).isWiped() {
+			count++
+		}
+	}
+	return count
 }

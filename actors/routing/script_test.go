@@ -156,6 +156,12 @@ func describeOutcome(o Outcome) (lines []string) {
 	if o.FormerCluster != "" {
 		lines = append(lines, "moved from "+o.FormerCluster)
 	}
+	if o.OutrankedBy != nil {
+		lines = append(lines, "outranked by "+o.OutrankedBy.Addr)
+	}
+	if o.Unwiped > 0 {
+		lines = append(lines, fmt.Sprint("unwiped ", o.Unwiped))
+	}
 	if !o.SweepAt.IsZero() {
 		lines = append(lines, fmt.Sprint("sweep at ", o.SweepAt.Sub(epoch)))
 	}

@@ -52,6 +52,10 @@ type Outcome struct {
 	Notices []Notice
 	// FormerCluster is set when a registration moved its group out of a cluster.
 	FormerCluster string
+	// OutrankedBy is set when a registration was turned away as stale.
+	OutrankedBy *messages.Broker
+	// Unwiped counts the wiped queues that a registration made writable again.
+	Unwiped int
 	// SweepAt, if set, is when to call Sweep for the registered group.
 	SweepAt time.Time
 }

@@ -32,7 +32,8 @@ type Lease struct {
 // liveness is kept apart from the groups, so that a heartbeat changes no route.
 type liveness struct {
 	Lease
-	member *member
+	member  *member
+	unheard bool // Restored, and silent since: it may have died meanwhile.
 }
 
 // View is one state of the routing tables. The zero View is empty. Whatever

@@ -35,12 +35,12 @@ func newExportCommand() *cobra.Command {
 		Use: "export [FILE]", Short: "Write a data folder's KV as Java's kvConfig.json; the server may be running", Args: arguments(0, 1),
 	}
 	return folderCommand(cmd, func(kvConfigPath, file string) error {
+		if file != "-" {
+			return persistence.ExportKV(kvConfigPath, file)
+		}
 		kv, err := persistence.ReadKV(kvConfigPath)
 		if err != nil {
 			return err
-		}
-		if file != "-" {
-			return persistence.WriteJavaKV(file, kv)
 		}
 		data, err := persistence.FormatJavaKV(kv)
 		if err == nil {

@@ -51,7 +51,7 @@ func escape(s, special string) string {
 }
 
 // Update rewrites or appends the lines of some keys in a file, atomically. The
-// other lines, the encoding, the line breaks and the mode stay as they are.
+// other lines, the encoding, the line breaks, the owner and the mode stay as they are.
 func Update(path string, changes map[string]string) error {
 	err := update(path, changes)
 	// A file that a container mounts on its own cannot be renamed over: EBUSY.
@@ -81,7 +81,7 @@ func update(path string, changes map[string]string) error {
 	if data, err = edit(data, changes); err != nil {
 		return err
 	}
-	return atomicfile.Replace(atomicfile.OS{}, path, data, info.Mode().Perm())
+	return atomicfile.Replace(atomicfile.OS{}, path, data, atomicfile.Access{Perm: info.Mode().Perm()})
 }
 
 func edit(data []byte, changes map[string]string) ([]byte, error) {

@@ -29,6 +29,7 @@ func (h *Handler) events(w *response, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds the events back.
 	if r.Method == http.MethodHead {
 		return
 	}

@@ -75,6 +75,11 @@ func (h *Handler) collectActors(out samples) {
 	stats := h.ns.Stats()
 	out.gauge("channel_actors", "Connections and actors that own brokers.", float64(stats.Channels), nil)
 	out.gauge("watches", "Live watches, the console's history included.", float64(stats.Watches), nil)
+	var readOnly float64
+	if stats.ReadOnly {
+		readOnly = 1
+	}
+	out.gauge("data_read_only", "1 if the data folder cannot be used, so that KV writes are refused and routes are not saved.", readOnly, nil)
 	for reason, n := range stats.Departures {
 		out.counter("evictions_total", "Brokers removed from the routes.", n, prometheus.Labels{"reason": string(reason)})
 	}

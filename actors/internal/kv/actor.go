@@ -3,6 +3,8 @@
 package kv
 
 import (
+	"time"
+
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
@@ -24,18 +26,32 @@ type Listener func(Change)
 // that they all share one snapshot.
 type commitDue struct{ owner.Internal }
 
+// repairDue comes at intervals, so that a snapshot which is deleted is not missed
+// until the next start.
+type repairDue struct{ owner.Internal }
+
+const repairInterval = 2 * time.Second
+
+// Disk is where the config is kept.
+type Disk interface {
+	// SaveKV returns once its argument is on disk.
+	SaveKV(persistence.KV) error
+	// Repair returns once what was last saved is on disk, even if it has been deleted.
+	Repair() error
+}
+
 type kvActor struct {
 	state     owner.Writer[View]
 	settings  owner.Reader[messages.Settings]
-	save      func(persistence.KV) error
+	disk      Disk
 	listeners []Listener
 	log       *zap.Logger
 	waiting   []*owner.Call
 }
 
-// Add adds the KVActor to a family. save returns once its argument is on disk.
-func Add(family *owner.Family, state owner.Writer[View], settings owner.Reader[messages.Settings], save func(persistence.KV) error, listeners ...Listener) {
-	a := &kvActor{state: state, settings: settings, save: save, listeners: listeners, log: family.Log}
+// Add adds the KVActor to a family.
+func Add(family *owner.Family, state owner.Writer[View], settings owner.Reader[messages.Settings], disk Disk, listeners ...Listener) {
+	a := &kvActor{state: state, settings: settings, disk: disk, listeners: listeners, log: family.Log}
 	family.Add(string(messages.OwnerKV), a, func(request messages.Request) owner.Work {
 		view := state.Load()
 		return func() messages.Reply { return view.answer(request) }
@@ -50,6 +66,9 @@ func (a *kvActor) Receive(ctx actor.Context) {
 		}
 	case *commitDue:
 		a.Commit()
+	case *actor.Started, *repairDue:
+		_ = a.disk.Repair() // It logs a failure, and no caller is waiting.
+		owner.After(ctx, repairInterval, &repairDue{})
 	}
 }
 
@@ -88,10 +107,10 @@ func (a *kvActor) Commit() {
 }
 
 func (a *kvActor) publish(next *draft) error {
-	if len(next.writes) == 0 {
-		return nil
+	if len(next.writes) == 0 { // A write that makes no difference is acknowledged too.
+		return a.disk.Repair()
 	}
-	if err := a.save(next.namespaces); err != nil {
+	if err := a.disk.SaveKV(next.namespaces); err != nil {
 		return err
 	}
 	view := new(next.View)

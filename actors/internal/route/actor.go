@@ -154,6 +154,15 @@ func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterB
 		a.log.Warn("group moved to another cluster; check its brokers' brokerClusterName",
 			zap.String("group", r.Group), zap.String("from", outcome.FormerCluster), zap.String("to", r.Cluster))
 	}
+	if holder := outcome.OutrankedBy; holder != nil {
+		a.log.Warn("turned a broker away as stale, since another holds its id with a greater state version; it is told of success",
+			zap.String("group", r.Group), zap.Int64("id", r.ID), zap.String("addr", r.Addr), zap.Int64("stateVersion", r.Version.StateVersion),
+			zap.String("holder", holder.Addr), zap.Int64("holderStateVersion", holder.Version.StateVersion))
+	}
+	if outcome.Unwiped > 0 {
+		a.log.Info("a registration ended a wipe of the write permission",
+			zap.String("group", r.Group), zap.String("addr", r.Addr), zap.Int("topics", outcome.Unwiped))
+	}
 	if !outcome.SweepAt.IsZero() {
 		owner.After(ctx, time.Until(outcome.SweepAt), &sweep{group: r.Group})
 	}

@@ -16,11 +16,12 @@ type Reader struct {
 	settings owner.Reader[messages.Settings]
 	stopping func() bool
 	started  time.Time
+	isCold   bool // It started with no routes.
 }
 
 // NewReader returns the Reader of a server that is starting now.
 func NewReader(family *owner.Family, routes owner.Reader[routing.View], config owner.Reader[kv.View], settings owner.Reader[messages.Settings]) *Reader {
-	return &Reader{routes, config, settings, family.Stopping, time.Now()}
+	return &Reader{routes, config, settings, family.Stopping, time.Now(), routes.Load().TopicCount() == 0}
 }
 
 // View returns the tables as of the last acknowledged change.
@@ -31,7 +32,7 @@ func (r *Reader) RefuseLookups() *messages.Error {
 	if r.stopping() {
 		return owner.StoppedReply()
 	}
-	if s := r.settings.Load(); s.NeedWaitForService && time.Since(r.started) < time.Duration(s.WaitSecondsForService)*time.Second {
+	if s := r.settings.Load(); s.NeedWaitForService && r.isCold && time.Since(r.started) < time.Duration(s.WaitSecondsForService)*time.Second {
 		return messages.ErrFailed.With("name server not ready")
 	}
 	return nil

@@ -11,10 +11,8 @@ import (
 )
 
 const (
-	snapshotCheckInterval = 2 * time.Second
-	// An unchanged snapshot is rewritten, since its age tells the next start
-	// how long the server was down.
-	snapshotRefreshInterval = time.Minute
+	snapshotCheckInterval  = 2 * time.Second
+	longestSnapshotRefresh = time.Minute
 )
 
 type saveDue struct{ owner.Internal }
@@ -26,28 +24,39 @@ type snapshotActor struct {
 	routes owner.Reader[routing.View]
 	save   func(*routing.View) error
 	log    *zap.Logger
+	// An unchanged snapshot is rewritten this often, since after a crash its age
+	// must tell how long the server was down.
+	refresh time.Duration
 
 	savedRevision uint64
 	savedAt       time.Time
 	failing       bool
 }
 
-// AddSnapshots adds the SnapshotActor to a family.
-func AddSnapshots(family *owner.Family, routes owner.Reader[routing.View], save func(*routing.View) error) {
-	family.Add("snapshot", &snapshotActor{routes: routes, save: save, log: family.Log, savedAt: time.Now()}, nil)
+// AddSnapshots adds the SnapshotActor to a family. It keeps the snapshot's age
+// within a tenth of maxAge.
+func AddSnapshots(family *owner.Family, routes owner.Reader[routing.View], maxAge time.Duration, save func(*routing.View) error) {
+	family.Add("snapshot", &snapshotActor{
+		routes: routes, save: save, log: family.Log, refresh: min(maxAge/10, longestSnapshotRefresh),
+		savedRevision: routes.Load().Revision(), savedAt: time.Now(),
+	}, nil)
 }
 
 func (a *snapshotActor) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
-	case *actor.Started, *saveDue:
+	case *actor.Started:
+		owner.After(ctx, a.interval(), &saveDue{})
+	case *saveDue:
 		a.saveIfDue()
-		owner.After(ctx, snapshotCheckInterval, &saveDue{})
+		owner.After(ctx, a.interval(), &saveDue{})
 	}
 }
 
+func (a *snapshotActor) interval() time.Duration { return min(snapshotCheckInterval, a.refresh) }
+
 func (a *snapshotActor) saveIfDue() {
 	view := a.routes.Load()
-	if view.Revision() == a.savedRevision && time.Since(a.savedAt) <= snapshotRefreshInterval-snapshotCheckInterval {
+	if view.Revision() == a.savedRevision && time.Since(a.savedAt) <= a.refresh-a.interval() {
 		return
 	}
 	err := a.save(view)

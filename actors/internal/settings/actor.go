@@ -17,14 +17,15 @@ import (
 )
 
 type settingsActor struct {
-	settings owner.Writer[messages.Settings]
-	file     string // Empty if there is none.
-	log      *zap.Logger
+	settings   owner.Writer[messages.Settings]
+	file       string   // Empty if there is none.
+	overridden []string // The keys that something stronger than the file sets at a start.
+	log        *zap.Logger
 }
 
 // Add adds the SettingsActor to a family.
-func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string) {
-	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, family.Log}, func(request messages.Request) owner.Work {
+func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string, overridden []string) {
+	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, family.Log}, func(request messages.Request) owner.Work {
 		current := settings.Load()
 		return func() messages.Reply {
 			if _, ok := request.(*messages.GetSettings); ok {
@@ -66,7 +67,11 @@ func (a *settingsActor) update(c *owner.Call, changes map[string]string) message
 	}
 	a.settings.Publish(updated)
 	defer c.Answer(reply) // It has happened, even if logging panics.
-	a.log.Info("update settings", zap.Strings("changes", strings.Fields(string(properties.Format(normalized)))), c.CallerField())
+	changed := zap.Strings("changes", strings.Fields(string(properties.Format(normalized))))
+	a.log.Info("update settings", changed, c.CallerField())
+	if reply.Note != "" { // mqadmin does not show the reply's remark.
+		a.log.Warn(reply.Note, changed)
+	}
 	return reply
 }
 
@@ -80,7 +85,13 @@ func (a *settingsActor) save(changes map[string]string) (note string, err error)
 		return holds + a.file + " is read-only", nil
 	case errors.Is(err, fs.ErrNotExist):
 		return holds + a.file + " no longer exists", nil
-	default:
+	case err != nil:
 		return "", err
 	}
+	for _, key := range a.overridden {
+		if _, changed := changes[key]; changed {
+			return holds + key + " is also set by a flag or a variable, which beats " + a.file, nil
+		}
+	}
+	return "", nil
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // ErrNotDurable means that the new content is in place but may not survive a
@@ -16,7 +17,7 @@ var ErrNotDurable = errors.New("the folder could not be synced")
 
 // Disk is the file operations that Replace needs. Tests make each one fail.
 type Disk interface {
-	Create(path string, perm fs.FileMode) (File, error)
+	Create(path string, access Access) (File, error)
 	Rename(from, to string) error
 	SyncDir(path string) error
 }
@@ -28,11 +29,16 @@ type File interface {
 	Close() error
 }
 
-// Replace gives path the content data. Only one caller at a time may replace
-// a path: the temporary name is fixed, so that crashes leave no litter.
-func Replace(disk Disk, path string, data []byte, perm fs.FileMode) error {
+// Replace gives path the content data. A file that is there keeps its owner and
+// mode, and a new one gets ifNew. Only one caller at a time may replace a path:
+// the temporary name is fixed, so that crashes leave no litter.
+func Replace(disk Disk, path string, data []byte, ifNew Access) error {
+	access := ifNew
+	if old, err := os.Stat(path); err == nil {
+		access = Access{Perm: old.Mode().Perm(), OwnedLike: old}
+	}
 	temp := path + ".tmp"
-	err := write(disk, temp, data, perm)
+	err := write(disk, temp, data, access)
 	if err == nil {
 		err = disk.Rename(temp, path)
 	}
@@ -40,14 +46,41 @@ func Replace(disk Disk, path string, data []byte, perm fs.FileMode) error {
 		_ = os.Remove(temp) // Frees the space; the next attempt removes it anyway.
 		return err
 	}
-	if err := disk.SyncDir(filepath.Dir(path)); err != nil {
+	if err := syncDir(disk, filepath.Dir(path)); err != nil {
 		return fmt.Errorf("%w: %w", ErrNotDurable, err)
 	}
 	return nil
 }
 
-func write(disk Disk, path string, data []byte, perm fs.FileMode) error {
-	file, err := disk.Create(path, perm)
+// MakeDir makes a folder and its parents, each owned like the folder that it is
+// in. It syncs them, or a power cut could take the new folder with its first file.
+func MakeDir(disk Disk, path string, perm fs.FileMode) error {
+	parent := filepath.Dir(path)
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) || parent == path {
+		return err
+	}
+	if err := MakeDir(disk, parent, perm); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(path, perm); err != nil {
+		return err
+	}
+	In(parent, perm).setOwner(func(uid, gid int) error { return os.Lchown(path, uid, gid) })
+	return syncDir(disk, parent)
+}
+
+// syncDir accepts a file system that cannot sync a folder, as some network and
+// virtual machine shares cannot. Nothing more can be asked of it.
+func syncDir(disk Disk, path string) error {
+	err := disk.SyncDir(path)
+	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
+		return nil
+	}
+	return err
+}
+
+func write(disk Disk, path string, data []byte, access Access) error {
+	file, err := disk.Create(path, access)
 	if err != nil {
 		return err
 	}
@@ -61,16 +94,11 @@ func write(disk Disk, path string, data []byte, perm fs.FileMode) error {
 type OS struct{}
 
 // Create makes a new file, and never follows a link left at path.
-func (OS) Create(path string, perm fs.FileMode) (File, error) {
+func (OS) Create(path string, access Access) (File, error) {
 	if info, err := os.Lstat(path); err == nil && !info.IsDir() {
 		_ = os.Remove(path) // If this fails, so does the next call.
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
-	if err != nil {
-		return nil, err
-	}
-	_ = file.Chmod(perm) // Undoes the umask, where the file system has modes.
-	return file, nil
+	return CreateNew(path, access)
 }
 
 // Rename renames a file.

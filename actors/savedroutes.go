@@ -1,0 +1,58 @@
+package actors
+
+import (
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors/routing"
+)
+
+func (d *dataFolder) maxRouteAge() time.Duration {
+	return time.Duration(d.settings.RouteSnapshotMaxAgeSeconds) * time.Second
+}
+
+func (d *dataFolder) restoreRoutes() *routing.View {
+	view := &routing.View{}
+	if !d.settings.EnableWarmRestart {
+		return view
+	}
+	err := d.store.LoadRoutesWithAge(time.Now(), d.maxRouteAge(), func(payload []byte, age time.Duration) error {
+		restored, err := routing.Restore(payload, time.Now())
+		if err == nil {
+			view, d.restoredAt, d.restoredRevision, d.downtime = restored, time.Now(), restored.Revision(), age
+		}
+		return err
+	})
+	if err != nil {
+		d.log.Warn("starting without saved routes", zap.Error(err))
+	}
+	if brokers := len(view.Brokers()); brokers > 0 {
+		d.log.Info("restored routes", zap.Int("brokers", brokers), zap.Int("topics", view.TopicCount()), zap.Duration("age", d.downtime.Round(time.Second)))
+	}
+	for _, g := range view.Groups() {
+		if wiped := view.WipedTopics(g.Name); wiped > 0 {
+			d.log.Warn("restored a wiped write permission; mqadmin addWritePerm gives it back", zap.String("group", g.Name), zap.Int("topics", wiped))
+		}
+	}
+	return view
+}
+
+func (d *dataFolder) saveRoutes(view *routing.View) error {
+	if !d.writes() || !d.settings.EnableWarmRestart {
+		return nil
+	}
+	return d.counters.routeSaves.measure(func() error {
+		payload, err := view.MarshalBinary()
+		if err != nil {
+			return err
+		}
+		// Downtimes add up while a restored broker is silent, or a loop of short
+		// runs would keep its routes fresh for ever.
+		asOf := time.Now()
+		if view.HasUnheardBrokers() {
+			asOf = asOf.Add(-d.downtime)
+		}
+		return d.store.SaveRoutes(payload, asOf)
+	})
+}

@@ -1,0 +1,38 @@
+package atomicfile
+
+import (
+	"io/fs"
+	"os"
+)
+
+// Access is who may use a file.
+type Access struct {
+	Perm      fs.FileMode
+	OwnedLike fs.FileInfo // Nil leaves the file to the user who makes it.
+}
+
+// In returns the Access of a file that belongs to the owner of a folder, so
+// that a command run as root locks no server out.
+func In(dir string, perm fs.FileMode) Access {
+	info, _ := os.Stat(dir) // Without the folder, making the file fails.
+	return Access{Perm: perm, OwnedLike: info}
+}
+
+// CreateNew makes a file that does not exist.
+func CreateNew(path string, access Access) (File, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, access.Perm)
+	if err != nil {
+		return nil, err
+	}
+	_ = file.Chmod(access.Perm) // Undoes the umask, where the file system has modes.
+	access.setOwner(file.Chown)
+	return file, nil
+}
+
+// setOwner does what the user may: only root gives a file away, but others can
+// pass it to a group of theirs.
+func (a Access) setOwner(chown func(uid, gid int) error) {
+	if uid, gid, known := ownerOf(a.OwnedLike); known && chown(uid, gid) != nil {
+		_ = chown(-1, gid)
+	}
+}
