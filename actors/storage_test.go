@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
+	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -272,7 +274,8 @@ func TestLimitsNameTheirSetting(t *testing.T) {
 func TestUpdateSettingsRewritesOnlyItsLines(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "namesrv.properties")
 	require.NoError(t, os.WriteFile(file, []byte("# ours\r\nsupportActingMaster : false\r\nlistenPort=1\r\n"), 0o600))
-	ns, err := actors.Spawn(newSystem().Root, actors.Config{SettingsFile: file})
+	core, logs := observer.New(zap.WarnLevel)
+	ns, err := actors.Spawn(newSystem().Root, actors.Config{SettingsFile: file, OverriddenKeys: "listenPort enableAllTopicList", Logger: zap.New(core)})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, ns.Stop(t.Context())) }()
 
@@ -291,4 +294,10 @@ func TestUpdateSettingsRewritesOnlyItsLines(t *testing.T) {
 	content, err := os.ReadFile(file)
 	require.NoError(t, err)
 	require.Equal(t, "# ours\r\nsupportActingMaster=true\r\nlistenPort=1\r\norderMessageEnable=true\r\n", string(content))
+
+	require.NoError(t, os.Chmod(file, 0o600))
+	reply, err = ns.UpdateSettings(t.Context(), map[string]string{"enableAllTopicList": "false"})
+	require.NoError(t, err)
+	require.Contains(t, reply.Note, "also set by a flag or a variable")
+	require.Equal(t, 2, logs.FilterMessageSnippet("holds until restart").Len())
 }

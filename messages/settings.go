@@ -66,6 +66,16 @@ type Settings struct {
 	TLSServerTrustCertPath  string
 	TLSServerNeedClientAuth string
 	TLSServerAuthClient     bool
+	TLSProtocols            string
+	TLSCiphers              string
+
+	// The connections that the server opens itself.
+	UseTLS                 bool
+	TLSClientAuthServer    bool
+	TLSClientTrustCertPath string
+	TLSClientCertPath      string
+	TLSClientKeyPath       string
+	TLSClientKeyPassword   string
 }
 
 // All declares the settings, bound to the fields of s. Files, flags, the
@@ -83,7 +93,7 @@ func (s *Settings) All() []Setting {
 		flag(&s.EnableShutdownGracefully, "enableShutdownGracefully", "false", "on a signal, keep serving for shutdownWaitTimeSeconds while reporting not ready"),
 		number(&s.ShutdownWaitTimeSeconds, "shutdownWaitTimeSeconds", "30", 0, most, "length of that wait; give load balancers time to notice"),
 
-		text(&s.KVConfigPath, "kvConfigPath", "Java's KV file, imported once; its folder is the data folder"),
+		text(&s.KVConfigPath, "kvConfigPath", "Java's KV file, imported once; its snapshots are kept beside it, in the data folder"),
 		flag(&s.EnableWarmRestart, "enableWarmRestart", "true", "save the routes, and serve them at once after a restart"),
 		number(&s.RouteSnapshotMaxAgeSeconds, "routeSnapshotMaxAgeSeconds", "600", 1, most, "longest downtime after which saved routes are used; higher risks routes to brokers that are gone"),
 
@@ -94,7 +104,7 @@ func (s *Settings) All() []Setting {
 		flag(&s.DeleteTopicWithBrokerRegistration, "deleteTopicWithBrokerRegistration", "false", "drop topics that a registration lacks; brokers need enableSingleTopicRegister on and split registration off").live(),
 		flag(&s.EnableAllTopicList, "enableAllTopicList", "true", "allow listing all topics").live(),
 		flag(&s.EnableTopicList, "enableTopicList", "true", "allow listing topics by cluster or unit flag").live(),
-		flag(&s.NeedWaitForService, "needWaitForService", "false", "refuse lookups for the first waitSecondsForService").live(),
+		flag(&s.NeedWaitForService, "needWaitForService", "false", "refuse lookups for the first waitSecondsForService, unless routes were restored").live(),
 		number(&s.WaitSecondsForService, "waitSecondsForService", "45", 0, most, "length of that wait; cover the brokers' registration period").live(),
 		text(&s.ConfigBlackList, "configBlackList", "keys, separated by ;, that cannot be changed while running"),
 
@@ -128,6 +138,15 @@ func (s *Settings) All() []Setting {
 		text(&s.TLSServerTrustCertPath, "tls.server.trustCertPath", "PEM authorities for client certificates; empty is the system's"),
 		choice(&s.TLSServerNeedClientAuth, "tls.server.need.client.auth", "none", "whether clients must show a certificate", "none", "optional", "require"),
 		flag(&s.TLSServerAuthClient, "tls.server.authClient", "false", "verify client certificates"),
+		text(&s.TLSProtocols, "tls.protocols", "TLSv1.2, TLSv1.3 or both, separated by a comma; empty is both"),
+		text(&s.TLSCiphers, "tls.ciphers", "cipher suites by Java's names, separated by commas; empty is Go's defaults and Java's"),
+
+		flag(&s.UseTLS, "useTLS", "false", "use TLS when dialling brokers"),
+		flag(&s.TLSClientAuthServer, "tls.client.authServer", "false", "verify their certificates, but not the names in them"),
+		text(&s.TLSClientTrustCertPath, "tls.client.trustCertPath", "PEM authorities for their certificates; empty is the system's"),
+		text(&s.TLSClientCertPath, "tls.client.certPath", "PEM certificate chain to show them"),
+		text(&s.TLSClientKeyPath, "tls.client.keyPath", "PEM private key of that certificate"),
+		secret(&s.TLSClientKeyPassword, "tls.client.keyPassword", "password of that key, if it is encrypted"),
 	}
 }
 

@@ -30,7 +30,14 @@ func (s *Settings) Set(key, value string) error {
 	if tunesJava(key) {
 		return nil
 	}
-	return fmt.Errorf("%w %q (the nearest is %s)", ErrUnknownSetting, key, s.nearest(key))
+	var keys []string
+	for _, setting := range s.All() {
+		keys = append(keys, setting.Key)
+	}
+	if meant := NearMiss(key, keys); meant != "" {
+		return fmt.Errorf("%w %q (the nearest is %s)", ErrUnknownSetting, key, meant)
+	}
+	return fmt.Errorf("%w %q", ErrUnknownSetting, key)
 }
 
 // Validate reports the first field that holds a value which Set would refuse.
@@ -92,10 +99,19 @@ func (s *Settings) find(key string) (Setting, bool) {
 	return Setting{}, false
 }
 
-func (s *Settings) nearest(key string) string {
-	key = strings.ToLower(key[:min(len(key), 64)])
-	distance := func(to Setting) int { return levenshtein.ComputeDistance(key, strings.ToLower(to.Key)) }
-	return slices.MinFunc(s.All(), func(a, b Setting) int { return distance(a) - distance(b) }).Key
+// NearMiss returns the known name that name may be a misspelling of, or "".
+// Letter case and punctuation make no difference.
+func NearMiss(name string, known []string) (nearest string) {
+	punctuation := strings.NewReplacer(".", "", "_", "", "-", "")
+	letters := func(s string) string { return punctuation.Replace(strings.ToLower(s[:min(len(s), 64)])) }
+	name = letters(name)
+	limit := len(name)/4 + 1
+	for _, candidate := range known {
+		if distance := levenshtein.ComputeDistance(name, letters(candidate)); distance < limit {
+			nearest, limit = candidate, distance
+		}
+	}
+	return nearest
 }
 
 func missingFeature(key string) (advice string, ok bool) {
@@ -106,20 +122,4 @@ func missingFeature(key string) (advice string, ok bool) {
 		return "it needs an address service that is not public", true
 	}
 	return "", false
-}
-
-// tunesJava lists keys one by one, so that a misspelt
-// serverChannelMaxIdleTimeSeconds is not mistaken for one of them.
-func tunesJava(key string) bool {
-	switch key {
-	case "rocketmqHome", "configStorePath", "productEnvName", "scanNotActiveBrokerInterval",
-		"scanAvailableNameSrv", "unRegisterBrokerQueueCapacity", "useEpollNativeSelector",
-		"serverWorkerThreads", "serverCallbackExecutorThreads", "serverSelectorThreads",
-		"serverOnewaySemaphoreValue", "serverAsyncSemaphoreValue", "serverSocketSndBufSize",
-		"serverSocketRcvBufSize", "serverSocketBacklog", "serverNettyWorkerGroupEnable",
-		"serverPooledByteBufAllocatorEnable", "tls.enable":
-		return true
-	}
-	return slices.ContainsFunc([]string{"clientRequestThreadPool", "defaultThreadPool", "writeBuffer", "tls.client."},
-		func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/youmark/pkcs8"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -60,6 +61,16 @@ func TestSignaturesGiveRoles(t *testing.T) {
 	require.NotContains(t, fmt.Sprint(r.logs.All()), "-secret")
 }
 
+func TestAZoneThatIsAddedAfterSigningPassesOnlyInReads(t *testing.T) {
+	p := start(t, setup{settings: []string{"accessFile=" + writeFile(t, "access", rules)}}).connect()
+	zone := func(f *wire.Frame) {
+		f.Fields = append(f.Fields, wire.Field{Key: "__ZONE_NAME", Value: "east"}, wire.Field{Key: "__ZONE_MODE", Value: "true"})
+	}
+	require.Equal(t, "admin", p.role(zone, signed("ops", "ops-secret")))
+	require.Equal(t, "read", p.role(signed("ops", "ops-secret"), zone))
+	require.Equal(t, "none", p.role(signed("ops", "app-secret"), zone))
+}
+
 func TestAccessRulesAreReloaded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		path := writeFile(t, "access", "anonymous=read")
@@ -70,6 +81,7 @@ func TestAccessRulesAreReloaded(t *testing.T) {
 			require.NoError(t, os.WriteFile(path, []byte(edit[0]), 0o600))
 			time.Sleep(2 * time.Second)
 			require.Equal(t, edit[1], p.role())
+			require.Equal(t, edit[0] == "anonymous=root", r.metric("reload_failing", "access") == 1)
 		}
 		require.Equal(t, 1, r.logs.FilterMessageSnippet("the old ones stay").Len())
 	})
@@ -161,4 +173,45 @@ func TestMutualTLSAndANewCertificate(t *testing.T) {
 	require.NoError(t, os.WriteFile(pair, []byte(renewed.certPEM+renewed.keyPEM), 0o600))
 	r.await("the reload", func() bool { return r.logs.FilterMessageSnippet("reloaded").Len() == 1 })
 	require.True(t, served(renewed, client.certificate))
+}
+
+func TestNoticesGoOverTLS(t *testing.T) {
+	broker, stranger, ours := newIdentity(t), newIdentity(t), newIdentity(t)
+	pair := writeFile(t, "pair.pem", ours.certPEM+ours.keyPEM)
+	for trusted, isSent := range map[string]bool{broker.certPEM: true, stranger.certPEM: false} {
+		r := start(t, setup{settings: []string{
+			"notifyMinBrokerIdChanged=true", "tls.server.mode=disabled", "useTLS=true",
+			"tls.client.certPath=" + pair, "tls.client.keyPath=" + pair, "tls.client.keyPassword=password",
+			"tls.client.authServer=true", "tls.client.trustCertPath=" + writeFile(t, "ca.pem", trusted),
+		}})
+		slavePort := tls.NewListener(listen(t), &tls.Config{
+			Certificates: []tls.Certificate{broker.certificate}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ours.pool,
+		})
+		p := r.connect()
+		p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: slavePort.Addr().String()})
+		p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", Addr: "127.0.0.1:1"})
+		socket, err := slavePort.Accept()
+		require.NoError(t, err)
+		notice, err := wire.ReadFrame(socket, 1<<20)
+		_ = socket.Close()
+		if isSent {
+			require.NoError(t, err)
+			require.EqualValues(t, 905, notice.Code)
+		} else {
+			require.Error(t, err)
+			r.await("the warning", func() bool { return r.logs.FilterMessageSnippet("cannot tell a broker").Len() == 1 })
+		}
+	}
+}
+
+func TestTheClientReadsPEMAsTheServerDoes(t *testing.T) {
+	id := newIdentity(t)
+	pair := writeFile(t, "pair.pem", "\ufeff"+id.certPEM+"\ufeff"+id.keyPEM)
+	r := start(t, setup{settings: []string{
+		"tls.server.certPath=" + pair, "tls.server.keyPath=" + pair, "tls.server.keyPassword=password", "tls.server.need.client.auth=require",
+	}})
+	config, err := client.TLSFiles{Authorities: pair, Certificate: pair, KeyPassword: "password"}.Load()
+	require.NoError(t, err)
+	config.ServerName = "localhost"
+	require.True(t, r.connect().secured(config).isServed())
 }

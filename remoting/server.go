@@ -7,6 +7,7 @@
 package remoting
 
 import (
+	"cmp"
 	"net"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +17,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
+	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 )
 
@@ -32,24 +34,43 @@ type Backend interface {
 }
 
 // Server is a listener and its connections.
-type Server struct{ port *transport.Server }
+type Server struct {
+	port   *transport.Server
+	policy *security.Policy
+}
 
 // Serve serves backend on listener, in the background, until [Server.Close] or
 // until backend stops. The limits, TLS and access rules come from the backend's
 // settings. The logger may be nil. After an error, the listener is closed.
 func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, error) {
-	if log == nil {
-		log = zap.NewNop()
+	log = cmp.Or(log, zap.NewNop())
+	policy, err := security.Load(backend.Settings(), log)
+	if err != nil {
+		_ = listener.Close()
+		return nil, err
 	}
-	port, err := transport.Serve(listener, newTable(backend), backend, log)
+	port, err := transport.Serve(listener, newTable(backend), backend, policy, log)
 	if err != nil {
 		return nil, err
 	}
-	notices := outbound.NewNotifier(log, transport.Spare(backend.Settings().MaxConnections))
+	notices := outbound.NewNotifier(log, transport.Spare(backend.Settings().MaxConnections), policy.Dialling)
 	backend.OnNotice(notices.Offer)
 	port.Go(notices.Run)
-	return &Server{port}, nil
+	port.Go(policy.Follow)
+	return &Server{port, policy}, nil
 }
+
+// Check reads the access and TLS files as [Serve] would, and returns or logs what
+// is wrong in them. The logger may be nil.
+func Check(settings *messages.Settings, log *zap.Logger) error {
+	_, err := security.Load(settings, cmp.Or(log, zap.NewNop()))
+	return err
+}
+
+// Reload reads the access and TLS files again, in the background, as the Server
+// does by itself when they change. It also takes the TLS settings, apart from
+// the mode, anew from read. A failure is logged, and leaves the old ones in force.
+func (s *Server) Reload(read func() (*messages.Settings, error)) { s.policy.Reload(read) }
 
 // Descriptors returns the most sockets that a Server with these settings has open:
 // its clients', those of clients that are being turned away, and those that it dials.

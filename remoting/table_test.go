@@ -9,6 +9,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
+	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
@@ -48,12 +49,14 @@ func TestEveryCodeAgainstEveryRole(t *testing.T) {
 
 func TestASecondPortServesATableOfItsOwn(t *testing.T) {
 	r := start(t, setup{settings: []string{"accessFile=" + writeFile(t, "access", rules+"anonymous=read")}})
+	policy, err := security.Load(r.ns.Settings(), zap.NewNop())
+	require.NoError(t, err)
 	second, err := transport.Serve(listen(t), transport.Table{904: {
 		Role: messages.RoleAdmin,
 		Serve: func(b *transport.Batch, f *wire.Frame) {
 			b.Succeed(f.Ticket(), []byte(strconv.Quote(f.Fields.Get("brokerAddr"))))
 		},
-	}}, r.ns, zap.NewNop())
+	}}, r.ns, policy, zap.NewNop())
 	require.NoError(t, err)
 	defer second.Close()
 	p, heartbeat := r.connect(), &messages.Heartbeat{Cluster: "c", Addr: "a"}
@@ -69,6 +72,6 @@ func TestASecondPortServesATableOfItsOwn(t *testing.T) {
 }
 
 func TestACodeWithoutARoleIsNeverServed(t *testing.T) {
-	_, err := transport.Serve(listen(t), transport.Table{7: {Serve: func(*transport.Batch, *wire.Frame) {}}}, start(t, setup{}).ns, zap.NewNop())
+	_, err := transport.Serve(listen(t), transport.Table{7: {Serve: func(*transport.Batch, *wire.Frame) {}}}, start(t, setup{}).ns, nil, zap.NewNop())
 	require.ErrorContains(t, err, "request 7 is not declared")
 }

@@ -18,11 +18,11 @@ func folderCommand(cmd *cobra.Command, run func(kvConfigPath, file string) error
 	var from sources
 	from.addFlags(cmd.Flags(), "kvConfigPath")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		settings, warnings, err := from.load()
+		settings, err := from.load()
 		if err != nil {
 			return err
 		}
-		for _, warning := range warnings {
+		for _, warning := range append(from.notes, from.warnings...) {
 			cmd.PrintErrln("namesrv:", warning)
 		}
 		return run(settings.KVConfigPath, append(args, "-")[0])

@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/web"
 )
@@ -26,10 +27,10 @@ type httpSide struct {
 	server  *http.Server
 }
 
-func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server, log *zap.Logger, logMetrics prometheus.Collector) (httpSide, error) {
-	settings := ns.Settings()
+// listenHTTP returns no listener if there is to be no HTTP.
+func listenHTTP(ctx context.Context, settings *messages.Settings, log *zap.Logger) (net.Listener, error) {
 	if settings.HTTPAddress == "off" {
-		return httpSide{}, nil
+		return nil, nil
 	}
 	port := 0
 	if settings.ListenPort != 0 {
@@ -38,11 +39,16 @@ func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server,
 	listener, err := listen(ctx, cmp.Or(settings.HTTPAddress, net.JoinHostPort("127.0.0.1", strconv.Itoa(port))), "httpAddress")
 	if err != nil && settings.HTTPAddress == "" {
 		log.Warn("going on without the console, health checks and metrics; set httpAddress to have them", zap.Error(err))
-		return httpSide{}, nil
+		return nil, nil
 	}
-	if err != nil {
-		return httpSide{}, err
+	return listener, err
+}
+
+func serveHTTP(listener net.Listener, ns *actors.NameServer, tcp *remoting.Server, log *zap.Logger, logMetrics prometheus.Collector) httpSide {
+	if listener == nil {
+		return httpSide{}
 	}
+	settings := ns.Settings()
 	if addr, ok := listener.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() && settings.AccessFile == "" {
 		log.Warn("anyone who can reach httpAddress can read routes and KV; set accessFile to restrict that")
 	}
@@ -63,7 +69,7 @@ func startHTTP(ctx context.Context, ns *actors.NameServer, tcp *remoting.Server,
 		}
 	}()
 	log.Info("serving the console, health checks and metrics", zap.String("url", "http://"+listener.Addr().String()))
-	return side, nil
+	return side
 }
 
 // profiler leaves out cmdline, since a flag may hold a secret.

@@ -26,13 +26,21 @@ func main() {
 }
 
 func newRootCommand() *cobra.Command {
-	root := newServeCommand()
+	root := startCommand(&cobra.Command{
+		Use: "namesrv", Args: refuseUnknownCommand, SuggestionsMinimumDistance: 2,
+		Short: "A drop-in replacement for Apache RocketMQ's NameServer",
+		Long: `A drop-in replacement for Apache RocketMQ's NameServer. With no command, it serves.
+
+Each setting below is also a key of the settings file, and an environment variable:
+--listenPort is listenPort and NAMESRV_LISTEN_PORT. Flags beat the environment,
+which beats the file.`,
+	}, serve)
 	root.SilenceUsage, root.SilenceErrors, root.Version = true, true, buildVersion()
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
 	root.AddCommand(
-		newStatusCommand(), newBrokersCommand(), newTopicsCommand(), newRouteCommand(),
+		newServeCommand(), newCheckCommand(), newStatusCommand(), newBrokersCommand(), newTopicsCommand(), newRouteCommand(),
 		newKVCommand(), newDiffCommand(), newWatchCommand(), newVersionCommand(),
 	)
 	return root

@@ -8,12 +8,11 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/persistence/properties"
+	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/gateway"
 )
@@ -21,66 +20,25 @@ import (
 // Start scripts wait for these words.
 const bootLine = "The Name Server boot success. serializeType=JSON, address %s\n"
 
-func newServeCommand() *cobra.Command {
-	var from sources
-	var printSettings bool
-	cmd := &cobra.Command{
-		Use:   "namesrv",
-		Short: "A drop-in replacement for Apache RocketMQ's NameServer",
-		Long: `A drop-in replacement for Apache RocketMQ's NameServer. With no command, it serves.
-
-Each flag below is also a key of the settings file, and an environment variable:
---listenPort is listenPort and NAMESRV_LISTEN_PORT. Flags beat the environment,
-which beats the file.`,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			settings, warnings, err := from.load()
-			if err != nil {
-				return err
-			}
-			log, queue := newLogger(settings, cmd.ErrOrStderr())
-			defer flush(log)
-			for _, warning := range warnings {
-				log.Warn(warning)
-			}
-			if printSettings {
-				flush(log)
-				_, err := cmd.OutOrStdout().Write(properties.Format(settings.Values()))
-				return err
-			}
-			return serve(cmd, actors.Config{Settings: settings, SettingsFile: from.file, Logger: log}, queue.metrics())
-		},
-	}
-	cmd.Flags().BoolVarP(&printSettings, "printConfigItem", "p", false, "print the settings and exit")
-	from.addFlags(cmd.Flags())
-	return cmd
-}
-
-// serve starts the parts in order, and stops them in reverse.
-func serve(cmd *cobra.Command, config actors.Config, logMetrics prometheus.Collector) error {
-	settings, log := config.Settings, config.Logger
-	signalled := watchSignals(log, gracefulWait(settings)+stopDeadline)
+// serve starts the parts in order, and stops them in reverse. Brokers are let in
+// last, so that a start which fails leaves the saved routes as they were.
+func serve(cmd *cobra.Command, s start) error {
+	settings, log := s.Settings, s.Logger
+	signalled, hangups := watchSignals(log, gracefulWait(settings)+stopDeadline), watchHangups()
 	fitToDescriptors(settings, log)
 	listener, err := listen(cmd.Context(), net.JoinHostPort(settings.BindAddress, strconv.Itoa(settings.ListenPort)), "listenPort")
 	if err != nil {
 		return err
 	}
-	ns, err := actors.Spawn(newActorSystem(log).Root, config)
+	httpListener, err := listenHTTP(cmd.Context(), settings, log)
+	if err != nil {
+		return err
+	}
+	ns, err := actors.Spawn(newActorSystem(log).Root, s.Config)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = ns.Stop(context.WithoutCancel(cmd.Context())) }() // Only a context can fail it.
-
-	server, err := remoting.Serve(listener, ns, log)
-	if err != nil {
-		return err
-	}
-	defer server.Close()
-
-	console, err := startHTTP(cmd.Context(), ns, server, log, logMetrics)
-	if err != nil {
-		return err
-	}
-	defer console.close()
 
 	if isOn(settings.GatewayAddress) {
 		g, err := gateway.Listen(settings.GatewayAddress, ns, log)
@@ -90,6 +48,21 @@ func serve(cmd *cobra.Command, config actors.Config, logMetrics prometheus.Colle
 		defer g.Close()
 		log.Info("serving remote actor systems, without authentication", zap.String("address", g.Addr()))
 	}
+
+	server, err := remoting.Serve(listener, ns, log)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	go func() {
+		for range hangups {
+			log.Info("reloading the access and TLS files", zap.Stringer("signal", syscall.SIGHUP))
+			server.Reload(func() (*messages.Settings, error) { return s.from.reloadTLSFile(log) })
+		}
+	}()
+
+	console := serveHTTP(httpListener, ns, server, log, s.logMetrics)
+	defer console.close()
 
 	address := net.JoinHostPort(settings.BindAddress, strconv.Itoa(portOf(server.Addr())))
 	log.Info("serving", zap.String("address", address), zap.String("kvConfigPath", settings.KVConfigPath), zap.String("version", buildVersion()))

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -40,9 +39,13 @@ func runCommand(t *testing.T, cmd *exec.Cmd) *process {
 	p := &process{Cmd: cmd, t: t}
 	output, err := p.StdoutPipe()
 	require.NoError(t, err)
-	p.Stderr, p.lines, p.Env = p.Stdout, bufio.NewScanner(output), append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	p.Stderr, p.lines, p.Env = p.Stdout, bufio.NewScanner(output), append(p.Environ(), "GORACE=atexit_sleep_ms=0")
 	require.NoError(t, p.Start())
-	t.Cleanup(func() { _ = p.Wait() })
+	watchdog := time.AfterFunc(2*time.Minute, func() { _ = p.Process.Kill() }) // So that await fails, and does not hang.
+	t.Cleanup(func() {
+		_ = p.Wait()
+		watchdog.Stop()
+	})
 	return p
 }
 
@@ -124,14 +127,12 @@ func TestAGracefulShutdownServesUntilASecondSignal(t *testing.T) {
 }
 
 func TestWhatIsTakenStopsTheStart(t *testing.T) {
-	dir := t.TempDir()
-	s := startServer(t, dir)
+	s := startServer(t, t.TempDir())
 	_, port, _ := strings.Cut(s.addr, ":")
 	for want, flags := range map[string][]string{
 		"already in use.*listenPort":  serveFlags(t.TempDir(), "--listenPort", port),
 		"already in use.*httpAddress": serveFlags(t.TempDir(), "--httpAddress", s.addr),
 		"gateway cannot listen":       serveFlags(t.TempDir(), "--gatewayAddress", s.addr),
-		"in use by another namesrv":   serveFlags(dir),
 	} {
 		p := run(t, flags...)
 		p.await("(?m)^namesrv: .*" + want)

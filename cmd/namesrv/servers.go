@@ -3,8 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"fmt"
 	"os"
 	"sync"
@@ -23,8 +21,8 @@ type servers struct {
 	list   string
 	config client.Config
 
-	useTLS, skipVerify        bool
-	caFile, certFile, keyFile string
+	useTLS, skipVerify bool
+	tlsFiles           client.TLSFiles
 }
 
 // remoteCommand gives cmd the flags of servers, and has it call run.
@@ -36,17 +34,19 @@ func remoteCommand(cmd *cobra.Command, run func(ctx context.Context, s *servers,
 	flags.StringVar(&s.config.AccessKey, "accessKey", "", "sign requests with this key (or set NAMESRV_ACCESS_KEY)")
 	flags.StringVar(&s.config.SecretKey, "secretKey", "", "the key's secret (or set NAMESRV_SECRET_KEY, which ps does not show)")
 	flags.BoolVar(&s.useTLS, "tls", false, "use TLS; each flag below implies it")
-	flags.StringVar(&s.caFile, "tlsCa", "", "PEM `file` of the authorities to trust, in place of the system's")
-	flags.StringVar(&s.certFile, "tlsCert", "", "PEM `file` of a client certificate")
-	flags.StringVar(&s.keyFile, "tlsKey", "", "PEM `file` of its key")
+	flags.StringVar(&s.tlsFiles.Authorities, "tlsCa", "", "PEM `file` of the authorities to trust, in place of the system's")
+	flags.StringVar(&s.tlsFiles.Certificate, "tlsCert", "", "PEM `file` of a client certificate")
+	flags.StringVar(&s.tlsFiles.Key, "tlsKey", "", "PEM `file` of its key; if that is encrypted, set NAMESRV_TLS_KEY_PASSWORD")
 	flags.BoolVar(&s.skipVerify, "tlsInsecure", false, "accept any server certificate, such as the default self-signed one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		s.config.AccessKey = cmp.Or(s.config.AccessKey, os.Getenv(envName("accessKey")))
 		s.config.SecretKey = cmp.Or(s.config.SecretKey, os.Getenv(envName("secretKey")))
-		if s.useTLS || s.skipVerify || s.caFile+s.certFile+s.keyFile != "" {
-			if s.config.TLS, err = s.tlsConfig(); err != nil {
-				return err
+		if s.useTLS || s.skipVerify || s.tlsFiles != (client.TLSFiles{}) {
+			s.tlsFiles.KeyPassword = os.Getenv(envName("tlsKeyPassword"))
+			if s.config.TLS, err = s.tlsFiles.Load(); err != nil {
+				return fmt.Errorf("TLS: %w", err)
 			}
+			s.config.TLS.InsecureSkipVerify = s.skipVerify
 		}
 		return run(cmd.Context(), s, args)
 	}
@@ -57,27 +57,6 @@ func (s *servers) addFlags(cmd *cobra.Command) {
 	cmd.Flags().SortFlags = false
 	cmd.Flags().StringVarP(&s.list, "namesrvAddr", "n", "", "name servers, as `host:port;host:port` (default $NAMESRV_ADDR, or else "+defaultServer+")")
 	s.output.addFlags(cmd)
-}
-
-func (s *servers) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: s.skipVerify} //nolint:gosec // The user asked for it.
-	if s.caFile != "" {
-		data, err := os.ReadFile(s.caFile)
-		if err != nil {
-			return nil, fmt.Errorf("--tlsCa: %w", err)
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(data) {
-			return nil, fmt.Errorf("--tlsCa: %s has no PEM certificate", s.caFile)
-		}
-	}
-	if s.certFile+s.keyFile != "" {
-		pair, err := tls.LoadX509KeyPair(s.certFile, cmp.Or(s.keyFile, s.certFile))
-		if err != nil {
-			return nil, fmt.Errorf("--tlsCert and --tlsKey: %w", err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
 }
 
 func (s *servers) addressList() string {

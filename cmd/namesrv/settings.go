@@ -7,58 +7,65 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 
-	"github.com/spf13/pflag"
+	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/properties"
 )
 
 const (
-	defaultKVConfigPath  = "~/namesrv/kvConfig.json"
-	defaultTLSConfigFile = "/etc/rocketmq/tls.properties"
-	tlsPrefix            = "tls."
+	kvConfigPathInHome  = "namesrv/kvConfig.json"
+	defaultKVConfigPath = "~/" + kvConfigPathInHome
 )
 
 // sources gathers the settings. From weakest to strongest, they come from the
-// defaults, the TLS file, the settings file, the environment and the flags.
+// defaults, the JVM's options, the TLS file, the settings file, the environment
+// and the flags.
 type sources struct {
-	file  string
-	flags []*settingFlag
+	file          string
+	flags         []*settingFlag
+	javaArguments []string // The -D and -X on the command line.
+
+	java, fromFile, overrides []assignment
+	tlsFile                   string // Empty if none was read.
+
+	notes, warnings []string // For the log, which needs the settings first.
 }
 
-// settingFlag keeps its text until the weaker sources have been applied.
-type settingFlag struct {
-	messages.Setting
-	text  string
-	given bool
-}
+// assignment is one value, and where it stands.
+type assignment struct{ origin, key, value string }
 
-func (f *settingFlag) Set(text string) error {
-	f.text, f.given = text, true
-	return nil
-}
-
-func (f *settingFlag) String() string { return f.text }
-func (f *settingFlag) Type() string   { return f.Kind }
-
-// addFlags adds a flag for each of the keys, or for every setting without any.
-func (s *sources) addFlags(flags *pflag.FlagSet, keys ...string) {
-	flags.SortFlags = false
-	flags.StringVarP(&s.file, "configFile", "c", "", "settings `file`, in Java's properties syntax")
-	for _, setting := range commandDefaults().All() {
-		if len(keys) > 0 && !slices.Contains(keys, setting.Key) {
-			continue
-		}
-		value := &settingFlag{Setting: setting, text: setting.Value()}
-		s.flags = append(s.flags, value)
-		if flag := flags.VarPF(value, setting.Key, "", setting.Help); setting.Kind == "bool" {
-			flag.NoOptDefVal = "true"
+// last returns the strongest assignment to a key, or the zero one.
+func last(assignments []assignment, key string) assignment {
+	for _, a := range slices.Backward(assignments) {
+		if a.key == key {
+			return a
 		}
 	}
+	return assignment{}
+}
+
+func (s *sources) note(format string, args ...any) {
+	s.notes = append(s.notes, fmt.Sprintf(format, args...))
+}
+
+func (s *sources) warn(format string, args ...any) {
+	s.warnings = append(s.warnings, fmt.Sprintf(format, args...))
+}
+
+// report logs what has not been logged yet.
+func (s *sources) report(log *zap.Logger) {
+	for _, note := range s.notes {
+		log.Info(note)
+	}
+	for _, warning := range s.warnings {
+		log.Warn(warning)
+	}
+	s.notes, s.warnings = nil, nil
 }
 
 func commandDefaults() *messages.Settings {
@@ -67,93 +74,71 @@ func commandDefaults() *messages.Settings {
 	return settings
 }
 
-// envName turns tls.server.certPath into NAMESRV_TLS_SERVER_CERT_PATH.
-func envName(key string) string {
-	var name strings.Builder
-	for _, r := range strings.ReplaceAll(key, ".", "_") {
-		if unicode.IsUpper(r) {
-			name.WriteByte('_')
-		}
-		name.WriteRune(unicode.ToUpper(r))
-	}
-	return "NAMESRV_" + name.String()
-}
-
-// assignment is one value, and where it stands.
-type assignment struct{ origin, key, value string }
-
-// load returns the settings, and a warning for each key that was ignored.
-func (s *sources) load() (settings *messages.Settings, warnings []string, err error) {
-	explicit, err := s.assignments()
-	if err != nil {
-		return nil, nil, err
-	}
-	// The first pass finds the TLS file, which the second puts underneath.
-	if settings, _, err = apply(explicit); err != nil {
-		return nil, nil, err
-	}
-	fromTLSFile, err := readTLSFile(settings.TLSConfigFile)
-	if err != nil {
-		return nil, nil, err
-	}
-	return apply(append(fromTLSFile, explicit...))
-}
-
-func (s *sources) assignments() (all []assignment, err error) {
+func (s *sources) load() (settings *messages.Settings, err error) {
 	if s.file = cmp.Or(s.file, os.Getenv(envName("configFile"))); s.file != "" {
-		if all, err = readAssignments(s.file); err != nil {
+		if s.fromFile, err = s.readFile(s.file); err != nil {
 			return nil, err
 		}
 	}
-	for _, setting := range new(messages.Settings).All() {
-		if name := envName(setting.Key); os.Getenv(name) != "" {
-			all = append(all, assignment{name, setting.Key, os.Getenv(name)})
-		}
+	s.java, s.overrides = s.fromJavaOptions(), append(s.fromEnvironment(), s.fromFlags()...)
+	if s.tlsFile, err = s.findTLSFile(); err != nil {
+		return nil, err
 	}
-	for _, flag := range s.flags {
-		if flag.given {
-			all = append(all, assignment{"--" + flag.Key, flag.Key, flag.text})
-		}
+	all, err := s.withTLSFile()
+	if err != nil {
+		return nil, err
 	}
-	return all, nil
+	if settings, err = apply(all); err != nil {
+		return nil, err
+	}
+	s.reportJavaOptions(all, settings)
+	return settings, nil
 }
 
-func readAssignments(path string) ([]assignment, error) {
-	entries, err := properties.Read(path)
-	assignments := make([]assignment, len(entries))
-	for i, entry := range entries {
-		assignments[i] = assignment{fmt.Sprintf("%s:%d", path, entry.Line), entry.Key, entry.Value}
+// overriddenKeys lists the keys for which a restart would not use the settings file.
+func (s *sources) overriddenKeys() (keys string) {
+	for _, a := range s.overrides {
+		keys += " " + a.key
 	}
-	return assignments, err
+	return keys
 }
 
-func readTLSFile(chosen string) ([]assignment, error) {
-	assignments, err := readAssignments(cmp.Or(chosen, defaultTLSConfigFile))
-	if chosen == "" && errors.Is(err, os.ErrNotExist) {
-		return nil, nil
+// Java's -p prints through its logger, which puts a date, a level and a thread first.
+var logLine = regexp.MustCompile(`^\d.* - \w+=`)
+
+// readFile leaves out the keys that are unknown.
+func (s *sources) readFile(path string) (known []assignment, err error) {
+	entries, warnings, err := properties.ReadWithSecrets(path, func(key string) bool { return strings.HasSuffix(key, ".keyPassword") })
+	s.warnings = append(s.warnings, warnings...)
+	for _, entry := range entries {
+		a := assignment{fmt.Sprintf("%s:%d", path, entry.Line), entry.Key, entry.Value}
+		switch err := new(messages.Settings).Set(a.key, a.value); {
+		case logLine.MatchString(a.key + " " + a.value):
+			s.warn("%s: ignoring lines of a log, as Java's server does; remove what stands before each key", a.origin)
+		case errors.Is(err, messages.ErrUnknownSetting):
+			s.warn("%s: ignoring %v", a.origin, err)
+		case a.key == "socksProxyConfig" && strings.Trim(a.value, "{ }") != "":
+			s.warn("%s: ignoring %s; brokers are dialled directly, and only with notifyMinBrokerIdChanged", a.origin, a.key)
+		default:
+			known = append(known, a)
+		}
 	}
+	return known, err
+}
+
+func apply(assignments []assignment) (*messages.Settings, error) {
+	settings := commandDefaults()
 	for _, a := range assignments {
-		if !strings.HasPrefix(a.key, tlsPrefix) && new(messages.Settings).Set(a.key, a.value) == nil {
-			return nil, fmt.Errorf("%s: this file takes only %s* keys; move %s to the settings file", a.origin, tlsPrefix, a.key)
-		}
-	}
-	return assignments, err
-}
-
-func apply(assignments []assignment) (settings *messages.Settings, warnings []string, err error) {
-	settings = commandDefaults()
-	for _, a := range assignments {
-		if err := settings.Set(a.key, a.value); errors.Is(err, messages.ErrUnknownSetting) {
-			warnings = append(warnings, fmt.Sprintf("%s: ignoring %v", a.origin, err))
-		} else if err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", a.origin, err)
+		if err := settings.Set(a.key, a.value); err != nil {
+			return nil, fmt.Errorf("%s: %w", a.origin, err)
 		}
 	}
 	// Empty would keep nothing on disk, and lose acknowledged writes.
 	settings.KVConfigPath = cmp.Or(settings.KVConfigPath, defaultKVConfigPath)
-	return settings, warnings, expandHome(
+	return settings, expandHome(
 		&settings.KVConfigPath, &settings.AccessFile, &settings.TLSConfigFile,
-		&settings.TLSServerCertPath, &settings.TLSServerKeyPath, &settings.TLSServerTrustCertPath)
+		&settings.TLSServerCertPath, &settings.TLSServerKeyPath, &settings.TLSServerTrustCertPath,
+		&settings.TLSClientCertPath, &settings.TLSClientKeyPath, &settings.TLSClientTrustCertPath)
 }
 
 func expandHome(paths ...*string) error {

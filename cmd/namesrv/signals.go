@@ -36,6 +36,13 @@ func watchSignals(log *zap.Logger, deadline time.Duration) <-chan struct{} {
 	return first
 }
 
+// watchHangups keeps a SIGHUP that comes during the start for when it is over.
+func watchHangups() <-chan os.Signal {
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	return hangups
+}
+
 func gracefulWait(settings *messages.Settings) time.Duration {
 	if !settings.EnableShutdownGracefully {
 		return 0

@@ -28,30 +28,53 @@ type Entry struct {
 
 // Read parses a file. Its errors name the file.
 func Read(path string) ([]Entry, error) {
+	entries, _, err := ReadWithSecrets(path, func(string) bool { return false })
+	return entries, err
+}
+
+// ReadWithSecrets is [Read], and also warns of each secret that is probably not
+// what its writer meant. A warning names the file and line, and never the value.
+func ReadWithSecrets(path string, isSecret func(key string) bool) (entries []Entry, warnings []string, err error) {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+		return nil, nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	entries, err := Parse(data)
+	text, spans, err := decode(data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return entries, nil
+	seen := map[string]bool{}
+	for _, s := range spans {
+		if !isSecret(s.Key) {
+			continue
+		}
+		if slip := slipIn(s.Value, text[s.start:s.end], seen[s.Key]); slip != "" {
+			warnings = append(warnings, fmt.Sprintf("%s:%d: the secret %s", path, s.Line, slip))
+		}
+		seen[s.Key] = true
+	}
+	return lastOfEach(spans), warnings, nil
 }
 
 // Parse returns the entries in order. Of a repeated key it keeps the last.
 func Parse(data []byte) ([]Entry, error) {
+	_, spans, err := decode(data)
+	return lastOfEach(spans), err
+}
+
+func decode(data []byte) (string, []span, error) {
 	text, _, err := textfile.Decode(data)
 	if err != nil {
-		return nil, err
+		return "", nil, err
 	}
-	located, err := scan(text)
-	if err != nil {
-		return nil, err
-	}
+	spans, err := scan(text)
+	return text, spans, err
+}
+
+func lastOfEach(located []span) []Entry {
 	last := map[string]int{}
 	for i, entry := range located {
 		last[entry.Key] = i
@@ -62,7 +85,7 @@ func Parse(data []byte) ([]Entry, error) {
 			entries = append(entries, entry.Entry)
 		}
 	}
-	return entries, nil
+	return entries
 }
 
 // span is an entry and where it stands, without its final line break.

@@ -12,24 +12,24 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/properties"
 )
 
-// Load reads an access file. Its errors name the line and never quote it, since
-// a slip of the hand can put a secret anywhere.
-func Load(path string) (*Rules, error) {
-	entries, err := properties.Read(path)
+// Load reads an access file. Its warnings and errors name the line and never
+// quote it, since a slip of the hand can put a secret anywhere.
+func Load(path string) (rules *Rules, warnings []string, err error) {
+	entries, warnings, err := properties.ReadWithSecrets(path, func(key string) bool { return strings.HasSuffix(key, ".secret") })
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	rules := &Rules{keys: map[string]*grant{}, networks: map[string]*grant{}}
+	rules = &Rules{keys: map[string]*grant{}, networks: map[string]*grant{}}
 	present := map[string]bool{}
 	for _, entry := range entries {
 		present[entry.Key] = true
 	}
 	for _, entry := range entries {
 		if err := rules.add(entry, present); err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", path, entry.Line, err)
+			return nil, warnings, fmt.Errorf("%s:%d: %w", path, entry.Line, err)
 		}
 	}
-	return rules, nil
+	return rules, warnings, nil
 }
 
 func (r *Rules) add(entry properties.Entry, present map[string]bool) (err error) {

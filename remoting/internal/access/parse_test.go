@@ -1,6 +1,7 @@
 package access
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -20,8 +21,29 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 	} {
 		path := filepath.Join(t.TempDir(), "access")
 		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-		_, err := Load(path)
+		_, _, err := Load(path)
 		require.ErrorContains(t, err, want)
 		require.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestASecretThatLooksMistypedGetsAWarning(t *testing.T) {
+	for secret, want := range map[string]string{
+		`"hunter2"`:                      ":2: the secret is in quotes",
+		"hunter2  # Ours.":               ":2: the secret is followed by a comment",
+		"hunter2\u00a0x":                 ":2: the secret has a no-break",
+		`hunter2\u00a0`:                  ":2: the secret has a no-break",
+		"hunter2\\\nanonymous=read":      ":2: the secret runs on into the next line",
+		"hunter2\nkey.a.secret=hunter22": ":3: the secret is given a second time",
+		`hunter2\n`:                      ":2: the secret has a backslash",
+		`hunter2#'\\n\=\u00e9 x`:         "",
+	} {
+		path := filepath.Join(t.TempDir(), "access")
+		require.NoError(t, os.WriteFile(path, []byte("key.a.role=read\nkey.a.secret="+secret+"\n"), 0o600))
+		_, warnings, err := Load(path)
+		require.NoError(t, err)
+		require.Len(t, warnings, min(len(want), 1), secret)
+		require.Contains(t, fmt.Sprint(warnings), want)
+		require.NotContains(t, fmt.Sprint(warnings), "hunter2")
 	}
 }

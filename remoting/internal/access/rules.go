@@ -38,10 +38,12 @@ func (r *Rules) RoleAt(addr netip.Addr) messages.Role {
 	return role
 }
 
-// SignedFor reports whether f is signed by a key that has a role.
+// SignedFor reports whether f is signed by a key that has a role. Java's clients
+// add their zone after signing. Only a read may do so, since a registration's
+// zone changes the routes.
 func (r *Rules) SignedFor(role messages.Role, f *wire.Frame) bool {
 	key := r.keys[f.AccessKey()]
-	return key != nil && key.role >= role && f.SignedWith(key.secret)
+	return key != nil && key.role >= role && (f.SignedWith(key.secret) || role == messages.RoleRead && f.SignedBeforeZone(key.secret))
 }
 
 // Networks is a set of addresses.

@@ -1,67 +1,109 @@
-// Package certs turns the tls.* settings into a TLS server configuration.
+// Package certs turns the tls.* settings and PEM files into TLS configurations.
 package certs
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
-	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"errors"
-	"sync"
-	"time"
+	"fmt"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// Configs is TLS in both directions. Either is nil if that direction has none.
+type Configs struct{ Accepting, Dialling *tls.Config }
+
 // Load reads the files that the settings name.
-func Load(s *messages.Settings) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: clientAuth(s)}
-	switch {
-	case s.TLSServerCertPath != "" && s.TLSServerKeyPath != "":
-		certificate, err := loadPair(s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerKeyPassword)
-		if err != nil {
-			return nil, err
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	case s.TLSServerCertPath != "" || s.TLSServerKeyPath != "":
-		return nil, errors.New("tls.server.certPath and tls.server.keyPath must be set together")
-	case s.TLSTestModeEnable:
-		certificate := sync.OnceValues(selfSigned) // Most servers never need it.
-		config.GetCertificate = func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return certificate() }
-	default:
+func Load(s *messages.Settings) (c *Configs, warnings []string, err error) {
+	c = &Configs{}
+	accepts := s.TLSServerMode != "disabled"
+	if !accepts && !s.UseTLS {
+		return c, nil, nil
+	}
+	allowed, warnings, err := parseSuites(s.TLSProtocols, s.TLSCiphers)
+	if err == nil && accepts {
+		warnings = append(warnings, loopholes(s)...)
+		c.Accepting, err = accepting(s, allowed)
+	}
+	if err == nil && s.UseTLS {
+		c.Dialling, err = dialling(s, allowed)
+	}
+	return c, warnings, err
+}
+
+// Paths returns the files that Load may read.
+func Paths(s *messages.Settings) []string {
+	return []string{
+		s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerTrustCertPath,
+		s.TLSClientCertPath, s.TLSClientKeyPath, s.TLSClientTrustCertPath,
+	}
+}
+
+func accepting(s *messages.Settings, allowed suites) (config *tls.Config, err error) {
+	config = allowed.config()
+	config.ClientAuth = clientAuth(s)
+	switch config.Certificates, err = loadPairOf("tls.server", s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerKeyPassword); {
+	case err != nil:
+		return nil, err
+	case config.Certificates == nil && s.TLSTestModeEnable:
+		config.GetCertificate = selfSigned
+	case config.Certificates == nil:
 		return nil, errors.New("with tls.test.mode.enable=false, set tls.server.certPath and tls.server.keyPath, or tls.server.mode=disabled")
 	}
-	var err error
 	if s.TLSServerAuthClient && s.TLSServerTrustCertPath != "" {
 		config.ClientCAs, err = LoadAuthorities(s.TLSServerTrustCertPath)
 	}
 	return config, err
 }
 
-// Paths returns the files that Load reads.
-func Paths(s *messages.Settings) (paths []string) {
-	for _, path := range []string{s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerTrustCertPath} {
-		if path != "" {
-			paths = append(paths, path)
-		}
+// dialling checks no name in a certificate. Java does not either, so the
+// certificates that brokers have seldom name the address that they register.
+func dialling(s *messages.Settings, allowed suites) (config *tls.Config, err error) {
+	config = allowed.config()
+	config.InsecureSkipVerify = true
+	config.Certificates, err = loadPairOf("tls.client", s.TLSClientCertPath, s.TLSClientKeyPath, s.TLSClientKeyPassword)
+	if err != nil || !s.TLSClientAuthServer {
+		return config, err
 	}
-	return paths
+	var authorities *x509.CertPool
+	if s.TLSClientTrustCertPath != "" {
+		authorities, err = LoadAuthorities(s.TLSClientTrustCertPath)
+	}
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		options := x509.VerifyOptions{Roots: authorities, Intermediates: x509.NewCertPool()}
+		for _, intermediate := range state.PeerCertificates[1:] {
+			options.Intermediates.AddCert(intermediate)
+		}
+		_, err := state.PeerCertificates[0].Verify(options)
+		return errors.Join(err, allowed.verify(state))
+	}
+	return config, err
 }
 
-// Loophole describes how settings that look like mutual TLS let anyone in, or
-// returns "". They mean the same to Java's server, so they are not refused.
-func Loophole(s *messages.Settings) string {
+// loadPairOf returns nil if the settings that start with prefix name no pair.
+func loadPairOf(prefix, certPath, keyPath, password string) ([]tls.Certificate, error) {
+	if certPath == "" && keyPath == "" {
+		return nil, nil
+	}
+	if certPath == "" || keyPath == "" {
+		return nil, fmt.Errorf("%s.certPath and %[1]s.keyPath must be set together", prefix)
+	}
+	pair, err := LoadPair(certPath, keyPath, Password{password, prefix + ".keyPassword"})
+	return []tls.Certificate{pair}, err
+}
+
+// loopholes describes how settings that look like mutual TLS let anyone in. They
+// mean the same to Java's server, so they are not refused.
+func loopholes(s *messages.Settings) []string {
 	switch asks := s.TLSServerNeedClientAuth != "none"; {
 	case asks && !s.TLSServerAuthClient:
-		return "any client certificate is accepted; set tls.server.authClient=true to verify them"
+		return []string{"any client certificate is accepted; set tls.server.authClient=true to verify them"}
 	case !asks && s.TLSServerAuthClient:
-		return "clients are not asked for a certificate; set tls.server.need.client.auth=require"
+		return []string{"clients are not asked for a certificate; set tls.server.need.client.auth=require"}
 	case s.TLSServerNeedClientAuth == "require" && s.TLSServerMode != "enforcing":
-		return "clients can still connect without TLS; set tls.server.mode=enforcing"
+		return []string{"clients can still connect without TLS; set tls.server.mode=enforcing"}
 	}
-	return ""
+	return nil
 }
 
 func clientAuth(s *messages.Settings) tls.ClientAuthType {
@@ -76,18 +118,4 @@ func clientAuth(s *messages.Settings) tls.ClientAuthType {
 		return tls.RequestClientCert
 	}
 	return tls.NoClientCert
-}
-
-func selfSigned() (*tls.Certificate, error) {
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err != nil {
-		return nil, err
-	}
-	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "namesrv"}, DNSNames: []string{"localhost"},
-		NotBefore: time.Now().AddDate(0, 0, -1), NotAfter: time.Now().AddDate(10, 0, 0),
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-	}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

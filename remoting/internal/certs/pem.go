@@ -5,12 +5,9 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
 	"fmt"
 	"os"
 	"strings"
-
-	"github.com/youmark/pkcs8"
 )
 
 // LoadAuthorities reads a file of PEM certificates.
@@ -26,7 +23,11 @@ func LoadAuthorities(path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-func loadPair(certPath, keyPath, password string) (tls.Certificate, error) {
+// Password is that of an encrypted key, and where the user gives it.
+type Password struct{ Text, Setting string }
+
+// LoadPair reads a PEM certificate chain and its key.
+func LoadPair(certPath, keyPath string, password Password) (tls.Certificate, error) {
 	chain, err := readCertificates(certPath)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -51,7 +52,7 @@ func readCertificates(path string) ([]byte, error) {
 }
 
 // readKey returns the key as unencrypted PEM.
-func readKey(path, password string) ([]byte, error) {
+func readKey(path string, password Password) ([]byte, error) {
 	data, block, err := readPEM(path, "PRIVATE KEY")
 	convert := "openssl pkcs8 -topk8 -v2 aes-256-cbc -in " + path + " -out key.pem"
 	switch {
@@ -64,28 +65,15 @@ func readKey(path, password string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is encrypted in OpenSSL's old form; convert it with: %s", path, convert)
 	case block.Type != "ENCRYPTED PRIVATE KEY":
 		return data, nil
-	case password == "":
-		return nil, fmt.Errorf("%s is encrypted; set tls.server.keyPassword", path)
+	case password.Text == "":
+		return nil, fmt.Errorf("%s is encrypted; set %s", path, password.Setting)
 	}
-	der, err := decrypt(block.Bytes, password)
+	der, err := decrypt(block.Bytes, password.Text)
 	if err != nil {
-		return nil, fmt.Errorf("cannot decrypt %s (%w); check tls.server.keyPassword, or convert an older cipher with: %s -provider legacy -provider default",
-			path, err, convert)
+		return nil, fmt.Errorf("cannot decrypt %s (%w); check %s, or convert an older cipher with: %s -provider legacy -provider default",
+			path, err, password.Setting, convert)
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), nil
-}
-
-func decrypt(encrypted []byte, password string) (der []byte, err error) {
-	defer func() {
-		if recover() != nil { // The library does not check the lengths in a damaged file.
-			err = errors.New("it is damaged")
-		}
-	}()
-	key, err := pkcs8.ParsePKCS8PrivateKey(encrypted, []byte(password))
-	if err != nil {
-		return nil, err
-	}
-	return x509.MarshalPKCS8PrivateKey(key)
 }
 
 // readPEM returns a file's content, and its first block of a kind, if any.

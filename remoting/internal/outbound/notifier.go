@@ -3,8 +3,11 @@ package outbound
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"io"
 	"net"
+	"os"
 	"sync"
 	"time"
 
@@ -26,13 +29,15 @@ const (
 // while there are sockets to spare.
 type Notifier struct {
 	log     *zap.Logger
+	tls     func() *tls.Config
 	sockets chan struct{} // Has an item for each that is open.
 	offered chan *messages.LowestIDChanged
 }
 
-// NewNotifier returns a Notifier that sends nothing until it is run.
-func NewNotifier(log *zap.Logger, maxSockets int) *Notifier {
-	return &Notifier{log: log, sockets: make(chan struct{}, maxSockets), offered: make(chan *messages.LowestIDChanged, maxNotices)}
+// NewNotifier returns a Notifier that sends nothing until it is run. It uses TLS
+// unless tlsConfig returns nil.
+func NewNotifier(log *zap.Logger, maxSockets int, tlsConfig func() *tls.Config) *Notifier {
+	return &Notifier{log: log, tls: tlsConfig, sockets: make(chan struct{}, maxSockets), offered: make(chan *messages.LowestIDChanged, maxNotices)}
 }
 
 // Offer never blocks. Brokers also poll for their group's members, so a dropped
@@ -96,7 +101,30 @@ func (n *Notifier) send(ctx context.Context, notice *messages.LowestIDChanged) e
 	if err != nil {
 		return err
 	}
-	_ = socket.SetWriteDeadline(time.Now().Add(noticeTimeout))
+	defer func() { _ = socket.Close() }() // What was written is sent all the same.
+	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
+	_ = socket.SetDeadline(time.Now().Add(noticeTimeout))
+	if config := n.tls(); config != nil {
+		return writeSecurely(socket, config, frame)
+	}
 	_, err = socket.Write(frame)
-	return errors.Join(err, socket.Close())
+	return err
+}
+
+// writeSecurely waits for the broker to close. To close with its session tickets
+// unread would reset the connection, and could lose the frame. It is also only
+// now that TLS 1.3 tells of a refused certificate.
+func writeSecurely(socket net.Conn, config *tls.Config, frame []byte) error {
+	session := tls.Client(socket, config)
+	if _, err := session.Write(frame); err != nil {
+		return err
+	}
+	_ = session.CloseWrite() // If the connection has failed, the read says why.
+	if tcp, ok := socket.(*net.TCPConn); ok {
+		_ = tcp.CloseWrite()
+	}
+	if _, err := io.Copy(io.Discard, session); !errors.Is(err, os.ErrDeadlineExceeded) {
+		return err
+	}
+	return nil
 }

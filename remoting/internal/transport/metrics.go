@@ -18,6 +18,7 @@ func (s *Server) Metrics() prometheus.Collector {
 		panics      = desc("connection_panics_total", "Panics recovered while serving a connection.")
 		buffered    = desc("buffered_bytes", "Memory that counts against maxBufferedBytes.")
 		heldBack    = desc("requests_held_back_total", "Times that a request waited for memory.")
+		failing     = desc("reload_failing", "1 while files cannot be reloaded, so that their old content is in force.", "files")
 		refusals    = desc("refusals_total", "Requests and connections that were turned down.", "reason")
 		requests    = desc("requests_total", "Requests answered.", "code", "result")
 		latency     = desc("request_duration_seconds", "Time from reading a request to having written its batch's replies.", "code")
@@ -28,6 +29,13 @@ func (s *Server) Metrics() prometheus.Collector {
 		}
 		out <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(s.admitted.Load()))
 		out <- prometheus.MustNewConstMetric(buffered, prometheus.GaugeValue, float64(s.budget.Used()+s.replies.Used()))
+		for files, fails := range s.security.Failing() {
+			var value float64
+			if fails {
+				value = 1
+			}
+			out <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, value, files)
+		}
 		count(accepted, s.counters.accepted.Load())
 		count(idleCloses, s.counters.idleCloses.Load())
 		count(heldBack, s.counters.heldBack.Load())

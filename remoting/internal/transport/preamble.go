@@ -39,7 +39,7 @@ func (c *conn) readPreamble() error {
 		return err
 	}
 	switch isTLS := c.in.Unread()[0] == tlsHandshake; {
-	case isTLS && c.server.security.tls != nil:
+	case isTLS && c.server.security.Accepting() != nil:
 		return c.startTLS()
 	case isTLS:
 		c.refuse(refusedTLS, errors.New("it speaks TLS, and tls.server.mode is disabled"))
@@ -112,7 +112,7 @@ func (c *conn) readProxyHeader() error {
 	c.consume(size)
 	// Whatever the header says, the client is passing someone on, who must not
 	// inherit the role of the client's own address.
-	trusted := c.server.security.trustedProxies.Contains(c.ip)
+	trusted := c.server.security.TrustedProxies.Contains(c.ip)
 	c.ip = netip.Addr{}
 	if source, _, ok := header.TCPAddrs(); ok && trusted && header.Command.IsProxy() {
 		c.addr, c.ip = source.String(), ipOf(source)
@@ -121,7 +121,7 @@ func (c *conn) readProxyHeader() error {
 }
 
 func (c *conn) startTLS() error {
-	session := tls.Server(&replayed{c.stream, bytes.Clone(c.in.Unread())}, c.server.security.tls.Get())
+	session := tls.Server(&replayed{c.stream, bytes.Clone(c.in.Unread())}, c.server.security.Accepting())
 	c.in.Release()
 	c.setReadDeadline(time.Time{})
 	ctx, cancel := context.WithTimeout(c.server.closing, c.server.stallTimeout())

@@ -20,6 +20,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
 // Backend is what a connection needs of an [*actors.NameServer].
@@ -41,7 +42,7 @@ type Server struct {
 	table     Table
 	settings  *messages.Settings // None of those used here is live.
 	log       *zap.Logger
-	security  *security
+	security  *security.Policy
 	budget    *buffers.Budget
 	replies   *buffers.Share
 	turns     chan struct{} // Has an item for each request that is being served in turn.
@@ -59,18 +60,14 @@ type Server struct {
 
 // Serve serves table on listener, in the background, until [Server.Close] or
 // until backend stops. After an error, the listener is closed.
-func Serve(listener net.Listener, table Table, backend Backend, log *zap.Logger) (*Server, error) {
+func Serve(listener net.Listener, table Table, backend Backend, policy *security.Policy, log *zap.Logger) (*Server, error) {
 	settings := backend.Settings()
-	sec, err := newSecurity(settings, log)
-	if err == nil {
-		err = table.check()
-	}
-	if err != nil {
+	if err := table.check(); err != nil {
 		_ = listener.Close()
 		return nil, err
 	}
 	s := &Server{
-		listener: listener, backend: backend, table: table, settings: settings, log: log, security: sec,
+		listener: listener, backend: backend, table: table, settings: settings, log: log, security: policy,
 		budget: buffers.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table),
 		replies: buffers.NewShare(settings.MaxBufferedBytes / buffers.RepliesPart), inflating: make(chan struct{}, 1),
 		turns: make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)), // One can be decoded while an actor has the other.
@@ -82,7 +79,6 @@ func Serve(listener net.Listener, table Table, backend Backend, log *zap.Logger)
 		log.Warn("anyone who can reach this port can delete topics or pose as a broker; set accessFile to restrict that",
 			zap.Stringer("address", listener.Addr()))
 	}
-	s.Go(sec.followFiles)
 	s.Go(s.budget.Run)
 	s.goroutines.Go(s.accept)
 	s.goroutines.Go(func() {

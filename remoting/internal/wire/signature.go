@@ -23,17 +23,27 @@ func (f *Frame) Sign(accessKey, secret string) {
 func (f *Frame) AccessKey() string { return f.Fields.Get(accessKeyField) }
 
 // SignedWith reports, in constant time, whether f was signed with secret.
-func (f *Frame) SignedWith(secret string) bool {
-	return hmac.Equal([]byte(f.Fields.Get(signatureField)), []byte(f.signature(secret)))
+func (f *Frame) SignedWith(secret string) bool { return f.signedWithout(secret) }
+
+// SignedBeforeZone is SignedWith for a frame that got its zone fields afterwards.
+func (f *Frame) SignedBeforeZone(secret string) bool {
+	return f.signedWithout(secret, "__ZONE_NAME", "__ZONE_MODE")
+}
+
+func (f *Frame) signedWithout(secret string, unsigned ...string) bool {
+	return hmac.Equal([]byte(f.Fields.Get(signatureField)), []byte(f.signature(secret, unsigned...)))
 }
 
 // signature covers the fields' values, in key order, and then the body.
-func (f *Frame) signature(secret string) string {
+func (f *Frame) signature(secret string, unsigned ...string) string {
 	values := make(map[string]string, len(f.Fields))
 	for _, field := range f.Fields {
 		values[field.Key] = field.Value
 	}
 	delete(values, signatureField)
+	for _, key := range unsigned {
+		delete(values, key)
+	}
 	mac := hmac.New(sha1.New, []byte(secret))
 	for _, key := range slices.Sorted(maps.Keys(values)) {
 		mac.Write([]byte(values[key]))

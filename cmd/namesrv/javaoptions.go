@@ -1,0 +1,101 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const (
+	commandLine = "the command line"
+	// Java's own limit on a frame can be set higher than ours.
+	largestFrame = 200 << 20
+)
+
+// fromJavaOptions returns the -D options that mean something here, weakest first.
+// RocketMQ's start script passes JAVA_OPT and JAVA_OPT_EXT on, and the JVM itself
+// reads the other three.
+func (s *sources) fromJavaOptions() (given []assignment) {
+	for _, name := range []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPT", "JAVA_OPT_EXT", "_JAVA_OPTIONS"} {
+		given = append(given, s.javaOptions(name, strings.Fields(os.Getenv(name)))...)
+	}
+	for _, a := range s.javaOptions("JAVA_OPTS", strings.Fields(os.Getenv("JAVA_OPTS"))) {
+		s.warn("ignoring %s, as RocketMQ's start script does; it belongs in JAVA_OPT_EXT", a.origin)
+	}
+	return append(given, s.javaOptions(commandLine, s.javaArguments)...)
+}
+
+func (s *sources) javaOptions(source string, words []string) (given []assignment) {
+	for _, word := range words {
+		if strings.IndexAny(word, `"'`) == 0 {
+			word = strings.Trim(word, word[:1])
+		}
+		option, value, _ := strings.Cut(word, "=")
+		key, value := settingOf(option, value)
+		switch err := new(messages.Settings).Set(key, value); {
+		case key == "" && source == commandLine:
+			s.warn("ignoring %s on the command line, which is for a JVM", option)
+		case key == "":
+		case errors.Is(err, messages.ErrUnknownSetting):
+			s.warn("%s: ignoring %v", source, err)
+		default:
+			given = append(given, assignment{option + " in " + source, key, value})
+		}
+	}
+	return given
+}
+
+// settingOf returns no key for an option that only the JVM cares about, or that
+// Java's server ignores, such as -DlistenPort.
+func settingOf(option, value string) (key, ourValue string) {
+	switch {
+	case option == "-Duser.home" && value != "":
+		return "kvConfigPath", filepath.Join(value, kvConfigPathInHome)
+	case option == "-Dtls.enable":
+		return "useTLS", value
+	case option == "-Dcom.rocketmq.remoting.frameMaxLength":
+		if size, err := strconv.Atoi(value); err == nil {
+			value = strconv.Itoa(min(size, largestFrame))
+		}
+		return "maxFrameBytes", value
+	case strings.HasPrefix(option, "-D"+tlsPrefix):
+		return strings.TrimPrefix(option, "-D"), value
+	}
+	return "", ""
+}
+
+// reportJavaOptions says of each whether it is in force.
+func (s *sources) reportJavaOptions(all []assignment, settings *messages.Settings) {
+	shown := settings.Values() // It has no secrets.
+	for _, option := range s.java {
+		value, isShown := shown[option.key]
+		switch winner := last(all, option.key); {
+		case winner.value != option.value:
+			s.warn("%s is overridden by %s", option.origin, winner.origin)
+		case isShown:
+			s.note("%s sets %s=%s", option.origin, option.key, value)
+		default:
+			s.note("%s sets %s", option.origin, option.key)
+		}
+	}
+}
+
+// keepEnforcing stops the TLS file from weakening -Dtls.server.mode=enforcing.
+// Java's server reads the mode from no file, so the line has had no effect so far.
+func (s *sources) keepEnforcing(fromTLSFile []assignment) []assignment {
+	const key = "tls.server.mode"
+	enforces := func(a assignment) bool { return strings.EqualFold(a.value, "enforcing") }
+	option := last(s.java, key)
+	return slices.DeleteFunc(fromTLSFile, func(a assignment) bool {
+		weakens := a.key == key && enforces(option) && !enforces(a)
+		if weakens {
+			s.warn("%s: ignoring %s, as Java's server does, since %s is stricter", a.origin, key, option.origin)
+		}
+		return weakens
+	})
+}

@@ -1,0 +1,38 @@
+package messages
+
+import (
+	"slices"
+	"strings"
+)
+
+// tunesJava reports whether a key is one of Java's that means nothing here. It
+// lists them one by one, so that a misspelt serverChannelMaxIdleTimeSeconds is
+// not mistaken for one of them.
+func tunesJava(key string) bool {
+	switch key {
+	case "rocketmqHome", "configStorePath", "productEnvName", "scanNotActiveBrokerInterval",
+		"unRegisterBrokerQueueCapacity", "namesrvAddr", "tls.enable":
+	// NettyServerConfig.
+	case "serverWorkerThreads", "serverCallbackExecutorThreads", "serverSelectorThreads",
+		"serverOnewaySemaphoreValue", "serverAsyncSemaphoreValue", "serverSocketSndBufSize",
+		"serverSocketRcvBufSize", "serverSocketBacklog", "serverNettyWorkerGroupEnable",
+		"serverPooledByteBufAllocatorEnable", "useEpollNativeSelector":
+	// NettyClientConfig. Java prints some keys with "is", and reads them without.
+	case "clientWorkerThreads", "clientCallbackExecutorThreads", "clientOnewaySemaphoreValue",
+		"clientAsyncSemaphoreValue", "clientChannelMaxIdleTimeSeconds", "clientSocketSndBufSize",
+		"clientSocketRcvBufSize", "clientPooledByteBufAllocatorEnable", "clientCloseSocketIfTimeout",
+		"connectTimeoutMillis", "channelNotActiveInterval", "scanAvailableNameSrv", "isScanAvailableNameSrv",
+		"socksProxyConfig", "disableCallbackExecutor", "disableNettyWorkerGroup", "maxReconnectIntervalTimeSeconds",
+		"enableReconnectForGoAway", "enableTransparentRetry":
+	// ControllerConfig.
+	case "jraftConfig", "mappedFileSize", "electMasterMaxRetryCount", "enableElectUncleanMaster",
+		"processReadEvent", "isProcessReadEvent", "notifyBrokerRoleChanged", "scanInactiveMasterInterval",
+		"metricsExporterType", "metricsLabel", "metricsInDelta", "metricLoggingExporterIntervalInMills":
+	default:
+		return slices.ContainsFunc([]string{
+			"clientRequestThreadPool", "defaultThreadPool", "writeBuffer",
+			"controller", "jRaft", "metricsGrpcExporter", "metricGrpcExporter", "metricsPromExporter",
+		}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	}
+	return true
+}

@@ -1,0 +1,117 @@
+// Package security is a server's access rules and TLS, as their files now stand.
+package security
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/access"
+	"github.com/actor-namesrv/namesrv/remoting/internal/certs"
+)
+
+const pollInterval = 500 * time.Millisecond
+
+// Source returns the settings as they would be read now.
+type Source func() (*messages.Settings, error)
+
+// Policy may be used from any goroutine.
+type Policy struct {
+	TrustedProxies access.Networks
+
+	log      *zap.Logger
+	settings *messages.Settings // It belongs to Follow.
+	rules    followed[access.Rules]
+	tls      followed[certs.Configs]
+	reloads  chan Source
+}
+
+// Load reads the files that the settings name, and returns all that is wrong.
+func Load(settings *messages.Settings, log *zap.Logger) (*Policy, error) {
+	p := &Policy{log: log, settings: settings, reloads: make(chan Source, 1)}
+	p.rules = followed[access.Rules]{
+		name: "the access rules", log: log,
+		paths: func() []string { return []string{settings.AccessFile} },
+		load:  func() (*access.Rules, []string, error) { return access.Load(settings.AccessFile) },
+	}
+	p.tls = followed[certs.Configs]{
+		name: "the TLS certificates", log: log,
+		paths: func() []string { return certs.Paths(p.settings) },
+		load:  func() (*certs.Configs, []string, error) { return certs.Load(p.settings) },
+	}
+	var badProxies, badRules error
+	p.TrustedProxies, badProxies = access.ParseNetworks(settings.TrustedProxies)
+	if settings.AccessFile != "" {
+		badRules = p.rules.read()
+	}
+	return p, errors.Join(
+		about(fmt.Sprintf("trustedProxies is %q", settings.TrustedProxies), badProxies), about("accessFile", badRules), about("TLS", p.tls.read()))
+}
+
+func about(subject string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", subject, err)
+}
+
+// Rules returns nil without an access file.
+func (p *Policy) Rules() *access.Rules { return p.rules.current.Load() }
+
+// Accepting returns nil if clients may not use TLS.
+func (p *Policy) Accepting() *tls.Config { return p.tls.current.Load().Accepting }
+
+// Dialling returns nil if the server's own connections do not use TLS.
+func (p *Policy) Dialling() *tls.Config { return p.tls.current.Load().Dialling }
+
+// Failing reports, for each kind of file, whether its last reload failed.
+func (p *Policy) Failing() map[string]bool {
+	return map[string]bool{"access": p.rules.failing.Load(), "tls": p.tls.failing.Load()}
+}
+
+// Reload asks Follow to read all files again, whether or not they have changed.
+func (p *Policy) Reload(source Source) {
+	select {
+	case p.reloads <- source:
+	default: // One is still to come.
+	}
+}
+
+// Follow reloads what changes, until ctx ends.
+func (p *Policy) Follow(ctx context.Context) {
+	ticker := time.NewTicker(pollInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			p.rules.poll()
+			p.tls.poll()
+		case source := <-p.reloads:
+			if p.settings.AccessFile != "" {
+				p.rules.report(p.rules.read())
+			}
+			p.tls.report(p.reloadTLS(source))
+		}
+	}
+}
+
+func (p *Policy) reloadTLS(source Source) error {
+	read, err := source()
+	if err != nil {
+		return err
+	}
+	next, old := *read, p.settings
+	next.TLSServerMode, next.AccessFile, next.TrustedProxies = old.TLSServerMode, old.AccessFile, old.TrustedProxies
+	if next != *read {
+		p.log.Warn("a change of tls.server.mode, accessFile or trustedProxies takes a restart")
+	}
+	p.settings = &next
+	return p.tls.read()
+}
