@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [interop, console, soak]
+  build-tags: [interop, console, deploy, soak]
 linters:
   default: standard
   enable:

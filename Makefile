@@ -11,7 +11,7 @@ LINT      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 BUILD     := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
-.PHONY: build run demo test lint apidiff interop console fuzz soak bench microbench install dist clean help
+.PHONY: build run demo test lint apidiff interop console check-deploy fuzz soak bench microbench install dist clean help
 
 build: ## Write bin/namesrv
 	$(BUILD) -o bin/namesrv ./cmd/namesrv
@@ -31,7 +31,7 @@ lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint$(CURDIR)
 lint: ## Check formatting, go vet and golangci-lint
 	@unformatted=$$(gofmt -l actors bench cmd messages persistence remoting); \
 		test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
-	$(GO) vet -tags interop,console,soak ./...
+	$(GO) vet -tags interop,console,deploy,soak ./...
 	$(GO) run $(LINT) run
 
 # apidiff exits with 0 whatever it finds, so its output decides.
@@ -48,6 +48,9 @@ interop: ## Test against RocketMQ's own programs (needs Java 17 and Maven)
 
 console: ## Test the console, metrics and alerts (needs Chromium and promtool)
 	$(GO) test -tags console -count 1 -v $(TESTFLAGS) ./remoting/web
+
+check-deploy: build ## Check the files in docs/deploy (see .ci/run for the tools)
+	$(GO) test -tags deploy -count 1 -timeout 20m -v -run TestDeploy $(TESTFLAGS) ./cmd/namesrv
 
 # Shrinking an input may take a minute by default, during which nothing new is tried.
 fuzz: ## Run each fuzz target for FUZZTIME
@@ -76,7 +79,7 @@ dist: ## Write static archives and their checksums to bin/dist/
 	@set -e; for platform in $(PLATFORMS); do \
 		name=namesrv-$(VERSION)-$$platform; echo $$name.tar.gz; \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} $(BUILD) -o bin/dist/$$name/namesrv ./cmd/namesrv; \
-		cp -R README.md docs bin/dist/$$name; \
+		cp -R README.md docs docs/deploy/mqnamesrv docs/deploy/mqshutdown bin/dist/$$name; \
 		tar -C bin/dist -czf bin/dist/$$name.tar.gz $$name; rm -r bin/dist/$$name; \
 	done
 	cd bin/dist && $$(command -v sha256sum || echo shasum -a 256) *.tar.gz > SHA256SUMS
@@ -85,4 +88,4 @@ clean: ## Remove what was built and fetched
 	rm -rf bin .cache
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-11s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' Makefile

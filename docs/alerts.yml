@@ -39,6 +39,15 @@ groups:
         expr: increase(namesrv_snapshot_failures_total[10m]) > 0
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} cannot write its {{ $labels.kind }} snapshot."}
+      - alert: NamesrvDataReadOnly
+        expr: namesrv_data_read_only == 1
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot use its data folder, and refuses KV writes; its log says why."}
+      - alert: NamesrvReloadFailing
+        expr: namesrv_reload_failing == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot reload its {{ $labels.files }} files, so its next start would fail."}
       - alert: NamesrvPanicking
         expr: increase(namesrv_actor_restarts_total[10m]) > 0 or increase(namesrv_connection_panics_total[10m]) > 0
         labels: {severity: warning}

@@ -83,6 +83,20 @@ func (s *sources) reportJavaOptions(all []assignment, settings *messages.Setting
 			s.note("%s sets %s", option.origin, option.key)
 		}
 	}
+	if option := last(s.java, "kvConfigPath"); option.value == settings.KVConfigPath {
+		s.warnOfKVLeftAtHome(option)
+	}
+}
+
+// warnOfKVLeftAtHome is for a server that has run a release which ignored user.home.
+func (s *sources) warnOfKVLeftAtHome(userHome assignment) {
+	hasSnapshot := func(kvConfigPath string) bool {
+		_, err := os.Stat(filepath.Join(filepath.Dir(kvConfigPath), "kv.snapshot"))
+		return err == nil
+	}
+	if atHome := defaultKVConfigPath; expandHome(&atHome) == nil && hasSnapshot(atHome) && !hasSnapshot(userHome.value) {
+		s.warn("%s leads away from the KV that is stored in %s; to keep that, set kvConfigPath=%s", userHome.origin, filepath.Dir(atHome), atHome)
+	}
 }
 
 // keepEnforcing stops the TLS file from weakening -Dtls.server.mode=enforcing.

@@ -71,10 +71,7 @@ func unprivileged(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "namesrv", args...)
 	if os.Geteuid() == 0 {
-		program, err := os.ReadFile(cmd.Path)
-		require.NoError(t, err)
-		cmd.Path = filepath.Join(openDir(t), "namesrv")
-		require.NoError(t, os.WriteFile(cmd.Path, program, 0o755))
+		cmd.Path = filepath.Join(install(t), "namesrv")
 		cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 3000, Gid: 3000}}
 	}
 	return cmd

@@ -18,8 +18,8 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
-// patience is ample for a JVM on a busy machine.
-const patience = 2 * time.Minute
+// patience is ample for a JVM on a busy machine, and for the sweep after a restart.
+const patience = 3 * time.Minute
 
 // binary is the namesrv command, built by TestMain.
 var binary string

@@ -22,6 +22,7 @@ type rocketMQ struct {
 	t         *testing.T
 	home      string
 	classPath string
+	options   []string // For each JVM that is started from now on.
 }
 
 // release takes the line that fetch.sh fetched: "5" or "4".
@@ -60,7 +61,7 @@ func (r *rocketMQ) java(options []string, mainClass string, args ...string) *exe
 	for _, pkg := range []string{"java.net", "java.nio", "java.lang", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc"} {
 		common = append(common, "--add-opens=java.base/"+pkg+"=ALL-UNNAMED")
 	}
-	cmd := exec.Command("java", slices.Concat(common, options, []string{"Loopback", mainClass}, args)...)
+	cmd := exec.Command("java", slices.Concat(common, r.options, options, []string{"Loopback", mainClass}, args)...)
 	cmd.Env = append(os.Environ(), "ROCKETMQ_HOME="+r.home, "NAMESRV_ADDR=")
 	return cmd
 }

@@ -4,6 +4,7 @@ package interop
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -50,4 +51,25 @@ func TestSignatures(t *testing.T) {
 	if value, err := ns.GetKV(t.Context(), "app", "colour"); value != "blue" {
 		t.Errorf("after a signed write: %q, %v", value, err)
 	}
+}
+
+func TestASignedClientWithAZone(t *testing.T) {
+	r := release(t, "5")
+	ns := startOurs(t, "accessFile="+writeLines(t, filepath.Join(t.TempDir(), "access.properties"), "key.app.role=admin", "key.app.secret=app-secret"))
+	writeLines(t, filepath.Join(r.home, "conf", "tools.yml"), "accessKey: app", "secretKey: app-secret")
+	r.options = []string{"-Drocketmq.zone=east", "-Drocketmq.zone.mode=true"}
+	contains(t, r.admin(ns.addr, "topicRoute -t unknown"), "No topic route info")
+	contains(t, r.admin(ns.addr, "updateKvConfig -s app -k colour -v blue"), "no permission")
+}
+
+func TestAnEnforcingBrokerGetsItsNotice(t *testing.T) {
+	r, ns := release(t, "5"), startOurs(t, "notifyMinBrokerIdChanged=true", "useTLS=true")
+	r.options = []string{"-Dtls.server.mode=enforcing", "-Drmq.logback.configurationFile=" + writeLines(t, filepath.Join(r.home, "warnings.xml"),
+		`<configuration><appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%m%n</pattern></encoder></appender>`,
+		`<root level="WARN"><appender-ref ref="out"/></root></configuration>`)}
+	slave := r.startBroker(ns.addr, 2)
+	ns.awaitMembers(group, 1)
+	_, err := ns.RegisterBroker(t.Context(), &messages.RegisterBroker{Cluster: cluster, Group: group, ID: 1, Addr: fmt.Sprint("127.0.0.1:", freePorts(t, 1))})
+	must(t, err)
+	slave.await("min broker id changed")
 }

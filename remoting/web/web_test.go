@@ -143,6 +143,7 @@ func TestEventsHistoryAndMetricsFollowABroker(t *testing.T) {
 	response, err := r.http.Client().Get(r.http.URL + "/api/v1/events")
 	require.NoError(t, err)
 	defer response.Body.Close()
+	require.Equal(t, "no", response.Header.Get("X-Accel-Buffering"))
 	lines := bufio.NewScanner(response.Body)
 	next := func() string {
 		for lines.Scan() {

@@ -68,7 +68,7 @@ func suitesNamed(names []string) (found suites, lacking []string) {
 }
 
 func (s suites) config() *tls.Config {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, CipherSuites: s.tls12, VerifyConnection: s.verify, GetConfigForClient: s.steer} //nolint:gosec // Java's suites.
+	config := &tls.Config{MinVersion: tls.VersionTLS12, CipherSuites: s.tls12, VerifyConnection: s.verify, GetConfigForClient: s.steer}
 	if s.tls12 == nil {
 		config.MinVersion = tls.VersionTLS13
 	}
