@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -206,7 +207,7 @@ func TestNoticesGoOverTLS(t *testing.T) {
 
 func TestTheClientReadsPEMAsTheServerDoes(t *testing.T) {
 	id := newIdentity(t)
-	pair := writeFile(t, "pair.pem", "\ufeff"+id.certPEM+"\ufeff"+id.keyPEM)
+	pair := writeFile(t, "pair.pem", "\ufeff"+id.certPEM+"\ufeff"+strings.ReplaceAll(id.keyPEM, "\n", "\r"))
 	r := start(t, setup{settings: []string{
 		"tls.server.certPath=" + pair, "tls.server.keyPath=" + pair, "tls.server.keyPassword=password", "tls.server.need.client.auth=require",
 	}})

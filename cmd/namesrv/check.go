@@ -3,8 +3,10 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/remoting"
@@ -19,6 +21,10 @@ func newCheckCommand() *cobra.Command {
 func check(cmd *cobra.Command, s start) error {
 	if cmd.Flags().NArg() > 0 && s.SettingsFile == "" { // To pass the defaults would mislead.
 		return fmt.Errorf("name the settings file with -c; use: %s -c FILE", cmd.CommandPath())
+	}
+	dir := filepath.Dir(s.Settings.KVConfigPath)
+	if err := checkWritable(dir); err != nil {
+		s.Logger.Warn("this user cannot write to the data folder, so KV writes would be refused", zap.String("folder", dir), zap.Error(err))
 	}
 	if err := errors.Join(remoting.Check(s.Settings, s.Logger), actors.Check(s.Config)); err != nil {
 		return err

@@ -101,6 +101,7 @@ func TestAFolderThatCannotBeWrittenToStillGivesRoutes(t *testing.T) {
 			require.NoError(t, os.Chmod(dir, c.mode))
 			t.Cleanup(func() { require.NoError(t, os.Chmod(dir, 0o755)) })
 
+			runCommand(t, unprivileged(t, append(serveFlags(dir), "check")...)).await("cannot write to the data folder")
 			s := awaitServer(t, runCommand(t, unprivileged(t, serveFlags(dir)...)))
 			s.await("WARN.*KV writes are refused.*permission denied")
 			require.Contains(t, s.metrics(), "namesrv_data_read_only 1")

@@ -3,6 +3,7 @@ package atomicfile
 import (
 	"io/fs"
 	"os"
+	"slices"
 )
 
 // Access is who may use a file.
@@ -25,14 +26,22 @@ func CreateNew(path string, access Access) (File, error) {
 		return nil, err
 	}
 	_ = file.Chmod(access.Perm) // Undoes the umask, where the file system has modes.
-	access.setOwner(file.Chown)
+	access.setOwner(path, file.Chown)
 	return file, nil
 }
 
 // setOwner does what the user may: only root gives a file away, but others can
-// pass it to a group of theirs.
-func (a Access) setOwner(chown func(uid, gid int) error) {
-	if uid, gid, known := ownerOf(a.OwnedLike); known && chown(uid, gid) != nil {
-		_ = chown(-1, gid)
+// pass it to a group of theirs. It makes no call that is needless or must fail,
+// since a sandbox may kill the process for one.
+func (a Access) setOwner(path string, chown func(uid, gid int) error) {
+	made, _ := os.Lstat(path) // Without it, the owner is not known.
+	oldUID, oldGID, isKnown := ownerOf(made)
+	uid, gid, isWanted := ownerOf(a.OwnedLike)
+	if os.Geteuid() != 0 {
+		groups, _ := os.Getgroups() // Without them, the group stays.
+		uid, isWanted = oldUID, isWanted && slices.Contains(append(groups, os.Getegid()), gid)
+	}
+	if isKnown && isWanted && (uid != oldUID || gid != oldGID) {
+		_ = chown(uid, gid) // Not every file system has owners.
 	}
 }

@@ -65,7 +65,7 @@ func MakeDir(disk Disk, path string, perm fs.FileMode) error {
 	if err := os.MkdirAll(path, perm); err != nil {
 		return err
 	}
-	In(parent, perm).setOwner(func(uid, gid int) error { return os.Lchown(path, uid, gid) })
+	In(parent, perm).setOwner(path, func(uid, gid int) error { return os.Lchown(path, uid, gid) })
 	return syncDir(disk, parent)
 }
 

@@ -1,7 +1,6 @@
 package certs
 
 import (
-	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/pem"
@@ -79,7 +78,7 @@ func readKey(path string, password Password) ([]byte, error) {
 // readPEM returns a file's content, and its first block of a kind, if any.
 func readPEM(path, kind string) ([]byte, *pem.Block, error) {
 	data, err := os.ReadFile(path)
-	data = bytes.ReplaceAll(data, []byte("\ufeff"), nil) // Joined files may each have had a BOM.
+	data = []byte(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))) // Joined files may each have had a BOM.
 	block, rest := pem.Decode(data)
 	for block != nil && !strings.HasSuffix(block.Type, kind) {
 		block, rest = pem.Decode(rest)

@@ -3,3 +3,5 @@
 package main
 
 func openFilesAllowed() int { return 0 }
+
+func checkWritable(string) error { return nil }
