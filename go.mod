@@ -11,6 +11,7 @@ require (
 	github.com/chromedp/chromedp v0.24.8
 	github.com/cockroachdb/datadriven v1.0.3
 	github.com/gofrs/flock v0.13.2
+	github.com/google/shlex v0.0.0-20191202100458-e7afc7fbc510
 	github.com/hashicorp/go-immutable-radix/v2 v2.1.0
 	github.com/huandu/go-clone v1.7.3
 	github.com/klauspost/compress v1.21.0

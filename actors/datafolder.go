@@ -53,8 +53,10 @@ func (d *dataFolder) open(allowReadOnly bool) (kv persistence.KV, routes *routin
 	} else if err != nil {
 		return nil, nil, errors.Join(err, d.store.Close())
 	}
-	if d.readOnly() { // Saved routes may be another server's, of another cluster.
-		d.log.Warn("the data is read-only until a restart: KV writes are refused, and routes are not saved", zap.Error(d.store.ReadOnly()))
+	if d.readOnly() {
+		d.log.Warn("the data is read-only until a restart, so KV writes are refused", zap.Error(d.store.ReadOnly()))
+	}
+	if d.store.UsePort(d.settings.ListenPort); !d.store.KeepsRoutes() { // Saved routes may be another server's.
 		return kv, &routing.View{}, nil
 	}
 	return kv, d.restoreRoutes(), nil
@@ -83,21 +85,24 @@ func (d *dataFolder) check() (err error) {
 	if d.store, err = persistence.OpenReadOnly(d.settings.KVConfigPath, errors.New("this is only a check")); err != nil {
 		return err
 	}
+	d.store.UsePort(d.settings.ListenPort)
 	d.restoreRoutes()
 	_, err = d.loadKV()
 	return err
 }
 
 func (d *dataFolder) readOnly() bool { return d.store != nil && d.store.ReadOnly() != nil }
-func (d *dataFolder) writes() bool   { return d.store != nil && d.store.ReadOnly() == nil }
 
 func (d *dataFolder) loadKV() (persistence.KV, error) {
+	if doubt := d.store.Doubt(); doubt != "" {
+		d.log.Warn(doubt)
+	}
 	kv, source, err := d.store.LoadKV()
 	file := zap.String("file", d.settings.KVConfigPath)
 	switch {
 	case err != nil:
 		return nil, err
-	case source == persistence.FromJava && d.writes():
+	case source == persistence.FromJava && !d.readOnly():
 		d.log.Info("imported Java's KV file", file, zap.Int("namespaces", len(kv)))
 	case source == persistence.FromOlderSnapshot:
 		d.log.Warn("Java's KV file is newer than the snapshot and is not read again; to use it, stop and run `namesrv kv import`", file)

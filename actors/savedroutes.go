@@ -39,7 +39,7 @@ func (d *dataFolder) restoreRoutes() *routing.View {
 }
 
 func (d *dataFolder) saveRoutes(view *routing.View) error {
-	if !d.writes() || !d.settings.EnableWarmRestart {
+	if d.store == nil || !d.store.KeepsRoutes() || !d.settings.EnableWarmRestart {
 		return nil
 	}
 	return d.counters.routeSaves.measure(func() error {

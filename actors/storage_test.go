@@ -237,7 +237,8 @@ func TestAFolderThatIsInUse(t *testing.T) {
 		_, err := actors.Spawn(newSystem().Root, actors.Config{Settings: first.Settings()})
 		require.ErrorIs(t, err, persistence.ErrInUse)
 
-		second := start(t, setup{dir: dir, allowReadOnly: true})
+		other := setup{dir: dir, allowReadOnly: true, settings: func(s *messages.Settings) { s.ListenPort++ }}
+		second := start(t, other)
 		require.Equal(t, []bool{false, true}, []bool{first.Stats().ReadOnly, second.Stats().ReadOnly})
 		for _, value := range []string{"v", "w"} {
 			require.ErrorContains(t, second.PutKV(t.Context(), "n", "k", value), "in use by another namesrv")
@@ -249,6 +250,9 @@ func TestAFolderThatIsInUse(t *testing.T) {
 		require.Equal(t, []string{"b"}, second.addrs())
 
 		first.stop()
+		second.stop()
+		second = start(t, other) // Now it has the lock, and each still gets its own routes.
+		require.Equal(t, []string{"b"}, second.addrs())
 		second.stop()
 		require.Equal(t, []string{"a"}, start(t, setup{dir: dir}).addrs())
 	})

@@ -6,7 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
 const (
@@ -17,7 +20,7 @@ const (
 	// The owner file is this line, with its format's version, and then a line
 	// with a file name.
 	ownerName   = "namesrv.owner"
-	ownerHeader = "NSRV-OWNER 1\n"
+	ownerHeader = "NSRV-OWNER 1"
 )
 
 // files names the state of one kvConfigPath. The first that is used in a folder
@@ -26,6 +29,8 @@ const (
 type files struct {
 	dir, javaName string
 	prefix        string
+	newBeside     string // The owner of the plain names, if this file has never been used.
+	adopts        bool   // It takes a KV snapshot whose owner is not recorded.
 }
 
 func filesOf(kvConfigPath string) (files, error) {
@@ -35,14 +40,33 @@ func filesOf(kvConfigPath string) (files, error) {
 	}
 	own := plain
 	own.prefix = own.javaName + "."
-	if exists(own.path(kvName)) || exists(own.path(routesName)) { // Even if the owner file is lost.
-		return own, nil
-	}
 	owner, err := plain.owner()
-	if err == nil && owner != "" && owner != plain.javaName {
+	if owner != plain.javaName && (exists(own.path(kvName)) || exists(own.path(routesName))) { // Even if the owner file is lost.
 		return own, nil
 	}
+	if err == nil && owner != "" && owner != plain.javaName {
+		if !exists(own.path(lockName)) {
+			own.newBeside = owner
+		}
+		return own, nil
+	}
+	plain.adopts = err == nil && owner == "" && exists(plain.path(kvName))
 	return plain, err
+}
+
+// Doubt describes how the state may not be the one that its user expects, or
+// returns "".
+func (s *Store) Doubt() string {
+	if s.newBeside != "" {
+		return fmt.Sprintf("%s has no state yet, and that in its folder belongs to %s; if you renamed the file, stop, and write the new name in %s",
+			s.javaPath(), s.newBeside, ownerName)
+	}
+	others, _ := fs.Glob(os.DirFS(s.dir), "*.json") // The pattern is valid.
+	if others = slices.DeleteFunc(others, func(name string) bool { return name == s.javaName }); s.adopts && len(others) > 0 {
+		return fmt.Sprintf("%s takes the %s in its folder; if that came from %s, stop, and write that name in %s",
+			s.javaPath(), kvName, strings.Join(others, " or "), ownerName)
+	}
+	return ""
 }
 
 func (f files) path(name string) string { return filepath.Join(f.dir, f.prefix+name) }
@@ -55,8 +79,9 @@ func (f files) owner() (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	name, valid := strings.CutPrefix(string(data), ownerHeader)
-	if name = strings.TrimRight(name, "\r\n"); err == nil && (!valid || name == "") {
+	text, _, _ := textfile.Decode(data) // What is not text has no header.
+	header, name, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if err == nil && (strings.TrimSpace(header) != ownerHeader || name == "" || strings.Contains(name, "\n")) {
 		err = fmt.Errorf("%s is damaged, or from a newer release; delete it, and first start the server whose KV is in %s", path, kvName)
 	}
 	return name, err

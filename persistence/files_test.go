@@ -41,6 +41,28 @@ func TestStateBelongsToTheFile(t *testing.T) {
 	}
 }
 
+func TestADoubtAboutTheOwnerHasAWayOut(t *testing.T) {
+	dir := t.TempDir()
+	a, b, owner := filepath.Join(dir, "a.json"), filepath.Join(dir, "b.json"), filepath.Join(dir, ownerName)
+	doubt := func(javaFile string) string {
+		store, err := OpenReadOnly(javaFile, os.ErrPermission)
+		require.NoError(t, err)
+		return store.Doubt()
+	}
+	use(t, a, KV{}, KV{"a": {}})
+	require.Empty(t, doubt(a))
+	require.Contains(t, doubt(b), "belongs to a.json")
+
+	require.NoError(t, os.Remove(owner)) // As an older release leaves the folder.
+	require.NoError(t, WriteJavaKV(a, KV{}))
+	require.Empty(t, doubt(a))
+	require.Contains(t, doubt(b), "if that came from a.json")
+	use(t, b, KV{"a": {}}, KV{"a": {}})
+	use(t, a, KV{}, KV{})
+	require.NoError(t, os.WriteFile(owner, []byte("\ufeff"+ownerHeader+"\r\na.json \r\n"), 0o600))
+	requireStored(t, a, KV{"a": {}})
+}
+
 func TestEachFileHasItsOwnLock(t *testing.T) {
 	_, javaFile := open(t)
 	_, err := Open(javaFile)
@@ -73,7 +95,8 @@ func TestWhatIsDeletedIsMadeAgain(t *testing.T) {
 		require.Equal(t, name == "" || name == kvName, wroteKV)
 
 		requireStored(t, javaFile, KV{"n": {}})
-		requireStored(t, javaFile+"2", KV{})
+		_, err = ReadKV(javaFile + "2")
+		require.ErrorContains(t, err, "belongs to kvConfig.json")
 		_, err = Open(javaFile)
 		require.ErrorIs(t, err, ErrInUse, name)
 	}

@@ -55,7 +55,10 @@ func ReadKV(kvConfigPath string) (KV, error) {
 	if err != nil {
 		return nil, err
 	}
-	kv, _, err := f.readKV()
+	kv, source, err := f.readKV()
+	if source == FromNothing && f.newBeside != "" { // An empty backup would go unnoticed.
+		return nil, fmt.Errorf("nothing is stored for %s; the KV in its folder belongs to %s", kvConfigPath, f.newBeside)
+	}
 	return kv, err
 }
 

@@ -56,4 +56,10 @@ func TestRootLeavesNewFilesToTheFoldersOwner(t *testing.T) {
 		require.Equal(t, "3000:3001 600", accessOf(t, filepath.Join(home, "namesrv", name)), name)
 	}
 	require.Regexp(t, `^0:\d+ 600`, accessOf(t, backup), "it is not in the data folder")
+
+	volume := t.TempDir() // As fsGroup leaves it.
+	require.NoError(t, os.Chown(volume, 0, 3001))
+	require.NoError(t, os.Chmod(volume, 0o775))
+	use(t, filepath.Join(volume, "kvConfig.json"), KV{}, KV{})
+	require.Equal(t, "0:3001 660", accessOf(t, filepath.Join(volume, kvName)))
 }

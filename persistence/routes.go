@@ -1,6 +1,7 @@
 package persistence
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,9 +10,27 @@ import (
 	"time"
 )
 
+// UsePort keeps apart the routes of servers that differ only in port, and may
+// serve different clusters. One that has ever found the state in use has a snapshot
+// named after its port, which needs no lock. Call it before the other route methods.
+func (s *Store) UsePort(port int) {
+	name := fmt.Sprint(routesName, ".", port)
+	if port != 0 && (errors.Is(s.ReadOnly(), ErrInUse) || exists(s.path(name))) {
+		s.routesOfPort = name
+	}
+}
+
+// KeepsRoutes reports whether routes may be saved.
+func (s *Store) KeepsRoutes() bool {
+	return s.ReadOnly() == nil || s.routesOfPort != "" && errors.Is(s.ReadOnly(), ErrInUse)
+}
+
 // SaveRoutes stores encoded routing tables, as of now.
 func (s *Store) SaveRoutes(payload []byte, now time.Time) error {
-	return s.replace(routesName, seal(routesMagic, now, payload))
+	if !s.KeepsRoutes() {
+		return s.ReadOnly()
+	}
+	return s.replace(cmp.Or(s.routesOfPort, routesName), seal(routesMagic, now, payload))
 }
 
 // LoadRoutes passes what SaveRoutes stored, if anything, to restore. A snapshot
@@ -23,12 +42,12 @@ func (s *Store) LoadRoutes(now time.Time, maxAge time.Duration, restore func(pay
 
 // LoadRoutesWithAge is LoadRoutes for a caller that needs the snapshot's age.
 func (s *Store) LoadRoutesWithAge(now time.Time, maxAge time.Duration, restore func(payload []byte, age time.Duration) error) error {
-	path := s.path(routesName)
+	path := s.path(cmp.Or(s.routesOfPort, routesName))
 	err := loadRoutes(path, now, maxAge, restore)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
-	if s.ReadOnly() != nil {
+	if !s.KeepsRoutes() {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	aside := path + ".unused"

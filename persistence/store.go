@@ -26,11 +26,12 @@ var ErrInUse = errors.New("in use by another namesrv")
 // methods may be used by one goroutine at a time, and the rest by another.
 type Store struct {
 	files
-	disk     atomicfile.Disk
-	lock     *flock.Flock          // Nil until it is taken.
-	readOnly atomic.Pointer[error] // Why nothing may be written any more.
-	storedKV []byte                // The KV snapshot as last loaded or saved.
-	hasKV    bool                  // A KV snapshot has been loaded or saved.
+	disk         atomicfile.Disk
+	lock         *flock.Flock          // Nil until it is taken.
+	readOnly     atomic.Pointer[error] // Why nothing may be written any more.
+	routesOfPort string                // The name of the routes' snapshot, if it is not the usual one.
+	storedKV     []byte                // The KV snapshot as last loaded or saved.
+	hasKV        bool                  // A KV snapshot has been loaded or saved.
 }
 
 // Open creates the folder that holds kvConfigPath, and locks that file's state.
@@ -149,7 +150,7 @@ func (s *Store) claim() error {
 	case owner != "":
 		return s.inUse()
 	}
-	return s.unusable(s.replace(ownerName, []byte(ownerHeader+s.javaName+"\n")))
+	return s.unusable(s.replace(ownerName, []byte(ownerHeader+"\n"+s.javaName+"\n")))
 }
 
 func (s *Store) inUse() error {
@@ -166,8 +167,5 @@ func (s *Store) unusable(cause error) error {
 func (s *Store) newFile() atomicfile.Access { return atomicfile.In(s.dir, filePerm) }
 
 func (s *Store) replace(name string, data []byte) error {
-	if err := s.ReadOnly(); err != nil {
-		return err
-	}
 	return atomicfile.Replace(s.disk, s.path(name), data, s.newFile())
 }

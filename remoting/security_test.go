@@ -216,3 +216,23 @@ func TestTheClientReadsPEMAsTheServerDoes(t *testing.T) {
 	config.ServerName = "localhost"
 	require.True(t, r.connect().secured(config).isServed())
 }
+
+func TestAReloadDropsNoCheckOfClients(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		id := newIdentity(t)
+		ca := writeFile(t, "ca.pem", id.certPEM)
+		r := start(t, setup{pipes: true, settings: []string{"tls.server.need.client.auth=require", "tls.server.authClient=true", "tls.server.trustCertPath=" + ca}})
+		r.Reload(func() (*messages.Settings, error) { return messages.DefaultSettings(), nil })
+		synctest.Wait()
+		require.Equal(t, 1, r.logs.FilterMessageSnippet("cannot reload the TLS").Len())
+
+		require.NoError(t, os.WriteFile(ca, []byte(id.certPEM+"\n"), 0o600))
+		time.Sleep(2 * time.Second)
+		require.Equal(t, 1, r.logs.FilterMessageSnippet("reloaded the TLS").Len())
+		require.InDelta(t, 1, r.metric("reload_failing", "tls"), 0)
+
+		r.Reload(func() (*messages.Settings, error) { return r.ns.Settings(), nil })
+		synctest.Wait()
+		require.Zero(t, r.metric("reload_failing", "tls"))
+	})
+}

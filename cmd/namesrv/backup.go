@@ -65,6 +65,9 @@ func newImportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if doubt := store.Doubt(); doubt != "" {
+			cmd.PrintErrln("namesrv:", doubt)
+		}
 		if err := errors.Join(importKV(store, imported, replace), store.Close()); err != nil {
 			return err
 		}

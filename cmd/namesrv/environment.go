@@ -36,8 +36,11 @@ func (s *sources) fromEnvironment() (given []assignment) {
 		if !ours || serviceLink.MatchString(variable) {
 			continue
 		}
-		if meant := messages.NearMiss(rest, keys); meant != "" && envName(meant) != name {
+		switch meant := messages.NearMiss(rest, keys); {
+		case meant != "" && envName(meant) != name:
 			s.warn("ignoring the unknown variable %s (the nearest is %s)", name, envName(meant))
+		case meant == "" && strings.HasPrefix(rest, "TLS_"): // Other names may be a start script's own.
+			s.warn("ignoring the unknown variable %s", name)
 		}
 	}
 	return given

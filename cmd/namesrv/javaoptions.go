@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,23 +19,23 @@ const (
 )
 
 // fromJavaOptions returns the -D options that mean something here, weakest first.
-// RocketMQ's start script passes JAVA_OPT and JAVA_OPT_EXT on, and the JVM itself
-// reads the other three.
-func (s *sources) fromJavaOptions() (given []assignment) {
-	for _, name := range []string{"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPT", "JAVA_OPT_EXT", "_JAVA_OPTIONS"} {
-		given = append(given, s.javaOptions(name, strings.Fields(os.Getenv(name)))...)
+func (s *sources) fromJavaOptions() (given []assignment, err error) {
+	for _, name := range javaVariables {
+		words, err := wordsOfVariable(name)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		given = append(given, s.javaOptions(name, words)...)
 	}
-	for _, a := range s.javaOptions("JAVA_OPTS", strings.Fields(os.Getenv("JAVA_OPTS"))) {
+	for _, a := range s.javaOptions("JAVA_OPTS", splitAsScript(os.Getenv("JAVA_OPTS"))) {
 		s.warn("ignoring %s, as RocketMQ's start script does; it belongs in JAVA_OPT_EXT", a.origin)
 	}
-	return append(given, s.javaOptions(commandLine, s.javaArguments)...)
+	words, err := withFilesRead(s.javaArguments, maxFileDepth)
+	return append(given, s.javaOptions(commandLine, words)...), err
 }
 
 func (s *sources) javaOptions(source string, words []string) (given []assignment) {
 	for _, word := range words {
-		if strings.IndexAny(word, `"'`) == 0 {
-			word = strings.Trim(word, word[:1])
-		}
 		option, value, _ := strings.Cut(word, "=")
 		key, value := settingOf(option, value)
 		switch err := new(messages.Settings).Set(key, value); {
@@ -54,7 +55,8 @@ func (s *sources) javaOptions(source string, words []string) (given []assignment
 // Java's server ignores, such as -DlistenPort.
 func settingOf(option, value string) (key, ourValue string) {
 	switch {
-	case option == "-Duser.home" && value != "":
+	case value == "": // As from a template's unset variable.
+	case option == "-Duser.home":
 		return "kvConfigPath", filepath.Join(value, kvConfigPathInHome)
 	case option == "-Dtls.enable":
 		return "useTLS", value

@@ -1,3 +1,7 @@
+// Java accepts a certificate with a negative serial number, and so must we.
+//
+//go:debug x509negativeserial=1
+
 // Command namesrv is a drop-in replacement for Apache RocketMQ's NameServer,
 // and a tool for looking into name servers of either kind.
 package main

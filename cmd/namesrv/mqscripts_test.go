@@ -48,6 +48,13 @@ func TestMqshutdownStopsOnlyWhatMqnamesrvStarted(t *testing.T) {
 	again.await("No mqnamesrv running")
 	require.Error(t, again.Wait())
 
+	if bash, err := exec.LookPath("bash"); err == nil {
+		t.Setenv("PATH", os.Getenv("PATH")+":"+ours)
+		started = serve("/", bash, "--posix", "mqnamesrv")
+		require.NoError(t, in("/", bash, "--posix", "mqshutdown", "namesrv").Wait())
+		require.NoError(t, started.Wait())
+	}
+
 	in(ours, "sh", "mqshutdown", "broker").await("keep RocketMQ's script")
 	write(t, filepath.Join(ours, "mqshutdown.java"), `echo "theirs got $1"`)
 	in(ours, "sh", "mqshutdown", "broker").await("theirs got broker")

@@ -80,7 +80,10 @@ func (s *sources) load() (settings *messages.Settings, err error) {
 			return nil, err
 		}
 	}
-	s.java, s.overrides = s.fromJavaOptions(), append(s.fromEnvironment(), s.fromFlags()...)
+	if s.java, err = s.fromJavaOptions(); err != nil {
+		return nil, err
+	}
+	s.overrides = append(s.fromEnvironment(), s.fromFlags()...)
 	if s.tlsFile, err = s.findTLSFile(); err != nil {
 		return nil, err
 	}

@@ -82,7 +82,7 @@ func (s *sources) ignore(words []string) error {
 	return nil
 }
 
-var commandWord = regexp.MustCompile(`^[A-Za-z][A-Za-z-]*$`)
+var commandWord = regexp.MustCompile(`^[A-Za-z][\w-]*$`)
 
 // refuseUnknownCommand keeps a slip of the hand from starting a server.
 func refuseUnknownCommand(cmd *cobra.Command, words []string) error {

@@ -79,7 +79,7 @@ func (h *Handler) collectActors(out samples) {
 	if stats.ReadOnly {
 		readOnly = 1
 	}
-	out.gauge("data_read_only", "1 if the data folder cannot be used, so that KV writes are refused and routes are not saved.", readOnly, nil)
+	out.gauge("data_read_only", "1 if the data folder cannot be used, so that KV writes are refused.", readOnly, nil)
 	for reason, n := range stats.Departures {
 		out.counter("evictions_total", "Brokers removed from the routes.", n, prometheus.Labels{"reason": string(reason)})
 	}

@@ -16,6 +16,10 @@ type Access struct {
 // that a command run as root locks no server out.
 func In(dir string, perm fs.FileMode) Access {
 	info, _ := os.Stat(dir) // Without the folder, making the file fails.
+	// Root's folder that a group may write to, as in Kubernetes, is that group's.
+	if uid, gid, known := ownerOf(info); known && os.Geteuid() == 0 && uid == 0 && gid != 0 && info.Mode()&0o020 != 0 {
+		perm |= perm >> 3 & 0o070
+	}
 	return Access{Perm: perm, OwnedLike: info}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -23,6 +24,9 @@ func Load(s *messages.Settings) (c *Configs, warnings []string, err error) {
 	allowed, warnings, err := parseSuites(s.TLSProtocols, s.TLSCiphers)
 	if err == nil && accepts {
 		warnings = append(warnings, loopholes(s)...)
+		if s.TLSServerAuthClient {
+			warnings = append(warnings, doubtfulAuthorities(s.TLSServerTrustCertPath, time.Now())...)
+		}
 		c.Accepting, err = accepting(s, allowed)
 	}
 	if err == nil && s.UseTLS {
@@ -42,6 +46,7 @@ func Paths(s *messages.Settings) []string {
 func accepting(s *messages.Settings, allowed suites) (config *tls.Config, err error) {
 	config = allowed.config()
 	config.ClientAuth = clientAuth(s)
+	config.VerifyConnection = func(state tls.ConnectionState) error { return errors.Join(checkKeyUsage(state), allowed.verify(state)) }
 	switch config.Certificates, err = loadPairOf("tls.server", s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerKeyPassword); {
 	case err != nil:
 		return nil, err
@@ -90,32 +95,4 @@ func loadPairOf(prefix, certPath, keyPath, password string) ([]tls.Certificate, 
 	}
 	pair, err := LoadPair(certPath, keyPath, Password{password, prefix + ".keyPassword"})
 	return []tls.Certificate{pair}, err
-}
-
-// loopholes describes how settings that look like mutual TLS let anyone in. They
-// mean the same to Java's server, so they are not refused.
-func loopholes(s *messages.Settings) []string {
-	switch asks := s.TLSServerNeedClientAuth != "none"; {
-	case asks && !s.TLSServerAuthClient:
-		return []string{"any client certificate is accepted; set tls.server.authClient=true to verify them"}
-	case !asks && s.TLSServerAuthClient:
-		return []string{"clients are not asked for a certificate; set tls.server.need.client.auth=require"}
-	case s.TLSServerNeedClientAuth == "require" && s.TLSServerMode != "enforcing":
-		return []string{"clients can still connect without TLS; set tls.server.mode=enforcing"}
-	}
-	return nil
-}
-
-func clientAuth(s *messages.Settings) tls.ClientAuthType {
-	switch need := s.TLSServerNeedClientAuth; {
-	case need == "require" && s.TLSServerAuthClient:
-		return tls.RequireAndVerifyClientCert
-	case need == "require":
-		return tls.RequireAnyClientCert
-	case need == "optional" && s.TLSServerAuthClient:
-		return tls.VerifyClientCertIfGiven
-	case need == "optional":
-		return tls.RequestClientCert
-	}
-	return tls.NoClientCert
 }

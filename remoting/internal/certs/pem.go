@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"os"
+	"regexp"
 	"strings"
 )
 
@@ -75,10 +76,14 @@ func readKey(path string, password Password) ([]byte, error) {
 	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), nil
 }
 
+// Java finds a boundary anywhere, and Go only on a line of its own.
+var boundary = regexp.MustCompile(`\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*`)
+
 // readPEM returns a file's content, and its first block of a kind, if any.
 func readPEM(path, kind string) ([]byte, *pem.Block, error) {
 	data, err := os.ReadFile(path)
-	data = []byte(strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))) // Joined files may each have had a BOM.
+	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data)) // Joined files may each have had a BOM.
+	data = []byte(boundary.ReplaceAllString(text, "\n$1\n"))
 	block, rest := pem.Decode(data)
 	for block != nil && !strings.HasSuffix(block.Type, kind) {
 		block, rest = pem.Decode(rest)

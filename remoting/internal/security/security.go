@@ -6,6 +6,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -24,11 +26,12 @@ type Source func() (*messages.Settings, error)
 type Policy struct {
 	TrustedProxies access.Networks
 
-	log      *zap.Logger
-	settings *messages.Settings // It belongs to Follow.
-	rules    followed[access.Rules]
-	tls      followed[certs.Configs]
-	reloads  chan Source
+	log         *zap.Logger
+	settings    *messages.Settings // It belongs to Follow.
+	sourceFails atomic.Bool        // A new certificate does not mend that.
+	rules       followed[access.Rules]
+	tls         followed[certs.Configs]
+	reloads     chan Source
 }
 
 // Load reads the files that the settings name, and returns all that is wrong.
@@ -71,7 +74,7 @@ func (p *Policy) Dialling() *tls.Config { return p.tls.current.Load().Dialling }
 
 // Failing reports, for each kind of file, whether its last reload failed.
 func (p *Policy) Failing() map[string]bool {
-	return map[string]bool{"access": p.rules.failing.Load(), "tls": p.tls.failing.Load()}
+	return map[string]bool{"access": p.rules.failing.Load(), "tls": p.tls.failing.Load() || p.sourceFails.Load()}
 }
 
 // Reload asks Follow to read all files again, whether or not they have changed.
@@ -104,7 +107,10 @@ func (p *Policy) Follow(ctx context.Context) {
 
 func (p *Policy) reloadTLS(source Source) error {
 	read, err := source()
-	if err != nil {
+	if err == nil && drops(p.settings, read) {
+		err = errors.New("the new settings drop the certificate or a check of clients, as a half-saved file would; if that is meant, restart")
+	}
+	if p.sourceFails.Store(err != nil); err != nil {
 		return err
 	}
 	next, old := *read, p.settings
@@ -114,4 +120,11 @@ func (p *Policy) reloadTLS(source Source) error {
 	}
 	p.settings = &next
 	return p.tls.read()
+}
+
+func drops(old, next *messages.Settings) bool {
+	kept := func(s *messages.Settings) []bool {
+		return []bool{s.TLSServerCertPath != "", s.TLSServerTrustCertPath != "", s.TLSServerAuthClient, s.TLSServerNeedClientAuth == "require"}
+	}
+	return !slices.EqualFunc(kept(old), kept(next), func(had, has bool) bool { return has || !had })
 }

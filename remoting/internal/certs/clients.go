@@ -1,0 +1,75 @@
+package certs
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// loopholes describes how settings that look like mutual TLS let anyone in. They
+// mean the same to Java's server, so they are not refused.
+func loopholes(s *messages.Settings) []string {
+	switch asks := s.TLSServerNeedClientAuth != "none"; {
+	case asks && !s.TLSServerAuthClient:
+		return []string{"any client certificate is accepted; set tls.server.authClient=true to verify them"}
+	case !asks && s.TLSServerAuthClient:
+		return []string{"clients are not asked for a certificate; set tls.server.need.client.auth=require"}
+	case s.TLSServerNeedClientAuth == "require" && s.TLSServerMode != "enforcing":
+		return []string{"clients can still connect without TLS; set tls.server.mode=enforcing"}
+	}
+	return nil
+}
+
+func clientAuth(s *messages.Settings) tls.ClientAuthType {
+	switch need := s.TLSServerNeedClientAuth; {
+	case need == "require" && s.TLSServerAuthClient:
+		return tls.RequireAndVerifyClientCert
+	case need == "require":
+		return tls.RequireAnyClientCert
+	case need == "optional" && s.TLSServerAuthClient:
+		return tls.VerifyClientCertIfGiven
+	case need == "optional":
+		return tls.RequestClientCert
+	}
+	return tls.NoClientCert
+}
+
+// checkKeyUsage refuses what Java does and Go does not.
+func checkKeyUsage(state tls.ConnectionState) error {
+	for _, chain := range state.VerifiedChains {
+		if usage := chain[0].KeyUsage; usage != 0 && usage&x509.KeyUsageDigitalSignature == 0 {
+			return errors.New("the client's certificate has a keyUsage without digitalSignature")
+		}
+	}
+	return nil
+}
+
+// doubtfulAuthorities describes those whose clients Java accepts, and Go may not.
+func doubtfulAuthorities(path string, now time.Time) (warnings []string) {
+	data, _ := readCertificates(path) // Loading it reports any error.
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		ca, err := x509.ParseCertificate(block.Bytes)
+		if err != nil {
+			continue
+		}
+		var doubt string
+		switch {
+		case now.After(ca.NotAfter):
+			doubt = "has expired, so its clients are refused; renew it with the same key and name"
+		case ca.ExtKeyUsage != nil && !slices.Contains(ca.ExtKeyUsage, x509.ExtKeyUsageClientAuth) && !slices.Contains(ca.ExtKeyUsage, x509.ExtKeyUsageAny):
+			doubt = "has an extendedKeyUsage without clientAuth, so its clients are refused; issue it again with the same key and name"
+		case ca.SignatureAlgorithm == x509.SHA1WithRSA || ca.SignatureAlgorithm == x509.ECDSAWithSHA1:
+			doubt = "is signed with SHA-1; clients whose own certificates are, too, are refused until those are signed with SHA-256"
+		default:
+			continue
+		}
+		warnings = append(warnings, fmt.Sprintf("%s: the authority %q %s", path, ca.Subject.String(), doubt))
+	}
+	return warnings
+}
