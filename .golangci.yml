@@ -44,6 +44,7 @@ linters:
       excludes:
         - G115 # A codec converts integers on purpose; the fuzz targets check their ranges.
         - G304 # The operator names the files.
+        - G703 # Likewise.
         - G404 # Randomness is seeded on purpose, and guards nothing.
   exclusions:
     rules:
