@@ -70,6 +70,7 @@ func TestSendsGoOnWhenEitherNameServerIsKilled(t *testing.T) {
 			java.do("send", group, 10)
 			for i, victim := range servers {
 				victim.stop(syscall.SIGKILL)
+				java.do("probe", group, 1)      // Java's client may lose the one request that races the close.
 				java.do("send", topics[i], 100) // Its route must come from the survivor.
 				victim.boot(t)
 				victim.awaitMembers("second", 1)

@@ -12,7 +12,7 @@ import org.apache.rocketmq.client.producer.SendStatus;
 import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.Message;
 
-/** Takes lines of "send|receive TOPIC COUNT", and answers each with "ok" or "failed" and its number. */
+/** Takes lines of "send|receive|probe TOPIC COUNT", and answers each with "ok" or "failed" and its number. */
 public class Traffic {
     private static DefaultMQProducer producer;
 
@@ -25,6 +25,8 @@ public class Traffic {
             try {
                 if (words[0].equals("send")) {
                     send(args[0], words[1], Integer.parseInt(words[2]));
+                } else if (words[0].equals("probe")) {
+                    probe(words[1]);
                 } else {
                     receive(args[0], words[1], Integer.parseInt(words[2]));
                 }
@@ -49,6 +51,15 @@ public class Traffic {
             if (status != SendStatus.SEND_OK) {
                 throw new IllegalStateException("message " + i + ": " + status);
             }
+        }
+    }
+
+    /** Looks a topic up. That fails if it goes to a killed server whose close Netty has not seen yet. */
+    private static void probe(String topic) {
+        try {
+            producer.fetchPublishMessageQueues(topic);
+        } catch (Exception e) {
+            System.out.println("the probe failed: " + e);
         }
     }
 
