@@ -61,8 +61,11 @@ func (s *Store) Doubt() string {
 		return fmt.Sprintf("%s has no state yet, and that in its folder belongs to %s; if you renamed the file, stop, and write the new name in %s",
 			s.javaPath(), s.newBeside, ownerName)
 	}
+	if !s.adopts {
+		return ""
+	}
 	others, _ := fs.Glob(os.DirFS(s.dir), "*.json") // The pattern is valid.
-	if others = slices.DeleteFunc(others, func(name string) bool { return name == s.javaName }); s.adopts && len(others) > 0 {
+	if others = slices.DeleteFunc(others, func(name string) bool { return name == s.javaName }); len(others) > 0 {
 		return fmt.Sprintf("%s takes the %s in its folder; if that came from %s, stop, and write that name in %s",
 			s.javaPath(), kvName, strings.Join(others, " or "), ownerName)
 	}

@@ -38,13 +38,13 @@ func (s *sources) javaOptions(source string, words []string) (given []assignment
 	for _, word := range words {
 		option, value, _ := strings.Cut(word, "=")
 		key, value := settingOf(option, value)
-		switch err := new(messages.Settings).Set(key, value); {
-		case key == "" && source == commandLine:
-			s.warn("ignoring %s on the command line, which is for a JVM", option)
-		case key == "":
-		case errors.Is(err, messages.ErrUnknownSetting):
+		if key == "" {
+			if source == commandLine {
+				s.warn("ignoring %s on the command line, which is for a JVM", option)
+			}
+		} else if err := new(messages.Settings).Set(key, value); errors.Is(err, messages.ErrUnknownSetting) {
 			s.warn("%s: ignoring %v", source, err)
-		default:
+		} else {
 			given = append(given, assignment{option + " in " + source, key, value})
 		}
 	}

@@ -42,7 +42,7 @@ func ReadWithSecrets(path string, isSecret func(key string) bool) (entries []Ent
 		}
 		return nil, nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	text, spans, err := decode(data)
+	text, _, spans, err := decode(data)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -61,17 +61,15 @@ func ReadWithSecrets(path string, isSecret func(key string) bool) (entries []Ent
 
 // Parse returns the entries in order. Of a repeated key it keeps the last.
 func Parse(data []byte) ([]Entry, error) {
-	_, spans, err := decode(data)
+	_, _, spans, err := decode(data)
 	return lastOfEach(spans), err
 }
 
-func decode(data []byte) (string, []span, error) {
-	text, _, err := textfile.Decode(data)
-	if err != nil {
-		return "", nil, err
+func decode(data []byte) (text string, encoding textfile.Encoding, spans []span, err error) {
+	if text, encoding, err = textfile.Decode(data); err == nil {
+		spans, err = scan(text)
 	}
-	spans, err := scan(text)
-	return text, spans, err
+	return text, encoding, spans, err
 }
 
 func lastOfEach(located []span) []Entry {

@@ -14,7 +14,6 @@ import (
 	"unicode/utf16"
 
 	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
-	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
 // ErrReadOnly means that [Update] may not replace the file.
@@ -85,11 +84,7 @@ func update(path string, changes map[string]string) error {
 }
 
 func edit(data []byte, changes map[string]string) ([]byte, error) {
-	text, encoding, err := textfile.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	spans, err := scan(text)
+	text, encoding, spans, err := decode(data)
 	if err != nil {
 		return nil, err
 	}

@@ -36,11 +36,14 @@ func Load(s *messages.Settings) (c *Configs, warnings []string, err error) {
 }
 
 // Paths returns the files that Load may read.
-func Paths(s *messages.Settings) []string {
-	return []string{
-		s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerTrustCertPath,
-		s.TLSClientCertPath, s.TLSClientKeyPath, s.TLSClientTrustCertPath,
+func Paths(s *messages.Settings) (paths []string) {
+	if s.TLSServerMode != "disabled" {
+		paths = append(paths, s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerTrustCertPath)
 	}
+	if s.UseTLS {
+		paths = append(paths, s.TLSClientCertPath, s.TLSClientKeyPath, s.TLSClientTrustCertPath)
+	}
+	return paths
 }
 
 func accepting(s *messages.Settings, allowed suites) (config *tls.Config, err error) {
