@@ -29,7 +29,7 @@ type footprint struct{ heapMB, goroutines, actors int }
 
 func TestSoak(t *testing.T) {
 	const phases = 5
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("runtime.runCleanups"))
 	system, settings := silentSystem(), messages.DefaultSettings()
 	settings.KVConfigPath, settings.ServerChannelMaxIdleTimeSeconds = filepath.Join(t.TempDir(), "kv.json"), 0
 	ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})

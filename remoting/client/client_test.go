@@ -19,7 +19,9 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.runCleanups")) // The runtime's own, seen while it works after a GC.
+}
 
 func connect(t *testing.T, list string, timeout time.Duration) *client.Client {
 	t.Helper()
