@@ -13,9 +13,17 @@ import (
 )
 
 func newCheckCommand() *cobra.Command {
-	return startCommand(&cobra.Command{
+	cmd := startCommand(&cobra.Command{
 		Use: "check", Short: "Read every file that a start would, and report what is wrong; it binds and changes nothing",
+		PreRunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("printConfigItem") { // Its exit code would pass for a check's.
+				return errors.New("-p only prints the settings; run namesrv check without it, or namesrv -p")
+			}
+			return nil
+		},
 	}, check)
+	_ = cmd.Flags().MarkHidden("printConfigItem") // It exists.
+	return cmd
 }
 
 func check(cmd *cobra.Command, s start) error {
