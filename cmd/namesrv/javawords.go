@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/shlex"
+
+	"github.com/actor-namesrv/namesrv/persistence/configfile"
 )
 
 // RocketMQ's start script passes JAVA_OPT and JAVA_OPT_EXT on, and the JVM itself
@@ -59,7 +61,7 @@ func wordsOfFile(path string, depth int) ([]string, error) {
 	if depth < 0 {
 		return nil, errors.New("too many files name each other")
 	}
-	content, err := os.ReadFile(path)
+	content, err := configfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

@@ -9,13 +9,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"github.com/actor-namesrv/namesrv/persistence/configfile"
 	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
@@ -35,7 +35,7 @@ func Read(path string) ([]Entry, error) {
 // ReadWithSecrets is [Read], and also warns of each secret that is probably not
 // what its writer meant. A warning names the file and line, and never the value.
 func ReadWithSecrets(path string, isSecret func(key string) bool) (entries []Entry, warnings []string, err error) {
-	data, err := os.ReadFile(path)
+	data, err := configfile.Read(path)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err

@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/actor-namesrv/namesrv/persistence/configfile"
 	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
 )
 
@@ -73,7 +74,7 @@ func update(path string, changes map[string]string) error {
 	if !info.Mode().IsRegular() || info.Mode()&0o200 == 0 {
 		return ErrReadOnly
 	}
-	data, err := os.ReadFile(path)
+	data, err := configfile.Read(path)
 	if err != nil {
 		return err
 	}

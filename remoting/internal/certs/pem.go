@@ -5,9 +5,10 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
+
+	"github.com/actor-namesrv/namesrv/persistence/configfile"
 )
 
 // LoadAuthorities reads a file of PEM certificates.
@@ -81,7 +82,7 @@ var boundary = regexp.MustCompile(`\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*`)
 
 // readPEM returns a file's content, and its first block of a kind, if any.
 func readPEM(path, kind string) ([]byte, *pem.Block, error) {
-	data, err := os.ReadFile(path)
+	data, err := configfile.Read(path)
 	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data)) // Joined files may each have had a BOM.
 	data = []byte(boundary.ReplaceAllString(text, "\n$1\n"))
 	block, rest := pem.Decode(data)

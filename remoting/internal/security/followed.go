@@ -3,10 +3,11 @@ package security
 import (
 	"crypto/sha256"
 	"fmt"
-	"os"
 	"sync/atomic"
 
 	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/persistence/configfile"
 )
 
 // followed keeps a value in step with the files that it is made from. Its
@@ -57,7 +58,7 @@ func (f *followed[T]) report(err error) {
 func (f *followed[T]) fingerprint() (sums string) {
 	for _, path := range f.paths() {
 		if path != "" {
-			data, err := os.ReadFile(path)
+			data, err := configfile.Read(path)
 			sums += fmt.Sprint(sha256.Sum256(data), err)
 		}
 	}
