@@ -2,6 +2,7 @@ package actors
 
 import (
 	"context"
+	"errors"
 	"iter"
 
 	"github.com/huandu/go-clone"
@@ -35,7 +36,7 @@ func (ns *NameServer) Watch(ctx context.Context, request *messages.Watch) iter.S
 	return func(yield func(*messages.Event, error) bool) {
 		session := ns.Connect(Peer{Addr: inProcess})
 		defer session.Close()
-		replies := make(chan messages.Reply, messages.WatchWindow+1) // All that can be unacknowledged.
+		replies := make(chan messages.Reply, messages.WatchWindow+2) // Then EventLagged and ErrStopped.
 		session.Submit(cloned(request), func(reply messages.Reply) { replies <- reply })
 		for {
 			reply, err := ns.receive(ctx, replies)
@@ -66,7 +67,7 @@ func (ns *NameServer) ask(ctx context.Context, request messages.Request) (messag
 }
 
 func (ns *NameServer) read(ctx context.Context, ref *owner.Ref, request messages.Request, declaration messages.Declaration) (messages.Reply, error) {
-	if err := ctx.Err(); err != nil {
+	if err := ns.refuse(ctx); err != nil {
 		return nil, err
 	}
 	reply, err := ref.InTurn(ctx, declaration.Long, func() messages.Reply { return ref.Read(request) })
@@ -78,15 +79,19 @@ func (ns *NameServer) read(ctx context.Context, ref *owner.Ref, request messages
 
 // await calls send, and waits for the one reply.
 func (ns *NameServer) await(ctx context.Context, send func(respond func(messages.Reply))) (messages.Reply, error) {
-	if err := ctx.Err(); err != nil {
+	if err := ns.refuse(ctx); err != nil {
 		return nil, err
-	}
-	if ns.family.Stopping() {
-		return nil, ErrStopped
 	}
 	replies := make(chan messages.Reply, 1)
 	send(func(reply messages.Reply) { replies <- reply })
 	return ns.receive(ctx, replies)
+}
+
+func (ns *NameServer) refuse(ctx context.Context) error {
+	if ns.family.Stopping() {
+		return ErrStopped
+	}
+	return ctx.Err()
 }
 
 func (ns *NameServer) receive(ctx context.Context, replies <-chan messages.Reply) (messages.Reply, error) {
@@ -96,15 +101,22 @@ func (ns *NameServer) receive(ctx context.Context, replies <-chan messages.Reply
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	case <-ns.Done():
+		if len(replies) > 0 { // A write that was carried out must not be reported as refused.
+			return resultOf(<-replies)
+		}
 		return nil, ErrStopped
 	}
 }
 
 func resultOf(reply messages.Reply) (messages.Reply, error) {
-	if err, failed := reply.(*messages.Error); failed {
+	switch err, failed := reply.(*messages.Error); {
+	case !failed:
+		return reply, nil
+	case errors.Is(err, ErrStopped):
+		return nil, ErrStopped // Itself, for callers that compare with ==.
+	default:
 		return nil, err
 	}
-	return reply, nil
 }
 
 // cloned returns a request that shares no memory with the caller's.

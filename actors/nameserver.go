@@ -1,5 +1,5 @@
 // Package actors is a RocketMQ name server made of protoactor actors, without
-// any networking. [Spawn] starts one inside the caller's actor system.
+// any networking. [Spawn] or [Props] starts one inside the caller's actor system.
 //
 // A Supervisor is the parent of the rest, and the address that requests from
 // package messages are sent to. A RouteActor owns the routing tables, a KVActor
@@ -20,8 +20,8 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// ErrStopped is returned by a [NameServer] that has stopped.
-var ErrStopped = owner.ErrStopped
+// ErrStopped is [messages.ErrStopped]. Test for it with errors.Is.
+var ErrStopped = messages.ErrStopped
 
 // NameServer is a running name server. Actors send their requests to its PID;
 // plain Go code calls the methods of its [messages.API], from any goroutine.
@@ -35,16 +35,20 @@ type NameServer struct {
 	readOnly func() bool
 }
 
-// PID returns the Supervisor, which takes every request. Stopping it stops the
-// name server, and watching it tells when that has happened.
+// PID returns the Supervisor, which takes every request. Its replies and events
+// have it as their sender, and the headers of their request.
+//
+// Stopping it is the same as [NameServer.Stop], and watching it tells when that
+// has happened. A restart by the host's supervisor strategy loses nothing, and
+// sends each subscriber the current state.
 func (ns *NameServer) PID() *actor.PID { return ns.sessions.supervisor.PID() }
 
-// Stop stops the name server's actors, saves the routes and releases the data
-// folder. If ctx ends first, the stop goes on in the background.
+// Stop refuses further requests with [ErrStopped], finishes those that an owner
+// has been given, and ends each watch with ErrStopped. It then saves the routes
+// and releases the data folder. If ctx ends first, the stop goes on in the
+// background.
 func (ns *NameServer) Stop(ctx context.Context) error {
-	if ns.family.BeginStop() {
-		ns.sessions.supervisor.Send(&shutDown{})
-	}
+	ns.family.BeginStop()
 	select {
 	case <-ns.Done():
 		return nil

@@ -22,25 +22,13 @@ func keyOf(pid *actor.PID) string { return pid.GetAddress() + "/" + pid.GetId() 
 func isFuture(pid *actor.PID) bool { return strings.HasPrefix(pid.GetId(), "future$") }
 
 func (s *supervisor) submit(ctx actor.Context, request messages.Request) {
-	pid := ctx.Sender()
-	if pid == nil {
-		(&session{all: s.sessions, peer: Peer{Addr: inProcess}}).Submit(request, func(messages.Reply) {})
-		return
-	}
-	root, watchActor := ctx.ActorSystem().Root, s.family.Owner(messages.OwnerWatches).PID()
-	respond := func(reply messages.Reply) {
-		if _, isEvent := reply.(*messages.Event); isEvent {
-			// Respond then takes the Ack straight to the WatchActor. With 1,000
-			// subscribers, skipping the Supervisor cuts their p99 by a sixth.
-			root.RequestWithCustomSender(pid, reply, watchActor)
-		} else {
-			root.Send(pid, reply)
-		}
-	}
-	s.sessionOf(ctx, pid, respond).Submit(request, respond)
+	s.sessionOf(ctx, ctx.Sender()).Submit(request, s.family.ReplyTo(ctx.Sender(), ctx.MessageHeader()))
 }
 
-func (s *supervisor) sessionOf(ctx actor.Context, pid *actor.PID, respond func(messages.Reply)) *session {
+func (s *supervisor) sessionOf(ctx actor.Context, pid *actor.PID) *session {
+	if pid == nil {
+		return &session{all: s.sessions, peer: Peer{Addr: inProcess}}
+	}
 	peer := Peer{Addr: keyOf(pid)}
 	if known, ok := s.senders[peer.Addr]; ok {
 		return known.session
@@ -48,7 +36,8 @@ func (s *supervisor) sessionOf(ctx actor.Context, pid *actor.PID, respond func(m
 	if isFuture(pid) || s.family.Stopping() {
 		return &session{all: s.sessions, peer: peer}
 	}
-	peer.Notify = func(notice *messages.LowestIDChanged) { respond(notice) }
+	tell := s.family.ReplyTo(pid, nil)
+	peer.IsActor, peer.Notify = true, func(notice *messages.LowestIDChanged) { tell(notice) }
 	opened := s.sessions.open(peer, func(instance actor.Actor) *actor.PID { return s.spawnChannel(ctx, instance) })
 	s.senders[peer.Addr] = sender{pid, opened}
 	ctx.Watch(pid)

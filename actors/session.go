@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"context"
 	"sync/atomic"
 	"time"
 
@@ -31,16 +32,20 @@ type Peer struct {
 	// [*routing.LazyEvent], so that the peer can write them out route by route.
 	// EventLagged still arrives as a [*messages.Event].
 	LazyRoutes bool
+	// IsActor says that the peer may restart, and then ask again for what it is
+	// watching. So a Watch replaces its earlier, equal one. A watch that it never
+	// acknowledges is also logged.
+	IsActor bool
 }
 
 // Session is one peer's link to the name server, for transports such as
 // package remoting. It owns the brokers registered and the watches started
 // through it. Use it from one goroutine, and end it with Close or Detach.
 type Session interface {
-	// Submit does not wait for its request's reply. Unless the server stops
-	// first, respond is called with the reply, or with each event of a Watch.
-	// It must not block. Requests to one owner take effect, and are answered, in
-	// order.
+	// Submit does not wait for its request's reply. It calls respond with the
+	// reply, or with each event of a Watch and, if the server stops, a last
+	// ErrStopped. respond must not block. Requests to one owner take effect, and
+	// are answered, in order.
 	Submit(request messages.Request, respond func(messages.Reply))
 	// Hold says that the transport has stopped reading from the peer while it
 	// waits for the server, so the peer's brokers must not be taken for silent.
@@ -62,7 +67,13 @@ func (ns *NameServer) Connect(peer Peer) Session {
 // [Peer.Notify] covers. It must not block. Package remoting sets one that dials
 // the broker.
 func (ns *NameServer) OnNotice(deliver func(*messages.LowestIDChanged)) {
-	ns.sessions.channels.OnNotice(deliver)
+	ns.OnNoticeUntil(context.Background(), deliver)
+}
+
+// OnNoticeUntil is OnNotice for as long as ctx lasts. After that, notices go to
+// the function that was set before, so listeners can come and go.
+func (ns *NameServer) OnNoticeUntil(ctx context.Context, deliver func(*messages.LowestIDChanged)) {
+	ns.sessions.channels.OnNotice(ctx, deliver)
 }
 
 // Recovering reports whether the process has just been paused. What callers sent
@@ -123,23 +134,20 @@ type session struct {
 
 func (s *session) Submit(request messages.Request, respond func(messages.Reply)) {
 	ref, declaration, refusal := s.all.family.OwnerOf(request)
-	if ack, isAck := request.(*messages.Ack); isAck && refusal == nil {
+	if refusal != nil {
+		respond(refusal)
+		return
+	}
+	if ack, isAck := request.(*messages.Ack); isAck {
 		s.all.watches.Acknowledge(ack)
 		return
 	}
 	if _, joins := request.(*messages.RegisterBroker); joins && s.id != 0 && s.channelActor == nil && !s.all.family.Stopping() {
 		s.channelActor = s.spawn(s.all.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify))
 	}
-	if s.all.family.Stopping() {
-		refusal = owner.StoppedReply()
-	}
-	if refusal != nil {
-		respond(refusal)
-		return
-	}
 	c := &owner.Call{
 		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner),
-		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes,
+		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes, FromActor: s.peer.IsActor,
 	}
 	if declaration.Owner == messages.OwnerRoutes {
 		c.Via = s.channelActor // Once there is one, all take that way, to stay in order.

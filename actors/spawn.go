@@ -17,7 +17,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Config configures [Spawn]. The zero Config is a silent server in memory.
+// Config configures [Spawn] and [Props]. The zero Config is a silent server in memory.
 type Config struct {
 	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep
 	// data on disk.
@@ -54,15 +54,55 @@ func Check(config Config) error {
 
 // Spawn loads the data folder, if there is one, and starts a name server as a
 // child of parent: an actor system's Root, or an actor's context.
-func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
+func Spawn(parent actor.SpawnerContext, config Config) (ns *NameServer, err error) {
+	name := "namesrv" + parent.ActorSystem().ProcessRegistry.NextId()
+	_, err = parent.SpawnNamed(Props(config, func(spawned *NameServer) { ns = spawned }), name)
+	return ns, err
+}
+
+// Props is [Spawn] for a host that spawns its children by name:
+//
+//	pid, err := ctx.SpawnNamed(actors.Props(config, nil), "namesrv")
+//
+// Each spawn starts a new server. SpawnNamed returns what is wrong with the
+// settings or the data folder; protoactor's other ways to spawn panic with it.
+// Before it returns, it passes the server's methods to spawned, which may be nil.
+//
+// Middleware and context decorators may be added to the Props. The producer,
+// mailbox, dispatcher and strategy for children remain the server's own.
+func Props(config Config, spawned func(*NameServer)) *actor.Props {
+	if config.Settings != nil {
+		config.Settings = new(*config.Settings)
+	}
+	return owner.HeadProps(func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
+		if _, taken := system.ProcessRegistry.GetLocal(id); taken { // Its data folder would be, too.
+			return system.NewLocalPID(id), actor.ErrNameExists
+		}
+		ns, release, err := assemble(system, config)
+		if err != nil {
+			return nil, err
+		}
+		pid, err := ns.family.Spawn(id, props, parent)
+		if err != nil {
+			release()
+		} else if spawned != nil {
+			spawned(ns)
+		}
+		return pid, err
+	})
+}
+
+// assemble returns a name server whose actors have yet to be spawned, and the
+// function that releases its data folder.
+func assemble(system *actor.ActorSystem, config Config) (ns *NameServer, release func(), err error) {
 	initial, log, err := config.resolve()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	folder := newDataFolder(initial, log)
 	storedKV, storedRoutes, err := folder.open(config.AllowReadOnly)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 
 	// Each writer goes to one actor, and is kept nowhere else.
@@ -70,25 +110,25 @@ func Spawn(parent actor.SpawnerContext, config Config) (*NameServer, error) {
 	kvWriter, kvReader := owner.NewState(kv.NewView(storedKV))
 	routesWriter, routesReader := owner.NewState(storedRoutes)
 
-	family := owner.NewFamily(parent.ActorSystem(), log)
-	ns := &NameServer{
+	family := owner.NewFamily(system, log)
+	ns = &NameServer{
 		family: family, settings: settingsReader, routes: route.NewReader(family, routesReader, kvReader, settingsReader),
 		counters: folder.counters, readOnly: folder.readOnly,
 	}
 	ns.API = ns.ask
-	s := newSupervisor(family, ns.counters)
+	release = func() { folder.close(routesReader.Load()) }
+	s := newSupervisor(family, ns.counters, release)
 
 	// An actor comes after those that it sends to.
 	supervisor := family.Add("supervisor", s, nil)
 	channels := channel.Add(family, routesReader)
 	watches := watch.Add(family, routesReader, kvReader)
-	settings.Add(family, settingsWriter, config.SettingsFile, strings.Fields(config.OverriddenKeys))
+	settings.Add(family, settingsWriter, config.SettingsFile, strings.Fields(config.OverriddenKeys), watches.SettingsChanged)
 	kv.Add(family, kvWriter, settingsReader, folder, watches.KVChanged)
 	s.routeActor = route.Add(family, routesWriter, ns.routes, channels.Spare, ns.counters.countDepartures, watches.RoutesChanged)
 	route.AddSnapshots(family, routesReader, folder.maxRouteAge(), folder.saveRoutes)
 
 	ns.sessions = &sessions{family: family, supervisor: supervisor, channels: channels, watches: watches}
 	s.sessions = ns.sessions
-	family.Start(parent, "namesrv", func() { folder.close(routesReader.Load()) })
-	return ns, nil
+	return ns, release, nil
 }

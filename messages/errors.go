@@ -35,6 +35,10 @@ func (c Code) Error() string {
 	return fmt.Sprintf("response code %d", int(c))
 }
 
+// ErrStopped matches, by errors.Is, every refusal of a name server that is
+// stopping or has stopped, also one that has crossed the network.
+var ErrStopped error = ErrFailed.With("the name server has stopped")
+
 // With returns an error of this kind that names its cause.
 func (c Code) With(cause string) *Error { return &Error{Code: c, Cause: cause} }
 
@@ -55,3 +59,9 @@ func (e *Error) Error() string {
 
 // Unwrap returns the [Code].
 func (e *Error) Unwrap() error { return e.Code }
+
+// Is reports whether target is an Error of the same kind and cause.
+func (e *Error) Is(target error) bool {
+	other, ok := target.(*Error)
+	return ok && other != nil && e.Code == other.Code && e.Cause == other.Cause
+}

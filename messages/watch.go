@@ -19,16 +19,21 @@ const (
 	SubjectBrokers Subject = "brokers"
 	SubjectTopics  Subject = "topics"
 	SubjectKV      Subject = "kv"
+	// SubjectLookups is for caches of [GetRoute]. A change lists the StaleTopics,
+	// whose lookups may now be answered differently for any reason. A state says
+	// that of every topic.
+	SubjectLookups Subject = "lookups"
 )
 
 // Watch subscribes its sender, which must be an actor and not a future. The
 // reply is an [*Event] with the current state, and another follows for every
-// change, until the sender stops or sends [Unwatch]. Answer each with its
-// [Event.Ack].
+// change, until the sender stops or sends [Unwatch], or an [*Error] such as
+// [ErrStopped] ends the watch. Answer each event with its [Event.Ack]. An equal
+// Watch from the same actor, as after its restart, replaces the earlier one.
 type Watch struct {
 	isRequest
 	Subject   Subject
-	Topics    []string // For SubjectTopics; empty means all.
+	Topics    []string // For SubjectTopics and SubjectLookups; empty means all.
 	Namespace string   // For SubjectKV.
 }
 
@@ -67,7 +72,7 @@ type Event struct {
 	Subject Subject   `json:"subject"`
 	Kind    EventKind `json:"kind"`
 	// Revision counts the owner's changes since the server started. Brokers and
-	// topics share one count, and KV has another.
+	// topics share one count; KV and lookups each have another.
 	Revision uint64 `json:"revision"`
 	// Previous is the Revision of this watch's last event. The revisions
 	// between the two did not concern the watch.
@@ -82,6 +87,8 @@ type Event struct {
 	Namespace   string            `json:"namespace,omitempty"`
 	Values      map[string]string `json:"values,omitempty"` // New or changed.
 	RemovedKeys []string          `json:"removedKeys,omitempty"`
+
+	StaleTopics []string `json:"staleTopics,omitempty" msgpack:",omitempty"`
 }
 
 // Ack returns the message that acknowledges e and all events before it.

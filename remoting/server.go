@@ -8,6 +8,7 @@ package remoting
 
 import (
 	"cmp"
+	"context"
 	"net"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -33,6 +34,11 @@ type Backend interface {
 	Done() <-chan struct{}
 }
 
+// sharedBackend is a Backend that several Servers can come and go on.
+type sharedBackend interface {
+	OnNoticeUntil(ctx context.Context, deliver func(*messages.LowestIDChanged))
+}
+
 // Server is a listener and its connections.
 type Server struct {
 	port   *transport.Server
@@ -54,7 +60,11 @@ func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, er
 		return nil, err
 	}
 	notices := outbound.NewNotifier(log, transport.Spare(backend.Settings().MaxConnections), policy.Dialling)
-	backend.OnNotice(notices.Offer)
+	if shared, ok := backend.(sharedBackend); ok {
+		shared.OnNoticeUntil(port.Context(), notices.Offer)
+	} else {
+		backend.OnNotice(notices.Offer)
+	}
 	port.Go(notices.Run)
 	port.Go(policy.Follow)
 	return &Server{port, policy}, nil

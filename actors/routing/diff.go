@@ -59,6 +59,16 @@ func (v *View) EventSince(old *View, only []string) *LazyEvent {
 	return event
 }
 
+// TopicsSince returns just the names from [View.RoutesSince], of both its lists.
+func (v *View) TopicsSince(old *View, only []string) []string {
+	event := v.EventSince(old, only)
+	topics := event.RemovedTopics
+	for _, r := range event.routes {
+		topics = append(topics, r.topics...)
+	}
+	return topics
+}
+
 // storedRoute is a topic's route, apart from its groups' members.
 type storedRoute struct {
 	layout   *layout

@@ -38,7 +38,7 @@ func (h *Handler) events(w *response, r *http.Request) {
 	defer context.AfterFunc(h.closed, cancel)()
 	s := &stream{
 		response: w, encoding: h.encoding, session: h.ns.Connect(actors.Peer{Addr: r.RemoteAddr, LazyRoutes: true}), stopped: h.ns.Done(),
-		replies: make(chan messages.Reply, messages.WatchWindow+1), // All that can be unacknowledged.
+		replies: make(chan messages.Reply, messages.WatchWindow+2), // Then EventLagged and ErrStopped.
 	}
 	defer s.session.Close()
 	event, err := s.request(ctx, watch)
@@ -111,7 +111,7 @@ func watchFor(query url.Values) (*messages.Watch, error) {
 		watch.Subject = messages.SubjectBrokers
 	}
 	switch watch.Subject {
-	case messages.SubjectBrokers, messages.SubjectTopics:
+	case messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectLookups:
 		return watch, nil
 	case messages.SubjectKV:
 		if !query.Has("namespace") {
@@ -119,5 +119,5 @@ func watchFor(query url.Values) (*messages.Watch, error) {
 		}
 		return watch, nil
 	}
-	return nil, badRequest(fmt.Sprintf("subject is %.40q, but must be brokers, topics or kv", watch.Subject))
+	return nil, badRequest(fmt.Sprintf("subject is %.40q, but must be brokers, topics, kv or lookups", watch.Subject))
 }

@@ -1,7 +1,6 @@
 package channel
 
 import (
-	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -20,7 +19,7 @@ type Channels struct {
 
 	routes   owner.Reader[routing.View]
 	clock    clock
-	onNotice atomic.Pointer[func(*messages.LowestIDChanged)]
+	couriers couriers
 }
 
 // Add adds the spare ChannelActor to a family.
@@ -36,18 +35,9 @@ func (c *Channels) NewHolds() *Holds { return &Holds{clock: &c.clock} }
 // NewActor returns a session's ChannelActor. Its functions may be nil.
 func (c *Channels) NewActor(holds *Holds, hangUp func(), notify func(*messages.LowestIDChanged)) actor.Actor {
 	if notify == nil {
-		notify = c.notify
+		notify = c.couriers.deliver
 	}
 	return &channelActor{routes: c.routes, holds: holds, hangUp: hangUp, notify: notify, leases: map[routing.LeaseRef]*timedLease{}}
-}
-
-// OnNotice sets where notices go that no session takes.
-func (c *Channels) OnNotice(deliver func(*messages.LowestIDChanged)) { c.onNotice.Store(&deliver) }
-
-func (c *Channels) notify(notice *messages.LowestIDChanged) {
-	if deliver := c.onNotice.Load(); deliver != nil && *deliver != nil {
-		(*deliver)(notice)
-	}
 }
 
 // Recovering reports whether the server is still catching up after a pause.

@@ -19,6 +19,8 @@ type Call struct {
 	Via     *actor.PID      // The session's ChannelActor, if the call passes through it.
 	// LazyRoutes says that the caller takes events about topics as a routing.LazyEvent.
 	LazyRoutes bool
+	// FromActor says that the caller is an actor, which may restart or forget to acknowledge.
+	FromActor bool
 	// Respond must not block. It stands in for a future, whose reply can race
 	// its timeout.
 	Respond func(messages.Reply)
@@ -39,6 +41,11 @@ type Call struct {
 // a write of its caller's, and even then r only picks the state to answer from.
 func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 	c.owner, c.declaration = r, declaration
+	if !r.family.takeCall() {
+		r.family.refuseLate(c)
+		return
+	}
+	c.Replies.unsent.Add(1)
 	if !declaration.Writes && (c.AwaitsWrites || r.unanswered.Load() == 0) {
 		c.answerRead()
 		return
@@ -60,6 +67,7 @@ func (c *Call) Answer(reply messages.Reply) {
 	if !c.Replies.isIdle() {
 		c.answerLater(func() messages.Reply { return reply })
 	} else if !c.answered.Swap(true) {
+		defer c.finish()
 		defer c.uncount()
 		c.leaveOwner()
 		c.Respond(reply)
@@ -86,6 +94,12 @@ func (c *Call) uncount() {
 	if c.isQueued && !c.AwaitsWrites {
 		c.owner.unanswered.Add(-1)
 	}
+}
+
+// finish comes after the reply.
+func (c *Call) finish() {
+	c.Replies.unsent.Add(-1)
+	c.owner.family.finishCall()
 }
 
 // CallerField names the caller in a line of the log.

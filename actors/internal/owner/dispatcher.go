@@ -11,11 +11,11 @@ const throughput = 300
 type parkedDispatcher struct {
 	work   chan func()
 	parked atomic.Bool
-	done   <-chan struct{}
+	family *Family
 }
 
-func newParkedDispatcher(done <-chan struct{}) *parkedDispatcher {
-	return &parkedDispatcher{work: make(chan func()), done: done}
+func newParkedDispatcher(f *Family) *parkedDispatcher {
+	return &parkedDispatcher{work: make(chan func()), family: f}
 }
 
 func (d *parkedDispatcher) Schedule(run func()) {
@@ -27,6 +27,7 @@ func (d *parkedDispatcher) Schedule(run func()) {
 }
 
 func (d *parkedDispatcher) serve(run func()) {
+	<-d.family.started // No member runs before all have their addresses.
 	for {
 		run()
 		if d.parked.Swap(true) {
@@ -35,7 +36,7 @@ func (d *parkedDispatcher) serve(run func()) {
 		select {
 		case run = <-d.work:
 			d.parked.Store(false)
-		case <-d.done:
+		case <-d.family.done:
 			return
 		}
 	}

@@ -4,7 +4,6 @@ package owner
 
 import (
 	"runtime"
-	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -20,20 +19,22 @@ const lateAfter = time.Second
 type Family struct {
 	Log *zap.Logger
 
-	system   *actor.ActorSystem
-	members  []*Ref // The parent first.
-	stopping atomic.Bool
-	started  chan struct{}
-	done     chan struct{}
+	system  *actor.ActorSystem
+	members []*Ref // The head first.
+	started chan struct{}
+	done    chan struct{}
+	drain   drain
 }
 
 // NewFamily returns a family with no members.
 func NewFamily(system *actor.ActorSystem, log *zap.Logger) *Family {
-	return &Family{Log: log, system: system, started: make(chan struct{}), done: make(chan struct{})}
+	f := &Family{Log: log, system: system, started: make(chan struct{}), done: make(chan struct{})}
+	f.drain.open()
+	return f
 }
 
 // Add lists an actor, to be spawned after those that were added before it. The
-// first is the parent of the rest. If requests name the actor as their owner,
+// first is the head, the parent of the rest. If requests name the actor as their owner,
 // read answers those that do not write; otherwise it is nil.
 func (f *Family) Add(name string, instance actor.Actor, read ReadFunc) *Ref {
 	r := &Ref{
@@ -67,56 +68,8 @@ func (f *Family) OwnerOf(request messages.Request) (*Ref, messages.Declaration, 
 	return nil, declaration, NotARequest(request)
 }
 
-// Start spawns the first member, and waits until that has called SpawnChildren.
-// stopped runs once all the members have stopped.
-func (f *Family) Start(parent actor.SpawnerContext, prefix string, stopped func()) {
-	head := f.members[0]
-	// The end is signalled outside catchPanics, so that a last panic is logged
-	// first. The rest is inside it, and ahead of any middleware of the host's.
-	head.pid = parent.SpawnPrefix(head.props(f.signalDone, head.catchPanics, head.answerInPlace, f.followStop(stopped)), prefix)
-	<-f.started
-	time.AfterFunc(lateAfter, f.measureLateness)
-}
-
-// SpawnChildren spawns every member but the first.
-func (f *Family) SpawnChildren(parent actor.Context) {
-	for _, r := range f.members[1:] {
-		r.pid = parent.SpawnPrefix(r.props(r.letPass, r.catchPanics, r.answerInPlace), r.name)
-	}
-	close(f.started)
-}
-
-func (f *Family) followStop(stopped func()) actor.ReceiverMiddleware {
-	return func(next actor.ReceiverFunc) actor.ReceiverFunc {
-		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-			switch envelope.Message.(type) {
-			case *actor.Stopping:
-				f.stopping.Store(true)
-			case *actor.Stopped:
-				stopped()
-			}
-			next(ctx, envelope)
-		}
-	}
-}
-
-func (f *Family) signalDone(next actor.ReceiverFunc) actor.ReceiverFunc {
-	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-		if _, last := envelope.Message.(*actor.Stopped); last {
-			defer close(f.done)
-		}
-		next(ctx, envelope)
-	}
-}
-
 // Send sends a message from outside any actor.
 func (f *Family) Send(to *actor.PID, message any) { f.system.Root.Send(to, message) }
-
-// BeginStop reports whether this is the first call, and no stop had begun.
-func (f *Family) BeginStop() bool { return !f.stopping.Swap(true) }
-
-// Stopping reports whether a stop has begun.
-func (f *Family) Stopping() bool { return f.stopping.Load() }
 
 // Done is closed once every member has stopped.
 func (f *Family) Done() <-chan struct{} { return f.done }

@@ -34,13 +34,11 @@ func (c *Call) Forward() {
 	c.owner.Send(c)
 }
 
-func (r *Ref) letPass(next actor.ReceiverFunc) actor.ReceiverFunc {
-	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-		for range len(r.passing) {
-			next(ctx, &actor.MessageEnvelope{Message: <-r.passing})
-		}
-		if _, isNudge := envelope.Message.(*nudge); !isNudge {
-			next(ctx, envelope)
-		}
+func (r *Ref) letPass(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+	for range len(r.passing) {
+		r.receive(next, ctx, &actor.MessageEnvelope{Message: <-r.passing})
+	}
+	if _, isNudge := envelope.Message.(*nudge); !isNudge {
+		r.receive(next, ctx, envelope)
 	}
 }

@@ -23,19 +23,20 @@ type Batcher interface{ Commit() }
 func (r *Ref) Read(request messages.Request) messages.Reply { return r.read(request)() }
 
 // InTurn runs the work of a read, and keeps an owner's long lists to half of the
-// processors: many at once would leave the actors waiting for one. It fails if
-// ctx ends or a stop begins before the work does.
+// processors: many at once would leave the actors waiting for one. A list fails
+// if ctx ends or a stop begins before its turn.
 func (r *Ref) InTurn(ctx context.Context, isLong bool, work Work) (messages.Reply, error) {
-	if isLong {
-		select {
-		case r.turns <- struct{}{}:
-			defer func() { <-r.turns }()
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	if !isLong {
+		return work(), nil
+	}
+	select {
+	case r.turns <- struct{}{}:
+		defer func() { <-r.turns }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 	if r.family.Stopping() {
-		return nil, ErrStopped
+		return nil, messages.ErrStopped
 	}
 	return work(), nil
 }
@@ -58,17 +59,15 @@ func (c *Call) answerInTurn(isLong bool, work Work) {
 
 // answerInPlace takes the messages that need only their place in the mailbox, so
 // that no actor's Receive ever sees a probe or a read.
-func (r *Ref) answerInPlace(next actor.ReceiverFunc) actor.ReceiverFunc {
-	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-		if p, isProbe := envelope.Message.(*probe); isProbe {
-			p.arrived()
-		} else if c, isCall := envelope.Message.(*Call); isCall && !c.declaration.Writes {
-			if batcher, ok := r.instance.(Batcher); ok {
-				batcher.Commit()
-			}
-			c.answerRead()
-		} else {
-			next(ctx, envelope)
+func (r *Ref) answerInPlace(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+	if p, isProbe := envelope.Message.(*probe); isProbe {
+		p.arrived()
+	} else if c, isCall := envelope.Message.(*Call); isCall && !c.declaration.Writes {
+		if batcher, ok := r.instance.(Batcher); ok {
+			batcher.Commit()
 		}
+		c.answerRead()
+	} else {
+		next(ctx, envelope)
 	}
 }

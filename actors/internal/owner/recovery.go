@@ -13,25 +13,19 @@ import (
 
 const (
 	firstRetryDelay = 10 * time.Millisecond
-	maxRetryShift   = 9 // About five seconds.
+	maxRetries      = 12 // Each after twice the delay of the last: 41 s in all.
 	attemptHeader   = "namesrv-attempt"
 )
 
 // Restarter is an actor that has unpublished state to throw away after a panic.
 type Restarter interface{ Restart() }
 
-// catchPanics makes a panic cost one request and nothing else. The actor restarts
-// in place, from its published state. protoactor's own restart would not answer
-// the caller, would stop the Supervisor's children, and can revive an actor
-// that is stopping.
-func (r *Ref) catchPanics(next actor.ReceiverFunc) actor.ReceiverFunc {
-	return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-		defer func() {
-			if cause := recover(); cause != nil {
-				r.recoverFrom(cause, ctx, envelope)
-			}
-		}()
-		next(ctx, envelope)
+// catchPanic, when deferred, makes a panic cost one request and nothing else. The
+// actor restarts in place, from its published state. protoactor's own restart
+// would not answer the caller, and can revive an actor that is stopping.
+func (r *Ref) catchPanic(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+	if cause := recover(); cause != nil {
+		r.recoverFrom(cause, ctx, envelope)
 	}
 }
 
@@ -40,21 +34,19 @@ func (r *Ref) recoverFrom(cause any, ctx actor.ReceiverContext, envelope *actor.
 		a.Restart()
 	}
 	if c, ok := envelope.Message.(*Call); ok {
+		defer c.Answer(PanicReply()) // Even if the logger is what panics.
 		r.logPanic(cause, c.Request)
-		c.Answer(PanicReply())
 		return
 	}
 	r.logPanic(cause, envelope.Message)
 	switch envelope.Message.(type) {
 	case *messages.Ack:
-		retry(ctx, envelope)
+		r.retry(ctx, envelope)
 	case messages.Request:
-		if envelope.Sender != nil {
-			ctx.ActorSystem().Root.Send(envelope.Sender, PanicReply())
-		}
+		r.family.ReplyTo(envelope.Sender, envelope.Header)(PanicReply())
 	case *actor.Stopping, *actor.Stopped:
 	default:
-		retry(ctx, envelope)
+		r.retry(ctx, envelope)
 	}
 }
 
@@ -76,9 +68,13 @@ func (r *Ref) logPanic(cause, message any) {
 
 // retry delivers again a message that has no caller to do so: a lost timeout or
 // close would leave a dead broker in the routes. Their handlers are idempotent.
-func retry(ctx actor.ReceiverContext, failed *actor.MessageEnvelope) {
+func (r *Ref) retry(ctx actor.ReceiverContext, failed *actor.MessageEnvelope) {
 	attempt, _ := strconv.Atoi(failed.GetHeader(attemptHeader)) // Absent is 0.
+	if attempt >= maxRetries {
+		r.family.Log.Error("gave up on a message that panics every time", zap.String("actor", r.name), zap.String("message", fmt.Sprintf("%T", failed.Message)))
+		return
+	}
 	again := &actor.MessageEnvelope{Message: failed.Message}
 	again.SetHeader(attemptHeader, strconv.Itoa(attempt+1))
-	After(ctx, firstRetryDelay<<min(max(attempt, 0), maxRetryShift), again)
+	After(ctx, firstRetryDelay<<max(attempt, 0), again)
 }

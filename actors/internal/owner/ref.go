@@ -60,20 +60,28 @@ func (r *Ref) Late() time.Duration { return time.Duration(r.late.Load()) }
 
 // SpawnAnother starts a further actor of r's kind, whose panics count as r's.
 func (r *Ref) SpawnAnother(parent actor.SpawnerContext, instance actor.Actor) *actor.PID {
-	return parent.SpawnPrefix(propsOf(instance, r.catchPanics), r.name)
+	return parent.SpawnPrefix(propsOf(instance, func(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+		defer r.catchPanic(ctx, envelope)
+		next(ctx, envelope)
+	}), r.name)
 }
 
-func (r *Ref) props(middleware ...actor.ReceiverMiddleware) *actor.Props {
-	return propsOf(r.instance, middleware...).Configure(
-		actor.WithDispatcher(newParkedDispatcher(r.family.done)),
-		actor.WithMailbox(func() actor.Mailbox {
-			r.mailbox = actor.Unbounded()()
-			return r.mailbox
-		}))
+func (r *Ref) props() *actor.Props {
+	r.mailbox = actor.Unbounded()()
+	return propsOf(r.instance, r.letPass).Configure(
+		actor.WithDispatcher(newParkedDispatcher(r.family)), actor.WithMailbox(func() actor.Mailbox { return r.mailbox }))
 }
 
-func propsOf(instance actor.Actor, middleware ...actor.ReceiverMiddleware) *actor.Props {
-	return actor.PropsFromProducer(func() actor.Actor { return instance }, actor.WithReceiverMiddleware(middleware...))
+// receive is the way of each message to a member other than the head.
+func (r *Ref) receive(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+	defer r.catchPanic(ctx, envelope)
+	r.answerInPlace(next, ctx, envelope)
+}
+
+func propsOf(instance actor.Actor, receive func(actor.ReceiverFunc, actor.ReceiverContext, *actor.MessageEnvelope)) *actor.Props {
+	return actor.PropsFromProducer(func() actor.Actor { return instance }, actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
+		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) { receive(next, ctx, envelope) }
+	}))
 }
 
 // After sends an actor a message of its own later, unless it has stopped by

@@ -1,17 +1,14 @@
 package owner
 
 import (
-	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// ErrStopped is the cause of every refusal once a stop has begun.
-var ErrStopped = errors.New("the name server has stopped")
-
-// StoppedReply is ErrStopped as a reply.
-func StoppedReply() *messages.Error { return messages.ErrFailed.With(ErrStopped.Error()) }
+// StoppedReply is the refusal once a stop has begun.
+func StoppedReply() *messages.Error { return messages.ErrFailed.With(messages.ErrStopped.Error()) }
 
 // Unhandled refuses a request that is declared, but that its owner has no rule for.
 func Unhandled(request messages.Request) *messages.Error {
@@ -20,6 +17,9 @@ func Unhandled(request messages.Request) *messages.Error {
 
 // NotARequest refuses a message that is not declared.
 func NotARequest(message any) *messages.Error {
+	if value := reflect.ValueOf(message); value.Kind() == reflect.Pointer && value.IsNil() {
+		return messages.ErrUnsupported.With(fmt.Sprintf("a nil %T is not a request", message))
+	}
 	return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request; send a pointer to one of the requests in package messages", message))
 }
 

@@ -12,7 +12,8 @@ import (
 // goroutine only while it has work. The zero value is ready to use.
 type Replies struct {
 	withOwner atomic.Int64 // Calls that the owner has yet to deal with.
-	waiting   atomic.Int64
+	waiting   atomic.Int64 // Replies in the mailbox.
+	unsent    atomic.Int64 // Both, and those on their way between the two.
 	open      sync.Once
 	mailbox   actor.Mailbox // With no actor behind it, so nothing needs stopping.
 }
@@ -38,6 +39,7 @@ type replier struct{}
 
 func (replier) InvokeUserMessage(message any) {
 	p, _ := message.(*pendingReply) // Nothing else is posted.
+	defer p.call.finish()
 	defer p.call.Replies.waiting.Add(-1)
 	reply := PanicReply()
 	p.call.contain(func() { reply = p.work() })

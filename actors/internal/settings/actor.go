@@ -20,12 +20,14 @@ type settingsActor struct {
 	settings   owner.Writer[messages.Settings]
 	file       string   // Empty if there is none.
 	overridden []string // The keys that something stronger than the file sets at a start.
+	changed    func()
 	log        *zap.Logger
 }
 
-// Add adds the SettingsActor to a family.
-func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string, overridden []string) {
-	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, family.Log}, func(request messages.Request) owner.Work {
+// Add adds the SettingsActor to a family. It calls changed, which must not block,
+// after each update.
+func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string, overridden []string, changed func()) {
+	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, changed, family.Log}, func(request messages.Request) owner.Work {
 		current := settings.Load()
 		return func() messages.Reply {
 			if _, ok := request.(*messages.GetSettings); ok {
@@ -66,6 +68,7 @@ func (a *settingsActor) update(c *owner.Call, changes map[string]string) message
 		return messages.ErrFailed.With(fmt.Sprintf("nothing was changed, because %s cannot be rewritten: %v", a.file, err))
 	}
 	a.settings.Publish(updated)
+	a.changed()
 	defer c.Answer(reply) // It has happened, even if logging panics.
 	changed := zap.Strings("changes", strings.Fields(string(properties.Format(normalized))))
 	a.log.Info("update settings", changed, c.CallerField())

@@ -4,11 +4,11 @@ package watch
 
 import (
 	"fmt"
-	"maps"
 	"slices"
-	"unique"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
@@ -16,23 +16,36 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// An actor that has acknowledged nothing after this long probably never will.
+const firstAckPatience = 10 * time.Second
+
+var subjects = []messages.Subject{messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectKV, messages.SubjectLookups}
+
+type firstAckDue struct {
+	owner.Internal
+	watch uint64
+}
+
 // watchActor keeps the last state that it was told of, and starts new
 // subscribers from that, so the events that follow have no gap.
 type watchActor struct {
 	face   *Watches
 	routes owner.Reader[routing.View]
 	config owner.Reader[kv.View]
+	log    *zap.Logger
 
-	knownRoutes *routing.View
-	knownKV     *kv.View
-	watches     map[uint64]*subscription
+	knownRoutes     *routing.View
+	knownKV         *kv.View
+	lookupsRevision uint64
+	watches         subscriptions
 }
 
 // Add adds the WatchActor to a family.
 func Add(family *owner.Family, routes owner.Reader[routing.View], config owner.Reader[kv.View]) *Watches {
 	w := &Watches{}
 	w.ref = family.Add(string(messages.OwnerWatches), &watchActor{
-		face: w, routes: routes, config: config, knownRoutes: routes.Load(), knownKV: config.Load(), watches: map[uint64]*subscription{},
+		face: w, routes: routes, config: config, log: family.Log,
+		knownRoutes: routes.Load(), knownKV: config.Load(), watches: newSubscriptions(&w.count),
 	}, nil)
 	return w
 }
@@ -40,16 +53,13 @@ func Add(family *owner.Family, routes owner.Reader[routing.View], config owner.R
 func (a *watchActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *owner.Call:
-		a.handle(message)
-	case messages.Request: // A subscriber may send any to an event's sender.
-		if ack, isAck := message.(*messages.Ack); isAck && ack != nil {
-			a.acknowledge(ack)
-		} else {
-			ctx.Forward(ctx.Parent())
-		}
+		a.handle(ctx, message)
+	case *messages.Ack:
+		a.acknowledge(message)
+	case *firstAckDue:
+		a.warnIfSilent(a.watches.byID[message.watch])
 	case *sessionEnded:
-		maps.DeleteFunc(a.watches, func(_ uint64, s *subscription) bool { return s.channel == message.channel })
-		a.face.count.Store(int64(len(a.watches)))
+		a.watches.removeOf(message.channel)
 	case *routesChanged:
 		a.routesChanged(message)
 		a.face.backlog.Add(-1)
@@ -58,18 +68,23 @@ func (a *watchActor) Receive(ctx actor.Context) {
 		a.face.backlog.Add(-1)
 	case *overflowed:
 		a.face.dropping.Store(false)
-		a.skipToRoutes(a.routes.Load())
-		a.skipToKV(a.config.Load())
+		a.catchUp()
+	case *statesDue:
+		a.sendStates(message.subject)
+	case *actor.Stopping:
+		for _, s := range a.watches.byID {
+			a.watches.remove(s)
+			s.deliver(owner.StoppedReply())
+		}
 	}
 }
 
-func (a *watchActor) handle(c *owner.Call) {
+func (a *watchActor) handle(ctx actor.Context, c *owner.Call) {
 	switch r := c.Request.(type) {
 	case *messages.Watch:
-		a.subscribe(c, r)
+		a.subscribe(ctx, c, r)
 	case *messages.Unwatch:
-		delete(a.watches, r.Watch)
-		a.face.count.Store(int64(len(a.watches)))
+		a.watches.remove(a.watches.byID[r.Watch])
 		c.Answer(&messages.Done{})
 	case *messages.Ack:
 		a.acknowledge(r)
@@ -79,27 +94,50 @@ func (a *watchActor) handle(c *owner.Call) {
 	}
 }
 
-func (a *watchActor) subscribe(c *owner.Call, r *messages.Watch) {
+func (a *watchActor) subscribe(ctx actor.Context, c *owner.Call, r *messages.Watch) {
 	if c.Channel == 0 {
 		c.Answer(messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request, or use the Watch method"))
 		return
 	}
-	if r.Subject != messages.SubjectBrokers && r.Subject != messages.SubjectTopics && r.Subject != messages.SubjectKV {
-		c.Answer(messages.ErrFailed.With(fmt.Sprintf("cannot watch %q: the subjects are brokers, topics and kv", r.Subject)))
+	if !slices.Contains(subjects, r.Subject) {
+		c.Answer(messages.ErrFailed.With(fmt.Sprintf("cannot watch %.80q: the subjects are brokers, topics, kv and lookups", r.Subject)))
 		return
 	}
 	s := newSubscription(c, r)
 	state := a.state(s)
-	a.watches[s.id] = s
-	a.face.count.Store(int64(len(a.watches)))
+	a.watches.add(s, c.FromActor)
+	if c.FromActor { // The transports acknowledge for their peers.
+		owner.After(ctx, firstAckPatience, &firstAckDue{watch: s.id})
+	}
 	s.deliver = c.Answer // The first event is the reply.
 	s.send(state)
 	s.deliver = c.Respond
 }
 
 func (a *watchActor) acknowledge(ack *messages.Ack) {
-	if s := a.watches[ack.Watch]; s != nil && s.acknowledge(ack.Revision) {
-		s.restart(a.state(s))
+	if s := a.watches.byID[ack.Watch]; s != nil {
+		if s.acknowledge(ack.Revision); s.isDueAState() {
+			s.restart(a.state(s))
+		}
+	}
+}
+
+func (a *watchActor) warnIfSilent(s *subscription) {
+	if s != nil && !s.hasAcked {
+		a.log.Warn("a subscriber has not acknowledged any event, so its watch will stall; answer each with its Ack",
+			zap.String("subscriber", s.caller), zap.String("subject", string(s.subject)), zap.Duration("after", firstAckPatience))
+	}
+}
+
+// sendStates leaves a subscriber with events in flight until it has acknowledged
+// them, since one Ack would stand for both them and a state of their revision.
+func (a *watchActor) sendStates(of messages.Subject) {
+	a.lookupsRevision++
+	states := newsByInterest{}
+	for _, s := range a.watches.byID {
+		if s.lagging = s.lagging || of == "" || s.subject == of; s.isDueAState() {
+			s.restart(states.of(s, a.state))
+		}
 	}
 }
 
@@ -109,80 +147,8 @@ func (a *watchActor) state(s *subscription) *news {
 		return newsOfTopics(messages.EventState, &routing.View{}, a.knownRoutes, s.topics)
 	case messages.SubjectKV:
 		return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.knownKV.Revision(), Values: a.knownKV.Copy(s.namespace)})
+	case messages.SubjectLookups:
+		return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.lookupsRevision})
 	}
 	return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.knownRoutes.Revision(), Brokers: a.knownRoutes.Brokers()})
-}
-
-func (a *watchActor) routesChanged(change *routesChanged) {
-	old, now := a.knownRoutes, change.View
-	if now.Revision() != old.Revision()+1 {
-		a.skipToRoutes(now)
-		return
-	}
-	var ofBrokers *news
-	ofTopics := map[unique.Handle[string]]*news{}
-	for _, s := range a.watches {
-		switch {
-		case s.lagging:
-		case s.subject == messages.SubjectBrokers:
-			if ofBrokers == nil {
-				ofBrokers = newsOf(&messages.Event{
-					Kind: messages.EventChange, Revision: now.Revision(), Brokers: now.BrokersSince(old), Departed: change.Departed,
-				})
-			}
-			s.offer(ofBrokers)
-		case s.subject == messages.SubjectTopics:
-			if ofTopics[s.topicsKey] == nil {
-				ofTopics[s.topicsKey] = newsOfTopics(messages.EventChange, old, now, s.topics)
-			}
-			s.offer(ofTopics[s.topicsKey])
-		}
-	}
-	a.knownRoutes = now
-}
-
-func (a *watchActor) kvChanged(change *kvChanged) {
-	if change.Writes[0].Revision != a.knownKV.Revision()+1 {
-		a.skipToKV(change.View)
-		return
-	}
-	for _, c := range change.Writes {
-		event := messages.Event{Kind: messages.EventChange, Revision: c.Revision}
-		if c.Deleted {
-			event.RemovedKeys = []string{c.Key}
-		} else {
-			event.Values = map[string]string{c.Key: c.Value}
-		}
-		n := newsOf(&event)
-		for _, s := range a.watches {
-			if s.subject == messages.SubjectKV && s.namespace == c.Namespace {
-				s.offer(n)
-			}
-		}
-	}
-	a.knownKV = change.View
-}
-
-// skipToRoutes and skipToKV follow changes that were missed, after an overflow
-// or a panic here. A state that is not newer is a late announcement.
-func (a *watchActor) skipToRoutes(view *routing.View) {
-	if view.Revision() > a.knownRoutes.Revision() {
-		a.lag(view.Revision(), messages.SubjectBrokers, messages.SubjectTopics)
-		a.knownRoutes = view
-	}
-}
-
-func (a *watchActor) skipToKV(view *kv.View) {
-	if view.Revision() > a.knownKV.Revision() {
-		a.lag(view.Revision(), messages.SubjectKV)
-		a.knownKV = view
-	}
-}
-
-func (a *watchActor) lag(revision uint64, subjects ...messages.Subject) {
-	for _, s := range a.watches {
-		if slices.Contains(subjects, s.subject) {
-			s.lag(revision)
-		}
-	}
 }

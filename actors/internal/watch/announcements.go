@@ -25,6 +25,12 @@ type (
 	// overflowed says that announcements are being dropped.
 	overflowed struct{ owner.Internal }
 
+	// statesDue asks for fresh states: of one subject, or else of all.
+	statesDue struct {
+		owner.Internal
+		subject messages.Subject
+	}
+
 	sessionEnded struct {
 		owner.Internal
 		channel routing.Channel
@@ -47,6 +53,12 @@ func (w *Watches) Acknowledge(ack *messages.Ack) { w.ref.Send(ack) }
 
 // EndSession ends the watches that were started through a session.
 func (w *Watches) EndSession(id routing.Channel) { w.ref.Send(&sessionEnded{channel: id}) }
+
+// SendStates gives every subscriber the current state again.
+func (w *Watches) SendStates() { w.ref.Send(&statesDue{}) }
+
+// SettingsChanged follows an update, which may change the answer to any lookup.
+func (w *Watches) SettingsChanged() { w.ref.Send(&statesDue{subject: messages.SubjectLookups}) }
 
 // RoutesChanged is a [route.Listener].
 func (w *Watches) RoutesChanged(change route.Change) { w.announce(&routesChanged{Change: change}) }

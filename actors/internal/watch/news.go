@@ -20,7 +20,7 @@ type news struct {
 func newsOf(e *messages.Event) *news {
 	n := &news{event: e}
 	if e.Kind == messages.EventChange {
-		n.bytes = itemBytes * (len(e.Brokers) + len(e.Departed) + len(e.RemovedTopics) + len(e.Values) + len(e.RemovedKeys))
+		n.bytes = itemBytes * (len(e.Brokers) + len(e.Departed) + len(e.RemovedTopics) + len(e.Values) + len(e.RemovedKeys) + len(e.StaleTopics))
 		for _, value := range e.Values {
 			n.bytes += len(value)
 		}
@@ -52,4 +52,14 @@ func (n *news) copyFor(isLazy bool) (*messages.Event, messages.Reply) {
 	}
 	event := *n.event
 	return &event, &event
+}
+
+// newsByInterest builds one step's news once for all who share it.
+type newsByInterest map[interest]*news
+
+func (all newsByInterest) of(s *subscription, build func(*subscription) *news) *news {
+	if all[s.interest] == nil {
+		all[s.interest] = build(s)
+	}
+	return all[s.interest]
 }

@@ -15,20 +15,27 @@ import (
 // One group that joins can change every route.
 const windowBytes = 16 << 20
 
+// interest is what a watch follows. Equal interests get equal events.
+type interest struct {
+	subject   messages.Subject
+	topicsKey unique.Handle[string]
+	namespace string
+}
+
 // subscription is one watch's flow control.
 type subscription struct {
-	id        uint64
-	channel   routing.Channel
-	subject   messages.Subject
-	topics    []string              // Sorted; empty means all.
-	topicsKey unique.Handle[string] // Equal for equal topics.
-	namespace string
-	isLazy    bool
-	deliver   func(messages.Reply)
+	interest
+	id      uint64
+	channel routing.Channel
+	caller  string
+	topics  []string // Sorted; empty means all.
+	isLazy  bool
+	deliver func(messages.Reply)
 
 	revision       uint64 // Of the last event sent.
 	unacknowledged []sent // Oldest first.
-	lagging        bool   // It was told so, and gets nothing until it acknowledges that.
+	lagging        bool   // It gets nothing until it has acknowledged everything, and then a state.
+	hasAcked       bool
 }
 
 type sent struct {
@@ -38,11 +45,13 @@ type sent struct {
 
 func newSubscription(c *owner.Call, r *messages.Watch) *subscription {
 	// Whoever knows an id can end the watch, so ids cannot be guessed.
-	s := &subscription{id: rand.Uint64(), channel: c.Channel, subject: r.Subject, isLazy: c.LazyRoutes}
-	if r.Subject == messages.SubjectKV {
+	s := &subscription{id: rand.Uint64(), channel: c.Channel, caller: c.Caller, isLazy: c.LazyRoutes}
+	switch s.subject = r.Subject; r.Subject {
+	case messages.SubjectKV:
 		s.namespace = r.Namespace
+	case messages.SubjectTopics, messages.SubjectLookups:
+		s.topics = slices.Compact(slices.Sorted(slices.Values(r.Topics)))
 	}
-	s.topics = slices.Compact(slices.Sorted(slices.Values(r.Topics)))
 	s.topicsKey = unique.Make(fmt.Sprintf("%q", s.topics))
 	return s
 }
@@ -81,10 +90,17 @@ func (s *subscription) lag(revision uint64) {
 	}
 }
 
-// acknowledge reports whether s has caught up after lagging.
-func (s *subscription) acknowledge(revision uint64) bool {
+func (s *subscription) acknowledge(revision uint64) {
+	s.hasAcked = true
 	s.unacknowledged = slices.DeleteFunc(s.unacknowledged, func(event sent) bool { return event.revision <= revision })
-	return s.lagging && len(s.unacknowledged) == 0
+}
+
+func (s *subscription) isDueAState() bool { return s.lagging && len(s.unacknowledged) == 0 }
+
+// follows reports whether a topic concerns s.
+func (s *subscription) follows(topic string) bool {
+	_, listed := slices.BinarySearch(s.topics, topic)
+	return listed || len(s.topics) == 0
 }
 
 func (s *subscription) restart(state *news) {

@@ -3,7 +3,6 @@ package transport
 import (
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
@@ -120,8 +119,6 @@ func (b *Batch) Settle() {
 		select {
 		case reply := <-b.pending[0].reply:
 			b.Reply(b.pending[0].ticket, reply, b.pending[0].encode)
-		case <-c.server.backend.Done():
-			b.err = actors.ErrStopped
 		case <-c.server.closed.Done():
 			b.err = errRefused
 		}

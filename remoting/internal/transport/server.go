@@ -62,7 +62,13 @@ type Server struct {
 // until backend stops. After an error, the listener is closed.
 func Serve(listener net.Listener, table Table, backend Backend, policy *security.Policy, log *zap.Logger) (*Server, error) {
 	settings := backend.Settings()
-	if err := table.check(); err != nil {
+	err := table.check()
+	select {
+	case <-backend.Done():
+		err = messages.ErrStopped
+	default:
+	}
+	if err != nil {
 		_ = listener.Close()
 		return nil, err
 	}
@@ -96,6 +102,9 @@ func Serve(listener net.Listener, table Table, backend Backend, policy *security
 // Go runs work beside the server. Its context ends when the server begins to
 // close, and Close waits for it.
 func (s *Server) Go(work func(context.Context)) { s.goroutines.Go(func() { work(s.closing) }) }
+
+// Context returns a context that ends when the server begins to close.
+func (s *Server) Context() context.Context { return s.closing }
 
 // Addr returns the listener's address.
 func (s *Server) Addr() net.Addr { return s.listener.Addr() }

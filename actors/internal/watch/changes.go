@@ -1,0 +1,97 @@
+package watch
+
+import (
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/kv"
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func (a *watchActor) routesChanged(change *routesChanged) {
+	old, now := a.knownRoutes, change.View
+	if now.Revision() != old.Revision()+1 {
+		a.skipToRoutes(now)
+		return
+	}
+	a.lookupsRevision++
+	build := func(s *subscription) *news {
+		switch s.subject {
+		case messages.SubjectTopics:
+			return newsOfTopics(messages.EventChange, old, now, s.topics)
+		case messages.SubjectLookups:
+			return a.newsOfLookups(now.TopicsSince(old, s.topics)...)
+		}
+		return newsOf(&messages.Event{Kind: messages.EventChange, Revision: now.Revision(), Brokers: now.BrokersSince(old), Departed: change.Departed})
+	}
+	changes := newsByInterest{}
+	for _, s := range a.watches.byID {
+		if !s.lagging && s.subject != messages.SubjectKV {
+			s.offer(changes.of(s, build))
+		}
+	}
+	a.knownRoutes = now
+}
+
+func (a *watchActor) kvChanged(change *kvChanged) {
+	if change.Writes[0].Revision != a.knownKV.Revision()+1 {
+		a.skipToKV(change.View)
+		return
+	}
+	for _, w := range change.Writes {
+		event := messages.Event{Kind: messages.EventChange, Revision: w.Revision}
+		if w.Deleted {
+			event.RemovedKeys = []string{w.Key}
+		} else {
+			event.Values = map[string]string{w.Key: w.Value}
+		}
+		a.lookupsRevision++
+		n := newsOf(&event)
+		for _, s := range a.watches.byID {
+			switch {
+			case s.subject == messages.SubjectKV && s.namespace == w.Namespace:
+				s.offer(n)
+			case s.subject == messages.SubjectLookups && w.Namespace == messages.OrderNamespace && s.follows(w.Key):
+				s.offer(a.newsOfLookups(w.Key))
+			}
+		}
+	}
+	a.knownKV = change.View
+}
+
+func (a *watchActor) newsOfLookups(stale ...string) *news {
+	return newsOf(&messages.Event{Kind: messages.EventChange, Revision: a.lookupsRevision, StaleTopics: stale})
+}
+
+func (a *watchActor) catchUp() {
+	a.skipToRoutes(a.routes.Load())
+	a.skipToKV(a.config.Load())
+}
+
+// skipToRoutes and skipToKV follow changes that were missed, after an overflow
+// or a panic here. A state that is not newer is a late announcement.
+func (a *watchActor) skipToRoutes(view *routing.View) {
+	if view.Revision() > a.knownRoutes.Revision() {
+		a.lag(view.Revision(), messages.SubjectBrokers, messages.SubjectTopics)
+		a.knownRoutes = view
+	}
+}
+
+func (a *watchActor) skipToKV(view *kv.View) {
+	if view.Revision() > a.knownKV.Revision() {
+		a.lag(view.Revision(), messages.SubjectKV)
+		a.knownKV = view
+	}
+}
+
+// lag also tells the watches of lookups, which depend on routes and KV alike.
+func (a *watchActor) lag(revision uint64, subjects ...messages.Subject) {
+	a.lookupsRevision++
+	for _, s := range a.watches.byID {
+		if slices.Contains(subjects, s.subject) {
+			s.lag(revision)
+		} else if s.subject == messages.SubjectLookups {
+			s.lag(a.lookupsRevision)
+		}
+	}
+}
