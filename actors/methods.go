@@ -3,7 +3,6 @@ package actors
 import (
 	"context"
 	"errors"
-	"iter"
 
 	"github.com/huandu/go-clone"
 
@@ -29,28 +28,30 @@ func (ns *NameServer) Query(request messages.Request) messages.Reply {
 	return ref.Read(request)
 }
 
-// Watch is [messages.Watch] for plain Go code. It yields events until the loop
-// ends, and acknowledges each when the loop's body is done with it. If ctx ends
-// or the server stops, it yields that error and ends.
-func (ns *NameServer) Watch(ctx context.Context, request *messages.Watch) iter.Seq2[*messages.Event, error] {
-	return func(yield func(*messages.Event, error) bool) {
-		session := ns.Connect(Peer{Addr: inProcess})
-		defer session.Close()
-		replies := make(chan messages.Reply, messages.WatchWindow+2) // Then EventLagged and ErrStopped.
-		session.Submit(cloned(request), func(reply messages.Reply) { replies <- reply })
-		for {
-			reply, err := ns.receive(ctx, replies)
-			event, _ := reply.(*messages.Event)
-			if !yield(event, err) || err != nil {
-				return
-			}
-			session.Submit(event.Ack(), nil)
+func (ns *NameServer) follow(ctx context.Context, f *messages.Follow) (messages.Reply, error) {
+	session := ns.Connect(Peer{Addr: inProcess})
+	defer session.Close()
+	replies := make(chan messages.Reply, messages.WatchWindow+2) // Then EventLagged and ErrStopped.
+	session.Submit(cloned(f.Watch), func(reply messages.Reply) { replies <- reply })
+	for {
+		reply, err := ns.receive(ctx, replies)
+		if err != nil {
+			return nil, err
 		}
+		event, _ := reply.(*messages.Event)
+		ack := event.Ack()
+		if !f.Yield(event) {
+			return &messages.Done{}, nil
+		}
+		session.Submit(ack, nil)
 	}
 }
 
 // ask is the [messages.API] of a NameServer.
 func (ns *NameServer) ask(ctx context.Context, request messages.Request) (messages.Reply, error) {
+	if f, ok := request.(*messages.Follow); ok && f != nil {
+		return ns.follow(ctx, f)
+	}
 	ref, declaration, refusal := ns.family.OwnerOf(request)
 	if refusal != nil {
 		return nil, refusal

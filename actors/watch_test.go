@@ -121,6 +121,41 @@ func TestSubscribersReachTheOwnersState(t *testing.T) {
 	require.Positive(t, restarts, "no history restarted the RouteActor")
 }
 
+func TestACacheThatFollowsLookupsIsNeverStale(t *testing.T) {
+	others := rapid.Custom(func(t *rapid.T) messages.Request {
+		topic, value := generate.Topic().Draw(t, "topic"), strconv.FormatBool(rapid.Bool().Draw(t, "value"))
+		return rapid.SampledFrom([]messages.Request{
+			&messages.PutKV{Namespace: messages.OrderNamespace, Key: topic, Value: value}, &messages.DeleteKV{Namespace: messages.OrderNamespace, Key: topic},
+			&messages.UpdateSettings{Changes: map[string]string{"orderMessageEnable": value}}, &messages.UpdateSettings{Changes: map[string]string{"supportActingMaster": value}},
+		}).Draw(t, "request")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		rapid.SyncTest(t, func(t *rapid.T) {
+			t.Cleanup(outlastDeadLetters)
+			r, cache, topics := start(t, setup{}), map[string]string{}, []string{"t", "u", "v", "w"}
+			lookUp := func(topic string) string {
+				return fmt.Sprint(r.Query(&messages.GetRoute{Topic: topic}), r.Query(&messages.GetRoute{Topic: topic, Zone: "east"}))
+			}
+			s := subscribe(r, &messages.Watch{Subject: messages.SubjectLookups})
+			for _, request := range rapid.SliceOfN(rapid.OneOf(generate.RouteWrite(), others), 10, 40).Draw(t, "requests") {
+				_, _ = r.Ask(t.Context(), request) // Refusals are part of the story.
+				for advance(0); len(s.events) > 0; advance(0) {
+					event := <-s.events
+					for _, topic := range topics {
+						if event.Kind == messages.EventState || slices.Contains(event.StaleTopics, topic) {
+							cache[topic] = lookUp(topic)
+						}
+					}
+					s.session.Submit(event.Ack(), nil)
+				}
+				for _, topic := range topics {
+					require.Equal(t, lookUp(topic), cache[topic])
+				}
+			}
+		})
+	})
+}
+
 func anyWrite() *rapid.Generator[messages.Request] {
 	kvWrite := rapid.Custom(func(t *rapid.T) messages.Request {
 		namespace, key := rapid.SampledFrom([]string{"n", "other"}).Draw(t, "namespace"), generate.Topic().Draw(t, "key")

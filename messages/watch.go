@@ -1,5 +1,10 @@
 package messages
 
+import (
+	"context"
+	"iter"
+)
+
 // A reader may send these, since all that they write to is the list of watches.
 var watchRequests = []Declaration{
 	write[Watch, Event](RoleRead, OwnerWatches),
@@ -48,6 +53,32 @@ type Ack struct {
 type Unwatch struct {
 	isRequest
 	Watch uint64
+}
+
+// Follow carries a call of [API.Watch] to the API's function, which passes each
+// event to Yield, and replies [*Done] once that returns false. It is not sent to
+// a server, and has no [Declaration].
+type Follow struct {
+	isRequest
+	Watch *Watch
+	Yield func(*Event) bool
+}
+
+// Watch is [Watch] for plain Go code. It yields events until the loop ends, and
+// acknowledges each when the loop's body is done with it. An error, such as that
+// of ctx, is the last thing that it yields.
+//
+// Over a network, it fails only if it cannot start or is refused. When it loses its
+// server later, it yields an [EventLagged] and tries again until it can yield an
+// [EventState]. That may come from another server, whose revisions are its own.
+func (api API) Watch(ctx context.Context, request *Watch) iter.Seq2[*Event, error] {
+	return func(yield func(*Event, error) bool) {
+		if request == nil {
+			yield(nil, ErrUnsupported.With("a nil *messages.Watch is not a request"))
+		} else if err := api.do(ctx, &Follow{Watch: request, Yield: func(e *Event) bool { return yield(e, nil) }}); err != nil {
+			yield(nil, err)
+		}
+	}
 }
 
 // EventKind says how to apply an [Event].

@@ -24,7 +24,26 @@ func newTable(backend Backend) transport.Table {
 		}
 		table[entry.Code] = handler
 	}
+	watch, _ := messages.DeclarationOf(&messages.Watch{})
+	table[protocol.CodeWatch] = transport.Handler{Role: watch.Role, Serve: serveWatch}
+	table[protocol.CodePoll] = transport.Handler{Role: watch.Role, Serve: servePoll}
 	return table
+}
+
+func serveWatch(b *transport.Batch, f *wire.Frame) {
+	if request, refusal := protocol.ReadWatch(f); refusal != nil {
+		b.Refuse(f.Ticket(), refusal)
+	} else {
+		b.Watch(f.Ticket(), request)
+	}
+}
+
+func servePoll(b *transport.Batch, f *wire.Frame) {
+	if wait, refusal := protocol.ReadPoll(f); refusal != nil {
+		b.Refuse(f.Ticket(), refusal)
+	} else {
+		b.Poll(f.Ticket(), wait)
+	}
 }
 
 // endpoint serves one request code.

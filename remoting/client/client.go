@@ -46,8 +46,12 @@ type Config struct {
 // server until that fails or is too slow, and then repeats the request on the
 // next. A server's refusal is a [*messages.Error], and is final.
 //
+// Each Watch has a connection of its own, and passes over Java's servers, which
+// have no watches.
+//
 // Name servers do not share their state. To write to all, use a Client for each.
-// A broker registered through a Client is removed when its connection closes.
+// A broker registered through a Client is removed when its connection closes;
+// [Register] keeps one registered everywhere.
 type Client struct {
 	messages.API
 	config    Config
@@ -73,11 +77,15 @@ func New(list string, config Config) (*Client, error) {
 	if config.Timeout <= 0 {
 		config.Timeout = DefaultTimeout
 	}
+	return newClient(addresses, config), nil
+}
+
+func newClient(addresses []string, config Config) *Client {
 	c := &Client{config: config, addresses: addresses, links: make(chan *link), wanted: make(chan chan *link)}
 	c.API = c.ask
 	c.closed, c.close = context.WithCancel(context.Background())
 	c.goroutines.Go(c.ownLinks)
-	return c, nil
+	return c
 }
 
 // SplitAddresses checks a list of host:port, separated by semicolons or commas,
@@ -148,13 +156,14 @@ func (c *Client) currentLink(ctx context.Context) (*link, error) {
 }
 
 func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Reply, error) {
+	if f, ok := request.(*messages.Follow); ok && f != nil {
+		return c.follow(ctx, f)
+	}
 	frame, entry, err := protocol.WriteRequest(request)
 	if err != nil {
 		return nil, err
 	}
-	if c.config.AccessKey != "" {
-		frame.Sign(c.config.AccessKey, c.config.SecretKey)
-	}
+	c.sign(frame)
 	var failures []string
 	for tries, spare := len(c.addresses), 1; tries > 0; tries-- {
 		l, err := c.currentLink(ctx)
@@ -178,4 +187,10 @@ func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Re
 		failures = append(failures, l.addr+": "+err.Error())
 	}
 	return nil, fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(failures, "; "))
+}
+
+func (c *Client) sign(frame *wire.Frame) {
+	if c.config.AccessKey != "" {
+		frame.Sign(c.config.AccessKey, c.config.SecretKey)
+	}
 }

@@ -14,7 +14,10 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-var errSlow = errors.New("timed out")
+var (
+	errSlow  = errors.New("timed out")
+	errUnfit = errors.New("the server refused a watch")
+)
 
 // link is one connection. A failure of any kind ends it, and every request on it.
 type link struct {
@@ -31,9 +34,10 @@ type link struct {
 
 // call is one request in flight.
 type call struct {
-	opaque int64
-	data   []byte
-	reply  chan *wire.Frame
+	opaque  int64
+	data    []byte
+	timeout time.Duration
+	reply   chan *wire.Frame
 	// The timer outlives a caller that gives up. Otherwise callers with short
 	// deadlines would stay on a silent server for ever.
 	timer *time.Timer
@@ -73,16 +77,21 @@ func (l *link) dial(config *tls.Config) (net.Conn, error) {
 // deservesRetry reports whether the link ended as an idle or restarted server
 // ends it, so that a new connection to the same server is worth trying.
 func (l *link) deservesRetry() bool {
-	return l.proven.Load() && !errors.Is(context.Cause(l.ctx), errSlow)
+	cause := context.Cause(l.ctx)
+	return l.proven.Load() && !errors.Is(cause, errSlow) && !errors.Is(cause, errUnfit)
 }
 
 func (l *link) exchange(ctx context.Context, frame *wire.Frame) (*wire.Frame, error) {
+	return l.exchangeWithin(ctx, frame, l.timeout)
+}
+
+func (l *link) exchangeWithin(ctx context.Context, frame *wire.Frame, timeout time.Duration) (*wire.Frame, error) {
 	frame.Opaque = l.lastOpaque.Add(1) & math.MaxInt32
 	data, err := frame.Append(nil)
 	if err != nil {
 		return nil, err
 	}
-	pending := &call{opaque: frame.Opaque, data: data, reply: make(chan *wire.Frame, 1)}
+	pending := &call{opaque: frame.Opaque, data: data, timeout: timeout, reply: make(chan *wire.Frame, 1)}
 	select {
 	case l.calls <- pending:
 	case <-l.ended:
@@ -113,7 +122,7 @@ func (l *link) match(writes chan<- net.Buffers, replies <-chan *wire.Frame) {
 		}
 		select {
 		case c := <-l.calls:
-			c.timer = time.AfterFunc(l.timeout, func() { l.fail(fmt.Errorf("%w after %v", errSlow, l.timeout)) })
+			c.timer = time.AfterFunc(c.timeout, func() { l.fail(fmt.Errorf("%w after %v", errSlow, c.timeout)) })
 			inFlight[c.opaque], queued = c, append(queued, c.data)
 		case writer <- queued:
 			queued = nil

@@ -60,6 +60,12 @@ func (a *watchActor) kvChanged(change *kvChanged) {
 }
 
 func (a *watchActor) newsOfLookups(stale ...string) *news {
+	// A cache holds a few topics, so it is quicker to ask for them again than to
+	// read the names of a whole fleet's.
+	const mostListed = 1024
+	if len(stale) > mostListed {
+		return &news{event: &messages.Event{Kind: messages.EventState, Revision: a.lookupsRevision}, bytes: itemBytes}
+	}
 	return newsOf(&messages.Event{Kind: messages.EventChange, Revision: a.lookupsRevision, StaleTopics: stale})
 }
 

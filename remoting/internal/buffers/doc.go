@@ -15,6 +15,9 @@ const (
 	HTTPPart = 8
 	// GatewayPart divides it for the gateway's requests, and again for its replies.
 	GatewayPart = 16
+	// WatchListsPart divides it for the topics that watches on RocketMQ's port list.
+	// They last, so this comes on top of the others.
+	WatchListsPart = 16
 )
 
 // LongestWait is when a wait for memory has become hopeless: a broker gives up on

@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"bytes"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -102,6 +104,27 @@ func FuzzReply(f *testing.F) {
 		if reply, err := entry.ReadReply(&wire.Frame{Body: body}); err == nil {
 			_, err := entry.ReadReply(decoded(t, entry.AppendReply(nil, wire.Ticket{Code: code}, reply)))
 			require.NoError(t, err)
+		}
+	})
+}
+
+func FuzzWatch(f *testing.F) {
+	route := &messages.SharedRoute{Topics: []string{"t"}, Route: messages.Route{Groups: []messages.Group{{Name: "a"}}, Queues: []messages.Queue{{Group: "a"}}}}
+	stream := EventStart(&messages.Event{Kind: messages.EventState})
+	for record := range EventRest(slices.Values([]*messages.SharedRoute{route, route})) {
+		stream = append(stream, record...)
+	}
+	f.Add(stream)
+	f.Add(WriteWatch(&messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"t"}}).Body)
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if watch, refusal := ReadWatch(&wire.Frame{Body: data}); refusal == nil {
+			again, _ := ReadWatch(WriteWatch(watch))
+			require.Equal(t, watch, again)
+		}
+		if event, err := ReadEvent(bytes.NewReader(data)); err == nil {
+			for _, shared := range event.Routes {
+				require.Len(t, shared.Route.Groups, len(shared.Route.Queues))
+			}
 		}
 	})
 }

@@ -42,6 +42,7 @@ type conn struct {
 	ip         netip.Addr // For the access rules; zero if it is not known.
 	turnedAway bool       // It stays only to be told why.
 	session    actors.Session
+	watch      *watch // Nil if it has none.
 
 	rules     *access.Rules // That role was derived from.
 	role      messages.Role
@@ -102,6 +103,7 @@ func (c *conn) interrupt() {
 func (c *conn) cutOff() { _ = c.socket.Close() }
 
 func (c *conn) endSession() {
+	c.endWatch()
 	switch {
 	case c.session == nil:
 	case c.server.isClosing():
@@ -134,13 +136,15 @@ func (c *conn) linger() {
 }
 
 // fill reads more bytes, for which the caller must have made room. It returns
-// without any if they are overdue.
+// without any if they are overdue, or if a poll is due its reply.
 func (c *conn) fill() error {
 	for {
 		if !c.drainUntil.IsZero() && time.Now().After(c.drainUntil) {
 			return errHangUp
 		}
-		c.armRead()
+		if c.armRead(); c.pollIsDue() { // In this order, since an event wakes us by the deadline.
+			return nil
+		}
 		n, err := c.stream.Read(c.in.Space())
 		if n > 0 {
 			c.in.Filled(n)

@@ -45,6 +45,9 @@ func (c *conn) armRead() {
 	if wait > 0 {
 		c.wakeBy(c.lastTraffic.Add(wait))
 	}
+	if c.awaitsEvent() {
+		c.wakeBy(c.watch.due)
+	}
 	if c.in.IsClaimed() {
 		if c.pace.nextLook.IsZero() {
 			c.pace.begin(time.Now(), len(c.in.Unread()), c.in.ClaimedLength())

@@ -18,6 +18,7 @@ func (c *conn) serveBatch() error {
 	b := c.beginBatch()
 	defer b.release()
 	err := b.serveFrames()
+	b.answerPoll()
 	if flushErr := b.finish(); flushErr != nil {
 		return flushErr
 	}
@@ -137,6 +138,7 @@ func (b *Batch) refuseOversize(size int) error {
 		"the request has %d bytes, more than maxFrameBytes (%d)", size-wire.LengthSize, c.server.settings.MaxFrameBytes))
 	c.refuse(refusedFrameSize, refusal)
 	c.turnedAway = true
+	c.endWatch()
 	if c.need(wire.PrefixSize) == nil && wire.CheckPrefix(c.in.Unread()) == nil {
 		if offset := wire.BodyOffset(c.in.Unread()); offset <= oversizeHeaderLimit && c.need(offset) == nil && b.decodeHeader() {
 			b.Refuse(b.frame.Ticket(), refusal)

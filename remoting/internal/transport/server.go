@@ -37,18 +37,20 @@ func Spare(maxConnections int) int { return min(4+maxConnections/16, 256) }
 
 // Server is a listener and its connections.
 type Server struct {
-	listener  net.Listener
-	backend   Backend
-	table     Table
-	settings  *messages.Settings // None of those used here is live.
-	log       *zap.Logger
-	security  *security.Policy
-	budget    *buffers.Budget
-	replies   *buffers.Share
-	turns     chan struct{} // Has an item for each request that is being served in turn.
-	inflating chan struct{} // Has an item while one has reserved memory.
-	batches   sync.Pool
-	counters  *counters
+	listener   net.Listener
+	backend    Backend
+	table      Table
+	settings   *messages.Settings // None of those used here is live.
+	log        *zap.Logger
+	security   *security.Policy
+	budget     *buffers.Budget
+	replies    *buffers.Share
+	turns      chan struct{} // Has an item for each request that is being served in turn.
+	inflating  chan struct{} // Has an item while one has reserved memory.
+	encoding   chan struct{} // Has an item while an event is being encoded.
+	watchLists *buffers.Share
+	batches    sync.Pool
+	counters   *counters
 
 	closing    context.Context
 	beginClose context.CancelFunc
@@ -76,6 +78,7 @@ func Serve(listener net.Listener, table Table, backend Backend, policy *security
 		listener: listener, backend: backend, table: table, settings: settings, log: log, security: policy,
 		budget: buffers.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table),
 		replies: buffers.NewShare(settings.MaxBufferedBytes / buffers.RepliesPart), inflating: make(chan struct{}, 1),
+		watchLists: buffers.NewShare(settings.MaxBufferedBytes / buffers.WatchListsPart), encoding: make(chan struct{}, 1),
 		turns: make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)), // One can be decoded while an actor has the other.
 	}
 	s.closing, s.beginClose = context.WithCancel(context.Background())

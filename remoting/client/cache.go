@@ -1,0 +1,228 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	iradix "github.com/hashicorp/go-immutable-radix/v2"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/resume"
+)
+
+// DefaultPollInterval is the default of [CacheConfig.PollInterval], as in
+// RocketMQ's clients.
+const DefaultPollInterval = 30 * time.Second
+
+const (
+	// So many routes are asked for at once, so that a new topic never waits long.
+	roundSize = 128
+	// A route that could not be refreshed is tried again after this.
+	refreshPause = time.Second
+)
+
+// CacheConfig configures [NewRouteCache].
+type CacheConfig struct {
+	Config
+	// Zone, if set, is that of [messages.GetRoute].
+	Zone string
+	// PollInterval is how often the routes are asked for again while the server
+	// does not push changes, as Java's does not.
+	PollInterval time.Duration
+}
+
+// RouteCache keeps the routes of the topics that it has been asked for, and is
+// safe for concurrent use. Each is a server's answer to a lookup, so acting
+// masters, zones and ordered topics all apply. It is asked for again as soon as
+// the server says that it has changed. While no server answers, the last known
+// routes stay.
+type RouteCache struct {
+	client *Client
+	config CacheConfig
+	routes atomic.Pointer[iradix.Tree[*messages.Route]] // Only own writes it.
+	misses chan *lookup
+	news   chan *messages.Event // Of messages.SubjectLookups.
+}
+
+// lookup is one topic's part in a round.
+type lookup struct {
+	topic string
+	route *messages.Route
+	err   error
+	done  chan struct{} // Nil unless a caller waits.
+}
+
+// NewRouteCache returns an empty cache for a list such as "a:9876;b:9876". It
+// connects in the background, and lasts until [RouteCache.Close].
+func NewRouteCache(list string, config CacheConfig) (*RouteCache, error) {
+	client, err := New(list, config.Config)
+	if err != nil {
+		return nil, err
+	}
+	config.PollInterval = cmp.Or(max(config.PollInterval, 0), DefaultPollInterval)
+	c := &RouteCache{client: client, config: config, misses: make(chan *lookup), news: make(chan *messages.Event)}
+	c.routes.Store(iradix.New[*messages.Route]())
+	client.goroutines.Go(c.own)
+	client.goroutines.Go(c.listen)
+	return c, nil
+}
+
+// GetRoute returns a topic's route, which callers share and must not write to. It
+// waits for a server only if the topic is not in the cache. One that does not exist
+// is [messages.ErrNoTopic], and is not cached.
+func (c *RouteCache) GetRoute(ctx context.Context, topic string) (*messages.Route, error) {
+	if c.client.closed.Err() != nil {
+		return nil, ErrClosed
+	}
+	if route, cached := c.routes.Load().Get([]byte(topic)); cached {
+		return route, nil
+	}
+	miss := &lookup{topic: topic, done: make(chan struct{})}
+	for misses := c.misses; ; misses = nil {
+		select {
+		case misses <- miss:
+		case <-miss.done:
+			return miss.route, miss.err
+		case <-c.client.closed.Done():
+			return nil, ErrClosed
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// Close closes the connection, and fails further calls with [ErrClosed].
+func (c *RouteCache) Close() { c.client.Close() }
+
+// own works in rounds, and takes news only between them. So news of a change
+// always comes after any answer from before that change has been stored.
+func (c *RouteCache) own() {
+	stale, now := map[string]bool{}, make(chan time.Time)
+	close(now)
+	var pause <-chan time.Time = now
+	for {
+		refresh := pause
+		if len(stale) == 0 {
+			refresh = nil
+		}
+		var round []*lookup
+		select {
+		case <-c.client.closed.Done():
+			return
+		case event := <-c.news:
+			c.markStale(event, stale)
+			pause = now
+		case miss := <-c.misses:
+			round = c.moreMisses(miss)
+		case <-refresh:
+			pause, round = now, takeRound(stale)
+		}
+		for _, failed := range c.run(round) {
+			stale[failed], pause = true, time.After(refreshPause)
+		}
+	}
+}
+
+func (c *RouteCache) markStale(event *messages.Event, stale map[string]bool) {
+	routes := c.routes.Load()
+	if event.Kind == messages.EventState {
+		routes.Root().Walk(func(topic []byte, _ *messages.Route) (stop bool) {
+			stale[string(topic)] = true
+			return false
+		})
+	}
+	for _, topic := range event.StaleTopics {
+		if _, cached := routes.Get([]byte(topic)); cached {
+			stale[topic] = true
+		}
+	}
+}
+
+func (c *RouteCache) moreMisses(round ...*lookup) []*lookup {
+	for len(round) < roundSize {
+		select {
+		case miss := <-c.misses:
+			round = append(round, miss)
+		default:
+			return round
+		}
+	}
+	return round
+}
+
+func takeRound(stale map[string]bool) (round []*lookup) {
+	for topic := range stale {
+		delete(stale, topic)
+		if round = append(round, &lookup{topic: topic}); len(round) == roundSize {
+			break
+		}
+	}
+	return round
+}
+
+// run stores a round's answers, and returns the cached topics that got none.
+func (c *RouteCache) run(round []*lookup) (failed []string) {
+	var asking sync.WaitGroup
+	for _, l := range round {
+		asking.Go(func() { l.route, l.err = c.client.GetZoneRoute(c.client.closed, l.topic, c.config.Zone) })
+	}
+	asking.Wait()
+	for _, l := range round {
+		routes := c.routes.Load()
+		switch {
+		case l.err == nil:
+			routes, _, _ = routes.Insert([]byte(l.topic), l.route)
+		case errors.Is(l.err, messages.ErrNoTopic) || errors.Is(l.err, messages.ErrDenied):
+			routes, _, _ = routes.Delete([]byte(l.topic))
+		case l.done == nil:
+			failed = append(failed, l.topic)
+		}
+		if c.routes.Store(routes); l.done != nil {
+			close(l.done)
+		}
+	}
+	return failed
+}
+
+// listen watches over the connection that the lookups use, since servers do not
+// share their state. Each new watch starts with a state, which makes all stale.
+func (c *RouteCache) listen() {
+	var backoff resume.Backoff
+	for ctx := c.client.closed; ctx.Err() == nil; backoff.Wait(ctx) {
+		l, err := c.client.currentLink(ctx)
+		if err != nil {
+			return
+		}
+		err = c.client.watchOn(ctx, l, &messages.Watch{Subject: messages.SubjectLookups}, c.tell)
+		if _, isRefusal := errors.AsType[*messages.Error](err); isRefusal {
+			c.poll(l, resume.IsFinal(err))
+		}
+	}
+}
+
+// poll stands in for a watch that was refused: once, or for as long as the link lasts.
+func (c *RouteCache) poll(l *link, lasts bool) {
+	for c.tell(&messages.Event{Kind: messages.EventState}) {
+		select {
+		case <-time.After(c.config.PollInterval):
+		case <-l.ctx.Done():
+			return
+		}
+		if !lasts {
+			return
+		}
+	}
+}
+
+func (c *RouteCache) tell(event *messages.Event) bool {
+	select {
+	case c.news <- event:
+		return true
+	case <-c.client.closed.Done():
+		return false
+	}
+}

@@ -1,0 +1,71 @@
+// Package resume keeps a watch going across lost connections, for both clients.
+package resume
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
+
+// Attempt watches over one connection. It returns nil once yield has returned false.
+type Attempt func(yield func(*messages.Event) bool) error
+
+// Follow carries out what [messages.API.Watch] promises.
+func Follow(ctx context.Context, f *messages.Follow, attempt Attempt) (messages.Reply, error) {
+	var hasStarted, isLagged bool
+	var last messages.Event // Without its lists.
+	var backoff Backoff
+	yield := func(e *messages.Event) bool {
+		e.Previous = last.Revision
+		last = messages.Event{Watch: e.Watch, Subject: e.Subject, Namespace: e.Namespace, Revision: e.Revision}
+		hasStarted, isLagged = true, e.Kind == messages.EventLagged
+		return f.Yield(e)
+	}
+	for {
+		err := attempt(yield)
+		switch {
+		case err == nil:
+			return &messages.Done{}, nil
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		case !hasStarted || IsFinal(err):
+			return nil, err
+		case !isLagged:
+			lagged := last
+			if lagged.Kind = messages.EventLagged; !yield(&lagged) {
+				return &messages.Done{}, nil
+			}
+		}
+		backoff.Wait(ctx)
+	}
+}
+
+// IsFinal reports whether err is a refusal that trying again would not change.
+func IsFinal(err error) bool {
+	_, isRefusal := errors.AsType[*messages.Error](err)
+	return isRefusal && !errors.Is(err, messages.ErrBusy) && !errors.Is(err, messages.ErrStopped)
+}
+
+// Backoff spaces attempts out. The zero value is ready to use.
+type Backoff struct {
+	pause time.Duration
+	ended time.Time // The last wait.
+}
+
+// Wait waits longer each time, unless the last attempt has lasted. The time is
+// random, so that a restarted server's clients do not all come back at once.
+func (b *Backoff) Wait(ctx context.Context) {
+	if b.pause = min(2*b.pause, longestPause); time.Since(b.ended) > 5*longestPause {
+		b.pause = firstPause
+	}
+	select {
+	case <-time.After(b.pause/2 + rand.N(b.pause/2)):
+	case <-ctx.Done():
+	}
+	b.ended = time.Now()
+}
