@@ -38,7 +38,8 @@ func serve(cmd *cobra.Command, s start) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = ns.Stop(context.WithoutCancel(cmd.Context())) }() // Only a context can fail it.
+	stop := func() { _ = ns.Stop(context.WithoutCancel(cmd.Context())) } // Only a context can fail it.
+	defer stop()
 
 	if isOn(settings.GatewayAddress) {
 		g, err := gateway.Listen(settings.GatewayAddress, ns, log)
@@ -46,6 +47,7 @@ func serve(cmd *cobra.Command, s start) error {
 			return err
 		}
 		defer g.Close()
+		defer stop() // First, so that the gateway can tell its subscribers.
 		log.Info("serving remote actor systems, without authentication", zap.String("address", g.Addr()))
 	}
 

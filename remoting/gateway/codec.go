@@ -34,7 +34,7 @@ var messageTypes = func() map[string]reflect.Type {
 
 func nameOf(message messages.Message) (name string, known bool) {
 	t := reflect.TypeOf(message)
-	if t == nil || t.Kind() != reflect.Pointer {
+	if t == nil || t.Kind() != reflect.Pointer || reflect.ValueOf(message).IsNil() {
 		return "", false
 	}
 	name = namePrefix + t.Elem().Name()
@@ -47,7 +47,7 @@ func nameOf(message messages.Message) (name string, known bool) {
 func Encode(message messages.Message) (*wrapperspb.BytesValue, error) {
 	name, known := nameOf(message)
 	if !known {
-		return nil, messages.ErrUnsupported.With(fmt.Sprintf("%T is not a message of package messages", message))
+		return nil, messages.ErrUnsupported.With(fmt.Sprintf("%T is nil, or is not a message of package messages", message))
 	}
 	body, err := codec.Encode(message)
 	if err != nil {

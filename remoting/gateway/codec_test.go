@@ -23,7 +23,7 @@ func TestTheWireFormIsStable(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "\x82\xa4type\xb3namesrv.v1.GetRoute\xa4body\x82\xa5Topic\xa1t\xa4Zone\xa0", string(value.GetValue()))
 
-	declared := 0
+	declared := -1 // Follow stays in its process.
 	sources, err := filepath.Glob("../../messages/*.go")
 	require.NoError(t, err)
 	for _, path := range sources {

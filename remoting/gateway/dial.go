@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/resume"
 )
 
 const (
@@ -23,9 +24,20 @@ func PID(address string) *actor.PID { return actor.NewPID(address, actorName) }
 
 // Dial returns the gateway at address as methods. The system must have started
 // protoactor's remote, on an address that the gateway can reach. A context
-// without a deadline gets one of ten seconds, since a lost message has no reply.
+// without a deadline gets one of ten seconds, since a lost message has no reply;
+// that does not apply to Watch.
 func Dial(system *actor.ActorSystem, address string) messages.API {
+	return DialPID(system, PID(address))
+}
+
+// DialPID is [Dial] for a gateway that was spawned from [Props], under any name.
+func DialPID(system *actor.ActorSystem, gateway *actor.PID) messages.API {
 	return func(ctx context.Context, request messages.Request) (messages.Reply, error) {
+		// A PID caches its process, which a restarted gateway does not keep.
+		to := func() *actor.PID { return actor.NewPID(gateway.GetAddress(), gateway.GetId()) }
+		if f, ok := request.(*messages.Follow); ok && f != nil {
+			return resume.Follow(ctx, f, func(yield func(*messages.Event) bool) error { return watch(ctx, system.Root, to(), f.Watch, yield) })
+		}
 		value, err := Encode(request)
 		if err != nil {
 			return nil, err
@@ -38,10 +50,10 @@ func Dial(system *actor.ActorSystem, address string) messages.API {
 		replies := make(replySlot, 1)
 		self, _ := system.ProcessRegistry.Add(replies, callPrefix+system.ProcessRegistry.NextId())
 		defer system.ProcessRegistry.Remove(self)
-		system.Root.RequestWithCustomSender(PID(address), value, self)
+		system.Root.RequestWithCustomSender(to(), value, self)
 		select {
 		case value := <-replies:
-			return decodeReply(address, value)
+			return decodeReply(gateway.GetAddress(), value)
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
@@ -64,7 +76,7 @@ func decodeReply(address string, value *wrapperspb.BytesValue) (messages.Reply, 
 	return nil, fmt.Errorf("the gateway answered with %T", message)
 }
 
-// replySlot is an actor.Process that keeps one reply, or nil for a dead letter.
+// replySlot is an actor.Process that keeps replies, and nil for a dead letter.
 // It stands in for a future, which takes no context and races its timeout.
 type replySlot chan *wrapperspb.BytesValue
 

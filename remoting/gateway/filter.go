@@ -103,10 +103,13 @@ func (f *inboundFilter) admit(batch *remote.MessageBatch, e *remote.MessageEnvel
 	if target.GetId() == actorName && senderIsValid && e.GetSerializerId() == protobuf {
 		switch typeName {
 		case valueTypeName:
+			f.noteDialled(e, target.GetAddress())
 			return true
 		case "actor.Terminated":
 			var terminated actor.Terminated
 			return proto.Unmarshal(e.GetMessageData(), &terminated) == nil && f.isRemote(terminated.GetWho())
+		case "actor.DeadLetterResponse": // A reply came too late for its caller.
+			return false
 		case "actor.Watch", "actor.Unwatch":
 			return false // The caller learns of our end when its connection breaks.
 		}
@@ -114,6 +117,16 @@ func (f *inboundFilter) admit(batch *remote.MessageBatch, e *remote.MessageEnvel
 	f.log.Warn("the gateway dropped a message; it takes what gateway.Encode returns, sent to gateway.PID",
 		zap.String("type", fmt.Sprintf("%.80s", typeName)), zap.String("target", fmt.Sprintf("%.80s", target.GetId())))
 	return false
+}
+
+func (f *inboundFilter) noteDialled(e *remote.MessageEnvelope, address string) {
+	if address == f.system.Address() {
+		return
+	}
+	if e.GetMessageHeader().GetHeaderData() == nil {
+		e.MessageHeader = &remote.MessageHeader{HeaderData: map[string]string{}}
+	}
+	e.MessageHeader.HeaderData[dialledHeader] = address
 }
 
 func (f *inboundFilter) isRemote(pid *actor.PID) bool {

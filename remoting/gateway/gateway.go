@@ -2,13 +2,15 @@
 // in other processes, over protoactor's remote.
 //
 // A caller sends [Encode]d requests to [PID] and gets encoded replies and events;
-// plain Go code can use [Dial]. The gateway trusts its network: it has no
+// plain Go code can use [Dial]. [Listen] opens a port for it, and [Props] puts it on
+// the host's own remote or cluster.
+//
+// The gateway trusts its network: it has no
 // authentication or encryption, and it connects to whatever address a caller
 // gives as its own. With the setting accessFile, it only reads.
 package gateway
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"net"
@@ -20,11 +22,11 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/remote"
 	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 const (
@@ -40,41 +42,47 @@ type Gateway struct {
 	close func()
 }
 
-// Listen serves ns on address, a host:port, until [Gateway.Close]. The logger
-// may be nil. As any use of protoactor's remote does, it silences gRPC's global
-// logger.
+// Listen serves ns on address, a host:port, until [Gateway.Close] or until ns
+// stops. The host may be 0.0.0.0: to each caller, the gateway goes by the address
+// that the caller dialled. The logger may be nil. As any use of protoactor's remote
+// does, it silences gRPC's global logger.
 func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, error) {
-	if log == nil {
-		log = zap.NewNop()
+	if hasStopped(ns) {
+		return nil, messages.ErrStopped
 	}
-	log = log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
-		return zapcore.NewSamplerWithOptions(core, time.Minute, 1, 0) // Callers must not flood the log.
-	}))
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(slog.DiscardHandler) // It would log callers' payloads.
 	}))
-	closing, beginClose := context.WithCancel(context.Background())
-	relay := newRelay(closing, ns, log)
+	relay := newRelay(ns, log)
+	relay.links, log = map[string]*link{}, relay.log
 	filter := &inboundFilter{system: system, requests: relay.requests, log: log, open: make(chan struct{})}
 	endpoint, err := startRemote(system, address,
 		grpc.Creds(&door{
-			TransportCredentials: insecure.NewCredentials(), closing: closing, most: int64(relay.settings.MaxGatewayConnections),
+			TransportCredentials: insecure.NewCredentials(), closing: relay.closing, most: int64(relay.settings.MaxGatewayConnections),
 			requests: relay.requests, turn: make(chan struct{}, 1), log: log,
 		}),
 		grpc.ConnectionTimeout(relay.stallTimeout()), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.StreamInterceptor(filter.intercept), grpc.UnaryInterceptor(refuseUnary),
 		grpc.MaxRecvMsgSize(relay.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
 	if err != nil {
-		beginClose()
+		relay.beginClose()
 		system.Shutdown()
 		return nil, fmt.Errorf("the gateway cannot listen on %s: %w", address, err)
 	}
 	pid, _ := system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return relay }), actorName) // The name is free.
+	system.EventStream.Subscribe(func(event any) {
+		if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
+			system.Root.Send(pid, lost)
+		}
+	})
 	close(filter.open)
 
 	// The library's graceful shutdown has data races, so its work is done here.
-	return &Gateway{addr: system.Address(), close: sync.OnceFunc(func() {
-		beginClose()
+	g := &Gateway{addr: system.Address(), close: sync.OnceFunc(func() {
+		if hasStopped(ns) {
+			relay.awaitQuiet()
+		}
+		relay.beginClose()
 		endpoint.Shutdown(false)
 		system.Root.Stop(pid)
 		<-relay.stopped
@@ -82,7 +90,52 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 			system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: remoteAddress})
 		}
 		system.Shutdown()
-	})}, nil
+	})}
+	go func() {
+		select {
+		case <-ns.Done():
+			g.Close()
+		case <-relay.closing.Done():
+		}
+	}()
+	return g, nil
+}
+
+// Props is the gateway for a host that has started protoactor's remote or cluster
+// itself, and so needs no further port:
+//
+//	pid, err := system.Root.SpawnNamed(gateway.Props(ns, log), "namesrv")
+//
+// Under that name, [PID] and [Dial] find it at the host's address; under any other,
+// use [DialPID]. A restart by the host loses nothing. Once ns has stopped, it answers
+// [messages.ErrStopped]. The port's limits and its defence against other systems are
+// then the host's business. The logger may be nil.
+func Props(ns *actors.NameServer, log *zap.Logger) *actor.Props {
+	return actor.PropsFromProducer(nil, actor.WithSpawnFunc(func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
+		relay := newRelay(ns, log)
+		return actor.DefaultSpawner(system, id, props.Clone(actor.WithProducer(func() actor.Actor { return relay })), parent)
+	}))
+}
+
+func hasStopped(ns *actors.NameServer) bool {
+	select {
+	case <-ns.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// awaitQuiet gives a stopped server's last replies the time to leave. gRPC does not
+// tell when they have, so it waits until there have been none for a while.
+func (r *relay) awaitQuiet() {
+	const look, quietLooks, mostLooks = 10 * time.Millisecond, 5, 100
+	for looks, quiet := 0, 0; looks < mostLooks && quiet < quietLooks; looks++ {
+		time.Sleep(look)
+		if quiet++; r.requests.Used()+r.replies.Used() > 0 {
+			quiet = 0
+		}
+	}
 }
 
 func startRemote(system *actor.ActorSystem, address string, options ...grpc.ServerOption) (endpoint *remote.Remote, err error) {

@@ -7,7 +7,7 @@ package gateway
 
 import (
 	"io"
-	"log/slog"
+	"iter"
 	"net"
 	"os"
 	"path/filepath"
@@ -47,7 +47,7 @@ func start(t *testing.T, configure ...func(*messages.Settings)) *rig {
 	r.Gateway, err = Listen("127.0.0.1:0", r.ns.NameServer, nil)
 	require.NoError(t, err)
 	t.Cleanup(r.Close)
-	r.system = actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	r.system = quietSystem()
 	r.remote, err = startRemote(r.system, "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { r.remote.Shutdown(false) })
@@ -208,4 +208,88 @@ func TestASilentConnectionDoesNotHoldUpClose(t *testing.T) {
 	_, err = silent.Read(make([]byte, 1)) // The handshake has begun.
 	require.NoError(t, err)
 	r.Close()
+}
+
+func TestRepliesComeFromTheAddressThatWasDialled(t *testing.T) {
+	r := start(t)
+	dialled, got := PID(strings.Replace(r.Addr(), "127.0.0.1", "localhost", 1)), make(chan any, 2)
+	caller, _ := r.system.ProcessRegistry.Add(recorder(got), "caller")
+	value, err := Encode(broker("a"))
+	require.NoError(t, err)
+	r.system.Root.Send(dialled, &actor.MessageEnvelope{Header: map[string]string{"trace": "7"}, Message: value, Sender: caller})
+	watcher := (<-got).(*actor.Watch).GetWatcher()
+	reply := (<-got).(*actor.MessageEnvelope)
+	require.True(t, dialled.Equal(watcher), watcher)
+	require.True(t, dialled.Equal(reply.Sender), reply.Sender)
+	require.Equal(t, map[string]string{"trace": "7"}, reply.Header.ToMap())
+
+	process, _ := r.system.ProcessRegistry.Get(watcher)
+	process.SendSystemMessage(watcher, &actor.Terminated{Who: caller})
+	require.Eventually(t, func() bool { return len(r.ns.View().Brokers()) == 0 }, patience, time.Millisecond)
+}
+
+// recorder is an actor.Process that shows system messages too.
+type recorder chan any
+
+func (r recorder) SendUserMessage(_ *actor.PID, message any)   { r <- message }
+func (r recorder) SendSystemMessage(_ *actor.PID, message any) { r <- message }
+func (recorder) Stop(*actor.PID)                               {}
+
+func TestAnEqualWatchReplacesTheEarlierOne(t *testing.T) {
+	r := start(t)
+	_, events := r.spawn(t, slices.Repeat([]messages.Request{&messages.Watch{Subject: messages.SubjectBrokers}}, 6)...)
+	for range 6 {
+		require.IsType(t, &messages.Event{}, <-events)
+	}
+	require.Equal(t, 1, r.ns.Stats().Watches)
+}
+
+func TestTheGatewayFollowsAStopAndAWatchOutlastsIt(t *testing.T) {
+	r, brokers := start(t), &messages.Watch{Subject: messages.SubjectBrokers}
+	_, told := r.spawn(t, brokers)
+	<-told
+	next, stop := iter.Pull2(r.api.Watch(t.Context(), brokers))
+	defer stop()
+	nextKind := func() messages.EventKind {
+		event, err, _ := next()
+		require.NoError(t, err)
+		return event.Kind
+	}
+	require.Equal(t, messages.EventState, nextKind())
+
+	require.NoError(t, r.ns.Stop(t.Context()))
+	require.ErrorIs(t, (<-told).(error), messages.ErrStopped)
+	require.Equal(t, messages.EventLagged, nextKind())
+	_, err := Listen("127.0.0.1:0", r.ns.NameServer, nil)
+	require.ErrorIs(t, err, messages.ErrStopped)
+
+	successor := namesrvtest.Start(t)
+	require.Eventually(t, func() bool {
+		g, err := Listen(r.Addr(), successor.NameServer, nil)
+		if err == nil {
+			t.Cleanup(g.Close)
+		}
+		return err == nil
+	}, patience, 10*time.Millisecond, "the gateway kept its port")
+	require.Equal(t, messages.EventState, nextKind())
+	stop()
+	require.Eventually(t, func() bool { return successor.Stats().Watches == 0 }, patience, time.Millisecond)
+}
+
+func TestPropsServeOnTheHostsOwnRemote(t *testing.T) {
+	r, host := start(t), quietSystem()
+	endpoint := remote.NewRemote(host, remote.Configure("127.0.0.1", 0))
+	endpoint.Start()
+	defer endpoint.Shutdown(false)
+	_, err := host.Root.SpawnNamed(Props(r.ns.NameServer, nil), "namesrv")
+	require.NoError(t, err)
+	api := Dial(r.system, host.Address())
+	for event, err := range api.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectKV, Namespace: "n"}) {
+		require.NoError(t, err)
+		if event.Values["k"] == "v" {
+			break
+		}
+		require.NoError(t, api.PutKV(t.Context(), "n", "k", "v"))
+	}
+	require.Eventually(t, func() bool { return r.ns.Stats().Watches == 0 }, patience, time.Millisecond)
 }

@@ -16,6 +16,7 @@ const (
 // call is a request that has been accepted.
 type call struct {
 	from    *caller
+	back    wayBack
 	request messages.Request
 	size    int
 	lane    *lane // Nil for a write, which waits only for its caller's earlier requests.
@@ -58,7 +59,7 @@ func (r *relay) advance(ctx actor.Context, c *caller) {
 			l.free--
 		}
 		c.calls[0], c.calls = nil, c.calls[1:]
-		c.Submit(next.request, replyTo(ctx, c, next))
+		c.Submit(next.request, replyTo(ctx, c, next.back, next))
 	}
 	if c.hasStopped {
 		c.Close()

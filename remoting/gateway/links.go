@@ -17,11 +17,6 @@ import (
 // protoactor queues what is sent to another system without a limit. So the relay
 // counts each reply until gRPC has taken it, and cuts off a system that takes none.
 
-// queueingCost is about what protoactor keeps with each message.
-const queueingCost = 256
-
-func costOf(value *wrapperspb.BytesValue) int { return len(value.GetValue()) + queueingCost }
-
 type (
 	// dialled brings the relay the means to cut a link off.
 	dialled struct {
@@ -64,19 +59,19 @@ func (r *relay) linkTo(ctx actor.Context, address string) *link {
 }
 
 // send takes a reply whose cost has been counted.
-func (r *relay) send(ctx actor.Context, to *actor.PID, value *wrapperspb.BytesValue) {
+func (r *relay) send(ctx actor.Context, back wayBack, value *wrapperspb.BytesValue) {
 	var l *link
-	if to != nil {
-		l = r.linkTo(ctx, to.GetAddress())
+	if back.to != nil && r.links != nil {
+		l = r.linkTo(ctx, back.to.GetAddress())
 	}
 	if l == nil {
-		r.replies.Add(-costOf(value))
-		return
-	}
-	if l.queued = append(l.queued, costOf(value)); len(l.queued) == 1 {
+		r.replies.Add(-back.costOf(value))
+	} else if l.queued = append(l.queued, back.costOf(value)); len(l.queued) == 1 {
 		l.outlet.Begin(l.inTransit, l.queued[0])
 	}
-	ctx.Send(to, value)
+	if l != nil || back.to != nil && r.links == nil {
+		back.send(ctx, value)
+	}
 }
 
 // noteDialled has the stream end with its link, even if that has ended already.

@@ -16,7 +16,9 @@ import (
 // outgoing brings a reply or an event to the relay, to keep encoding off the
 // name server's actors.
 type outgoing struct {
+	relay   *actor.PID
 	to      *caller
+	back    wayBack
 	reply   messages.Reply
 	answers *call // Nil for a notice, and for a watch's later events.
 
@@ -25,12 +27,12 @@ type outgoing struct {
 }
 
 // replyTo takes a nil call for notices.
-func replyTo(ctx actor.Context, to *caller, answers *call) func(messages.Reply) {
+func replyTo(ctx actor.Context, to *caller, back wayBack, answers *call) func(messages.Reply) {
 	root, relay := ctx.ActorSystem().Root, ctx.Self()
 	var unanswered atomic.Pointer[call]
 	unanswered.Store(answers)
 	return func(reply messages.Reply) {
-		root.Send(relay, &outgoing{to: to, reply: reply, answers: unanswered.Swap(nil)})
+		root.Send(relay, &outgoing{relay: relay, to: to, back: back, reply: reply, answers: unanswered.Swap(nil)})
 	}
 }
 
@@ -44,15 +46,15 @@ func (r *relay) needsEncoder(o *outgoing) bool {
 	return isRead && (o.answers.lane.isLong || r.replies.IsFull()) || protocol.IsLong(o.reply)
 }
 
-// encodeInTurn is the relay's child, so that heartbeats wait neither for room nor
+// encodeInTurn is an actor of its own, so that heartbeats wait neither for room nor
 // for a long reply. It reads only the relay's fields that never change.
 func (r *relay) encodeInTurn(ctx actor.Context) {
 	if o, ok := ctx.Message().(*outgoing); ok && r.replies.AwaitRoom(r.closing) == nil {
 		if event, isLazy := o.reply.(*routing.LazyEvent); isLazy {
 			o.reply, o.unwatch = buildWithin(event, r.settings.MaxFrameBytes)
 		}
-		o.value = r.encode(o.reply)
-		ctx.Send(ctx.Parent(), o)
+		o.value = r.encode(o.reply, o.back)
+		ctx.Send(o.relay, o)
 	}
 }
 
@@ -70,7 +72,7 @@ func buildWithin(event *routing.LazyEvent, limit int) (messages.Reply, *messages
 		}
 		if size > limit {
 			return messages.ErrFailed.With(fmt.Sprintf(
-				"the watch has ended: an event's routes would be larger than maxFrameBytes (%d); watch fewer topics, or over HTTP", limit,
+				"the watch has ended: an event's routes would be larger than maxFrameBytes (%d); watch fewer topics, or over HTTP or RocketMQ's port", limit,
 			)), &messages.Unwatch{Watch: event.Watch}
 		}
 	}
@@ -78,13 +80,13 @@ func buildWithin(event *routing.LazyEvent, limit int) (messages.Reply, *messages
 }
 
 // encode counts the result's cost.
-func (r *relay) encode(reply messages.Reply) *wrapperspb.BytesValue {
+func (r *relay) encode(reply messages.Reply, back wayBack) *wrapperspb.BytesValue {
 	value, err := Encode(reply)
 	if err != nil {
 		r.log.Error("the gateway cannot encode a reply", zap.Error(err))
 		value, _ = Encode(internalError()) // An error always encodes.
 	}
-	r.replies.Add(costOf(value))
+	r.replies.Add(back.costOf(value))
 	return value
 }
 
@@ -97,19 +99,24 @@ func (r *relay) passOn(ctx actor.Context, o *outgoing) {
 		ctx.Send(r.encoder, o)
 		return
 	default:
-		o.value = r.encode(o.reply)
+		o.value = r.encode(o.reply, o.back)
 	}
 	if o.unwatch != nil {
 		o.to.Submit(o.unwatch, func(messages.Reply) {})
 	}
-	r.send(ctx, o.to.pid, o.value)
+	r.send(ctx, o.back, o.value)
 	if o.answers != nil {
 		r.finish(ctx, o.answers)
 	}
 }
 
-func (r *relay) refuse(ctx actor.Context, refusal *messages.Error) {
-	r.send(ctx, ctx.Sender(), r.encode(refusal))
+// IgnoreDeadLetterLogging keeps replies out of a host's log.
+func (*outgoing) IgnoreDeadLetterLogging() {}
+
+// answer replies to the message at hand.
+func (r *relay) answer(ctx actor.Context, reply messages.Reply) {
+	back, _ := wayBackOf(ctx)
+	r.send(ctx, back, r.encode(reply, back))
 }
 
 func internalError() *messages.Error {

@@ -5,10 +5,12 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/remote"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -30,10 +32,11 @@ type relay struct {
 	log               *zap.Logger
 	requests, replies *buffers.Share
 	closing           context.Context
+	beginClose        context.CancelFunc
 	stopped           chan struct{}
 
 	callers  map[string]*caller // By PID.
-	links    map[string]*link   // By address: the systems that we may be connected to.
+	links    map[string]*link   // By address: the systems that we may be connected to. Nil on a host's remote.
 	lanes    map[laneKey]*lane
 	backlogs map[string]*backlog // By address.
 	inFlight int
@@ -66,14 +69,18 @@ type backlog struct {
 	waiting  []*catchUp
 }
 
-func newRelay(closing context.Context, ns *actors.NameServer, log *zap.Logger) *relay {
+func newRelay(ns *actors.NameServer, log *zap.Logger) *relay {
 	settings := ns.Settings()
 	share := settings.MaxBufferedBytes / buffers.GatewayPart
-	return &relay{
-		ns: ns, settings: settings, log: log, requests: buffers.NewShare(share), replies: buffers.NewShare(share),
-		closing: closing, stopped: make(chan struct{}), callers: map[string]*caller{}, links: map[string]*link{}, lanes: map[laneKey]*lane{},
-		backlogs: map[string]*backlog{},
+	r := &relay{
+		ns: ns, settings: settings, requests: buffers.NewShare(share), replies: buffers.NewShare(share),
+		stopped: make(chan struct{}), callers: map[string]*caller{}, lanes: map[laneKey]*lane{}, backlogs: map[string]*backlog{},
 	}
+	r.log = cmp.Or(log, zap.NewNop()).WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
+		return zapcore.NewSamplerWithOptions(core, time.Minute, 1, 0) // Callers must not flood the log.
+	}))
+	r.closing, r.beginClose = context.WithCancel(context.Background())
+	return r
 }
 
 func (r *relay) Receive(ctx actor.Context) {
@@ -83,21 +90,17 @@ func (r *relay) Receive(ctx actor.Context) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.log.Error("gateway panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
-			r.refuse(ctx, internalError())
+			r.answer(ctx, internalError())
 		}
 	}()
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		r.encoder = ctx.Spawn(actor.PropsFromFunc(r.encodeInTurn))
-		system, self := ctx.ActorSystem(), ctx.Self()
-		system.EventStream.Subscribe(func(event any) {
-			if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
-				system.Root.Send(self, lost)
-			}
-		})
+		if r.encoder == nil { // It is no child, so that it outlives a restart by the host.
+			r.encoder = ctx.ActorSystem().Root.Spawn(actor.PropsFromFunc(r.encodeInTurn))
+		}
 	case *wrapperspb.BytesValue:
-		if refusal := r.accept(ctx, message); refusal != nil {
-			r.refuse(ctx, refusal)
+		if reply := r.accept(ctx, message); reply != nil {
+			r.answer(ctx, reply)
 		}
 	case *outgoing:
 		r.passOn(ctx, message)
@@ -119,8 +122,12 @@ func (r *relay) Receive(ctx actor.Context) {
 			delete(r.links, message.Address)
 		}
 	case *actor.Stopped:
+		r.beginClose()
+		ctx.Stop(r.encoder)
 		for _, c := range r.callers {
-			c.Detach()
+			if c.Detach(); c.isOwner && r.links == nil {
+				ctx.Unwatch(c.pid)
+			}
 		}
 		for _, l := range r.links {
 			l.close()
@@ -128,7 +135,12 @@ func (r *relay) Receive(ctx actor.Context) {
 	}
 }
 
-func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) *messages.Error {
+// accept returns the reply to a request that does not go to the name server.
+func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) messages.Reply {
+	back, refusal := wayBackOf(ctx)
+	if refusal != nil {
+		return refusal
+	}
 	message, refusal := decode(value)
 	if refusal != nil {
 		return refusal
@@ -144,24 +156,37 @@ func (r *relay) accept(ctx actor.Context, value *wrapperspb.BytesValue) *message
 		return messages.ErrDenied.With("with an accessFile, the gateway only reads")
 	case isWatch && !isActor(ctx.Sender()):
 		return messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request")
+	case isAck && back.header[keepAliveHeader] != "":
+		return r.confirm(ctx.Sender())
 	case !isAck && r.inFlight >= maxInFlight:
 		return messages.ErrBusy.With(fmt.Sprintf("the gateway has %d requests in flight", maxInFlight))
 	}
-	c := r.callerOf(ctx)
+	c := r.callerOf(ctx, back)
 	if isAck { // It has no reply, and must not wait for room that it would make.
 		c.Submit(request, func(messages.Reply) {})
 		r.dropIfIdle(c)
 		return nil
 	}
-	r.enqueue(ctx, &call{c, request, len(value.GetValue()), r.laneOf(request, declaration)})
+	r.enqueue(ctx, &call{c, back, request, len(value.GetValue()) + back.size, r.laneOf(request, declaration)})
 	return nil
+}
+
+// confirm tells a quiet subscriber whether it still has its session. It cannot see
+// for itself that our connection to it has been lost.
+func (r *relay) confirm(subscriber *actor.PID) messages.Reply {
+	if c := r.callers[keyOf(subscriber)]; c != nil && c.isOwner {
+		return &messages.Done{}
+	}
+	return messages.ErrBusy.With("the gateway lost its connection to the subscriber, and ended the watch")
 }
 
 func (r *relay) enqueue(ctx actor.Context, accepted *call) {
 	c := accepted.from
-	if !c.isOwner && isActor(c.pid) && outlastsReply(accepted.request) && r.linkTo(ctx, c.pid.GetAddress()) != nil {
+	if !c.isOwner && isActor(c.pid) && outlastsReply(accepted.request) && (r.links == nil || r.linkTo(ctx, c.pid.GetAddress()) != nil) {
 		c.isOwner = true
-		ctx.Watch(c.pid)
+		// This is ctx.Watch, but with an address that the caller can reach.
+		process, _ := ctx.ActorSystem().ProcessRegistry.Get(c.pid)
+		process.SendSystemMessage(c.pid, &actor.Watch{Watcher: accepted.back.from})
 	}
 	r.requests.Add(accepted.size)
 	r.countInFlight(c, 1)
@@ -185,14 +210,14 @@ func (r *relay) countInFlight(c *caller, n int) {
 	}
 }
 
-func (r *relay) callerOf(ctx actor.Context) *caller {
+func (r *relay) callerOf(ctx actor.Context, back wayBack) *caller {
 	pid := ctx.Sender()
 	if c, known := r.callers[keyOf(pid)]; known {
 		return c
 	}
 	c, peer := &caller{pid: pid}, actors.Peer{Addr: keyOf(pid), AwaitsWrites: strings.HasPrefix(pid.GetId(), callPrefix), LazyRoutes: true}
-	if isActor(pid) {
-		notify := replyTo(ctx, c, nil)
+	if peer.IsActor = isActor(pid); peer.IsActor {
+		notify := replyTo(ctx, c, wayBack{to: pid, from: back.from}, nil)
 		peer.Notify = func(notice *messages.LowestIDChanged) { notify(notice) }
 	}
 	c.Session = r.ns.Connect(peer)

@@ -23,6 +23,10 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 )
 
+func quietSystem() *actor.ActorSystem {
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+}
+
 // localRelay is a relay without protoactor's remote, for the fake clock.
 type localRelay struct {
 	t      *testing.T
@@ -35,7 +39,7 @@ type localRelay struct {
 func withRelay(t *testing.T, accessFile string, test func(*localRelay), keysAndValues ...string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+		system := quietSystem()
 		settings := messages.DefaultSettings()
 		settings.AccessFile = accessFile
 		for line := range slices.Chunk(keysAndValues, 2) {
@@ -44,7 +48,8 @@ func withRelay(t *testing.T, accessFile string, test func(*localRelay), keysAndV
 		ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
 		require.NoError(t, err)
 		defer func() { require.NoError(t, ns.Stop(context.Background())) }()
-		r := &localRelay{t: t, ns: ns, system: system, relay: newRelay(t.Context(), ns, zap.NewNop())}
+		r := &localRelay{t: t, ns: ns, system: system, relay: newRelay(ns, zap.NewNop())}
+		r.relay.links = map[string]*link{}
 		r.pid, err = system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return r.relay }), actorName)
 		require.NoError(t, err)
 		test(r)
@@ -142,7 +147,7 @@ func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
 		slow := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 			if o, ok := ctx.Message().(*outgoing); ok {
 				time.Sleep(time.Second)
-				o.value = r.relay.encode(o.reply)
+				o.value = r.relay.encode(o.reply, o.back)
 				ctx.Send(r.pid, o)
 			}
 		}))
