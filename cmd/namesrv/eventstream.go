@@ -2,18 +2,76 @@ package main
 
 import (
 	"bufio"
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
-// An event is one line of JSON, which can be gigabytes, so none is held whole.
+// Over HTTP, an event is one line of JSON, which can be gigabytes, so none is held whole.
 
-var errStreamEnded = errors.New("the server ended the stream")
+var (
+	errNoStream    = errors.New("cannot watch over HTTP")
+	errStreamEnded = errors.New("the server ended the stream")
+)
+
+// usualHTTPAddress returns where the first of a valid list serves HTTP by default.
+func usualHTTPAddress(list string) string {
+	addresses, _ := client.SplitAddresses(list)
+	colon := strings.LastIndexByte(addresses[0], ':')
+	port, _ := strconv.Atoi(addresses[0][colon+1:])
+	return net.JoinHostPort(strings.Trim(addresses[0][:colon], "[]"), strconv.Itoa(port+httpPortOffset))
+}
+
+func watchOverHTTP(ctx context.Context, address string, watch *messages.Watch, out output) error {
+	query := url.Values{"subject": {string(watch.Subject)}, "topic": watch.Topics}
+	if watch.Subject == messages.SubjectKV {
+		query.Set("namespace", watch.Namespace)
+	}
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	stream, err := openStream(ctx, strings.TrimSuffix(address, "/")+"/api/v1/events?"+query.Encode())
+	if err != nil {
+		return fmt.Errorf("%w: %w", errNoStream, err)
+	}
+	defer func() { _ = stream.Close() }()
+	return readEvents(stream, func(data io.Reader) error {
+		if out.asJSON {
+			_, err := io.Copy(out.cmd.OutOrStdout(), data)
+			return err
+		}
+		return decodeInParts(data, func(part *messages.Event) error { return printEvent(out, part) })
+	})
+}
+
+func openStream(ctx context.Context, source string) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source, http.NoBody)
+	if err != nil {
+		return nil, err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode != http.StatusOK {
+		defer func() { _ = response.Body.Close() }()
+		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
+		return nil, fmt.Errorf("%s answered %s: %s", source, response.Status, bytes.TrimSpace(reason))
+	}
+	return response.Body, nil
+}
 
 // readEvents passes the data of each server-sent event to handle, until either fails.
 func readEvents(stream io.Reader, handle func(data io.Reader) error) error {

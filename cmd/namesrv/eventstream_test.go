@@ -23,7 +23,11 @@ func TestEachRouteIsReportedBeforeItsEventHasEnded(t *testing.T) {
 		require.ErrorIs(t, readEvents(iotest.OneByteReader(strings.NewReader(stream)), func(data io.Reader) error {
 			return decodeInParts(data, func(part *messages.Event) error {
 				require.Equal(t, messages.EventChange, part.Kind)
-				got += strings.Join(describeEvent(part), "|") + "|"
+				for lines := range describeEvent(part) {
+					for _, line := range lines {
+						got += line + "|"
+					}
+				}
 				return nil
 			})
 		}), errStreamEnded)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -153,6 +154,24 @@ func TestLogsAndWatchKeepPeersTextAsText(t *testing.T) {
 		watch.signal(syscall.SIGINT)
 		require.NoError(t, watch.Wait())
 	}
+}
+
+func TestWatchFollowsThePortAcrossARestart(t *testing.T) {
+	dir := t.TempDir()
+	s := startServer(t, dir, "--httpAddress", "off")
+	s.register("a", time.Hour)
+	text, asJSON := run(t, "watch", "-n", s.addr, "--tlsInsecure", "kv", "n"), run(t, "watch", "-n", s.addr, "--json", "topics")
+	var state messages.Event
+	require.NoError(t, json.Unmarshal([]byte(asJSON.await(`(.*)\n`)), &state))
+	require.Equal(t, "a", state.Routes[0].Route.Groups[0].Members[0].Addr)
+	text.await("empty")
+
+	s.signal(syscall.SIGTERM)
+	require.NoError(t, s.Wait())
+	text.await("fell behind")
+	s = startServer(t, dir, "--httpAddress", "off", "--listenPort", strings.TrimPrefix(s.addr, "127.0.0.1:"))
+	require.NoError(t, s.PutKV(t.Context(), "n", "k", "v"))
+	text.await("key k = v")
 }
 
 func TestNoAcknowledgedWriteIsLostToKill9(t *testing.T) {

@@ -27,9 +27,10 @@ type servers struct {
 
 // remoteCommand gives cmd the flags of servers, and has it call run.
 func remoteCommand(cmd *cobra.Command, run func(ctx context.Context, s *servers, args []string) error) *cobra.Command {
-	s := &servers{}
+	s, flags := &servers{}, cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVarP(&s.list, "namesrvAddr", "n", "", "name servers, as `host:port;host:port` (default $NAMESRV_ADDR, or else "+defaultServer+")")
 	s.addFlags(cmd)
-	flags := cmd.Flags()
 	flags.DurationVar(&s.config.Timeout, "timeout", client.DefaultTimeout, "how long each server gets to answer")
 	flags.StringVar(&s.config.AccessKey, "accessKey", "", "sign requests with this key (or set NAMESRV_ACCESS_KEY)")
 	flags.StringVar(&s.config.SecretKey, "secretKey", "", "the key's secret (or set NAMESRV_SECRET_KEY, which ps does not show)")
@@ -51,12 +52,6 @@ func remoteCommand(cmd *cobra.Command, run func(ctx context.Context, s *servers,
 		return run(cmd.Context(), s, args)
 	}
 	return cmd
-}
-
-func (s *servers) addFlags(cmd *cobra.Command) {
-	cmd.Flags().SortFlags = false
-	cmd.Flags().StringVarP(&s.list, "namesrvAddr", "n", "", "name servers, as `host:port;host:port` (default $NAMESRV_ADDR, or else "+defaultServer+")")
-	s.output.addFlags(cmd)
 }
 
 func (s *servers) addressList() string {

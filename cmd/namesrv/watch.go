@@ -1,18 +1,15 @@
 package main
 
 import (
-	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
-	"net"
-	"net/http"
-	"net/url"
 	"os/signal"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -24,85 +21,125 @@ import (
 )
 
 func newWatchCommand() *cobra.Command {
-	var s servers
-	var address string
-	cmd := &cobra.Command{
+	var httpAddress string
+	cmd := remoteCommand(&cobra.Command{
 		Use:       "watch [brokers | topics [TOPIC...] | kv NAMESPACE]",
-		Short:     "Print the current state and then each change, over HTTP",
+		Short:     "Print the current state and then each change",
 		ValidArgs: []string{"brokers", "topics", "kv"},
-		RunE: func(cmd *cobra.Command, args []string) error {
-			source, err := eventsURL(address, s.addressList(), args)
-			if err != nil {
-				return err
-			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
-			defer stop()
-			if err := follow(ctx, source, s.output); ctx.Err() == nil {
-				return err
-			}
+	}, func(ctx context.Context, s *servers, args []string) error {
+		request, err := parseWatch(args)
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
+		defer stop()
+		if httpAddress != "" {
+			err = watchOverHTTP(ctx, httpAddress, request, s.output)
+		} else {
+			err = watchServers(ctx, s, request)
+		}
+		if ctx.Err() != nil {
 			return nil
-		},
-	}
-	s.addFlags(cmd)
-	cmd.Flags().StringVar(&address, "httpAddress", "", "the server's HTTP `address` or URL (default: the first name server, at its port + 10000)")
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&httpAddress, "httpAddress", "", "watch over HTTP instead, at this `address` or URL, without reconnecting")
 	return cmd
 }
 
-func eventsURL(address, serverList string, args []string) (string, error) {
-	query := url.Values{"subject": {slices.Concat(args, []string{"brokers"})[0]}}
-	switch subject := query.Get("subject"); {
-	case subject == "topics":
-		query["topic"] = args[1:]
-	case subject == "kv" && len(args) == 2:
-		query.Set("namespace", args[1])
-	case subject != "brokers" || len(args) > 1:
-		return "", errors.New("watch takes brokers, topics [TOPIC...] or kv NAMESPACE")
+func parseWatch(args []string) (*messages.Watch, error) {
+	switch subject := messages.Subject(slices.Concat(args, []string{"brokers"})[0]); {
+	case subject == messages.SubjectTopics:
+		return &messages.Watch{Subject: subject, Topics: args[1:]}, nil
+	case subject == messages.SubjectKV && len(args) == 2:
+		return &messages.Watch{Subject: subject, Namespace: args[1]}, nil
+	case subject == messages.SubjectBrokers && len(args) <= 1:
+		return &messages.Watch{Subject: subject}, nil
 	}
-	if address == "" {
-		addresses, err := client.SplitAddresses(serverList)
-		if err != nil {
-			return "", err
-		}
-		colon := strings.LastIndexByte(addresses[0], ':')
-		port, _ := strconv.Atoi(addresses[0][colon+1:]) // It has been checked.
-		address = net.JoinHostPort(strings.Trim(addresses[0][:colon], "[]"), strconv.Itoa(port+httpPortOffset))
-	}
-	if !strings.Contains(address, "://") {
-		address = "http://" + address
-	}
-	return strings.TrimSuffix(address, "/") + "/api/v1/events?" + query.Encode(), nil
+	return nil, errors.New("watch takes brokers, topics [TOPIC...] or kv NAMESPACE")
 }
 
-func follow(ctx context.Context, source string, out output) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, source, http.NoBody)
+func watchServers(ctx context.Context, s *servers, request *messages.Watch) error {
+	c, err := client.New(s.addressList(), s.config)
 	if err != nil {
 		return err
 	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("%w; watch needs the server's httpAddress, which Java's server lacks", err)
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		reason, _ := io.ReadAll(io.LimitReader(response.Body, 512))
-		return fmt.Errorf("%s answered %s: %s", source, response.Status, bytes.TrimSpace(reason))
-	}
-	return readEvents(response.Body, func(data io.Reader) error {
-		if out.asJSON {
-			_, err := io.Copy(out.cmd.OutOrStdout(), data)
+	defer c.Close()
+	hasStarted := false
+	for event, err := range c.Watch(ctx, request) {
+		if err != nil && !hasStarted && s.config.TLS == nil {
+			// Earlier releases have watches only over HTTP, and their command needed no TLS or key.
+			if fallback := watchOverHTTP(ctx, usualHTTPAddress(s.addressList()), request, s.output); !errors.Is(fallback, errNoStream) {
+				return fallback
+			}
+		}
+		if err != nil {
 			return err
 		}
-		return decodeInParts(data, func(part *messages.Event) error {
-			var rows table
-			for _, line := range describeEvent(part) {
-				rows.add(time.Now().Format(time.TimeOnly), fmt.Sprint("rev ", part.Revision), fmt.Sprintf("%-6s", part.Kind), line)
-			}
-			return show(out, part, rows)
-		})
-	})
+		if hasStarted = true; s.asJSON {
+			err = printJSONLine(s.cmd.OutOrStdout(), *event)
+		} else {
+			err = printEvent(s.output, event)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func describeEvent(e *messages.Event) (lines []string) {
+// printJSONLine writes route by route, since the line can be gigabytes.
+func printJSONLine(out io.Writer, event messages.Event) error {
+	routes := event.Routes
+	event.Routes = nil
+	head, _ := json.Marshal(event) // An event always encodes.
+	next, end := append(head[:len(head)-1], `,"routes":[`...), "]}\n"
+	if len(routes) == 0 {
+		next, end = head, "\n"
+	}
+	for i := range routes {
+		route, _ := json.Marshal(&routes[i])
+		if _, err := out.Write(append(next, route...)); err != nil {
+			return err
+		}
+		if next = nil; i < len(routes)-1 {
+			next = []byte(",")
+		}
+	}
+	_, err := out.Write(append(next, end...))
+	return err
+}
+
+func printEvent(out output, e *messages.Event) error {
+	for lines := range describeEvent(e) {
+		var rows table
+		for _, line := range lines {
+			rows.add(time.Now().Format(time.TimeOnly), fmt.Sprint("rev ", e.Revision), fmt.Sprintf("%-6s", e.Kind), line)
+		}
+		if err := show(out, e, rows); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// describeEvent yields an event's lines, those of one route at a time.
+func describeEvent(e *messages.Event) iter.Seq[[]string] {
+	return func(yield func([]string) bool) {
+		lines := describeAllButRoutes(e)
+		switch {
+		case e.Kind == messages.EventLagged:
+			lines = []string{"fell behind; the current state follows once a server answers"}
+		case len(lines)+len(e.Routes) == 0:
+			lines = []string{"empty"}
+		}
+		for i := 0; yield(lines) && i < len(e.Routes); i++ {
+			lines = describeRoute(&e.Routes[i])
+		}
+	}
+}
+
+func describeAllButRoutes(e *messages.Event) (lines []string) {
 	broker := func(b messages.Broker) string {
 		return fmt.Sprintf("broker %s/%s id %d at %s", b.Cluster, b.Group, b.ID, b.Addr)
 	}
@@ -115,31 +152,27 @@ func describeEvent(e *messages.Event) (lines []string) {
 	for _, topic := range e.RemovedTopics {
 		lines = append(lines, "topic "+topic+" removed")
 	}
-	for _, shared := range e.Routes {
-		var places []string
-		for _, q := range shared.Route.Queues {
-			places = append(places, fmt.Sprintf("%s (read %d, write %d, perm %d)", q.Group, q.ReadQueues, q.WriteQueues, q.Perm))
-		}
-		for _, g := range shared.Route.Groups {
-			for _, m := range g.Members {
-				places = append(places, m.Addr)
-			}
-		}
-		for _, topic := range shared.Topics {
-			lines = append(lines, "topic "+topic+" on "+strings.Join(places, ", "))
-		}
-	}
 	for _, key := range e.RemovedKeys {
 		lines = append(lines, "key "+key+" removed")
 	}
 	for _, key := range slices.Sorted(maps.Keys(e.Values)) {
 		lines = append(lines, "key "+key+" = "+e.Values[key])
 	}
-	switch {
-	case e.Kind == messages.EventLagged:
-		return []string{"fell behind; the current state follows"}
-	case len(lines) == 0:
-		return []string{"empty"}
+	return lines
+}
+
+func describeRoute(shared *messages.SharedRoute) (lines []string) {
+	var places []string
+	for _, q := range shared.Route.Queues {
+		places = append(places, fmt.Sprintf("%s (read %d, write %d, perm %d)", q.Group, q.ReadQueues, q.WriteQueues, q.Perm))
+	}
+	for _, g := range shared.Route.Groups {
+		for _, m := range g.Members {
+			places = append(places, m.Addr)
+		}
+	}
+	for _, topic := range shared.Topics {
+		lines = append(lines, "topic "+topic+" on "+strings.Join(places, ", "))
 	}
 	return lines
 }
