@@ -102,7 +102,7 @@ func TestWatchOverThePort(t *testing.T) {
 		p.requireClosed()
 		synctest.Wait()
 		require.Zero(t, r.metric("buffered_bytes", ""))
-		require.Equal(t, 1.0, r.metric("refusals_total", "slow_reader"))
+		require.EqualValues(t, 1, r.metric("refusals_total", "slow_reader"))
 	})
 
 	onPipes(t, "a quiet watch is not taken for idle", []string{"serverChannelMaxIdleTimeSeconds=2"}, func(t *testing.T, r *rig) {

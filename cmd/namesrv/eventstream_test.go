@@ -19,19 +19,17 @@ func TestEachRouteIsReportedBeforeItsEventHasEnded(t *testing.T) {
 		head + `"routes":[` + route + `],"removedTopics":["a"]}` + "\n\n":          "topic é on |topic a removed|",
 		":\n\n" + head + `"new":1}` + "\n\n" + head + `"values":{"k":"v"}}` + "\n": "empty|key k = v|",
 	} {
-		got := ""
+		var got []string
 		require.ErrorIs(t, readEvents(iotest.OneByteReader(strings.NewReader(stream)), func(data io.Reader) error {
 			return decodeInParts(data, func(part *messages.Event) error {
 				require.Equal(t, messages.EventChange, part.Kind)
 				for lines := range describeEvent(part) {
-					for _, line := range lines {
-						got += line + "|"
-					}
+					got = append(got, lines...)
 				}
 				return nil
 			})
 		}), errStreamEnded)
-		require.Equal(t, want, got)
+		require.Equal(t, want, strings.Join(got, "|")+"|")
 	}
 	for _, malformed := range []string{"", "{", `{"revision":"x"}`, `{"routes":[1]}`, `{"routes":[`} {
 		require.ErrorContains(t, decodeInParts(strings.NewReader(malformed), nil), "malformed event", malformed)

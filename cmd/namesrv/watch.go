@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -93,20 +94,18 @@ func printJSONLine(out io.Writer, event messages.Event) error {
 	routes := event.Routes
 	event.Routes = nil
 	head, _ := json.Marshal(event) // An event always encodes.
-	next, end := append(head[:len(head)-1], `,"routes":[`...), "]}\n"
-	if len(routes) == 0 {
-		next, end = head, "\n"
-	}
+	unwritten, separator, end := bytes.NewBuffer(bytes.TrimSuffix(head, []byte("}"))), `,"routes":[`, "}\n"
 	for i := range routes {
 		route, _ := json.Marshal(&routes[i])
-		if _, err := out.Write(append(next, route...)); err != nil {
+		unwritten.WriteString(separator)
+		unwritten.Write(route)
+		if _, err := unwritten.WriteTo(out); err != nil {
 			return err
 		}
-		if next = nil; i < len(routes)-1 {
-			next = []byte(",")
-		}
+		separator, end = ",", "]}\n"
 	}
-	_, err := out.Write(append(next, end...))
+	unwritten.WriteString(end)
+	_, err := unwritten.WriteTo(out)
 	return err
 }
 
