@@ -12,15 +12,26 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-func (h *Handler) metrics(extra prometheus.Collector) http.Handler {
+// Metrics returns a collector of every namesrv_ metric, for a host's own registry.
+// It includes those of the TCP server, so do not register that one's as well. It
+// leaves out Go's, the process's and [Config.Metrics]. To register several name
+// servers, give each a label with [prometheus.WrapRegistererWith].
+func (h *Handler) Metrics() prometheus.Collector {
+	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		h.collectRoutes(out)
+		h.collectActors(out)
+		h.collectHTTP(out)
+		if h.server != nil {
+			h.server.Metrics().Collect(out)
+		} else {
+			h.collectAccessFile(out)
+		}
+	})
+}
+
+func (h *Handler) metricsPage(extra prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}),
-		h.server.Metrics(), prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-			h.collectRoutes(out)
-			h.collectActors(out)
-			h.collectHTTP(out)
-		}))
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), h.Metrics())
 	if extra != nil {
 		registry.MustRegister(extra)
 	}
@@ -103,4 +114,19 @@ func (h *Handler) collectActors(out samples) {
 func (h *Handler) collectHTTP(out samples) {
 	out.gauge("http_buffered_bytes", "Memory of HTTP's replies and streams that counts against maxBufferedBytes.", float64(h.share.Used()), nil)
 	out.counter("http_slow_readers_total", "HTTP clients that were dropped for not reading.", h.slowReaders.Load(), nil)
+}
+
+// collectAccessFile stands in for the TCP server's metrics of access. Their help and
+// labels must equal that one's, or a registry could not hold both kinds of server.
+func (h *Handler) collectAccessFile(out samples) {
+	var failing float64
+	if h.accessFile != nil && h.accessFile.Failing() {
+		failing = 1
+	}
+	out <- prometheus.MustNewConstMetric(
+		prometheus.NewDesc("namesrv_reload_failing", "1 while files cannot be reloaded, so that their old content is in force.", []string{"files"}, nil),
+		prometheus.GaugeValue, failing, "access")
+	out <- prometheus.MustNewConstMetric(
+		prometheus.NewDesc("namesrv_refusals_total", "Requests and connections that were turned down.", []string{"reason"}, nil),
+		prometheus.CounterValue, float64(h.refusals.Load()), "access")
 }

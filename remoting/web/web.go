@@ -10,8 +10,6 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
-	"net/netip"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,9 +17,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
 //go:embed console
@@ -44,8 +42,11 @@ type Config struct {
 // Handler serves one name server over HTTP.
 type Handler struct {
 	ns     *actors.NameServer
-	server *remoting.Server
+	server *remoting.Server // Nil without TCP.
 	mux    *http.ServeMux
+
+	accessFile *security.AccessFile // Nil unless there is one, and no server to apply it.
+	refusals   atomic.Uint64        // By accessFile.
 
 	share        *buffers.Share
 	stallTimeout time.Duration
@@ -64,6 +65,11 @@ type Handler struct {
 
 // New returns the handler for ns. The server is the one that serves ns over
 // TCP; its access rules apply here too.
+//
+// The server may be nil. The handler then reads the accessFile of ns itself, and
+// again when it changes. Until that file has loaded, all but /healthz is refused;
+// call [remoting.Check] first to get the reason as an error. After a later
+// failure the old rules stay in force, and namesrv_reload_failing is 1.
 func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler {
 	settings := ns.Settings()
 	h := &Handler{
@@ -72,13 +78,17 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	}
 	h.closed, h.close = context.WithCancel(context.Background())
 	h.startHistory()
+	if server == nil && settings.AccessFile != "" {
+		h.accessFile = security.LoadAccessFile(settings.AccessFile)
+		h.goroutines.Go(func() { h.accessFile.Follow(h.closed) })
+	}
 
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
 	h.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { report(w, h.readiness()) })
 	console, _ := fs.Sub(embedded, "console") // The name is valid.
 	for pattern, handler := range map[string]handlerFunc{
 		"/":                        plain(http.FileServerFS(console)),
-		"/metrics":                 plain(h.metrics(config.Metrics)),
+		"/metrics":                 plain(h.metricsPage(config.Metrics)),
 		"/api/":                    jsonHandler(unknownResource),
 		"/api/v1/clusters":         jsonHandler(h.clusters),
 		"/api/v1/brokers":          jsonHandler(h.brokers),
@@ -115,7 +125,7 @@ func ConnContext(ctx context.Context, socket net.Conn) context.Context {
 // Drain makes /readyz fail from now on, so that load balancers move away.
 func (h *Handler) Drain() { h.draining.Store(true) }
 
-// Close ends the event streams and the handler's own watch.
+// Close ends the event streams and the handler's own goroutines.
 func (h *Handler) Close() {
 	h.close()
 	h.goroutines.Wait()
@@ -131,6 +141,9 @@ func (h *Handler) readiness() error {
 	if h.draining.Load() {
 		return errors.New("shutting down")
 	}
+	if h.lacksRules() {
+		return errNoRules
+	}
 	return h.ns.Ready()
 }
 
@@ -140,35 +153,4 @@ func report(w http.ResponseWriter, problem error) {
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")
-}
-
-// restricted lets through only those who may read.
-func (h *Handler) restricted(next handlerFunc) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch {
-		case isRebound(r):
-			writeError(w, messages.ErrDenied.With("on a loopback address, the Host header must be localhost or an IP address"))
-		case !h.server.AllowRead(r.RemoteAddr):
-			writeError(w, messages.ErrDenied.With("no permission: accessFile gives neither this address nor anonymous the role read"))
-		default:
-			guarded := h.newResponse(w)
-			defer guarded.release()
-			next(guarded, r)
-		}
-	})
-}
-
-// isRebound spots a web page that has pointed its own name at 127.0.0.1, to
-// read through the operator's browser.
-func isRebound(r *http.Request) bool {
-	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	if !ok || !local.IP.IsLoopback() {
-		return false
-	}
-	host, _, err := net.SplitHostPort(r.Host)
-	if err != nil {
-		host = strings.Trim(r.Host, "[]")
-	}
-	_, err = netip.ParseAddr(host)
-	return err != nil && host != "" && !strings.HasSuffix("."+strings.ToLower(host), ".localhost")
 }

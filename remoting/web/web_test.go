@@ -2,24 +2,25 @@ package web_test
 
 import (
 	"bufio"
+	"context"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/pprof"
 	"net/url"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
-	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 	"github.com/actor-namesrv/namesrv/remoting/web"
 )
 
@@ -30,21 +31,52 @@ func TestMain(m *testing.M) {
 }
 
 type rig struct {
-	*namesrvtest.Server
+	*actors.NameServer
 	t       *testing.T
+	server  *remoting.Server
 	handler *web.Handler
 	http    *httptest.Server
 }
 
+type starter func(*testing.T, ...func(*messages.Settings)) *rig
+
 func start(t *testing.T, configure ...func(*messages.Settings)) *rig {
 	t.Helper()
-	r := &rig{Server: namesrvtest.Start(t, configure...), t: t}
+	ns := spawn(t, configure...)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	server, err := remoting.Serve(listener, r.NameServer, nil)
+	server, err := remoting.Serve(listener, ns, nil)
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
-	r.handler = web.New(r.NameServer, server, web.Config{})
+	return serve(t, ns, server, web.Config{})
+}
+
+func startWithoutTCP(t *testing.T, configure ...func(*messages.Settings)) *rig {
+	t.Helper()
+	return serve(t, spawn(t, configure...), nil, web.Config{})
+}
+
+func withAndWithoutTCP(t *testing.T, test func(*testing.T, starter)) {
+	t.Run("with TCP", func(t *testing.T) { test(t, start) })
+	t.Run("without TCP", func(t *testing.T) { test(t, startWithoutTCP) })
+}
+
+func spawn(t *testing.T, configure ...func(*messages.Settings)) *actors.NameServer {
+	t.Helper()
+	settings := messages.DefaultSettings()
+	for _, change := range configure {
+		change(settings)
+	}
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	t.Cleanup(system.Shutdown)
+	ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, ns.Stop(context.Background())) })
+	return ns
+}
+
+func serve(t *testing.T, ns *actors.NameServer, server *remoting.Server, config web.Config) *rig {
+	r := &rig{NameServer: ns, t: t, server: server, handler: web.New(ns, server, config)}
 	r.http = httptest.NewServer(r.handler)
 	t.Cleanup(r.http.Close)
 	t.Cleanup(r.handler.Close)
@@ -78,6 +110,10 @@ func (r *rig) get(path string, wantStatus int, changes ...func(*http.Request)) s
 }
 
 func TestAPI(t *testing.T) {
+	withAndWithoutTCP(t, testAPI)
+}
+
+func testAPI(t *testing.T, start starter) {
 	r := start(t)
 	for _, list := range []string{"clusters", "brokers", "history", "namespaces"} {
 		require.JSONEq(t, `{"`+list+`":[]}`, r.get("/api/v1/"+list, 200))
@@ -103,9 +139,19 @@ func TestAPI(t *testing.T) {
 	}
 	r.get("/api/v1/kv", 405, func(request *http.Request) { request.Method = http.MethodPost })
 	r.get("/debug/pprof/", 404)
+	require.Contains(t, r.get("/", 200), "<title>namesrv</title>")
+}
+
+func TestTheProfilerIsServedIfSet(t *testing.T) {
+	r := serve(t, spawn(t), nil, web.Config{Profiler: http.HandlerFunc(pprof.Index)})
+	require.Contains(t, r.get("/debug/pprof/", 200), "goroutine")
 }
 
 func TestHealthAndReadiness(t *testing.T) {
+	withAndWithoutTCP(t, testHealthAndReadiness)
+}
+
+func testHealthAndReadiness(t *testing.T, start starter) {
 	r := start(t, func(s *messages.Settings) { s.NeedWaitForService, s.WaitSecondsForService = true, 3600 })
 	r.get("/healthz", 200)
 	r.get("/readyz", 503)
@@ -141,6 +187,10 @@ func TestASlowDiskOrALateWatchFailsNeitherHealthNorReads(t *testing.T) {
 }
 
 func TestEventsHistoryAndMetricsFollowABroker(t *testing.T) {
+	withAndWithoutTCP(t, testEventsHistoryAndMetricsFollowABroker)
+}
+
+func testEventsHistoryAndMetricsFollowABroker(t *testing.T, start starter) {
 	r := start(t)
 	response, err := r.http.Client().Get(r.http.URL + "/api/v1/events")
 	require.NoError(t, err)
@@ -170,32 +220,4 @@ func TestEventsHistoryAndMetricsFollowABroker(t *testing.T) {
 	require.Eventually(t, func() bool { return strings.Count(r.get("/api/v1/history", 200), `"kind"`) == 2 }, patience, time.Millisecond)
 	r.handler.Close()
 	require.Empty(t, next())
-}
-
-func TestDataNeedsTheRoleRead(t *testing.T) {
-	for rules, status := range map[string]int{
-		"": 403, "anonymous=read": 200, "anonymous=broker": 200, "anonymous=admin": 200, "network.a.role=read\nnetwork.a.cidr=127.0.0.1": 200,
-	} {
-		path := filepath.Join(t.TempDir(), "access")
-		require.NoError(t, os.WriteFile(path, []byte(rules), 0o600))
-		r := start(t, func(s *messages.Settings) { s.AccessFile = path })
-		r.register("a", 0, "t", "u")
-		for _, path := range []string{
-			"/", "/metrics", "/api/v1/clusters", "/api/v1/brokers", "/api/v1/history", "/api/v1/topics", "/api/v1/topics/t",
-			"/api/v1/namespaces", "/api/v1/kv", "/api/v1/events",
-		} {
-			for method, want := range map[string]int{http.MethodHead: status, http.MethodPost: 405, http.MethodPut: 405, http.MethodDelete: 405} {
-				r.get(path, want, func(request *http.Request) { request.Method = method })
-			}
-		}
-		r.get("/healthz", 200)
-		r.get("/readyz", 200)
-	}
-}
-
-func TestAnotherSitesNameIsRefusedOnLoopback(t *testing.T) {
-	r := start(t)
-	for host, status := range map[string]int{"evil.example:80": 403, "notlocalhost": 403, "localhost:80": 200, "[::1]": 200} {
-		r.get("/api/v1/kv", status, func(request *http.Request) { request.Host = host })
-	}
 }

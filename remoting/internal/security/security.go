@@ -29,19 +29,14 @@ type Policy struct {
 	log         *zap.Logger
 	settings    *messages.Settings // It belongs to Follow.
 	sourceFails atomic.Bool        // A new certificate does not mend that.
-	rules       followed[access.Rules]
+	rules       *followed[access.Rules]
 	tls         followed[certs.Configs]
 	reloads     chan Source
 }
 
 // Load reads the files that the settings name, and returns all that is wrong.
 func Load(settings *messages.Settings, log *zap.Logger) (*Policy, error) {
-	p := &Policy{log: log, settings: settings, reloads: make(chan Source, 1)}
-	p.rules = followed[access.Rules]{
-		name: "the access rules", log: log,
-		paths: func() []string { return []string{settings.AccessFile} },
-		load:  func() (*access.Rules, []string, error) { return access.Load(settings.AccessFile) },
-	}
+	p := &Policy{log: log, settings: settings, rules: followRules(settings.AccessFile, log), reloads: make(chan Source, 1)}
 	p.tls = followed[certs.Configs]{
 		name: "the TLS certificates", log: log,
 		paths: func() []string { return certs.Paths(p.settings) },
@@ -54,6 +49,14 @@ func Load(settings *messages.Settings, log *zap.Logger) (*Policy, error) {
 	}
 	return p, errors.Join(
 		about(fmt.Sprintf("trustedProxies is %q", settings.TrustedProxies), badProxies), about("accessFile", badRules), about("TLS", p.tls.read()))
+}
+
+func followRules(path string, log *zap.Logger) *followed[access.Rules] {
+	return &followed[access.Rules]{
+		name: "the access rules", log: log,
+		paths: func() []string { return []string{path} },
+		load:  func() (*access.Rules, []string, error) { return access.Load(path) },
+	}
 }
 
 func about(subject string, err error) error {

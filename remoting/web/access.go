@@ -1,0 +1,64 @@
+package web
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+var (
+	errHostName = messages.ErrDenied.With("on a loopback address, the Host header must be localhost or an IP address")
+	errNoRules  = messages.ErrDenied.With("no permission: accessFile is unreadable or invalid; remoting.Check says why")
+	errNoRole   = messages.ErrDenied.With("no permission: accessFile gives neither this address nor anonymous the role read")
+)
+
+// restricted lets through only those who may read.
+func (h *Handler) restricted(next handlerFunc) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case isRebound(r):
+			writeError(w, errHostName)
+		case h.lacksRules():
+			writeError(w, errNoRules)
+		case !h.allowRead(r.RemoteAddr):
+			writeError(w, errNoRole)
+		default:
+			guarded := h.newResponse(w)
+			defer guarded.release()
+			next(guarded, r)
+		}
+	})
+}
+
+func (h *Handler) lacksRules() bool { return h.accessFile != nil && !h.accessFile.Loaded() }
+
+// allowRead counts a refusal.
+func (h *Handler) allowRead(remoteAddr string) bool {
+	if h.server != nil {
+		return h.server.AllowRead(remoteAddr)
+	}
+	addr, _ := netip.ParseAddrPort(remoteAddr) // An unknown address has no role of its own.
+	if h.accessFile != nil && h.accessFile.Rules().RoleAt(addr.Addr()) < messages.RoleRead {
+		h.refusals.Add(1)
+		return false
+	}
+	return true
+}
+
+// isRebound spots a web page that has pointed its own name at 127.0.0.1, to
+// read through the operator's browser.
+func isRebound(r *http.Request) bool {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if !ok || !local.IP.IsLoopback() {
+		return false
+	}
+	host, _, err := net.SplitHostPort(r.Host)
+	if err != nil {
+		host = strings.Trim(r.Host, "[]")
+	}
+	_, err = netip.ParseAddr(host)
+	return err != nil && host != "" && !strings.HasSuffix("."+strings.ToLower(host), ".localhost")
+}

@@ -1,0 +1,56 @@
+package web_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
+)
+
+func TestTheCollectorHasTheNameServersMetricsAndNoOthers(t *testing.T) {
+	withAndWithoutTCP(t, func(t *testing.T, start starter) {
+		r, registry := start(t), prometheus.NewPedanticRegistry()
+		require.NoError(t, registry.Register(r.handler.Metrics()))
+		r.register("a", 0, "t", "u")
+		families, err := registry.Gather()
+		require.NoError(t, err)
+		var collected, served []string
+		for _, family := range families {
+			collected = append(collected, family.GetName())
+		}
+		for _, match := range regexp.MustCompile(`# TYPE (namesrv_\w+)`).FindAllStringSubmatch(r.get("/metrics", 200), -1) {
+			served = append(served, match[1])
+		}
+		require.Contains(t, collected, "namesrv_brokers")
+		require.ElementsMatch(t, served, collected)
+	})
+}
+
+func TestServersShareARegistryUnderALabel(t *testing.T) {
+	a, b, c := start(t), start(t), startWithoutTCP(t)
+	registry := prometheus.NewPedanticRegistry()
+	for name, r := range map[string]*rig{"a": a, "b": b, "c": c} {
+		require.NoError(t, prometheus.WrapRegistererWith(prometheus.Labels{"server": name}, registry).Register(r.handler.Metrics()))
+	}
+	b.register("g", 0, "t", "u")
+	caller, err := client.New(a.server.Addr().String(), client.Config{})
+	require.NoError(t, err)
+	defer caller.Close()
+	_, err = caller.GetRoute(t.Context(), "t") // Its failure is a series that did not exist at registration.
+	require.ErrorIs(t, err, messages.ErrNoTopic)
+
+	page := httptest.NewRecorder()
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/", http.NoBody))
+	for _, want := range []string{
+		`namesrv_brokers{server="a"} 0`, `namesrv_brokers{server="b"} 1`, `namesrv_brokers{server="c"} 0`, `namesrv_connections{server="a"} 1`,
+	} {
+		require.Contains(t, page.Body.String(), want)
+	}
+}
