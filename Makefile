@@ -10,8 +10,10 @@ APIDIFF   := golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 LINT      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 BUILD     := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+# Tests with dependencies of their own are nested modules, which ./... leaves out.
+MODULES   := . remoting/interop remoting/web/browsertest
 
-.PHONY: build run demo test lint apidiff interop console check-deploy fuzz soak bench microbench install dist clean help
+.PHONY: build run demo test lint tidy apidiff interop console check-deploy fuzz soak bench microbench install dist clean help
 
 build: ## Write bin/namesrv
 	$(BUILD) -o bin/namesrv ./cmd/namesrv
@@ -31,8 +33,13 @@ lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint$(CURDIR)
 lint: ## Check formatting, go vet and golangci-lint
 	@unformatted=$$(gofmt -l actors bench cmd messages persistence remoting); \
 		test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
-	$(GO) vet -tags interop,console,deploy,soak ./...
-	$(GO) run $(LINT) run
+	set -e; for module in $(MODULES); do \
+		$(GO) -C $$module vet -tags interop,console,deploy,soak ./...; \
+		$(GO) -C $$module run $(LINT) run; \
+	done
+
+tidy: ## Run go mod tidy in every module; pass flags in ARGS
+	set -e; for module in $(MODULES); do $(GO) -C $$module mod tidy $(ARGS); done
 
 # apidiff exits with 0 whatever it finds, so its output decides.
 apidiff: ## Check that the Go API is compatible with the latest release
@@ -44,10 +51,11 @@ apidiff: ## Check that the Go API is compatible with the latest release
 
 interop: ## Test against RocketMQ's own programs (needs Java 17 and Maven)
 	sh remoting/interop/fetch.sh
-	$(GO) test -tags interop -count 1 -timeout 45m -v $(TESTFLAGS) ./remoting/interop
+	$(GO) -C remoting/interop test -tags interop -count 1 -timeout 45m -v $(TESTFLAGS) .
 
 console: ## Test the console, metrics and alerts (needs Chromium and promtool)
 	$(GO) test -tags console -count 1 -v $(TESTFLAGS) ./remoting/web
+	$(GO) -C remoting/web/browsertest test -count 1 -v $(TESTFLAGS) .
 
 check-deploy: build ## Check the files in docs/deploy (see .ci/run for the tools)
 	$(GO) test -tags deploy -count 1 -timeout 20m -v -run TestDeploy $(TESTFLAGS) ./cmd/namesrv

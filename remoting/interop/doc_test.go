@@ -1,3 +1,4 @@
 // Package interop tests the namesrv command against Apache RocketMQ's own
 // broker, clients, mqadmin and name server. Run it with `make interop`.
+// It is a module of its own, so that hosts do not inherit its dependencies.
 package interop

@@ -27,7 +27,8 @@ var binary string
 func TestMain(m *testing.M) {
 	var err error
 	if binary, err = filepath.Abs("../../.cache/interop/namesrv"); err == nil {
-		build := exec.Command("go", "build", "-o", binary, "../../cmd/namesrv")
+		build := exec.Command("go", "build", "-o", binary, "./cmd/namesrv")
+		build.Dir = "../.." // With the root module's dependencies, as it is released.
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}

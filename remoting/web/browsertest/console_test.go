@@ -1,21 +1,23 @@
-//go:build console
-
-package web_test
+// Package browsertest tests the console in Chromium. Run it with `make console`.
+// It is a module of its own, so that hosts do not inherit its dependencies.
+package browsertest
 
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"regexp"
-	"strings"
+	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
+	"github.com/actor-namesrv/namesrv/remoting/web"
 )
+
+const patience = time.Minute
 
 type page struct {
 	t   *testing.T
@@ -59,18 +61,25 @@ func (p page) count(selector string) int {
 
 func TestConsole(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)>`
-	r := start(t)
-	p := open(t, r.http.URL)
+	ns := namesrvtest.Start(t)
+	handler := web.New(ns.NameServer, nil, web.Config{})
+	t.Cleanup(handler.Close)
+	site := httptest.NewServer(handler)
+	t.Cleanup(site.Close)
+	p := open(t, site.URL)
 	p.await("clusters", "No broker has registered")
 	p.await("topics", "No topics yet")
 	p.await("namespaces", "Nothing is stored")
 
-	topics := []string{markup}
-	for i := range 99999 {
-		topics = append(topics, fmt.Sprintf("topic-%05d", i))
+	broker := &messages.RegisterBroker{
+		Cluster: "c", Group: markup, ID: 1, Addr: "127.0.0.1:1", ActingMaster: messages.ActingMasterOff, Topics: []messages.TopicConfig{{Name: markup}},
 	}
-	r.register(markup, 1, topics...)
-	require.NoError(t, r.PutKV(t.Context(), markup, markup, markup))
+	for i := range 99999 {
+		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: fmt.Sprintf("topic-%05d", i)})
+	}
+	_, err := ns.RegisterBroker(t.Context(), broker)
+	require.NoError(t, err)
+	require.NoError(t, ns.PutKV(t.Context(), markup, markup, markup))
 	for _, id := range []string{"clusters", "history", "topics", "route", "namespaces", "values"} {
 		p.await(id, markup)
 	}
@@ -86,26 +95,8 @@ func TestConsole(t *testing.T) {
 	p.do(chromedp.Click(chromedp.CSS(`#topics button[title="topic-99995"]`)))
 	p.await("route", "Route of topic-99995")
 
-	require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: markup + ":1"}))
+	require.NoError(t, ns.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: broker.Addr}))
 	p.await("history", "left: unregistered")
-	require.NoError(t, r.Stop(t.Context()))
+	require.NoError(t, ns.Stop(t.Context()))
 	p.await("status", "out of date")
-}
-
-func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
-	const alerts = "../../docs/alerts.yml"
-	metrics := start(t).get("/metrics", 200)
-	for _, args := range [][]string{{"check", "metrics"}, {"check", "rules", alerts}} {
-		promtool := exec.Command("promtool", args...)
-		promtool.Stdin = strings.NewReader(metrics)
-		output, err := promtool.CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
-	rules, err := os.ReadFile(alerts)
-	require.NoError(t, err)
-	for _, name := range regexp.MustCompile(`namesrv_\w+`).FindAllString(string(rules), -1) {
-		if name != "namesrv_log_lines_dropped_total" { // The command adds it, and tests it.
-			require.Contains(t, metrics, "\n"+name)
-		}
-	}
 }

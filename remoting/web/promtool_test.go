@@ -1,0 +1,31 @@
+//go:build console
+
+package web_test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
+	const alerts = "../../docs/alerts.yml"
+	metrics := start(t).get("/metrics", 200)
+	for _, args := range [][]string{{"check", "metrics"}, {"check", "rules", alerts}} {
+		promtool := exec.Command("promtool", args...)
+		promtool.Stdin = strings.NewReader(metrics)
+		output, err := promtool.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+	}
+	rules, err := os.ReadFile(alerts)
+	require.NoError(t, err)
+	for _, name := range regexp.MustCompile(`namesrv_\w+`).FindAllString(string(rules), -1) {
+		if name != "namesrv_log_lines_dropped_total" { // The command adds it, and tests it.
+			require.Contains(t, metrics, "\n"+name)
+		}
+	}
+}
