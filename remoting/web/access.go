@@ -4,22 +4,25 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 var (
-	errHostName = messages.ErrDenied.With("on a loopback address, the Host header must be localhost or an IP address")
-	errNoRules  = messages.ErrDenied.With("no permission: accessFile is unreadable or invalid; remoting.Check says why")
-	errNoRole   = messages.ErrDenied.With("no permission: accessFile gives neither this address nor anonymous the role read")
+	errHostName = messages.ErrDenied.With("on a loopback address, the Host header must be localhost or an IP address; " +
+		"have your proxy send one of those, or add the name to web.Config.HostNames if you embed the server")
+	errNoRules = messages.ErrDenied.With("no permission: accessFile is unreadable or invalid; remoting.Check says why")
+	errNoRole  = messages.ErrDenied.With("no permission: accessFile gives neither this address nor anonymous the role read")
 )
 
 // restricted lets through only those who may read.
 func (h *Handler) restricted(next handlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
-		case isRebound(r):
+		case h.isRebound(r):
 			writeError(w, errHostName)
 		case h.lacksRules():
 			writeError(w, errNoRules)
@@ -50,15 +53,15 @@ func (h *Handler) allowRead(remoteAddr string) bool {
 
 // isRebound spots a web page that has pointed its own name at 127.0.0.1, to
 // read through the operator's browser.
-func isRebound(r *http.Request) bool {
+func (h *Handler) isRebound(r *http.Request) bool {
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 	if !ok || !local.IP.IsLoopback() {
 		return false
 	}
-	host, _, err := net.SplitHostPort(r.Host)
-	if err != nil {
-		host = strings.Trim(r.Host, "[]")
-	}
-	_, err = netip.ParseAddr(host)
-	return err != nil && host != "" && !strings.HasSuffix("."+strings.ToLower(host), ".localhost")
+	name := hostName(r.Host)
+	_, notIP := netip.ParseAddr(name)
+	isLocal := notIP == nil || name == "" || strings.HasSuffix("."+name, ".localhost")
+	return !isLocal && !slices.ContainsFunc(h.hostNames, func(listed string) bool { return hostName(listed) == name })
 }
+
+func hostName(hostPort string) string { return strings.ToLower((&url.URL{Host: hostPort}).Hostname()) }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/web"
 )
 
 var restrictedPaths = []string{
@@ -108,5 +109,16 @@ func TestAnotherSitesNameIsRefusedOnLoopback(t *testing.T) {
 	r := start(t)
 	for host, status := range map[string]int{"evil.example:80": 403, "notlocalhost": 403, "localhost:80": 200, "[::1]": 200} {
 		r.get("/api/v1/kv", status, func(request *http.Request) { request.Host = host })
+	}
+}
+
+func TestHostNamesAreAllowedOnLoopback(t *testing.T) {
+	r := serve(t, spawn(t), nil, web.Config{HostNames: " Ops.example  admin.example:8443 "})
+	named := func(host string) func(*http.Request) { return func(request *http.Request) { request.Host = host } }
+	for _, host := range []string{"ops.example", "OPS.example:8080", "admin.example", "localhost", "127.0.0.1:80", "[::1]:80"} {
+		r.get("/", 200, named(host))
+	}
+	for _, host := range []string{"example", "sub.ops.example", "ops.example.org", "ps.example"} {
+		require.Contains(t, r.get("/", 403, named(host)), "web.Config.HostNames")
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,6 +38,11 @@ type Config struct {
 	Profiler http.Handler
 	// Metrics, if set, is served at /metrics beside the name server's own.
 	Metrics prometheus.Collector
+	// HostNames lists, with spaces between, the names that a request to a loopback
+	// address may have in its Host header, beside localhost and IP addresses: that
+	// of a proxy on the same machine, say. Other names are refused there, against
+	// DNS rebinding. Case and ports are ignored, and there are no wildcards.
+	HostNames string
 }
 
 // Handler serves one name server over HTTP.
@@ -45,6 +51,7 @@ type Handler struct {
 	server *remoting.Server // Nil without TCP.
 	mux    *http.ServeMux
 
+	hostNames  []string
 	accessFile *security.AccessFile // Nil unless there is one, and no server to apply it.
 	refusals   atomic.Uint64        // By accessFile.
 
@@ -73,7 +80,7 @@ type Handler struct {
 func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler {
 	settings := ns.Settings()
 	h := &Handler{
-		ns: ns, server: server, mux: http.NewServeMux(), encoding: make(chan struct{}, 1),
+		ns: ns, server: server, mux: http.NewServeMux(), hostNames: strings.Fields(config.HostNames), encoding: make(chan struct{}, 1),
 		share: buffers.NewShare(settings.MaxBufferedBytes / buffers.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
 	}
 	h.closed, h.close = context.WithCancel(context.Background())
