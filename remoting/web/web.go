@@ -45,7 +45,8 @@ type Config struct {
 	HostNames string
 }
 
-// Handler serves one name server over HTTP.
+// Handler serves one name server over HTTP. Its links and redirects are relative,
+// so it works under any prefix that [http.StripPrefix] removes.
 type Handler struct {
 	ns     *actors.NameServer
 	server *remoting.Server // Nil without TCP.
@@ -119,7 +120,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", contentPolicy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Cache-Control", "no-store")
-	h.mux.ServeHTTP(w, r)
+	h.mux.ServeHTTP(belowPrefix(w, r))
 }
 
 // ConnContext is for the field of that name in [http.Server]. Without it, on Linux,

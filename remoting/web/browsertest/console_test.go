@@ -5,7 +5,9 @@ package browsertest
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -17,7 +19,10 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/web"
 )
 
-const patience = time.Minute
+const (
+	patience = time.Minute
+	hostName = "console.test"
+)
 
 type page struct {
 	t   *testing.T
@@ -29,7 +34,7 @@ func open(t *testing.T, url string) page {
 	// The resolver rule keeps the browser itself from reaching beyond loopback.
 	allocator, cancel := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.NoSandbox, chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+		chromedp.Flag("host-resolver-rules", "MAP "+hostName+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	t.Cleanup(cancel)
 	ctx, cancel := chromedp.NewContext(allocator)
 	t.Cleanup(cancel)
@@ -99,4 +104,27 @@ func TestConsole(t *testing.T) {
 	p.await("history", "left: unregistered")
 	require.NoError(t, ns.Stop(t.Context()))
 	p.await("status", "out of date")
+}
+
+func TestConsoleUnderAHostsPrefixAndName(t *testing.T) {
+	ns := namesrvtest.Start(t)
+	require.NoError(t, ns.PutKV(t.Context(), "n", "colour", "blue"))
+	handler := web.New(ns.NameServer, nil, web.Config{HostNames: hostName})
+	t.Cleanup(handler.Close)
+	for path, mounted := range map[string]http.Handler{
+		"/bare":   http.StripPrefix("/bare", handler),
+		"/slash/": http.StripPrefix("/slash/", handler),
+		"/ops/ns": http.StripPrefix("/ops", http.StripPrefix("/ns", handler)),
+	} {
+		t.Run(path, func(t *testing.T) {
+			site := httptest.NewServer(mounted)
+			t.Cleanup(site.Close)
+			p := open(t, strings.Replace(site.URL, "127.0.0.1", hostName, 1)+path)
+			p.await("values", "blue")
+			p.await("status", "live")
+			loaded, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](`document.images[0].naturalWidth > 0 && document.styleSheets[0].cssRules.length > 0`))
+			require.NoError(t, err)
+			require.True(t, loaded, "the icon and the style sheet")
+		})
+	}
 }
