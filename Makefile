@@ -42,10 +42,11 @@ tidy: ## Run go mod tidy in every module; pass flags in ARGS
 	set -e; for module in $(MODULES); do $(GO) -C $$module mod tidy $(ARGS); done
 
 # apidiff exits with 0 whatever it finds, so its output decides.
+# The release's remoting/interop has only tests, and would count as a removed package.
 apidiff: ## Check that the Go API is compatible with the latest release
 	rm -rf .cache/released && mkdir -p .cache/released
 	git archive -o .cache/released/source.tar $(RELEASED)
-	cd .cache/released && tar -xf source.tar && $(GO) run $(APIDIFF) -m -w api $$($(GO) list -m)
+	cd .cache/released && tar -xf source.tar && rm -r remoting/interop && $(GO) run $(APIDIFF) -m -w api $$($(GO) list -m)
 	$(GO) run $(APIDIFF) -m -incompatible .cache/released/api $$($(GO) list -m) > .cache/released/breaks
 	@! grep . .cache/released/breaks
 
