@@ -1,20 +1,27 @@
-//go:build console
-
-package web_test
+// Package browsertest tests the console in Chromium. Run it with `make console`.
+// It is a module of its own, so that hosts do not inherit its dependencies.
+package browsertest
 
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
-	"regexp"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
+	"github.com/actor-namesrv/namesrv/remoting/web"
+)
+
+const (
+	patience = time.Minute
+	hostName = "console.test"
 )
 
 type page struct {
@@ -27,7 +34,7 @@ func open(t *testing.T, url string) page {
 	// The resolver rule keeps the browser itself from reaching beyond loopback.
 	allocator, cancel := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.NoSandbox, chromedp.WSURLReadTimeout(patience), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
+		chromedp.Flag("host-resolver-rules", "MAP "+hostName+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 	t.Cleanup(cancel)
 	ctx, cancel := chromedp.NewContext(allocator)
 	t.Cleanup(cancel)
@@ -59,18 +66,25 @@ func (p page) count(selector string) int {
 
 func TestConsole(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)>`
-	r := start(t)
-	p := open(t, r.http.URL)
+	ns := namesrvtest.Start(t)
+	handler := web.New(ns.NameServer, nil, web.Config{})
+	t.Cleanup(handler.Close)
+	site := httptest.NewServer(handler)
+	t.Cleanup(site.Close)
+	p := open(t, site.URL)
 	p.await("clusters", "No broker has registered")
 	p.await("topics", "No topics yet")
 	p.await("namespaces", "Nothing is stored")
 
-	topics := []string{markup}
-	for i := range 99999 {
-		topics = append(topics, fmt.Sprintf("topic-%05d", i))
+	broker := &messages.RegisterBroker{
+		Cluster: "c", Group: markup, ID: 1, Addr: "127.0.0.1:1", ActingMaster: messages.ActingMasterOff, Topics: []messages.TopicConfig{{Name: markup}},
 	}
-	r.register(markup, 1, topics...)
-	require.NoError(t, r.PutKV(t.Context(), markup, markup, markup))
+	for i := range 99999 {
+		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: fmt.Sprintf("topic-%05d", i)})
+	}
+	_, err := ns.RegisterBroker(t.Context(), broker)
+	require.NoError(t, err)
+	require.NoError(t, ns.PutKV(t.Context(), markup, markup, markup))
 	for _, id := range []string{"clusters", "history", "topics", "route", "namespaces", "values"} {
 		p.await(id, markup)
 	}
@@ -86,26 +100,31 @@ func TestConsole(t *testing.T) {
 	p.do(chromedp.Click(chromedp.CSS(`#topics button[title="topic-99995"]`)))
 	p.await("route", "Route of topic-99995")
 
-	require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: markup + ":1"}))
+	require.NoError(t, ns.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: broker.Addr}))
 	p.await("history", "left: unregistered")
-	require.NoError(t, r.Stop(t.Context()))
+	require.NoError(t, ns.Stop(t.Context()))
 	p.await("status", "out of date")
 }
 
-func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
-	const alerts = "../../docs/alerts.yml"
-	metrics := start(t).get("/metrics", 200)
-	for _, args := range [][]string{{"check", "metrics"}, {"check", "rules", alerts}} {
-		promtool := exec.Command("promtool", args...)
-		promtool.Stdin = strings.NewReader(metrics)
-		output, err := promtool.CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
-	rules, err := os.ReadFile(alerts)
-	require.NoError(t, err)
-	for _, name := range regexp.MustCompile(`namesrv_\w+`).FindAllString(string(rules), -1) {
-		if name != "namesrv_log_lines_dropped_total" { // The command adds it, and tests it.
-			require.Contains(t, metrics, "\n"+name)
-		}
+func TestConsoleUnderAHostsPrefixAndName(t *testing.T) {
+	ns := namesrvtest.Start(t)
+	require.NoError(t, ns.PutKV(t.Context(), "n", "colour", "blue"))
+	handler := web.New(ns.NameServer, nil, web.Config{HostNames: hostName})
+	t.Cleanup(handler.Close)
+	for path, mounted := range map[string]http.Handler{
+		"/bare":   http.StripPrefix("/bare", handler),
+		"/slash/": http.StripPrefix("/slash/", handler),
+		"/ops/ns": http.StripPrefix("/ops", http.StripPrefix("/ns", handler)),
+	} {
+		t.Run(path, func(t *testing.T) {
+			site := httptest.NewServer(mounted)
+			t.Cleanup(site.Close)
+			p := open(t, strings.Replace(site.URL, "127.0.0.1", hostName, 1)+path)
+			p.await("values", "blue")
+			p.await("status", "live")
+			loaded, err := chromedp.Run(p.ctx, chromedp.Evaluate[bool](`document.images[0].naturalWidth > 0 && document.styleSheets[0].cssRules.length > 0`))
+			require.NoError(t, err)
+			require.True(t, loaded, "the icon and the style sheet")
+		})
 	}
 }
