@@ -105,22 +105,42 @@ func demoBrokers() (brokers []*messages.RegisterBroker) {
 
 // liveOnce registers a broker for a while. Then it shuts down, freezes or crashes.
 func liveOnce(ctx context.Context, addr string, b *messages.RegisterBroker, random *rand.Rand) error {
+	heartbeats := 2 + random.IntN(25)
+	switch random.IntN(3) {
+	case 0:
+		return liveSteadily(ctx, addr, b, time.Duration(heartbeats)*demoHeartbeat)
+	case 1:
+		return liveAndFail(ctx, addr, b, heartbeats, demoTimeout)
+	default:
+		return liveAndFail(ctx, addr, b, heartbeats, 0)
+	}
+}
+
+// liveSteadily does as a real broker should.
+func liveSteadily(ctx context.Context, addr string, b *messages.RegisterBroker, length time.Duration) error {
+	registration, err := client.Register(ctx, addr, client.Config{}, b)
+	if err != nil {
+		return err
+	}
+	defer registration.Close()
+	sleep(ctx, length)
+	return nil
+}
+
+// liveAndFail ends in silence, and hangs up without unregistering. A Registration
+// would do neither.
+func liveAndFail(ctx context.Context, addr string, b *messages.RegisterBroker, heartbeats int, silence time.Duration) error {
 	c, err := client.New(addr, client.Config{})
 	if err != nil {
 		return err
 	}
 	defer c.Close()
-	for range 2 + random.IntN(20) {
+	for range heartbeats {
 		if _, err := c.RegisterBroker(ctx, b); err != nil {
 			return err
 		}
-		sleep(ctx, demoHeartbeat+time.Duration(random.IntN(2000))*time.Millisecond)
+		sleep(ctx, demoHeartbeat)
 	}
-	switch random.IntN(3) {
-	case 0:
-		return c.UnregisterBroker(ctx, &messages.UnregisterBroker{Cluster: b.Cluster, Group: b.Group, ID: b.ID, Addr: b.Addr})
-	case 1:
-		sleep(ctx, demoTimeout)
-	}
+	sleep(ctx, silence)
 	return nil
 }

@@ -117,7 +117,10 @@ type UnregisterBroker struct {
 	Addr    string
 }
 
-// Heartbeat renews a broker, if it is known (code 904). The reply is [*Done].
+// Heartbeat renews a broker, if it is known (code 904). The reply is [*Done]
+// either way, so it cannot tell that the server has forgotten the broker.
+// [QueryDataVersion] can, and Register in package remoting/client uses that to
+// keep a broker registered.
 type Heartbeat struct {
 	isRequest
 	Cluster string
@@ -164,7 +167,8 @@ func (api API) UnregisterBroker(ctx context.Context, request *UnregisterBroker) 
 	return api.do(ctx, request)
 }
 
-// Heartbeat sends [Heartbeat].
+// Heartbeat sends [Heartbeat]. It returns nil even if the server has forgotten
+// the broker; [API.QueryDataVersion] tells.
 func (api API) Heartbeat(ctx context.Context, request *Heartbeat) error { return api.do(ctx, request) }
 
 // QueryDataVersion sends [QueryDataVersion].

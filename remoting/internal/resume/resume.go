@@ -54,18 +54,24 @@ func IsFinal(err error) bool {
 // Backoff spaces attempts out. The zero value is ready to use.
 type Backoff struct {
 	pause time.Duration
-	ended time.Time // The last wait.
+	began time.Time // The last pause.
 }
 
-// Wait waits longer each time, unless the last attempt has lasted. The time is
-// random, so that a restarted server's clients do not all come back at once.
-func (b *Backoff) Wait(ctx context.Context) {
-	if b.pause = min(2*b.pause, longestPause); time.Since(b.ended) > 5*longestPause {
+// Next starts a pause, which is longer each time unless the last attempt has
+// lasted. The time is random, so that a restarted server's clients do not all
+// come back at once.
+func (b *Backoff) Next() <-chan time.Time {
+	if b.pause = min(2*b.pause, longestPause); time.Since(b.began) > 6*longestPause {
 		b.pause = firstPause
 	}
+	b.began = time.Now()
+	return time.After(b.pause/2 + rand.N(b.pause/2))
+}
+
+// Wait waits for the next pause to pass, or for ctx to end.
+func (b *Backoff) Wait(ctx context.Context) {
 	select {
-	case <-time.After(b.pause/2 + rand.N(b.pause/2)):
+	case <-b.Next():
 	case <-ctx.Done():
 	}
-	b.ended = time.Now()
 }
