@@ -1,10 +1,12 @@
 package actors_test
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -84,10 +86,13 @@ func TestActorsImportsNoTransport(t *testing.T) {
 	}
 }
 
-func TestASeparateModuleServesARoute(t *testing.T) {
+func TestTheManualsProgramRunsInAModuleOfItsOwn(t *testing.T) {
 	checkout, err := filepath.Abs("..")
 	require.NoError(t, err)
-	dir := copyOf(t, "testdata/host")
+	manual, err := os.ReadFile("../docs/embedding.md")
+	require.NoError(t, err)
+	dir, program := t.TempDir(), regexp.MustCompile("(?s)package main\n.*?\n}\n```").Find(manual)
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), bytes.TrimRight(program, "`"), 0o600))
 	for _, name := range []string{"go.mod", "go.sum"} { // Our versions, so that nothing is downloaded.
 		content, err := os.ReadFile(filepath.Join(checkout, name))
 		require.NoError(t, err)
@@ -99,7 +104,7 @@ func TestASeparateModuleServesARoute(t *testing.T) {
 	run.Dir, run.Env = dir, append(os.Environ(), "GOWORK=off", "GOPROXY=off")
 	output, err := run.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	require.Contains(t, string(output), "orders is at 127.0.0.1:10911")
+	require.Contains(t, string(output), "broker-a has joined\norders is at 127.0.0.1:10911")
 }
 
 func TestANoticeIsNotLostWhileItsBrokersSessionEnds(t *testing.T) {

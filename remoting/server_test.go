@@ -162,7 +162,11 @@ func TestASlowReaderIsDroppedOnlyAtTheStallTimeout(t *testing.T) {
 }
 
 func TestBrokersAreToldOfANewLowestID(t *testing.T) {
-	p, slavePort := start(t, setup{settings: []string{"notifyMinBrokerIdChanged=true"}}).connect(), listen(t)
+	r, slavePort := start(t, setup{settings: []string{"notifyMinBrokerIdChanged=true"}}), listen(t)
+	passing, err := remoting.Serve(listen(t), r.ns, nil) // It must not take the notices with it.
+	require.NoError(t, err)
+	passing.Close()
+	p := r.connect()
 	p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: slavePort.Addr().String()})
 	p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", Addr: "127.0.0.1:1", HAAddr: "127.0.0.1:2"})
 	socket, err := slavePort.Accept()
