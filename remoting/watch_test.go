@@ -102,7 +102,7 @@ func TestWatchOverThePort(t *testing.T) {
 		p.requireClosed()
 		synctest.Wait()
 		require.Zero(t, r.metric("buffered_bytes", ""))
-		require.EqualValues(t, 1, r.metric("refusals_total", "slow_reader"))
+		require.InDelta(t, 1, r.metric("refusals_total", "slow_reader"), 0)
 	})
 
 	onPipes(t, "a quiet watch is not taken for idle", []string{"serverChannelMaxIdleTimeSeconds=2"}, func(t *testing.T, r *rig) {

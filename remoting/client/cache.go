@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,9 +21,12 @@ const DefaultPollInterval = 30 * time.Second
 
 const (
 	// So many routes are asked for at once, so that a new topic never waits long.
-	roundSize = 128
+	roundSize  = 128
+	maxWaiting = 1024 * roundSize
 	// A route that could not be refreshed is tried again after this.
 	refreshPause = time.Second
+
+	forever time.Duration = math.MaxInt64
 )
 
 // CacheConfig configures [NewRouteCache].
@@ -46,6 +50,8 @@ type RouteCache struct {
 	routes atomic.Pointer[iradix.Tree[*messages.Route]] // Only own writes it.
 	misses chan *lookup
 	news   chan *messages.Event // Of messages.SubjectLookups.
+
+	isPushed atomic.Bool // A watch is running.
 }
 
 // lookup is one topic's part in a round.
@@ -104,6 +110,7 @@ func (c *RouteCache) own() {
 	stale, now := map[string]bool{}, make(chan time.Time)
 	close(now)
 	var pause <-chan time.Time = now
+	polls := time.Tick(c.config.PollInterval)
 	for {
 		refresh := pause
 		if len(stale) == 0 {
@@ -116,6 +123,10 @@ func (c *RouteCache) own() {
 		case event := <-c.news:
 			c.markStale(event, stale)
 			pause = now
+		case <-polls:
+			if !c.isPushed.Load() {
+				c.markStale(&messages.Event{Kind: messages.EventState}, stale)
+			}
 		case miss := <-c.misses:
 			round = c.moreMisses(miss)
 		case <-refresh:
@@ -123,6 +134,9 @@ func (c *RouteCache) own() {
 		}
 		for _, failed := range c.run(round) {
 			stale[failed], pause = true, time.After(refreshPause)
+		}
+		if len(round) > 0 && errors.Is(round[0].err, ErrUnavailable) {
+			c.failMisses(round[0].err)
 		}
 	}
 }
@@ -152,6 +166,20 @@ func (c *RouteCache) moreMisses(round ...*lookup) []*lookup {
 		}
 	}
 	return round
+}
+
+// failMisses spares the callers that have waited through a round in vain a round
+// of their own. It takes only so many, since more may keep coming.
+func (c *RouteCache) failMisses(err error) {
+	for range maxWaiting {
+		select {
+		case miss := <-c.misses:
+			miss.err = err
+			close(miss.done)
+		default:
+			return
+		}
+	}
 }
 
 func takeRound(stale map[string]bool) (round []*lookup) {
@@ -197,28 +225,16 @@ func (c *RouteCache) listen() {
 		if err != nil {
 			return
 		}
-		err = c.client.watchOn(ctx, l, &messages.Watch{Subject: messages.SubjectLookups}, c.tell)
-		if _, isRefusal := errors.AsType[*messages.Error](err); isRefusal {
-			c.poll(l, resume.IsFinal(err))
-		}
-	}
-}
-
-// poll stands in for a watch that was refused: once, or for as long as the link lasts.
-func (c *RouteCache) poll(l *link, lasts bool) {
-	for c.tell(&messages.Event{Kind: messages.EventState}) {
-		select {
-		case <-time.After(c.config.PollInterval):
-		case <-l.ctx.Done():
-			return
-		}
-		if !lasts {
-			return
+		// Java's server 4.9 never answers a watch, and is still good for lookups.
+		err = c.client.watchOn(ctx, l, &messages.Watch{Subject: messages.SubjectLookups}, forever, c.tell)
+		if c.isPushed.Store(false); errors.Is(err, messages.ErrUnsupported) {
+			<-l.ctx.Done()
 		}
 	}
 }
 
 func (c *RouteCache) tell(event *messages.Event) bool {
+	c.isPushed.Store(true)
 	select {
 	case c.news <- event:
 		return true

@@ -44,7 +44,8 @@ type Config struct {
 // Client sends requests to one of a list of name servers, and is safe for
 // concurrent use; concurrent requests share one connection. It stays with a
 // server until that fails or is too slow, and then repeats the request on the
-// next. A server's refusal is a [*messages.Error], and is final.
+// next. A server's refusal is a [*messages.Error], and is final unless it is
+// [messages.ErrStopped] and another server is left to try.
 //
 // Each Watch has a connection of its own, and passes over Java's servers, which
 // have no watches.
@@ -173,7 +174,13 @@ func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Re
 		reply, err := l.exchange(ctx, frame)
 		switch {
 		case err == nil:
-			return entry.ReadReply(reply)
+			answer, err := entry.ReadReply(reply)
+			if tries == 1 || !errors.Is(err, messages.ErrStopped) {
+				return answer, err
+			}
+			l.fail(errUnfit)
+			failures = append(failures, l.addr+": "+err.Error())
+			continue
 		case errors.Is(err, wire.ErrHeaderTooLong):
 			return nil, err
 		case c.closed.Err() != nil:

@@ -119,3 +119,10 @@ func TestErrorsAreTyped(t *testing.T) {
 		require.Error(t, err, list)
 	}
 }
+
+func TestFailoverPastAServerThatIsStopping(t *testing.T) {
+	live := namesrvtest.Start(t)
+	stopping := serveAt(t, "127.0.0.1:0", refusing{live.NameServer, func() error { return messages.ErrStopped }}).Addr().String()
+	require.ErrorIs(t, connect(t, stopping, time.Minute).PutKV(t.Context(), "n", "k", "v"), messages.ErrStopped)
+	require.NoError(t, connect(t, stopping+";"+live.Addr, time.Minute).PutKV(t.Context(), "n", "k", "v"))
+}

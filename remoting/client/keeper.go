@@ -31,6 +31,8 @@ type keeper struct {
 	broker  *atomic.Pointer[messages.RegisterBroker] // The Registration's.
 	updated chan struct{}
 	outcome atomic.Pointer[outcome] // Only run replaces it.
+
+	accepted *messages.RegisterBroker // The latest that the server took.
 }
 
 // outcome is the immutable result of a keeper's latest attempt.
@@ -87,10 +89,15 @@ func (k *keeper) hold(ctx context.Context, broker *messages.RegisterBroker) erro
 	if err != nil {
 		return err
 	}
-	if err := k.register(ctx, broker); err != nil {
+	err = k.register(ctx, broker)
+	if _, isRefusal := errors.AsType[*messages.Error](err); err != nil && (!isRefusal || k.accepted == nil) {
 		return err
 	}
-	k.report(broker, nil)
+	if k.report(broker, err); err == nil {
+		k.accepted = broker
+	} else if broker = k.accepted; k.register(ctx, broker) != nil { // A refused update must not cost the broker its place.
+		return err
+	}
 
 	heartbeats := time.Tick(heartbeatInterval(broker))
 	for range heartbeatsPerRegistration {

@@ -16,7 +16,7 @@ import (
 
 var (
 	errSlow  = errors.New("timed out")
-	errUnfit = errors.New("the server refused a watch")
+	errUnfit = errors.New("the server is stopping, or refused a watch")
 )
 
 // link is one connection. A failure of any kind ends it, and every request on it.

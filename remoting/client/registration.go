@@ -81,7 +81,8 @@ func Register(ctx context.Context, list string, config Config, broker *messages.
 // copy gets the next, so that servers take the change.
 //
 // It waits and fails as [Register] does, but the new broker stays in force and is
-// tried again even if no server has taken it.
+// tried again even if no server has taken it. A server that refuses it keeps the
+// last one that it took.
 //
 // A server keeps a topic that the broker no longer lists, unless it has the
 // setting deleteTopicWithBrokerRegistration. To drop one, send

@@ -3,6 +3,7 @@ package client_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,10 +15,10 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
-func brokerWith(queues int32, topics ...string) *messages.RegisterBroker {
+func brokerWith(topics ...string) *messages.RegisterBroker {
 	broker := &messages.RegisterBroker{Cluster: "c", Group: "a", Addr: "127.0.0.1:10911"}
 	for _, topic := range topics {
-		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: topic, ReadQueues: queues, Perm: 6})
+		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: topic, ReadQueues: 4, Perm: 6})
 	}
 	return broker
 }
@@ -49,7 +50,7 @@ func awaitRoute(t *testing.T, s *namesrvtest.Server) {
 func TestARegistrationReachesEveryServer(t *testing.T) {
 	for _, topics := range [][]string{{"t"}, {"t", "u"}} {
 		a, b, c := namesrvtest.Start(t), namesrvtest.Start(t), namesrvtest.Start(t)
-		broker := brokerWith(4, topics...)
+		broker := brokerWith(topics...)
 		registration := register(t, fmt.Sprint(a.Addr, ";", b.Addr, ";", c.Addr), broker)
 		require.Equal(t, []int32{4, 4, 4}, queuesOf(t, a, b, c))
 		require.NoError(t, registration.Err())
@@ -72,7 +73,7 @@ func TestARegistrationReachesEveryServer(t *testing.T) {
 
 func TestARegistrationFollowsAServerThatComesAndGoes(t *testing.T) {
 	steady, addr := namesrvtest.Start(t), deadAddress(t)
-	registration := register(t, addr+";"+steady.Addr, brokerWith(4, "t"))
+	registration := register(t, addr+";"+steady.Addr, brokerWith("t"))
 	require.ErrorIs(t, registration.Err(), client.ErrUnavailable)
 	require.ErrorContains(t, registration.Err(), addr)
 	for range 3 {
@@ -85,7 +86,7 @@ func TestARegistrationFollowsAServerThatComesAndGoes(t *testing.T) {
 }
 
 func TestAHeartbeatRestoresAForgottenBroker(t *testing.T) {
-	s, broker := namesrvtest.Start(t), brokerWith(4, "t", "u")
+	s, broker := namesrvtest.Start(t), brokerWith("t", "u")
 	broker.Timeout = 600 * time.Millisecond
 	register(t, s.Addr, broker)
 	require.NoError(t, s.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "a", Addr: broker.Addr}))
@@ -96,7 +97,7 @@ func TestASilentServerHoldsUpNoOther(t *testing.T) {
 	live, silent := namesrvtest.Start(t), listen(t, "127.0.0.1:0")
 	var registering errgroup.Group
 	registering.Go(func() error {
-		registration, err := client.Register(t.Context(), silent.Addr().String()+";"+live.Addr, client.Config{Timeout: time.Hour}, brokerWith(4, "t"))
+		registration, err := client.Register(t.Context(), silent.Addr().String()+";"+live.Addr, client.Config{Timeout: time.Hour}, brokerWith("t"))
 		if err == nil {
 			registration.Close()
 		}
@@ -110,7 +111,7 @@ func TestASilentServerHoldsUpNoOther(t *testing.T) {
 }
 
 func TestARegistrationThatNoServerTakesSaysWhy(t *testing.T) {
-	s, holder := namesrvtest.Start(t), brokerWith(4, "t", "u")
+	s, holder := namesrvtest.Start(t), brokerWith("t", "u")
 	holder.Addr, holder.Version.StateVersion = "127.0.0.1:1", 2
 	register(t, s.Addr, holder)
 	failure := func(list string, broker *messages.RegisterBroker) error {
@@ -118,7 +119,18 @@ func TestARegistrationThatNoServerTakesSaysWhy(t *testing.T) {
 		return err
 	}
 	require.ErrorIs(t, failure(deadAddress(t), holder), client.ErrUnavailable)
-	require.ErrorContains(t, failure(s.Addr, brokerWith(4, "t")), "greater state version")
+	require.ErrorContains(t, failure(s.Addr, brokerWith("t")), "greater state version")
 	require.ErrorContains(t, failure(s.Addr, nil), "nil")
 	require.ErrorContains(t, failure("host", holder), "host:port")
+}
+
+func TestARefusedUpdateLeavesTheBrokerAsItWas(t *testing.T) {
+	s, broker := namesrvtest.Start(t), brokerWith("t", "u")
+	broker.Timeout = 600 * time.Millisecond
+	registration := register(t, s.Addr, broker)
+	broker.Topics[1].Name = strings.Repeat("u", 1<<16)
+	require.ErrorIs(t, registration.Update(t.Context(), broker), messages.ErrFailed)
+	require.NoError(t, s.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "a", Addr: broker.Addr}))
+	awaitRoute(t, s)
+	require.ErrorIs(t, registration.Err(), messages.ErrFailed)
 }

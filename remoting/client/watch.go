@@ -39,7 +39,7 @@ func (c *Client) watchAny(ctx context.Context, request *messages.Watch, yield fu
 			return err
 		}
 		hasStarted := false
-		err = c.watchOn(ctx, l, request, func(e *messages.Event) bool {
+		err = c.watchOn(ctx, l, request, l.timeout, func(e *messages.Event) bool {
 			hasStarted = true
 			return yield(e)
 		})
@@ -48,6 +48,9 @@ func (c *Client) watchAny(ctx context.Context, request *messages.Watch, yield fu
 		}
 		if _, isRefusal := errors.AsType[*messages.Error](err); isRefusal {
 			refusals = append(refusals, err)
+		}
+		if errors.Is(err, errSlow) {
+			err = fmt.Errorf("%w (Java's server 4.9 never answers a watch)", err)
 		}
 		failures = append(failures, l.addr+": "+err.Error())
 	}
@@ -63,13 +66,13 @@ func (c *Client) watchAny(ctx context.Context, request *messages.Watch, yield fu
 }
 
 // watchOn returns nil once yield has returned false.
-func (c *Client) watchOn(ctx context.Context, l *link, request *messages.Watch, yield func(*messages.Event) bool) error {
+func (c *Client) watchOn(ctx context.Context, l *link, request *messages.Watch, startTimeout time.Duration, yield func(*messages.Event) bool) error {
 	in := &eventStream{ask: func(frame *wire.Frame) (*wire.Frame, error) {
 		c.sign(frame)
 		if frame.Code == protocol.CodePoll {
 			return l.exchangeWithin(ctx, frame, l.timeout+pollWait)
 		}
-		return l.exchange(ctx, frame)
+		return l.exchangeWithin(ctx, frame, startTimeout)
 	}}
 	if err := in.fill(protocol.WriteWatch(request)); err != nil {
 		return err

@@ -1,10 +1,12 @@
 package client_test
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"net"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +16,8 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/client"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
@@ -26,17 +30,60 @@ func serveAt(t *testing.T, addr string, backend remoting.Backend) *remoting.Serv
 	return server
 }
 
-// withoutWatches answers a watch as Java's server does.
-type withoutWatches struct{ *actors.NameServer }
-
-type sessionWithoutWatches struct{ actors.Session }
-
-func (b withoutWatches) Connect(peer actors.Peer) actors.Session {
-	return sessionWithoutWatches{b.NameServer.Connect(peer)}
+// refusing answers watches and writes with what refusal returns, unless that is nil.
+type refusing struct {
+	*actors.NameServer
+	refusal func() error
 }
 
-func (sessionWithoutWatches) Submit(_ messages.Request, respond func(messages.Reply)) {
-	respond(messages.ErrUnsupported.With("request type not supported"))
+type refusingSession struct {
+	actors.Session
+	refusal func() error
+}
+
+func (b refusing) Connect(peer actors.Peer) actors.Session {
+	return refusingSession{b.NameServer.Connect(peer), b.refusal}
+}
+
+func (s refusingSession) Submit(request messages.Request, respond func(messages.Reply)) {
+	if refusal, ok := errors.AsType[*messages.Error](s.refusal()); ok {
+		respond(refusal)
+	} else {
+		s.Session.Submit(request, respond)
+	}
+}
+
+// withoutWatches answers a watch as Java's server 5 does.
+func withoutWatches(ns *actors.NameServer) remoting.Backend {
+	return refusing{ns, func() error { return messages.ErrUnsupported.With("request type not supported") }}
+}
+
+// deafToWatches lets no watch reach its server, which then seems like Java's 4.9.
+type deafToWatches struct{ net.Listener }
+
+type deafSocket struct {
+	net.Conn
+	unread []byte
+}
+
+func (l deafToWatches) Accept() (net.Conn, error) {
+	socket, err := l.Listener.Accept()
+	return &deafSocket{Conn: socket}, err
+}
+
+func (s *deafSocket) Read(into []byte) (int, error) {
+	for len(s.unread) == 0 {
+		frame, err := wire.ReadFrame(s.Conn, 1<<20)
+		if err != nil {
+			return 0, err
+		}
+		if frame.Code != protocol.CodeWatch {
+			s.unread, _ = frame.Append(nil) // It has been a frame before.
+		}
+	}
+	n := copy(into, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
 }
 
 func pull(t *testing.T, events iter.Seq2[*messages.Event, error]) func() *messages.Event {
@@ -87,7 +134,7 @@ func TestAWatchYieldsWhatItWouldInProcess(t *testing.T) {
 
 func TestAWatchReconnects(t *testing.T) {
 	first, second := namesrvtest.Start(t), namesrvtest.Start(t)
-	java, later := serveAt(t, "127.0.0.1:0", withoutWatches{namesrvtest.Start(t).NameServer}), deadAddress(t)
+	java, later := serveAt(t, "127.0.0.1:0", withoutWatches(namesrvtest.Start(t).NameServer)), deadAddress(t)
 	require.NoError(t, second.PutKV(t.Context(), "n", "k", "v"))
 	c := connect(t, fmt.Sprint(java.Addr(), ";", later, ";", first.Addr), time.Minute)
 	next := pull(t, c.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectKV, Namespace: "n"}))
@@ -110,7 +157,7 @@ func TestAWatchThatCannotGoOnSaysWhy(t *testing.T) {
 		}
 		return err
 	}
-	java := serveAt(t, "127.0.0.1:0", withoutWatches{s.NameServer}).Addr().(*net.TCPAddr).String()
+	java := serveAt(t, "127.0.0.1:0", withoutWatches(s.NameServer)).Addr().(*net.TCPAddr).String()
 	require.ErrorIs(t, lastError(deadAddress(t), brokers), client.ErrUnavailable)
 	require.ErrorIs(t, lastError(java, brokers), messages.ErrUnsupported)
 	require.ErrorContains(t, lastError(java+";"+s.Addr, &messages.Watch{Subject: "x"}), "the subjects are")
@@ -119,14 +166,23 @@ func TestAWatchThatCannotGoOnSaysWhy(t *testing.T) {
 }
 
 func TestARouteCacheEqualsLookups(t *testing.T) {
-	for name, interval := range map[string]time.Duration{"pushed": time.Hour, "polled": time.Millisecond} {
+	for name, interval := range map[string]time.Duration{"pushed": time.Hour, "refused": time.Millisecond, "ignored": time.Millisecond} {
 		t.Run(name, func(t *testing.T) {
 			s := namesrvtest.Start(t)
-			var backend remoting.Backend = s
-			if name == "polled" {
-				backend = withoutWatches{s.NameServer}
+			serve := func(addr string) *remoting.Server {
+				listener, backend := listen(t, addr), remoting.Backend(s)
+				switch name {
+				case "refused":
+					backend = withoutWatches(s.NameServer)
+				case "ignored":
+					listener = deafToWatches{listener}
+				}
+				server, err := remoting.Serve(listener, backend, nil)
+				require.NoError(t, err)
+				t.Cleanup(server.Close)
+				return server
 			}
-			server := serveAt(t, "127.0.0.1:0", backend)
+			server := serve("127.0.0.1:0")
 			cache, err := client.NewRouteCache(server.Addr().String(), client.CacheConfig{Zone: "a", PollInterval: interval})
 			require.NoError(t, err)
 			defer cache.Close()
@@ -157,11 +213,26 @@ func TestARouteCacheEqualsLookups(t *testing.T) {
 			server.Close()
 			awaitEqual("the loss of the server")
 			require.NoError(t, s.DeleteTopic(t.Context(), "t1", ""))
-			serveAt(t, server.Addr().String(), backend)
+			serve(server.Addr().String())
 			awaitEqual("a change while it was lost")
 			cache.Close()
 			_, err = cache.GetRoute(t.Context(), "t0")
 			require.ErrorIs(t, err, client.ErrClosed)
 		})
 	}
+}
+
+func TestARouteCacheWatchesAgainAfterADenial(t *testing.T) {
+	s := namesrvtest.Start(t)
+	var hasDenied atomic.Bool
+	server := serveAt(t, "127.0.0.1:0", refusing{s.NameServer, func() error {
+		if hasDenied.Swap(true) {
+			return nil
+		}
+		return messages.ErrDenied.With("not now")
+	}})
+	cache, err := client.NewRouteCache(server.Addr().String(), client.CacheConfig{PollInterval: time.Hour})
+	require.NoError(t, err)
+	defer cache.Close()
+	require.Eventually(t, func() bool { return s.Stats().Watches == 1 }, time.Minute, time.Millisecond)
 }

@@ -36,7 +36,12 @@ func DialPID(system *actor.ActorSystem, gateway *actor.PID) messages.API {
 		// A PID caches its process, which a restarted gateway does not keep.
 		to := func() *actor.PID { return actor.NewPID(gateway.GetAddress(), gateway.GetId()) }
 		if f, ok := request.(*messages.Follow); ok && f != nil {
-			return resume.Follow(ctx, f, func(yield func(*messages.Event) bool) error { return watch(ctx, system.Root, to(), f.Watch, yield) })
+			return resume.Follow(ctx, f, func(yield func(*messages.Event) bool) error {
+				if err := knock(ctx, system, gateway.GetAddress()); err != nil {
+					return err
+				}
+				return watch(ctx, system.Root, to(), f.Watch, yield)
+			})
 		}
 		value, err := Encode(request)
 		if err != nil {

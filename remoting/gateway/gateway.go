@@ -107,9 +107,10 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 //	pid, err := system.Root.SpawnNamed(gateway.Props(ns, log), "namesrv")
 //
 // Under that name, [PID] and [Dial] find it at the host's address; under any other,
-// use [DialPID]. A restart by the host loses nothing. Once ns has stopped, it answers
-// [messages.ErrStopped]. The port's limits and its defence against other systems are
-// then the host's business. The logger may be nil.
+// use [DialPID]. A restart by the host loses nothing. Stopping it is like closing a
+// port: requests in flight may take effect unanswered, so stop ns first, after which
+// it answers [messages.ErrStopped]. The port's limits and its defence against other
+// systems are the host's business. The logger may be nil.
 func Props(ns *actors.NameServer, log *zap.Logger) *actor.Props {
 	return actor.PropsFromProducer(nil, actor.WithSpawnFunc(func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
 		relay := newRelay(ns, log)

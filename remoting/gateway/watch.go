@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -13,6 +14,19 @@ import (
 
 // After this long without an event, a watch asks whether it is still alive.
 const keepAliveInterval = 5 * time.Second
+
+// knock fails if nothing listens at another system's address. protoactor leaks a
+// gRPC connection at each failed dial, and a watch may try again for days.
+func knock(ctx context.Context, system *actor.ActorSystem, address string) error {
+	if address == system.Address() {
+		return nil
+	}
+	socket, err := (&net.Dialer{Timeout: defaultTimeout}).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return fmt.Errorf("no gateway can be reached: %w", err)
+	}
+	return socket.Close()
+}
 
 // watch is one attempt at [messages.API.Watch]. It has an actor of its own, whose
 // stop ends the watch at the gateway.

@@ -3,7 +3,6 @@
 package interop
 
 import (
-	"errors"
 	"syscall"
 	"testing"
 	"time"
@@ -44,11 +43,12 @@ func TestTheGoHelpersWorkWithJavasServer(t *testing.T) {
 			registration.Close()
 			java.awaitMembers("t", 0)
 
-			for _, err = range java.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectBrokers}) {
+			impatient, err := client.New(java.addr+";"+startOurs(t).addr, client.Config{})
+			must(t, err)
+			defer impatient.Close()
+			for _, err := range impatient.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectBrokers}) {
+				must(t, err)
 				break
-			}
-			if !errors.Is(err, messages.ErrUnsupported) {
-				t.Fatalf("a watch gave %v", err)
 			}
 		})
 	}
