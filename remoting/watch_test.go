@@ -3,6 +3,7 @@ package remoting_test
 import (
 	"bytes"
 	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -60,6 +61,18 @@ func onPipes(t *testing.T, name string, settings []string, test func(*testing.T,
 
 func TestWatchOverThePort(t *testing.T) {
 	state, change := []messages.EventKind{messages.EventState}, []messages.EventKind{messages.EventChange}
+
+	rules := writeFile(t, "access", "anonymous=read\n")
+	onPipes(t, "a waiting poll gets no event once its role is gone", []string{"accessFile=" + rules}, func(t *testing.T, r *rig) {
+		p := r.connect()
+		p.exchange(watchOfKV)
+		p.sendFrame(protocol.WritePoll(time.Hour))
+		require.NoError(t, os.WriteFile(rules, []byte("anonymous=none\n"), 0o600))
+		time.Sleep(3 * time.Second)
+		require.NoError(t, r.ns.PutKV(t.Context(), "n", "k", "v"))
+		require.Empty(t, kindsIn(t, p.read()))
+		requireRefusal(t, p.exchange(protocol.WritePoll(0)), messages.ErrDenied, "needs the role")
+	})
 
 	onPipes(t, "a poll waits for an event, and holds up no other request", nil, func(t *testing.T, r *rig) {
 		p := r.connect()

@@ -6,6 +6,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
@@ -21,6 +22,7 @@ type watch struct {
 	isPolled atomic.Bool
 	poll     wire.Ticket
 	due      time.Time
+	rules    *access.Rules // That allowed the poll.
 }
 
 // Watch starts a watch in place of the connection's last, and answers with the
@@ -67,7 +69,7 @@ func (b *Batch) Poll(t wire.Ticket, wait time.Duration) {
 	}
 	w.outlet.End()
 	w.acknowledge()
-	w.poll, w.due = t, time.Now().Add(wait)
+	w.poll, w.due, w.rules = t, time.Now().Add(wait), c.rules
 	w.isPolled.Store(true)
 	b.answerPoll()
 }
@@ -87,6 +89,10 @@ func (b *Batch) answerPoll() {
 		b.started = time.Now() // The wait for an event is no latency.
 	}
 	w.isPolled.Store(false)
+	if w.rules != c.server.security.Rules() { // The next poll is judged by the new ones.
+		b.Succeed(w.poll, nil)
+		return
+	}
 	b.flush()
 	b.Hold()
 	piece := w.take(c)
