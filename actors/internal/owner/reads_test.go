@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/asynkron/protoactor-go/actor"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
@@ -14,10 +15,26 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// idle is the least that a family's head must be.
+type idle struct{}
+
+func (idle) Divert(*messages.Ack) {}
+func (idle) Release()             {}
+
+func (idle) Receive(ctx actor.Context) {
+	if _, isDrained := ctx.Message().(*owner.Drained); isDrained {
+		ctx.Stop(ctx.Self())
+	}
+}
+
 func TestLongListsTakeTurnsByOwnerUntilAStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		family, turns := owner.NewFamily(nil, zap.NewNop()), max(1, runtime.GOMAXPROCS(0)/2)
-		busy, other := family.Add("busy", nil, nil), family.Add("other", nil, nil)
+		system := actor.NewActorSystem()
+		family, turns := owner.NewFamily(system, zap.NewNop()), max(1, runtime.GOMAXPROCS(0)/2)
+		busy, other := family.Add("busy", idle{}, nil), family.Add("other", idle{}, nil)
+		system.Root.Spawn(owner.HeadProps(func(_ *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
+			return family.Spawn(id, props, parent)
+		}))
 		const long, short = true, false
 		quick := func() messages.Reply { return &messages.Done{} }
 		var built, refused atomic.Int64
