@@ -33,6 +33,7 @@ func TestAnUpdateAfterARestartDropsNoTopic(t *testing.T) {
 		must(t, err)
 		return strings.Contains(string(metrics), `namesrv_request_duration_seconds_count{code="322"} 1`)
 	})
+	ns.awaitMembers(group, 1) // A broker that missed the server at its start registers only after that 322.
 	topics := func() []string {
 		list, err := ns.ListTopics(t.Context(), messages.AllTopics, "")
 		must(t, err)
