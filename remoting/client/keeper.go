@@ -89,21 +89,15 @@ func (k *keeper) hold(ctx context.Context, broker *messages.RegisterBroker) erro
 	if err != nil {
 		return err
 	}
-	err = k.register(ctx, broker)
-	if _, isRefusal := errors.AsType[*messages.Error](err); err != nil && (!isRefusal || k.accepted == nil) {
-		return err
-	}
-	if k.report(broker, err); err == nil {
-		k.accepted = broker
-	} else if broker = k.accepted; k.register(ctx, broker) != nil { // A refused update must not cost the broker its place.
+	if err := k.offer(ctx, broker); err != nil {
 		return err
 	}
 
-	heartbeats := time.Tick(heartbeatInterval(broker))
+	heartbeats := time.Tick(heartbeatInterval(k.accepted))
 	for range heartbeatsPerRegistration {
 		select {
 		case <-heartbeats:
-			if status, err := k.heartbeat(ctx, broker); err != nil || status.Changed {
+			if status, err := k.heartbeat(ctx, k.accepted); err != nil || status.Changed {
 				return err
 			}
 		case <-k.updated:
@@ -113,6 +107,25 @@ func (k *keeper) hold(ctx context.Context, broker *messages.RegisterBroker) erro
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+	return nil
+}
+
+// offer returns nil once the server has k.accepted: this broker or, since a refused
+// update must not cost a broker its place, the last one that it took.
+func (k *keeper) offer(ctx context.Context, broker *messages.RegisterBroker) error {
+	err := k.register(ctx, broker)
+	if err == nil {
+		k.accepted = broker
+		k.report(broker, nil)
+		return nil
+	}
+	if _, isRefusal := errors.AsType[*messages.Error](err); !isRefusal || k.accepted == nil {
+		return err
+	}
+	k.report(broker, err)
+	if k.register(ctx, k.accepted) != nil {
+		return err
 	}
 	return nil
 }

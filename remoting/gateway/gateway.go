@@ -5,9 +5,9 @@
 // plain Go code can use [Dial]. [Listen] opens a port for it, and [Props] puts it on
 // the host's own remote or cluster.
 //
-// The gateway trusts its network: it has no
-// authentication or encryption, and it connects to whatever address a caller
-// gives as its own. With the setting accessFile, it only reads.
+// The gateway trusts its network: it has no authentication or encryption, and it
+// connects to whatever address a caller gives as its own. With the setting
+// accessFile, it only reads.
 package gateway
 
 import (

@@ -68,7 +68,8 @@ func (a *watchActor) Receive(ctx actor.Context) {
 		a.face.backlog.Add(-1)
 	case *overflowed:
 		a.face.dropping.Store(false)
-		a.catchUp()
+		a.skipToRoutes(a.routes.Load())
+		a.skipToKV(a.config.Load())
 	case *statesDue:
 		a.sendStates(message.subject)
 	case *actor.Stopping:

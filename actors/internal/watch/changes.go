@@ -69,11 +69,6 @@ func (a *watchActor) newsOfLookups(stale ...string) *news {
 	return newsOf(&messages.Event{Kind: messages.EventChange, Revision: a.lookupsRevision, StaleTopics: stale})
 }
 
-func (a *watchActor) catchUp() {
-	a.skipToRoutes(a.routes.Load())
-	a.skipToKV(a.config.Load())
-}
-
 // skipToRoutes and skipToKV follow changes that were missed, after an overflow
 // or a panic here. A state that is not newer is a late announcement.
 func (a *watchActor) skipToRoutes(view *routing.View) {

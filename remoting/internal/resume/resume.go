@@ -33,7 +33,7 @@ func Follow(ctx context.Context, f *messages.Follow, attempt Attempt) (messages.
 			return &messages.Done{}, nil
 		case ctx.Err() != nil:
 			return nil, context.Cause(ctx)
-		case !hasStarted || IsFinal(err):
+		case !hasStarted || isFinal(err):
 			return nil, err
 		case !isLagged:
 			lagged := last
@@ -45,8 +45,8 @@ func Follow(ctx context.Context, f *messages.Follow, attempt Attempt) (messages.
 	}
 }
 
-// IsFinal reports whether err is a refusal that trying again would not change.
-func IsFinal(err error) bool {
+// isFinal reports whether err is a refusal that trying again would not change.
+func isFinal(err error) bool {
 	_, isRefusal := errors.AsType[*messages.Error](err)
 	return isRefusal && !errors.Is(err, messages.ErrBusy) && !errors.Is(err, messages.ErrStopped)
 }
