@@ -174,7 +174,7 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		require.Empty(t, r.addrs())
 		require.Equal(t, []string{
 			"channel *channel.Check", // Its own timer.
-			"namesrv *channel.Timeout", "route *route.Evict",
+			"namesrv *channel.Timeout", "route *channel.Evict",
 			"channel *channel.Check", // To forget the lease, and hang up.
 		}, since())
 	})

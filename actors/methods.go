@@ -20,10 +20,10 @@ const inProcess = "in-process"
 func (ns *NameServer) Query(request messages.Request) messages.Reply {
 	ref, declaration, refusal := ns.family.OwnerOf(request)
 	switch {
-	case refusal != nil:
-		return refusal
 	case declaration.Writes:
 		return owner.Unhandled(request)
+	case refusal != nil:
+		return refusal
 	}
 	return ref.Read(request)
 }
@@ -86,6 +86,14 @@ func (ns *NameServer) await(ctx context.Context, send func(respond func(messages
 	replies := make(chan messages.Reply, 1)
 	send(func(reply messages.Reply) { replies <- reply })
 	return ns.receive(ctx, replies)
+}
+
+// tell waits for an owner to have dealt with a message that is no request.
+func (ns *NameServer) tell(ctx context.Context, to messages.Owner, message func(owner.Errand) messages.Message) error {
+	_, err := ns.await(ctx, func(respond func(messages.Reply)) {
+		ns.family.Owner(to).Send(message(owner.Errand{Done: respond}))
+	})
+	return err
 }
 
 func (ns *NameServer) refuse(ctx context.Context) error {

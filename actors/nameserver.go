@@ -5,7 +5,8 @@
 // package messages are sent to. A RouteActor owns the routing tables, a KVActor
 // the config, and a SettingsActor the live settings. Each broker connection has
 // a ChannelActor, which times its brokers. A WatchActor tells subscribers of
-// changes, and a SnapshotActor saves the routes.
+// changes, and a SnapshotActor saves the routes. With enableControllerInNamesrv, a
+// ControllerActor elects the brokers' masters.
 package actors
 
 import (
@@ -14,6 +15,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
@@ -29,15 +31,16 @@ var ErrStopped = messages.ErrStopped
 // plain Go code calls the methods of its [messages.API], from any goroutine.
 type NameServer struct {
 	messages.API
-	family   *owner.Family
-	sessions *sessions
-	routes   *route.Reader
-	settings owner.Reader[messages.Settings]
-	config   owner.Reader[kv.View]
-	peers    *peering.Slot
-	raftLog  string
-	counters *counters
-	readOnly func() bool
+	family     *owner.Family
+	sessions   *sessions
+	routes     *route.Reader
+	settings   owner.Reader[messages.Settings]
+	config     owner.Reader[kv.View]
+	peers      *peering.Slot
+	raftLog    string
+	controller *controller.Reader // Nil if it is off.
+	counters   *counters
+	readOnly   func() bool
 }
 
 // PID returns the Supervisor, which takes every request. Its replies and events

@@ -45,7 +45,7 @@ type Session interface {
 	// Submit does not wait for its request's reply. It calls respond with the
 	// reply, or with each event of a Watch and, if the server stops, a last
 	// ErrStopped. respond must not block. Requests to one owner take effect, and
-	// are answered, in order.
+	// are answered, in order; the controller keeps that order only within a group.
 	Submit(request messages.Request, respond func(messages.Reply))
 	// Hold says that the transport has stopped reading from the peer while it
 	// waits for the server, so the peer's brokers must not be taken for silent.
@@ -127,9 +127,9 @@ type session struct {
 	id    routing.Channel // Zero for a caller whose end we cannot see, which owns nothing.
 	peer  Peer
 
-	channelActor *actor.PID
-	hasWatched   bool
-	replies      map[messages.Owner]*owner.Replies
+	channelActors map[messages.Owner]*actor.PID // For each owner that has given it a lease.
+	hasWatched    bool
+	replies       map[messages.Owner]*owner.Replies
 }
 
 func (s *session) Submit(request messages.Request, respond func(messages.Reply)) {
@@ -142,18 +142,29 @@ func (s *session) Submit(request messages.Request, respond func(messages.Reply))
 		s.all.watches.Acknowledge(ack)
 		return
 	}
-	if _, joins := request.(*messages.RegisterBroker); joins && s.id != 0 && s.channelActor == nil && !s.all.family.Stopping() {
-		s.channelActor = s.spawn(s.all.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify))
+	switch request.(type) {
+	case *messages.RegisterBroker, *messages.ControllerHeartbeat:
+		s.needChannelActor(declaration.Owner)
 	}
 	c := &owner.Call{
 		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner),
 		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes, FromActor: s.peer.IsActor,
-	}
-	if declaration.Owner == messages.OwnerRoutes {
-		c.Via = s.channelActor // Once there is one, all take that way, to stay in order.
+		Via: s.channelActors[declaration.Owner], // Once there is one, all take that way, to stay in order.
 	}
 	s.hasWatched = s.hasWatched || declaration.Owner == messages.OwnerWatches
 	ref.Submit(c, declaration)
+}
+
+func (s *session) needChannelActor(name messages.Owner) {
+	if s.id == 0 || s.channelActors[name] != nil || s.all.family.Stopping() {
+		return
+	}
+	if s.channelActors == nil {
+		s.channelActors = map[messages.Owner]*actor.PID{}
+	}
+	if pid := s.spawn(s.all.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify)); pid != nil {
+		s.channelActors[name] = pid
+	}
 }
 
 func (s *session) repliesFrom(name messages.Owner) *owner.Replies {
@@ -176,8 +187,8 @@ func (s *session) end(evict bool) {
 	if s.hasWatched {
 		s.all.watches.EndSession(s.id)
 	}
-	if s.channelActor != nil {
-		s.all.family.Send(s.channelActor, &channel.End{Channel: s.id, Evict: evict})
+	for name, pid := range s.channelActors {
+		s.all.family.Send(pid, &channel.End{Owner: name, Channel: s.id, Evict: evict})
 	}
-	s.channelActor, s.hasWatched = nil, false
+	s.channelActors, s.hasWatched = nil, false
 }

@@ -2,6 +2,7 @@ package actors
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -9,6 +10,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/controller"
+	"github.com/actor-namesrv/namesrv/actors/internal/election"
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
@@ -51,7 +54,8 @@ func Check(config Config) error {
 	if err != nil {
 		return err
 	}
-	return newDataFolder(settings, log).check()
+	_, err = readSeed(settings)
+	return errors.Join(err, newDataFolder(settings, log).check())
 }
 
 // Spawn loads the data folder, if there is one, and starts a name server as a
@@ -101,6 +105,10 @@ func assemble(system *actor.ActorSystem, config Config) (ns *NameServer, release
 	if err != nil {
 		return nil, nil, err
 	}
+	seed, err := readSeed(initial)
+	if err != nil {
+		return nil, nil, err
+	}
 	folder := newDataFolder(initial, log)
 	storedKV, storedRoutes, err := folder.open(config.AllowReadOnly)
 	if err != nil {
@@ -123,12 +131,17 @@ func assemble(system *actor.ActorSystem, config Config) (ns *NameServer, release
 
 	// An actor comes after those that it sends to.
 	supervisor := family.Add("supervisor", s, nil)
-	channels := channel.Add(family, routesReader)
+	channels := channel.Add(family)
 	watches := watch.Add(family, routesReader, kvReader)
 	settings.Add(family, settingsWriter, config.SettingsFile, strings.Fields(config.OverriddenKeys), watches.SettingsChanged)
 	kv.Add(family, kvWriter, settingsReader, folder, peers, watches.KVChanged)
-	s.routeActor = route.Add(family, routesWriter, ns.routes, channels.Spare, ns.counters.countDepartures, watches.RoutesChanged)
+	route.Add(family, routesWriter, ns.routes, channels.NewDirectory(), ns.counters.countDepartures, watches.RoutesChanged)
 	route.AddSnapshots(family, routesReader, folder.maxRouteAge(), folder.saveRoutes)
+	if initial.EnableControllerInNamesrv {
+		groupsWriter, groupsReader := owner.NewState(&election.View{})
+		ns.controller = controller.NewReader(groupsReader, settingsReader)
+		controller.Add(family, groupsWriter, ns.controller, channels, seed)
+	}
 
 	ns.sessions = &sessions{family: family, supervisor: supervisor, channels: channels, watches: watches}
 	s.sessions = ns.sessions

@@ -5,7 +5,6 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
-	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -19,11 +18,10 @@ type openChannel struct {
 // supervisor is the parent of the other actors. It turns timeouts and closes
 // into evictions, and takes the requests that are sent to its PID.
 type supervisor struct {
-	family     *owner.Family
-	sessions   *sessions
-	routeActor *owner.Ref
-	counters   *counters
-	release    func()
+	family   *owner.Family
+	sessions *sessions
+	counters *counters
+	release  func()
 
 	senders   map[string]sender // By PID.
 	ending    map[string]bool   // The ChannelActors that are about to stop, by id.
@@ -47,11 +45,11 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case *openChannel:
 		message.spawned <- s.spawnChannel(ctx, message.instance)
 	case *channel.Timeout:
-		s.routeActor.Send(&route.Evict{Lease: message.Lease})
+		s.family.Owner(message.Lease.Of.Owner()).Send(&channel.Evict{Lease: message.Lease})
 	case *channel.Ended:
 		s.counters.channels.Add(-1)
 		s.ending[message.PID.GetId()] = true
-		s.routeActor.Send(&route.CloseChannel{Ended: message})
+		s.family.Owner(message.Owner).Send(&channel.Close{Ended: message})
 	case *actor.Terminated:
 		delete(s.ending, message.GetWho().GetId())
 		s.senderStopped(message.GetWho())

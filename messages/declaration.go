@@ -38,6 +38,8 @@ const (
 	OwnerKV       Owner = "kv"
 	OwnerSettings Owner = "settings"
 	OwnerWatches  Owner = "watch"
+	// OwnerController exists only with enableControllerInNamesrv.
+	OwnerController Owner = "controller"
 )
 
 // Declaration is what the server knows of one type of request. Every way into
@@ -52,7 +54,7 @@ type Declaration struct {
 
 // Declarations returns the declaration of every request.
 func Declarations() []Declaration {
-	return slices.Concat(brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests, statusRequests)
+	return slices.Concat(brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests, statusRequests, controllerRequests)
 }
 
 // DeclarationOf reports false for a nil pointer, and for a type that is not

@@ -28,6 +28,21 @@ type Settings struct {
 	PeerSecretKey string
 	ReplicateKV   bool
 
+	// The controller. Package remoting gives it a port, and joins it to its other nodes.
+	EnableControllerInNamesrv bool
+	ControllerDLegerGroup     string
+	ControllerDLegerPeers     string
+	ControllerDLegerSelfID    string
+	ControllerStorePath       string
+	ControllerImportFile      string
+	EnableElectUncleanMaster  bool
+	NotifyBrokerRoleChanged   bool
+	ControllerType            string
+	JRaftGroupID              string
+	JRaftInitConf             string
+	JRaftServerID             string
+	JRaftControllerRPCAddr    string
+
 	// Routing rules, which UpdateSettings can change unless ConfigBlackList
 	// names them.
 	OrderMessageEnable                bool
@@ -88,7 +103,7 @@ type Settings struct {
 // environment, help, [GetSettings] and [UpdateSettings] all follow from it.
 func (s *Settings) All() []Setting {
 	const most = math.MaxInt32
-	return []Setting{
+	return append([]Setting{
 		host(&s.BindAddress, "bindAddress", "0.0.0.0", "address that brokers and clients connect to"),
 		number(&s.ListenPort, "listenPort", "9876", 0, 65535, "port that brokers and clients connect to; 0 picks a free one"),
 		address(&s.HTTPAddress, "httpAddress", "host:port of the console, API, health checks and metrics, or off; empty is 127.0.0.1 at listenPort + 10000"),
@@ -158,7 +173,7 @@ func (s *Settings) All() []Setting {
 		text(&s.TLSClientCertPath, "tls.client.certPath", "PEM certificate chain to show them"),
 		text(&s.TLSClientKeyPath, "tls.client.keyPath", "PEM private key of that certificate"),
 		secret(&s.TLSClientKeyPassword, "tls.client.keyPassword", "password of that key, if it is encrypted"),
-	}
+	}, s.controllerSettings()...)
 }
 
 // DefaultSettings returns the defaults, which keep nothing on disk.

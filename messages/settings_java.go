@@ -25,13 +25,13 @@ func tunesJava(key string) bool {
 		"socksProxyConfig", "disableCallbackExecutor", "disableNettyWorkerGroup", "maxReconnectIntervalTimeSeconds",
 		"enableReconnectForGoAway", "enableTransparentRetry":
 	// ControllerConfig.
-	case "jraftConfig", "mappedFileSize", "electMasterMaxRetryCount", "enableElectUncleanMaster",
-		"processReadEvent", "isProcessReadEvent", "notifyBrokerRoleChanged", "scanInactiveMasterInterval",
+	case "jraftConfig", "mappedFileSize", "electMasterMaxRetryCount",
+		"processReadEvent", "isProcessReadEvent", "scanInactiveMasterInterval",
 		"metricsExporterType", "metricsLabel", "metricsInDelta", "metricLoggingExporterIntervalInMills":
 	default:
 		return slices.ContainsFunc([]string{
 			"clientRequestThreadPool", "defaultThreadPool", "writeBuffer",
-			"controller", "jRaft", "metricsGrpcExporter", "metricGrpcExporter", "metricsPromExporter",
+			"controllerThreadPool", "controllerRequestThreadPool", "jRaft", "metricsGrpcExporter", "metricGrpcExporter", "metricsPromExporter",
 		}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	}
 	return true

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -51,7 +52,7 @@ func (s *Settings) Validate() error {
 			return fmt.Errorf("%s must be written as %q", setting.Key, setting.Value())
 		}
 	}
-	return s.validatePeers()
+	return cmp.Or(s.validatePeers(), s.validateController())
 }
 
 // Values returns every setting but the secrets.
@@ -115,11 +116,5 @@ func NearMiss(name string, known []string) (nearest string) {
 }
 
 func missingFeature(key string) (advice string, ok bool) {
-	switch key {
-	case "enableControllerInNamesrv":
-		return "run RocketMQ's standalone controller (mqcontroller) instead", true
-	case "clusterTest":
-		return "it needs an address service that is not public", true
-	}
-	return "", false
+	return "it needs an address service that is not public", key == "clusterTest"
 }

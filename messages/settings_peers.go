@@ -16,9 +16,19 @@ const maxPeers = 32
 func (s *Settings) PeerAddresses() []string { return splitPeers(s.Peers) }
 
 func splitPeers(list string) []string {
-	addresses := strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) })
+	addresses := splitList(strings.ToLower(list))
 	slices.Sort(addresses)
 	return slices.Compact(addresses)
+}
+
+func splitList(list string) []string {
+	return strings.FieldsFunc(list, func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) })
+}
+
+func isHostPort(addr string) bool {
+	host, port, err := net.SplitHostPort(addr)
+	n, badPort := strconv.ParseUint(port, 10, 16)
+	return err == nil && badPort == nil && n != 0 && host != "" && isHost(host)
 }
 
 func peerList(field *string, key, help string) Setting {
@@ -28,8 +38,7 @@ func peerList(field *string, key, help string) Setting {
 			return fmt.Errorf("a list of 1 to %d servers", maxPeers)
 		}
 		for _, addr := range addresses {
-			host, port, err := net.SplitHostPort(addr)
-			if n, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil || n == 0 || host == "" || !isHost(host) {
+			if !isHostPort(addr) {
 				return fmt.Errorf("a list such as a:9876;b:9876, without quotes or a comment (%q is no host:port)", addr)
 			}
 		}

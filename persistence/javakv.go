@@ -28,16 +28,15 @@ func ParseJavaKV(data []byte) (KV, error) {
 	if strings.TrimSpace(text) == "" {
 		return nil, errEmpty
 	}
-	lineAt := func(offset int) int { return 1 + strings.Count(text[:min(offset, len(text))], "\n") }
 	for i, r := range text {
 		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
-			return nil, fmt.Errorf("line %d is not UTF-8; convert the file, as with iconv -f GBK -t UTF-8", lineAt(i))
+			return nil, fmt.Errorf("line %d is not UTF-8; convert the file, as with iconv -f GBK -t UTF-8", lineAt(text, i))
 		}
 	}
 	var members map[string]json.RawMessage
 	err = json.Unmarshal([]byte(text), &members)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return nil, fmt.Errorf("line %d: %w", lineAt(int(syntax.Offset)), err)
+		return nil, fmt.Errorf("line %d: %w", lineAt(text, int(syntax.Offset)), err)
 	}
 	var table map[string]map[string]json.RawMessage
 	if raw, ok := members["configTable"]; members == nil || len(members) > 0 && (!ok || json.Unmarshal(raw, &table) != nil) {
@@ -62,6 +61,10 @@ func ParseJavaKV(data []byte) (KV, error) {
 		}
 	}
 	return kv, nil
+}
+
+func lineAt(text string, offset int) int {
+	return 1 + strings.Count(text[:min(offset, len(text))], "\n")
 }
 
 // FormatJavaKV returns kv as a kvConfig.json that Java's name server loads.
@@ -99,6 +102,10 @@ func writeJavaKV(path string, kv KV, ifNew atomicfile.Access) error {
 	if err != nil {
 		return err
 	}
+	return writeExport(path, data, ifNew)
+}
+
+func writeExport(path string, data []byte, ifNew atomicfile.Access) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // A pipe or a device.
 		return os.WriteFile(path, data, filePerm)
 	}

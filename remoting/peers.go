@@ -1,18 +1,12 @@
 package remoting
 
 import (
-	"bytes"
-
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
-	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
 	"github.com/actor-namesrv/namesrv/remoting/internal/peers"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
-	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
 // Two follow a peer, and Raft takes the rest.
@@ -24,8 +18,7 @@ func joinPeers(backend Backend, table transport.Table, policy *security.Policy, 
 	if !canJoin {
 		return nil, nil
 	}
-	settings := backend.Settings()
-	set, err := peers.Open(ns, &outbound.Dialer{TLS: policy.Dialling, AccessKey: settings.PeerAccessKey, SecretKey: settings.PeerSecretKey}, log)
+	set, err := peers.Open(ns, dialerOf(backend.Settings(), policy), log)
 	if set == nil {
 		return nil, err
 	}
@@ -36,7 +29,7 @@ func joinPeers(backend Backend, table transport.Table, policy *security.Policy, 
 		}
 	}
 	if kv := set.KV(); kv != nil {
-		serveRaft(table, kv.Group)
+		table[protocol.CodeRaft], table[protocol.CodePropose] = raftHandler(kv.Group), proposalHandler(kv.Group)
 	}
 	return set, nil
 }
@@ -45,28 +38,4 @@ func joinPeers(backend Backend, table transport.Table, policy *security.Policy, 
 // that servers which start together do not wait for each other.
 func isForPeers(code int64) bool {
 	return code == protocol.CodeGetStatus || code == protocol.CodeWatch || code == protocol.CodePoll
-}
-
-func serveRaft(table transport.Table, group *consensus.Group) {
-	admitted := func(serve transport.ServeFunc) transport.Handler {
-		return transport.Handler{Role: messages.RoleAdmin, Serve: func(b *transport.Batch, f *wire.Frame) {
-			to, refusal := protocol.ReadRaft(f)
-			if refusal == nil {
-				refusal = group.Admit(b.Context(), to)
-			}
-			if refusal != nil {
-				b.Refuse(f.Ticket(), refusal)
-			} else {
-				serve(b, f)
-			}
-		}}
-	}
-	table[protocol.CodeRaft] = admitted(func(b *transport.Batch, f *wire.Frame) { b.HandOver(f.Ticket(), group.Serve) })
-	table[protocol.CodePropose] = admitted(func(b *transport.Batch, f *wire.Frame) {
-		if index, refusal := group.CommitForwarded(b.Context(), bytes.Clone(f.Body)); refusal != nil {
-			b.Refuse(f.Ticket(), refusal)
-		} else {
-			b.Succeed(f.Ticket(), index)
-		}
-	})
 }

@@ -9,6 +9,7 @@ package remoting
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -17,6 +18,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/controller"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
@@ -43,6 +45,7 @@ type sharedBackend interface {
 type Server struct {
 	port   *transport.Server
 	policy *security.Policy
+	prefix string // Of its metrics.
 }
 
 // Serve serves backend on listener, in the background, until [Server.Close] or
@@ -83,13 +86,16 @@ func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, er
 		port.Go(set.Run)
 		set.AwaitStart(port.Context())
 	}
-	return &Server{port, policy}, nil
+	return &Server{port, policy, "namesrv_"}, nil
 }
 
-// Check reads the access and TLS files as [Serve] would, and returns or logs what
-// is wrong in them. The logger may be nil.
+// Check reads the access and TLS files as [Serve] would, and looks at any controller's
+// folder. It returns or logs what is wrong in them. The logger may be nil.
 func Check(settings *messages.Settings, log *zap.Logger) error {
 	_, err := security.Load(settings, cmp.Or(log, zap.NewNop()))
+	if settings.EnableControllerInNamesrv {
+		return errors.Join(err, controller.Check(settings))
+	}
 	return err
 }
 
@@ -100,8 +106,14 @@ func (s *Server) Reload(read func() (*messages.Settings, error)) { s.policy.Relo
 
 // Descriptors returns the most sockets that a Server with these settings has open:
 // its clients', those of clients that are being turned away, and those that it dials.
+// It includes those of any controller's Server.
 func Descriptors(settings *messages.Settings) int {
-	return settings.MaxConnections + 2*transport.Spare(settings.MaxConnections) + socketsPerPeer*len(settings.PeerAddresses())
+	forAPort := settings.MaxConnections + 2*transport.Spare(settings.MaxConnections)
+	count := forAPort + socketsPerPeer*len(settings.PeerAddresses())
+	if layout, _ := settings.ControllerLayout(); settings.EnableControllerInNamesrv {
+		count += forAPort + socketsPerPeer*len(layout.Nodes)
+	}
+	return count
 }
 
 // Addr returns the listener's address.
@@ -114,7 +126,7 @@ func (s *Server) Close() { s.port.Close() }
 
 // Metrics returns a collector of the server's requests, connections and
 // refusals. Package web serves it; a host can register it itself.
-func (s *Server) Metrics() prometheus.Collector { return s.port.Metrics() }
+func (s *Server) Metrics() prometheus.Collector { return s.port.Metrics(s.prefix) }
 
 // AllowRead reports whether the access rules let a client at remoteAddr, given
 // as host:port, read without a signature. It counts and logs a refusal. Other

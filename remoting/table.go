@@ -10,9 +10,9 @@ import (
 // newTable returns the name server's table of requests. How each is served, and
 // to whom, follows from its declaration.
 func newTable(backend Backend) transport.Table {
-	settings, table := backend.Settings(), transport.Table{}
+	table := transport.Table{}
 	for _, entry := range protocol.Entries() {
-		e := &endpoint{entry, backend, protocol.Limits{MaxDepth: settings.MaxNestingDepth, MaxInflated: settings.MaxInflatedBytes}}
+		e := newEndpoint(entry, backend)
 		handler := transport.Handler{Role: entry.Role, Serve: e.serve}
 		switch entry.Code {
 		case protocol.CodeGetRoute:
@@ -51,6 +51,12 @@ type endpoint struct {
 	protocol.Entry
 	backend Backend
 	limits  protocol.Limits
+	isAside bool // The connection does not wait for a write's reply.
+}
+
+func newEndpoint(entry protocol.Entry, backend Backend) *endpoint {
+	settings := backend.Settings()
+	return &endpoint{Entry: entry, backend: backend, limits: protocol.Limits{MaxDepth: settings.MaxNestingDepth, MaxInflated: settings.MaxInflatedBytes}}
 }
 
 func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
@@ -63,6 +69,8 @@ func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
 		b.Drop(refusal)
 	case refusal != nil:
 		b.Refuse(t, refusal)
+	case e.Writes && e.isAside:
+		b.SubmitAside(t, request, e.AppendReply)
 	case e.Writes:
 		b.Submit(t, request, e.AppendReply)
 	default:

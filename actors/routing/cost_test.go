@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 

@@ -3,7 +3,7 @@ package routing
 import (
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 

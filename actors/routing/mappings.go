@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 

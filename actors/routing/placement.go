@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 
-	"github.com/actor-namesrv/namesrv/actors/routing/internal/cow"
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 )
 
 // placements is the index from a group to its topics. A placement is the topics

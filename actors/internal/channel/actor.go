@@ -1,5 +1,5 @@
 // Package channel is the ChannelActor, which stands for one broker connection.
-// It forwards the connection's requests to the RouteActor, keeps a timer for
+// It forwards the connection's requests to their owner, keeps a timer for
 // each of its brokers, and alone decides that one has been silent for too long.
 package channel
 
@@ -14,15 +14,14 @@ import (
 )
 
 type channelActor struct {
-	routes owner.Reader[routing.View]
 	holds  *Holds
 	hangUp func()
 	notify func(*messages.LowestIDChanged)
-	leases map[routing.LeaseRef]*timedLease
+	leases map[Lease]*timedLease
 }
 
 // timedLease has a timer that a heartbeat does not touch. When it fires, the
-// lease is read again from the View, and has usually moved on.
+// lease is read again from its owner's View, and has usually moved on.
 type timedLease struct {
 	timer    *time.Timer
 	deadline time.Time
@@ -53,7 +52,7 @@ func (a *channelActor) check(ctx actor.Context, message *Check) {
 	ref := message.Lease
 	timed := a.leases[ref]
 	timed.stop()
-	lease, registered := a.routes.Load().Lease(ref.Broker)
+	lease, registered := ref.Of.Lease()
 	if !registered || lease.Channel != ref.Channel {
 		delete(a.leases, ref)
 		isLost := !registered || lease.Channel == routing.PeerChannel

@@ -7,7 +7,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
-	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -17,14 +16,13 @@ type Channels struct {
 	// Spare is the ChannelActor of any channel that has none of its own.
 	Spare *owner.Ref
 
-	routes   owner.Reader[routing.View]
 	clock    clock
 	couriers couriers
 }
 
 // Add adds the spare ChannelActor to a family.
-func Add(family *owner.Family, routes owner.Reader[routing.View]) *Channels {
-	c := &Channels{routes: routes, clock: clock{started: time.Now()}}
+func Add(family *owner.Family) *Channels {
+	c := &Channels{clock: clock{started: time.Now()}}
 	c.Spare = family.Add("channel", &spare{c.NewActor(c.NewHolds(), nil, nil), &c.clock, family.Log}, nil)
 	return c
 }
@@ -37,7 +35,7 @@ func (c *Channels) NewActor(holds *Holds, hangUp func(), notify func(*messages.L
 	if notify == nil {
 		notify = c.couriers.deliver
 	}
-	return &channelActor{routes: c.routes, holds: holds, hangUp: hangUp, notify: notify, leases: map[routing.LeaseRef]*timedLease{}}
+	return &channelActor{holds: holds, hangUp: hangUp, notify: notify, leases: map[Lease]*timedLease{}}
 }
 
 // Recovering reports whether the server is still catching up after a pause.

@@ -8,13 +8,27 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// Holder is a broker as one owner knows it: the RouteActor, or the ControllerActor.
+// It must be comparable.
+type Holder interface {
+	Owner() messages.Owner
+	// Lease reads the owner's published state.
+	Lease() (routing.Lease, bool)
+}
+
+// Lease names a broker and a channel that holds, or held, its lease.
+type Lease struct {
+	Of      Holder
+	Channel routing.Channel
+}
+
 // What a ChannelActor is sent, besides calls.
 type (
-	// Check comes from the RouteActor when a lease has begun, ended or moved, or
+	// Check comes from the owner when a lease has begun, ended or moved, or
 	// has survived a Timeout. The ChannelActor looks it up again and times it.
 	Check struct {
 		owner.Internal
-		Lease routing.LeaseRef
+		Lease Lease
 	}
 	// Notice comes from the RouteActor, for one of the channel's brokers.
 	Notice struct {
@@ -25,10 +39,11 @@ type (
 	// cannot overtake a registration.
 	End struct {
 		owner.Internal
+		Owner   messages.Owner
 		Channel routing.Channel
 		Evict   bool // If not, the brokers stay until their timeouts.
 	}
-	// Retire comes from the RouteActor, as the last thing that it sends here. The
+	// Retire comes from the owner, as the last thing that it sends here. The
 	// ChannelActor stops.
 	Retire struct{ owner.Internal }
 	tick   struct{ owner.Internal }
@@ -40,11 +55,24 @@ type (
 	// excuse.
 	Timeout struct {
 		owner.Internal
-		Lease routing.LeaseRef
+		Lease Lease
 	}
 	// Ended is an End that has passed through.
 	Ended struct {
 		*End
 		PID *actor.PID
 	}
+)
+
+// What the Supervisor turns those into, for the owner.
+type (
+	// Evict asks to remove a broker whose lease has run out. It is declined if a
+	// heartbeat has come since.
+	Evict struct {
+		owner.Internal
+		Lease Lease
+	}
+	// Close says that a session has ended. Its brokers are removed, or else timed by
+	// the spare ChannelActor from now on.
+	Close struct{ *Ended }
 )

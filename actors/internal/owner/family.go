@@ -65,6 +65,9 @@ func (f *Family) OwnerOf(request messages.Request) (*Ref, messages.Declaration, 
 	if r := f.Owner(declaration.Owner); r != nil && (declaration.Writes || r.read != nil) {
 		return r, declaration, nil
 	}
+	if declaration.Owner == messages.OwnerController {
+		return nil, declaration, ControllerIsOff()
+	}
 	return nil, declaration, NotARequest(request)
 }
 

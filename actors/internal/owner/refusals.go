@@ -10,6 +10,11 @@ import (
 // StoppedReply is the refusal once a stop has begun.
 func StoppedReply() *messages.Error { return messages.ErrFailed.With(messages.ErrStopped.Error()) }
 
+// ControllerIsOff refuses the requests of the one owner that is optional.
+func ControllerIsOff() *messages.Error {
+	return messages.ErrFailed.With("the controller is off; set enableControllerInNamesrv")
+}
+
 // Unhandled refuses a request that is declared, but that its owner has no rule for.
 func Unhandled(request messages.Request) *messages.Error {
 	return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request of this kind", request))

@@ -20,16 +20,7 @@ import (
 const maxCopiedOrderConfs = 1000
 
 type (
-	// Evict asks to remove a broker whose lease has run out. It is declined if a
-	// heartbeat has come since.
-	Evict struct {
-		owner.Internal
-		Lease routing.LeaseRef
-	}
-	// CloseChannel says that a session has ended. Its brokers are removed, or
-	// else timed by the spare ChannelActor from now on.
-	CloseChannel struct{ *channel.Ended }
-	// disconnectRest goes on with a CloseChannel that had many brokers.
+	// disconnectRest goes on with a Close that had many brokers.
 	disconnectRest struct {
 		*channel.Ended
 		brokers []routing.BrokerKey
@@ -69,19 +60,17 @@ type Listener func(Change)
 type routeActor struct {
 	state     owner.Writer[routing.View]
 	reader    *Reader
-	spare     *owner.Ref
+	timers    channel.Directory
 	listeners []Listener
 	log       *zap.Logger
 
-	tables   *routing.Tables
-	channels map[routing.Channel]*actor.PID // The ChannelActors of live sessions.
+	tables *routing.Tables
 }
 
-// Add adds the RouteActor to a family, which must have the spare ChannelActor.
-func Add(family *owner.Family, state owner.Writer[routing.View], reader *Reader, spare *owner.Ref, listeners ...Listener) *owner.Ref {
-	return family.Add(string(messages.OwnerRoutes), &routeActor{
-		state: state, reader: reader, spare: spare, listeners: listeners, log: family.Log,
-		tables: state.Load().Thaw(), channels: map[routing.Channel]*actor.PID{},
+// Add adds the RouteActor to a family.
+func Add(family *owner.Family, state owner.Writer[routing.View], reader *Reader, timers channel.Directory, listeners ...Listener) {
+	family.Add(string(messages.OwnerRoutes), &routeActor{
+		state: state, reader: reader, timers: timers, listeners: listeners, log: family.Log, tables: state.Load().Thaw(),
 	}, reader.read)
 }
 
@@ -93,10 +82,11 @@ func (a *routeActor) Receive(ctx actor.Context) {
 		a.timeLeases(ctx, 0) // The restored ones.
 	case *owner.Call:
 		a.write(ctx, message)
-	case *Evict:
-		a.commit(ctx, a.tables.Expire(message.Lease.Broker, a.env(message.Lease.Channel)))
-	case *CloseChannel:
-		delete(a.channels, message.Channel)
+	case *channel.Evict:
+		b, _ := message.Lease.Of.(holder) // It has come back to its owner.
+		a.commit(ctx, a.tables.Expire(b.BrokerKey, a.env(message.Lease.Channel)))
+	case *channel.Close:
+		a.timers.Forget(message.Channel)
 		if message.Evict {
 			a.disconnect(ctx, message.Ended, a.tables.BrokersOn(message.Channel))
 		} else {
@@ -138,9 +128,7 @@ func (a *routeActor) env(from routing.Channel) routing.Env {
 }
 
 func (a *routeActor) write(ctx actor.Context, c *owner.Call) {
-	if c.Via != nil {
-		a.channels[c.Channel] = c.Via
-	}
+	a.timers.Note(c)
 	env := a.env(c.Channel)
 	logged, refusal := admit(c.Request, env.Settings)
 	if refusal != nil {
@@ -205,10 +193,10 @@ func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
 		}
 	}
 	for _, lease := range outcome.Leases {
-		ctx.Send(a.actorOf(lease.Channel), &channel.Check{Lease: lease})
+		a.timers.Check(ctx, holder{lease.Broker, a.reader}, lease.Channel)
 	}
 	for _, notice := range outcome.Notices {
-		ctx.Send(a.actorOf(notice.Channel), &channel.Notice{Message: notice.Message})
+		a.timers.Send(ctx, notice.Channel, &channel.Notice{Message: notice.Message})
 	}
 	if len(outcome.Doubted) > 0 {
 		owner.After(ctx, time.Until(outcome.ReconsiderAt), &reconsider{brokers: outcome.Doubted})
@@ -220,15 +208,8 @@ func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
 
 func (a *routeActor) timeLeases(ctx actor.Context, on routing.Channel) {
 	for _, broker := range a.tables.BrokersOn(on) {
-		ctx.Send(a.actorOf(on), &channel.Check{Lease: routing.LeaseRef{Broker: broker, Channel: on}})
+		a.timers.Check(ctx, holder{broker, a.reader}, on)
 	}
-}
-
-func (a *routeActor) actorOf(c routing.Channel) *actor.PID {
-	if pid, live := a.channels[c]; live {
-		return pid
-	}
-	return a.spare.PID()
 }
 
 func (a *routeActor) logMembership(outcome routing.Outcome) {

@@ -75,3 +75,12 @@ func (r *Reader) read(request messages.Request) owner.Work {
 func (r *Reader) env() routing.Env {
 	return routing.Env{Settings: r.settings.Load(), OrderConfs: r.config.Load().OrderConfs()}
 }
+
+// holder is a broker as its ChannelActor knows it.
+type holder struct {
+	routing.BrokerKey
+	reader *Reader
+}
+
+func (holder) Owner() messages.Owner          { return messages.OwnerRoutes }
+func (h holder) Lease() (routing.Lease, bool) { return h.reader.View().Lease(h.BrokerKey) }

@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -36,7 +37,8 @@ type Config struct {
 	// LogPath is the file of the log. Snapshots go in a folder beside it.
 	LogPath string
 	Machine raft.FSM
-	// Check refuses an entry from another member that Machine could not apply.
+	// Check refuses an entry from another member that Machine could not apply. Only
+	// [Group.CommitForwarded] needs it.
 	Check func(entry []byte) error
 	// Recovery tells an operator what to do about a majority that is gone.
 	Recovery string
@@ -71,9 +73,9 @@ type Group struct {
 
 // Open starts Raft on what is stored. [Group.Run] must follow.
 func Open(config Config) (*Group, error) {
-	store, err := raftboltdb.New(raftboltdb.Options{Path: config.LogPath, BoltOptions: &bbolt.Options{Timeout: callTimeout}})
+	store, err := openStore(config.LogPath)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open %s: %w", config.LogPath, err)
+		return nil, err
 	}
 	g := &Group{config: config, store: store, adoptions: make(chan adoption), started: make(chan struct{})}
 	g.streams = newStreams(g)
@@ -82,6 +84,17 @@ func Open(config Config) (*Group, error) {
 	}
 	close(g.started)
 	return g, nil
+}
+
+func openStore(path string) (*raftboltdb.BoltStore, error) {
+	store, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: callTimeout}})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("%s is in use by another server", path)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open %s: %w", path, err)
+	}
+	return store, nil
 }
 
 func (g *Group) start() error {
@@ -160,3 +173,15 @@ func await(ctx context.Context, future raft.Future) error {
 		return ctx.Err()
 	}
 }
+
+// Snapshot is a machine's state, encoded.
+type Snapshot []byte
+
+// Persist implements [raft.FSMSnapshot].
+func (s Snapshot) Persist(sink raft.SnapshotSink) error {
+	_, err := sink.Write(s)
+	return err // Raft closes the sink, or cancels it.
+}
+
+// Release implements [raft.FSMSnapshot].
+func (Snapshot) Release() {}

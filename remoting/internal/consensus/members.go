@@ -55,7 +55,7 @@ func (g *Group) carryOut(ctx context.Context, m move) error {
 	case remove:
 		change, done = g.raft.RemoveServer(id, 0, callTimeout), "removed a member that no listed server is"
 	default:
-		if refusal := g.adopt(rand.Text()[:12]); refusal != nil {
+		if refusal := g.adopt(newGroupID()); refusal != nil {
 			return refusal
 		}
 		var founders raft.Configuration
@@ -70,6 +70,8 @@ func (g *Group) carryOut(ctx context.Context, m move) error {
 	g.config.Log.Info(done, zap.Strings("members", m.members))
 	return nil
 }
+
+func newGroupID() string { return rand.Text()[:12] }
 
 // adoption asks Run to make this server one of a group's.
 type adoption struct {

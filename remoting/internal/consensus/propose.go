@@ -38,7 +38,7 @@ func (g *Group) Propose(ctx context.Context, entry []byte) (uint64, error) {
 func (g *Group) proposeOnce(ctx context.Context, entry []byte) (uint64, error) {
 	s := g.survey()
 	if s.leader == s.self {
-		return g.commit(ctx, entry)
+		return g.Commit(ctx, entry)
 	}
 	if s.leader == "" {
 		return 0, errors.New(s.problem())
@@ -58,12 +58,14 @@ func (g *Group) proposeOnce(ctx context.Context, entry []byte) (uint64, error) {
 	return index, nil
 }
 
-func (g *Group) commit(ctx context.Context, entry []byte) (uint64, error) {
+// Commit is Propose for the leader itself. It makes one attempt.
+func (g *Group) Commit(ctx context.Context, entry []byte) (uint64, error) {
 	const enqueuePatience = 100 * time.Millisecond
 	future := g.raft.Apply(entry, enqueuePatience)
 	switch err := await(ctx, future); {
 	case err == nil:
-		return future.Index(), nil
+		failure, _ := future.Response().(error) // The machine's.
+		return future.Index(), failure
 	case errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrEnqueueTimeout):
 		return 0, err
 	default:
@@ -79,7 +81,7 @@ func (g *Group) CommitForwarded(ctx context.Context, entry []byte) ([]byte, *mes
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	index, err := g.commit(ctx, entry)
+	index, err := g.Commit(ctx, entry)
 	if errors.Is(err, ErrUnknown) {
 		return nil, messages.Code(protocol.CodePropose).With("no majority has confirmed it")
 	}

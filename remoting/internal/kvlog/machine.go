@@ -11,6 +11,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/persistence"
 	"github.com/actor-namesrv/namesrv/persistence/codec"
+	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
 )
 
 const formatVersion = 1
@@ -145,7 +146,8 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	current := m.latest.Load()
-	return current.state, current.stuck
+	data, _ := codec.Encode(current.state) // Plain data always encodes.
+	return consensus.Snapshot(data), current.stuck
 }
 
 func (m *machine) Restore(in io.ReadCloser) error {
@@ -159,11 +161,3 @@ func (m *machine) Restore(in io.ReadCloser) error {
 	}
 	return err
 }
-
-func (s state) Persist(sink raft.SnapshotSink) error {
-	data, _ := codec.Encode(s) // Plain data always encodes.
-	_, err := sink.Write(data)
-	return err // Raft closes the sink, or cancels it.
-}
-
-func (state) Release() {}

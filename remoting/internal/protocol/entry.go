@@ -21,9 +21,12 @@ type Entry struct {
 	writeRequest func(messages.Request) *wire.Frame
 	readReply    func(*replyReader) messages.Reply
 	appendReply  func([]byte, wire.Ticket, messages.Reply) []byte
+	otherSuccess int64
 }
 
-var entries = slices.Concat(brokerEntries, routeEntries, topicEntries, kvEntries, settingsEntries, statusEntries)
+var entries = slices.Concat(brokerEntries, routeEntries, topicEntries, kvEntries, settingsEntries(319, 318), statusEntries)
+
+var entriesOfBothPorts = slices.Concat(entries, controllerEntries)
 
 // Entries returns the requests that a name server serves.
 func Entries() []Entry { return slices.Clone(entries) }
@@ -43,7 +46,7 @@ func entry[Q messages.Request, R messages.Reply](code int64, read func(*requestR
 			return nil
 		},
 		readReply:   func(d *replyReader) messages.Reply { return reply.read(d) },
-		appendReply: reply.append,
+		appendReply: reply.append, otherSuccess: reply.otherSuccess,
 	}
 }
 
@@ -71,8 +74,8 @@ func (e *Entry) AppendReply(out []byte, t wire.Ticket, reply messages.Reply) []b
 func WriteRequest(request messages.Request) (*wire.Frame, *Entry, error) {
 	declaration, declared := messages.DeclarationOf(request)
 	hasType := false
-	for i := range entries {
-		e := &entries[i]
+	for i := range entriesOfBothPorts {
+		e := &entriesOfBothPorts[i]
 		if !declared || e.Request != declaration.Request {
 			continue
 		}

@@ -2,6 +2,7 @@ package protocol
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -14,9 +15,26 @@ type replyForm[R messages.Reply] struct {
 	read   func(*replyReader) R
 	header func(*wire.Header, R)                 // Nil if it has no fields or remark.
 	body   func([]byte, R, wire.KeyStyle) []byte // Nil if it has no body.
+
+	otherSuccess int64 // A response code that is no refusal, besides 0.
 }
 
 var doneReply = replyForm[*messages.Done]{read: func(*replyReader) *messages.Done { return &messages.Done{} }}
+
+// jsonReply is for our own requests, whose replies are the JSON of their structs.
+func jsonReply[T any, R interface {
+	*T
+	messages.Reply
+}]() replyForm[R] {
+	return replyForm[R]{
+		read: func(d *replyReader) R {
+			reply := new(T)
+			d.err = json.Unmarshal(d.Body, reply)
+			return reply
+		},
+		body: func(out []byte, r R, _ wire.KeyStyle) []byte { return appendJSON(out, r) },
+	}
+}
 
 func (form replyForm[R]) append(out []byte, t wire.Ticket, reply messages.Reply) []byte {
 	typed, ok := reply.(R)
@@ -45,7 +63,7 @@ func (d *replyReader) field(key string) string { return strings.Clone(d.Fields.G
 // ReadReply returns what f says in answer to this entry's request. A refusal is
 // a [*messages.Error]. The result borrows nothing from f.
 func (e *Entry) ReadReply(f *wire.Frame) (messages.Reply, error) {
-	if f.Code != 0 {
+	if f.Code != 0 && f.Code != e.otherSuccess {
 		return nil, messages.Code(f.Code).With(strings.Clone(f.Remark))
 	}
 	d := &replyReader{Frame: f, json: wire.NewScanner(f.Body, wire.ReplyDepth)}

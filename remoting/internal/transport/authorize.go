@@ -9,6 +9,15 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
+// Authorize refuses a request unless its caller has the role.
+func (b *Batch) Authorize(f *wire.Frame, needed messages.Role) bool {
+	refusal := b.conn.authorize(f, needed)
+	if refusal != nil {
+		b.Refuse(f.Ticket(), refusal)
+	}
+	return refusal == nil
+}
+
 // authorize runs before the body is decoded.
 func (c *conn) authorize(f *wire.Frame, needed messages.Role) *messages.Error {
 	if c.turnedAway {

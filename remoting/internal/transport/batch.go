@@ -75,8 +75,7 @@ func (b *Batch) serve() {
 	}()
 	b.served = true
 	handler := b.handler(f.Code)
-	if refusal := b.conn.authorize(f, handler.Role); refusal != nil {
-		b.Refuse(f.Ticket(), refusal)
+	if !b.Authorize(f, handler.Role) {
 		return
 	}
 	if handler.Opens != nil {

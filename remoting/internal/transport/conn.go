@@ -42,7 +42,8 @@ type conn struct {
 	ip         netip.Addr // For the access rules; zero if it is not known.
 	turnedAway bool       // It stays only to be told why.
 	session    actors.Session
-	watch      *watch                          // Nil if it has none.
+	watch      *watch // Nil if it has none.
+	asides     asides
 	successor  func(context.Context, net.Conn) // Set once it has been handed over.
 
 	rules     *access.Rules // That role was derived from.
@@ -139,13 +140,13 @@ func (c *conn) linger() {
 }
 
 // fill reads more bytes, for which the caller must have made room. It returns
-// without any if they are overdue, or if a poll is due its reply.
+// without any if they are overdue, or if a reply is due.
 func (c *conn) fill() error {
 	for {
 		if !c.drainUntil.IsZero() && time.Now().After(c.drainUntil) {
 			return errHangUp
 		}
-		if c.armRead(); c.pollIsDue() { // In this order, since an event wakes us by the deadline.
+		if c.armRead(); c.pollIsDue() || c.hasAsideReply() { // In this order, since both wake us by the deadline.
 			return nil
 		}
 		n, err := c.stream.Read(c.in.Space())

@@ -74,11 +74,13 @@ func (m *counters) record(t tally, latency time.Duration) {
 		if !known {
 			counter = m.requests[otherCode]
 		}
+		result := 1 // The controller's many kinds count as errors.
 		for i := range results {
 			if results[i].code == entry.result {
-				counter.results[i].Add(entry.count)
+				result = i
 			}
 		}
+		counter.results[result].Add(entry.count)
 		counter.latencies[bucket].Add(entry.count)
 		counter.micros.Add(entry.count * uint64(latency.Microseconds()))
 	}

@@ -19,6 +19,7 @@ func (c *conn) serveBatch() error {
 	defer b.release()
 	err := b.serveFrames()
 	b.answerPoll()
+	b.answerAsides()
 	if flushErr := b.finish(); flushErr != nil {
 		return flushErr
 	}

@@ -7,9 +7,9 @@ import (
 )
 
 // Metrics returns a collector of the server's requests, connections and refusals.
-func (s *Server) Metrics() prometheus.Collector {
+func (s *Server) Metrics(prefix string) prometheus.Collector {
 	desc := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc("namesrv_"+name, help, labels, nil)
+		return prometheus.NewDesc(prefix+name, help, labels, nil)
 	}
 	var (
 		connections = desc("connections", "Open connections.")

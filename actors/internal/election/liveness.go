@@ -1,0 +1,229 @@
+package election
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const (
+	defaultTimeout = 10 * time.Second
+	// Brokers need some seconds to find a node that has restarted, and a master may be
+	// slower at that than its slave.
+	presumption = 10 * time.Second
+)
+
+// Broker is whom a heartbeat is from.
+type Broker struct {
+	Cluster, Group string
+	ID             int64
+}
+
+// LeaseRef names a broker and a channel that holds, or held, its lease.
+type LeaseRef struct {
+	Broker  Broker
+	Channel routing.Channel
+}
+
+// presence is what this node has heard of a broker. It is immutable. A member's
+// outlives its death, to say how that came.
+type presence struct {
+	Broker
+	addr       string
+	channel    routing.Channel
+	deadline   time.Time
+	isPresumed bool                    // It is a master that has had no time to be heard.
+	death      messages.ElectionReason // Empty while it is alive.
+
+	epoch, priority int32
+	offset          int64
+
+	owed   int32 // The master epoch that it has yet to be told of, if any.
+	tellAt time.Time
+}
+
+func (p *presence) isAlive() bool { return p != nil && p.death == "" }
+func (p *presence) isHeard() bool { return p.isAlive() && !p.isPresumed }
+
+func (v *View) presence(b Broker) *presence { return v.presences.Get(b.Group).Get(b) }
+
+// presenceOf returns nil unless the member itself has been heard of.
+func (v *View) presenceOf(g *group, id int64) *presence {
+	if m, isMember := g.member(id); isMember {
+		if p := v.presence(Broker{g.Cluster, g.Name, id}); p != nil && p.addr == m.Addr {
+			return p
+		}
+	}
+	return nil
+}
+
+// Lease returns the channel and the deadline of a broker that is alive.
+func (v *View) Lease(b Broker) (routing.Lease, bool) {
+	if p := v.presence(b); p.isAlive() {
+		return routing.Lease{Channel: p.channel, Deadline: p.deadline}, true
+	}
+	return routing.Lease{}, false
+}
+
+// BrokersOn returns those whose latest heartbeat came through a channel.
+func (v *View) BrokersOn(channel routing.Channel) []Broker {
+	return slices.SortedFunc(v.onChannel.Get(channel).Keys(), compareBrokers)
+}
+
+func compareBrokers(a, b Broker) int {
+	return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.ID, b.ID), cmp.Compare(a.Cluster, b.Cluster))
+}
+
+// record replaces what is known of a broker. next may be nil.
+func (s *step) record(b Broker, next *presence) {
+	old, ofGroup := s.presence(b), s.presences.Get(b.Group)
+	s.presenceCount -= ofGroup.Len()
+	if next == nil {
+		ofGroup.Delete(s.epoch, b)
+	} else {
+		ofGroup.Put(s.epoch, b, next)
+	}
+	if s.presenceCount += ofGroup.Len(); ofGroup.Len() == 0 {
+		s.presences.Delete(s.epoch, b.Group)
+	} else {
+		s.presences.Put(s.epoch, b.Group, ofGroup)
+	}
+
+	if old.isAlive() && next.isAlive() && old.channel == next.channel && !next.deadline.Before(old.deadline) {
+		return // Its timer will find the later deadline.
+	}
+	if old.isAlive() {
+		s.Leases = append(s.Leases, LeaseRef{b, old.channel})
+		cow.Exclude(s.epoch, &s.onChannel, old.channel, b)
+	}
+	if next.isAlive() {
+		s.Leases = append(s.Leases, LeaseRef{b, next.channel})
+		cow.Include(s.epoch, &s.onChannel, next.channel, b)
+	}
+}
+
+func (s *step) amend(p *presence, change func(*presence)) {
+	next := *p
+	change(&next)
+	s.record(p.Broker, &next)
+}
+
+func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
+	b, g := Broker{r.Cluster, r.Group, r.ID}, s.groups.Get(r.Group)
+	old := s.presence(b)
+	m, isMember := g.member(r.ID)
+	switch limit := s.Settings.MaxBrokers; {
+	case isMember && (m.Addr != r.Addr || g.Cluster != r.Cluster):
+		s.warn("ignoring a heartbeat that is not from the member with its id; two processes may hold that id", r.Group,
+			fmt.Sprintf("id %d is %s of the cluster %s, and not %s of %s", r.ID, m.Addr, g.Cluster, r.Addr, r.Cluster))
+		return &messages.Done{}
+	case old == nil && !isMember && limit > 0 && s.presenceCount >= limit:
+		return tooManyBrokers(limit)
+	case old == nil && !isMember && s.presences.Get(r.Group).Len() >= maxMembers:
+		return tooManyMembers()
+	}
+	next := &presence{
+		Broker: b, addr: r.Addr, channel: s.Channel, deadline: s.Now.Add(cmp.Or(r.Timeout, defaultTimeout)),
+		epoch: r.Epoch, offset: r.MaxOffset, priority: r.Priority,
+	}
+	if old.isHeard() && old.addr == r.Addr {
+		next.owed, next.tellAt = old.owed, old.tellAt
+	} else if g != nil && (!old.isAlive() || r.Epoch < g.MasterEpoch) {
+		next.owed = g.MasterEpoch
+	}
+	s.record(b, next)
+	if stale := next.contradicts(g); stale != "" && s.serves {
+		s.warn("refusing ids and elections for a group, since the controller's state is lost or stale", r.Group, stale)
+	}
+	s.advance(r.Group)
+	return &messages.Done{}
+}
+
+// contradicts says how a broker shows that a group's state is lost or stale, if it does.
+func (p *presence) contradicts(g *group) string {
+	switch {
+	case !p.isHeard():
+	case g == nil:
+		return fmt.Sprintf("the broker %s has the id %d in a group that the controller does not know", p.addr, p.ID)
+	case p.Cluster == g.Cluster && p.epoch > g.MasterEpoch:
+		return fmt.Sprintf("the broker %s has the epoch %d in its log, and the controller knows only %d", p.addr, p.epoch, g.MasterEpoch)
+	}
+	return ""
+}
+
+func (v *View) staleness(name string) (cause string) {
+	for _, p := range v.presences.Get(name).All() {
+		cause = max(cause, p.contradicts(v.groups.Get(name))) // The same one in any order.
+	}
+	return cause
+}
+
+// Expire ends a lease on env.Channel that has run out. If a heartbeat has overtaken
+// the timeout, it only lists the lease to be timed again.
+func (n *Node) Expire(b Broker, env Env) Outcome {
+	s := step{Node: n, Env: env}
+	if p := n.presence(b); p.isAlive() && p.channel == env.Channel && !env.Now.Before(p.deadline) {
+		s.bury(p, messages.ElectionTimeout)
+		s.advance(b.Group)
+	} else {
+		s.Leases = append(s.Leases, LeaseRef{b, env.Channel})
+	}
+	return s.Outcome
+}
+
+// Disconnect is the death of the brokers whose latest heartbeat came through env.Channel.
+func (n *Node) Disconnect(env Env) Outcome {
+	s, brokers := step{Node: n, Env: env}, n.BrokersOn(env.Channel)
+	for _, b := range brokers {
+		s.bury(n.presence(b), messages.ElectionDisconnected)
+	}
+	for _, b := range brokers { // Only now, or one of the dead could win.
+		s.advance(b.Group)
+	}
+	return s.Outcome
+}
+
+func (s *step) bury(p *presence, death messages.ElectionReason) {
+	if s.presenceOf(s.groups.Get(p.Group), p.ID) == p {
+		s.amend(p, func(p *presence) { p.death, p.isPresumed = death, false })
+	} else {
+		s.record(p.Broker, nil)
+	}
+}
+
+// presumeMaster leaves out one that this node has seen to end.
+func (s *step) presumeMaster(g *group) {
+	m, hasMaster := g.member(g.Master)
+	if p := s.presenceOf(g, g.Master); hasMaster && (p == nil || p.death == messages.ElectionTimeout) {
+		b := Broker{g.Cluster, g.Name, m.ID}
+		s.record(b, &presence{Broker: b, addr: m.Addr, deadline: s.Now.Add(presumption), isPresumed: true})
+	}
+}
+
+func (s *step) endPresumptions() {
+	for _, b := range s.BrokersOn(0) {
+		if s.presence(b).isPresumed {
+			s.record(b, nil)
+		}
+	}
+}
+
+// followChange comes after a group has changed, or gone.
+func (s *step) followChange(name string, old *group) {
+	g := s.groups.Get(name)
+	isNewEpoch := g != nil && old != nil && g.MasterEpoch != old.MasterEpoch
+	for _, b := range slices.SortedFunc(s.presences.Get(name).Keys(), compareBrokers) {
+		// A death from before a broker was elected must not depose it.
+		if p := s.presence(b); !p.isHeard() && s.presenceOf(g, b.ID) != p || isNewEpoch && old.MasterEpoch == 0 && !p.isAlive() {
+			s.record(b, nil)
+		}
+	}
+	if isNewEpoch {
+		s.owe(g, func(*presence) bool { return true })
+	}
+}

@@ -1,0 +1,166 @@
+package election
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func (s *step) decide(c call) decision {
+	switch r := c.request.(type) {
+	case *messages.ClaimID:
+		return s.claim(r)
+	case *messages.RegisterID:
+		return s.register(r)
+	case *messages.AlterSyncSet:
+		return s.alterSet(r)
+	case *messages.ElectMaster:
+		return s.elect(r.Group, r.ID, false, c.since)
+	case *messages.DesignateMaster:
+		return s.elect(r.Group, r.ID, true, c.since)
+	case *messages.CleanGroup:
+		return s.clean(r)
+	case *messages.ImportGroups:
+		if s.revision != 0 {
+			return refuse(messages.ErrFailed, "this controller has held groups, and only one that never has can import any")
+		}
+		return decision{entry: &entry{Import: imported(r.Groups)}, reply: &messages.Done{}}
+	}
+	return refuse(messages.ErrUnsupported, fmt.Sprintf("%T is not a request of this kind", c.request))
+}
+
+func unknownGroup(name string) string { return "the controller knows no group " + name }
+
+func unknownMember(g *group, id int64) string {
+	return fmt.Sprintf("%s has no member with the id %d", g.Name, id)
+}
+
+func (s *step) claim(r *messages.ClaimID) decision {
+	if refusal := s.blocked(r.Group); refusal != nil {
+		return decision{reply: refusal}
+	}
+	old := s.groups.Get(r.Group)
+	reply := &messages.SyncState{Name: r.Group, Cluster: r.Cluster}
+	switch holder, isHeld := old.member(r.ID); {
+	case isHeld && holder.CheckCode == r.CheckCode:
+		return decision{reply: reply}
+	case isHeld:
+		return refuse(messages.ErrIDTaken, fmt.Sprintf("%s holds the id %d of %s", holder.Addr, r.ID, r.Group))
+	case r.ID < 1 || r.ID == math.MaxInt64 || old == nil && r.ID != 1:
+		return refuse(messages.ErrIDTaken, fmt.Sprintf("the id %d of %s is not on offer; ask for the next one", r.ID, r.Group))
+	case s.Settings.MaxBrokers > 0 && s.memberCount >= s.Settings.MaxBrokers:
+		return decision{reply: tooManyBrokers(s.Settings.MaxBrokers)}
+	case old != nil && len(old.Members) >= maxMembers:
+		return decision{reply: tooManyMembers()}
+	}
+	g := old
+	if g == nil {
+		g = &group{Name: r.Group, Cluster: r.Cluster}
+	}
+	addr, _, _ := strings.Cut(r.CheckCode, ";")
+	return decision{entry: replace(old, g.withMember(member{r.ID, addr, r.CheckCode})), reply: reply}
+}
+
+func (s *step) register(r *messages.RegisterID) (d decision) {
+	g := s.groups.Get(r.Group)
+	m, isMember := g.member(r.ID)
+	switch {
+	case g == nil:
+		return refuse(messages.ErrNotRegistered, unknownGroup(r.Group))
+	case !isMember:
+		return refuse(messages.ErrNotRegistered, unknownMember(g, r.ID))
+	}
+	next := g
+	if r.ID == g.Master { // It has restarted, perhaps without the end of its log.
+		if refusal := s.blocked(r.Group); refusal != nil {
+			return decision{reply: refusal}
+		}
+		b := Broker{g.Cluster, g.Name, m.ID}
+		s.record(b, &presence{Broker: b, addr: m.Addr, death: messages.ElectionRestarted})
+		d.entry = s.fillVacancy(g)
+		next = d.entry.To
+	}
+	if m.Addr != r.Addr {
+		m.Addr = r.Addr
+		if next = next.withMember(m); d.entry == nil {
+			d.entry = replace(g, next)
+		}
+		d.entry.To = next
+	}
+	state := s.describe(next)
+	if state.Cluster = r.Cluster; !state.Member(state.MasterID).Alive {
+		state.MasterID = 0
+	}
+	d.reply = state
+	return d
+}
+
+func (s *step) alterSet(r *messages.AlterSyncSet) decision {
+	g, set := s.groups.Get(r.Group), sortedSet(r.Set)
+	switch {
+	case g == nil:
+		return refuse(messages.ErrBadSet, unknownGroup(r.Group))
+	case slices.Equal(set, g.Set):
+		return refuse(messages.ErrBadSet, fmt.Sprintf("the set is %v already", set))
+	case g.Master == 0 || r.MasterID != g.Master:
+		return refuse(messages.ErrNotMaster, fmt.Sprintf("the broker %d is not the master of %s", r.MasterID, g.Name))
+	case r.MasterEpoch != g.MasterEpoch:
+		return refuse(messages.ErrWrongMasterEpoch, fmt.Sprintf("the master epoch is %d, and not %d", g.MasterEpoch, r.MasterEpoch))
+	case r.SetEpoch != g.SetEpoch:
+		return refuse(messages.ErrWrongSetEpoch, fmt.Sprintf("the set's epoch is %d, and not %d", g.SetEpoch, r.SetEpoch))
+	}
+	for _, id := range set {
+		if _, isMember := g.member(id); !isMember {
+			return refuse(messages.ErrUnknownMember, unknownMember(g, id))
+		}
+	}
+	for _, id := range set {
+		if !s.presenceOf(g, id).isAlive() {
+			return refuse(messages.ErrNotAlive, fmt.Sprintf("the broker %d of %s is not alive", id, g.Name))
+		}
+	}
+	if !slices.Contains(set, g.Master) {
+		return refuse(messages.ErrBadSet, "the set must include the master")
+	}
+	return s.changeSet(g, g.Members, set)
+}
+
+func (s *step) changeSet(g *group, members []member, set []int64) decision {
+	next := *g
+	if next.Members, next.Set = members, set; !slices.Equal(set, g.Set) {
+		if refusal := g.exhausted(); refusal != nil {
+			return decision{reply: refusal}
+		}
+		next.SetEpoch++ // So that the master notices.
+	}
+	return decision{entry: replace(g, &next), reply: s.describe(&next)}
+}
+
+func (s *step) clean(r *messages.CleanGroup) decision {
+	g := s.groups.Get(r.Group)
+	if g == nil {
+		return refuse(messages.ErrCannotClean, unknownGroup(r.Group))
+	}
+	goes := func(id int64) bool { return len(r.IDs) == 0 || slices.Contains(r.IDs, id) }
+	members := slices.DeleteFunc(slices.Clone(g.Members), func(m member) bool { return goes(m.ID) })
+	set := slices.DeleteFunc(slices.Clone(g.Set), goes)
+	alive := slices.IndexFunc(r.IDs, func(id int64) bool { return s.presenceOf(g, id).isAlive() })
+	switch {
+	case !r.EvenIfAlive && len(r.IDs) == 0 && g.Master != 0:
+		return refuse(messages.ErrCannotClean, g.Name+" has a master")
+	case !r.EvenIfAlive && alive >= 0:
+		return refuse(messages.ErrCannotClean, fmt.Sprintf("the broker %d of %s is alive", r.IDs[alive], g.Name))
+	case len(members) == 0:
+		return decision{entry: replace(g, nil), reply: &messages.Done{}}
+	case g.Master != 0 && goes(g.Master) || len(set) == 0 && len(g.Set) > 0:
+		return refuse(messages.ErrCannotClean, "that would remove the master, or the last of the set, while other members remain; elect another first")
+	}
+	d := s.changeSet(g, members, set)
+	if d.entry != nil {
+		d.reply = &messages.Done{}
+	}
+	return d
+}

@@ -1,0 +1,78 @@
+package messages
+
+import (
+	"context"
+	"time"
+)
+
+// GetControllerMeta asks any node who the leader is (code 1005). The reply is
+// [*ControllerMeta].
+type GetControllerMeta struct{ isRequest }
+
+// ControllerMeta answers [GetControllerMeta].
+type ControllerMeta struct {
+	isReply
+	Name     string           `json:"name"` // That the nodes have in common.
+	IsLeader bool             `json:"isLeader"`
+	Leader   ControllerNode   `json:"leader"` // Zero if there is none.
+	Nodes    []ControllerNode `json:"nodes"`
+}
+
+// ControllerNode is one of a controller's servers.
+type ControllerNode struct {
+	ID   string `json:"id"`
+	Addr string `json:"addr"` // That brokers dial.
+}
+
+// GetControllerStatus asks any node for all that it knows (code 21907). The reply is
+// [*ControllerStatus]. Java's controller has no such request.
+type GetControllerStatus struct {
+	isRequest
+	Brief bool // It leaves out the groups and the elections.
+}
+
+// ControllerStatus answers [GetControllerStatus].
+type ControllerStatus struct {
+	ControllerMeta
+	Self string      `json:"self"` // This node's id.
+	Raft *RaftStatus `json:"raft"` // Nil while no port serves the controller.
+	// Groups also has those that only a broker's heartbeat names. They are stale.
+	Groups    []SyncState               `json:"groups"`
+	Elections []Election                `json:"elections"` // The last 100, newest first.
+	Totals    map[ElectionReason]uint64 `json:"totals"`    // Of all elections.
+}
+
+// Election is a change of a group's master.
+type Election struct {
+	Time        time.Time      `json:"time"`
+	Group       string         `json:"group"`
+	Reason      ElectionReason `json:"reason"`
+	FormerID    int64          `json:"formerId"` // Zero for none,
+	MasterID    int64          `json:"masterId"` // as here.
+	MasterEpoch int32          `json:"masterEpoch"`
+	Unclean     bool           `json:"unclean"` // The winner was not in the set.
+}
+
+// ElectionReason is why an election was held.
+type ElectionReason string
+
+// The reasons.
+const (
+	ElectionFirst        ElectionReason = "first"        // The group had never had a master.
+	ElectionTimeout      ElectionReason = "timeout"      // The master was silent.
+	ElectionDisconnected ElectionReason = "disconnected" // Its connection closed.
+	ElectionRestarted    ElectionReason = "restarted"    // It registered again.
+	ElectionVacant       ElectionReason = "vacant"       // A group without a live master got a candidate.
+	ElectionRequested    ElectionReason = "requested"    // A broker asked.
+	ElectionDesignated   ElectionReason = "designated"   // An operator named the winner.
+)
+
+// GetControllerMeta sends [GetControllerMeta].
+func (api API) GetControllerMeta(ctx context.Context) (*ControllerMeta, error) {
+	return ask[*ControllerMeta](ctx, api, &GetControllerMeta{})
+}
+
+// GetControllerStatus sends [GetControllerStatus].
+func (api API) GetControllerStatus(ctx context.Context) (*ControllerStatus, error) {
+	return ask[*ControllerStatus](ctx, api, &GetControllerStatus{})
+}

@@ -1,0 +1,101 @@
+package messages
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ControllerLayout is what the controller's settings say of its nodes.
+type ControllerLayout struct {
+	Name    string // That the nodes have in common.
+	Self    ControllerNode
+	Nodes   []ControllerNode // With Self.
+	IsJRaft bool             // The settings are those of Java's other kind of controller.
+}
+
+// Their values are checked only if the controller is on, since Java's files have them
+// either way.
+func (s *Settings) controllerSettings() []Setting {
+	unchecked := func(field *string, key, fallback, help string) Setting {
+		return checked(field, key, fallback, help, func(string) error { return nil })
+	}
+	return []Setting{
+		flag(&s.EnableControllerInNamesrv, "enableControllerInNamesrv", "false", "elect the masters of brokers that have enableControllerMode"),
+		unchecked(&s.ControllerDLegerGroup, "controllerDLegerGroup", "", "name that the controller's nodes have in common"),
+		unchecked(&s.ControllerDLegerPeers, "controllerDLegerPeers", "", "the nodes, as n0-host:9878;n1-host:9878; this one's port is opened on bindAddress"),
+		unchecked(&s.ControllerDLegerSelfID, "controllerDLegerSelfId", "", "this node's id in that list"),
+		unchecked(&s.ControllerStorePath, "controllerStorePath", "", "folder of the controller's state; empty is ~/DLedgerController, or ~/jRaftController"),
+		text(&s.ControllerImportFile, "controllerImportFile", "file from `namesrv controller export`, for a controller that has never held a group"),
+		flag(&s.EnableElectUncleanMaster, "enableElectUncleanMaster", "false", "elect a broker that is not in sync if there is no other, which loses messages").live(),
+		flag(&s.NotifyBrokerRoleChanged, "notifyBrokerRoleChanged", "true", "dial brokers to tell them of a new master; otherwise they learn of it within 5 s").live(),
+		unchecked(&s.ControllerType, "controllerType", "DLedger", "which keys name the nodes: DLedger, or jRaft for the four below"),
+		unchecked(&s.JRaftGroupID, "jRaftGroupId", "jRaft-Controller", "name that the nodes have in common"),
+		unchecked(&s.JRaftInitConf, "jRaftInitConf", "localhost:9880,localhost:9881,localhost:9882", "the nodes' ids, separated by commas; these ports are not opened"),
+		unchecked(&s.JRaftServerID, "jRaftServerId", "localhost:9880", "this node's id in that list"),
+		unchecked(&s.JRaftControllerRPCAddr, "jRaftControllerRPCAddr", "localhost:9770,localhost:9771,localhost:9772", "the nodes' addresses, in the same order"),
+	}
+}
+
+// ControllerLayout returns an error that names the key at fault.
+func (s *Settings) ControllerLayout() (layout ControllerLayout, err error) {
+	listKey, selfKey, self := "controllerDLegerPeers", "controllerDLegerSelfId", s.ControllerDLegerSelfID
+	switch strings.ToLower(s.ControllerType) {
+	case "", "dledger":
+		layout.Name = s.ControllerDLegerGroup
+		for _, item := range splitList(s.ControllerDLegerPeers) {
+			id, addr, _ := strings.Cut(item, "-") // A host name may have further dashes.
+			layout.Nodes = append(layout.Nodes, ControllerNode{id, addr})
+		}
+	case "jraft":
+		listKey, selfKey, self = "jRaftControllerRPCAddr", "jRaftServerId", s.JRaftServerID
+		layout.Name, layout.IsJRaft = s.JRaftGroupID, true
+		ids, addresses := splitList(s.JRaftInitConf), splitList(s.JRaftControllerRPCAddr)
+		if len(ids) != len(addresses) {
+			return layout, fmt.Errorf("jRaftInitConf lists %d nodes, but jRaftControllerRPCAddr %d", len(ids), len(addresses))
+		}
+		for i, id := range ids {
+			layout.Nodes = append(layout.Nodes, ControllerNode{id, addresses[i]})
+		}
+	default:
+		return layout, fmt.Errorf("controllerType is %q, but must be DLedger or jRaft", s.ControllerType)
+	}
+	if err := checkNodes(layout.Nodes); err != nil {
+		return layout, fmt.Errorf("%s %w", listKey, err)
+	}
+	i := slices.IndexFunc(layout.Nodes, func(n ControllerNode) bool { return n.ID == self })
+	if i < 0 {
+		return layout, fmt.Errorf("%s is %q, but must be the id of one of the nodes, such as %s", selfKey, self, layout.Nodes[0].ID)
+	}
+	layout.Self = layout.Nodes[i]
+	return layout, nil
+}
+
+func checkNodes(nodes []ControllerNode) error {
+	if len(nodes) == 0 || len(nodes) > maxPeers {
+		return fmt.Errorf("must list 1 to %d nodes, as in n0-host:9878;n1-host:9878", maxPeers)
+	}
+	for i, n := range nodes {
+		if n.ID == "" || !isHostPort(n.Addr) || strings.ContainsAny(n.ID, `"'“‘#`) {
+			return fmt.Errorf("has the item %q, which is not an id and a host:port, as in n0-host:9878; use no quotes or comment", strings.TrimSuffix(n.ID+"-"+n.Addr, "-"))
+		}
+		if slices.ContainsFunc(nodes[:i], func(other ControllerNode) bool { return other.ID == n.ID || other.Addr == n.Addr }) {
+			return fmt.Errorf("has the id %s or the address %s twice", n.ID, n.Addr)
+		}
+	}
+	return nil
+}
+
+func (s *Settings) validateController() error {
+	if !s.EnableControllerInNamesrv {
+		return nil
+	}
+	_, err := s.ControllerLayout()
+	if s.ControllerStorePath == "" {
+		return cmp.Or(err, errors.New("enableControllerInNamesrv needs a folder; set controllerStorePath"))
+	}
+	return cmp.Or(err, text(new(string), "controllerStorePath", "").Set(s.ControllerStorePath),
+		text(new(string), "controllerDLegerGroup", "").Set(s.ControllerDLegerGroup))
+}

@@ -1,0 +1,79 @@
+package persistence
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence/configfile"
+	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
+	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
+)
+
+const controllerExportVersion = 1
+
+// controllerExport is JSON, so that lost state can be written by hand.
+type controllerExport struct {
+	Version int                  `json:"version"`
+	Groups  []messages.SyncState `json:"groups"`
+}
+
+// FormatControllerExport leaves out what is true only of the moment.
+func FormatControllerExport(groups []messages.SyncState) []byte {
+	export := controllerExport{controllerExportVersion, []messages.SyncState{}}
+	for _, g := range groups {
+		members := g.Members
+		g.Members, g.Set, g.Stale, g.Obstacle = nil, append([]int64{}, g.Set...), "", ""
+		for _, m := range members {
+			g.Members = append(g.Members, messages.SyncMember{ID: m.ID, Addr: m.Addr})
+		}
+		export.Groups = append(export.Groups, g)
+	}
+	data, _ := json.MarshalIndent(export, "", "  ") // Plain data always encodes.
+	return append(data, '\n')
+}
+
+// WriteControllerExport replaces the file at path. A failure leaves the old content.
+func WriteControllerExport(path string, groups []messages.SyncState) error {
+	return writeExport(path, FormatControllerExport(groups), atomicfile.Access{Perm: filePerm})
+}
+
+// ReadControllerExport reads a file of up to 16 MiB, and checks each group.
+func ReadControllerExport(path string) ([]messages.SyncState, error) {
+	data, err := configfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	groups, err := parseControllerExport(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return groups, nil
+}
+
+func parseControllerExport(data []byte) ([]messages.SyncState, error) {
+	text, _, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	var export controllerExport
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields() // A misspelt epoch would be 0.
+	err = decoder.Decode(&export)
+	switch syntax, isSyntax := errors.AsType[*json.SyntaxError](err); {
+	case isSyntax:
+		return nil, fmt.Errorf("line %d: %w", lineAt(text, int(syntax.Offset)), err)
+	case errors.Is(err, io.EOF):
+		return nil, errEmpty
+	case export.Version > controllerExportVersion || err == nil && export.Version < 1:
+		return nil, fmt.Errorf(`its "version" is %d, and this release reads %d`, export.Version, controllerExportVersion)
+	case err != nil:
+		return nil, err
+	case strings.TrimSpace(text[decoder.InputOffset():]) != "":
+		return nil, fmt.Errorf("line %d: there is more after the end", lineAt(text, int(decoder.InputOffset())))
+	}
+	return export.Groups, messages.ValidateGroups(export.Groups)
+}

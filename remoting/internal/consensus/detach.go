@@ -1,0 +1,41 @@
+package consensus
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/hashicorp/raft"
+)
+
+// Detach makes a stopped member the only one of a new group, which has its whole log.
+func Detach(member, logPath string) (err error) {
+	store, err := openStore(logPath)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	snapshots, err := raft.NewFileSnapshotStore(filepath.Dir(logPath), 1, io.Discard)
+	if err != nil {
+		return err
+	}
+	var last raft.Log
+	if last.Index, err = store.LastIndex(); err == nil && last.Index > 0 {
+		err = store.GetLog(last.Index, &last)
+	}
+	stored, listErr := snapshots.List()
+	if err = errors.Join(err, listErr); err != nil {
+		return err
+	}
+	if len(stored) > 0 && stored[0].Index > last.Index {
+		last = raft.Log{Index: stored[0].Index, Term: stored[0].Term}
+	}
+	if last.Index == 0 {
+		return errors.New("its log is empty")
+	}
+	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(member), Address: raft.ServerAddress(member)}}}
+	if err := store.Set([]byte(groupKey), []byte(newGroupID())); err != nil { // First, so that no former member is heard again.
+		return err
+	}
+	return store.StoreLog(&raft.Log{Index: last.Index + 1, Term: last.Term, Type: raft.LogConfiguration, Data: raft.EncodeConfiguration(alone)})
+}

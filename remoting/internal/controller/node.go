@@ -1,0 +1,127 @@
+// Package controller joins the ControllerActor to the world: it keeps its log in
+// Raft, finds the other nodes, and dials brokers.
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
+	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
+)
+
+// commitPatience leaves time for a refusal to reach a broker, which waits for 3 s.
+const commitPatience = 2500 * time.Millisecond
+
+// Node is this server's part in the controller.
+type Node struct {
+	*consensus.Group
+	layout  messages.ControllerLayout
+	actor   *actors.ControllerLog
+	others  []*other
+	notices *notifier
+
+	opened chan struct{} // Closed once Group is set.
+	closed context.Context
+	close  context.CancelFunc
+}
+
+// Open starts from what is stored. [Node.Run] or [Node.Close] must follow.
+func Open(ns *actors.NameServer, dialer *outbound.Dialer, noticeSockets int, log *zap.Logger) (_ *Node, err error) {
+	settings := ns.Settings()
+	n := &Node{opened: make(chan struct{})}
+	n.closed, n.close = context.WithCancel(context.Background())
+	n.notices = newNotifier(n.closed, dialer, noticeSockets, log)
+	n.layout, _ = settings.ControllerLayout() // They are valid if the controller is on.
+	if n.actor, err = ns.JoinController(n.closed, &actors.ControllerHooks{Commit: n.commit, Notify: n.notices.offer, Describe: n.describe}); err != nil {
+		n.close()
+		return nil, err
+	}
+	log = log.With(zap.String("raft", "controller"))
+	for _, node := range n.layout.Nodes {
+		if node != n.layout.Self {
+			n.others = append(n.others, newOther(node, n.layout.Name, dialer, log))
+		}
+	}
+	store, err := openFolder(settings)
+	if err == nil {
+		n.Group, err = consensus.Open(consensus.Config{
+			Member: store.member, LogPath: store.logPath(), Machine: &machine{actor: n.actor, log: log}, Seats: n.seats, Dialer: dialer, Log: log,
+		})
+	}
+	if err != nil {
+		n.close()
+		n.actor.Leave()
+		return nil, fmt.Errorf("the controller: %w", err)
+	}
+	close(n.opened)
+	return n, nil
+}
+
+// Run works until ctx ends.
+func (n *Node) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, o := range n.others {
+		running.Go(func() { o.follow(ctx, n.Status) })
+	}
+	running.Go(func() {
+		lead := func(leads bool) { _ = n.actor.Lead(n.closed, leads) } // It fails only once the server has stopped.
+		n.FollowLeadership(ctx, lead)
+		lead(false)
+	})
+	n.Group.Run(ctx)
+	running.Wait()
+	n.leave()
+}
+
+// Close is for a Node that will not be Run.
+func (n *Node) Close() {
+	n.Group.Close()
+	n.leave()
+}
+
+func (n *Node) leave() {
+	n.actor.Leave()
+	n.close()
+}
+
+func (n *Node) commit(entry []byte, failed func(cause string)) {
+	go func() {
+		ctx, cancel := context.WithTimeout(n.closed, commitPatience)
+		defer cancel()
+		if _, err := n.Commit(ctx, entry); errors.Is(err, consensus.ErrUnknown) {
+			failed("no majority of the nodes has confirmed it")
+		} else if err != nil {
+			failed(err.Error())
+		}
+	}()
+}
+
+func (n *Node) describe(status *messages.ControllerStatus) {
+	select {
+	case <-n.opened:
+		status.Raft = n.Status()
+	default:
+		status.Raft = &messages.RaftStatus{Role: messages.RaftWaiting, Problem: "this node is starting"}
+	}
+	if status.Raft.Role == messages.RaftLeader {
+		status.Leader = n.layout.Self
+	} else if i := slices.IndexFunc(n.others, func(o *other) bool { return o.Addr == status.Raft.Leader }); i >= 0 {
+		status.Leader = n.others[i].ControllerNode
+	}
+}
+
+func (n *Node) seats() (seats []consensus.Seat) {
+	for _, o := range n.others {
+		seats = append(seats, *o.seat.Load())
+	}
+	return seats
+}
