@@ -46,6 +46,20 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "The voters for {{ $labels.group }} are not the listed servers; namesrv peers says why."}
+      - alert: NamesrvGroupsCannotFailOver
+        expr: namesrv_controller_groups_without_failover > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} broker groups could not fail over now; namesrv controller status says which, and why."}
+      - alert: NamesrvControllerStateStale
+        expr: namesrv_controller_stale_groups > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The controller's state of {{ $value }} groups is lost or out of date, so it refuses their elections."}
+      - alert: NamesrvMastersChanging
+        expr: sum without (reason) (delta(namesrv_controller_elections_total{reason=~"timeout|disconnected|restarted"}[10m])) > 0
+        labels: {severity: info}
+        annotations: {summary: "A master has been lost; namesrv controller status lists the elections."}
       - alert: NamesrvBrokerNearlySilent
         expr: namesrv_heartbeat_age_max_ratio > 0.6
         labels: {severity: warning}

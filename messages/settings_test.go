@@ -36,7 +36,7 @@ func TestSet(t *testing.T) {
 		{key: "httpAddress", value: "8080", wantErr: "host:port"},
 		{key: "kvConfigPath", value: `"/data/kv.json"`, wantErr: "without quotes"},
 		{key: "kvConfigPath", value: "/data/kv.json # ours", wantErr: "a line of its own"},
-		{key: "enableControllerInNamesrv", value: "true", wantErr: "mqcontroller"},
+		{key: "clusterTest", value: "true", wantErr: "not supported"},
 		{key: "namesrvAddr", value: "127.0.0.1:9876"},
 		{key: "tls.server.certFile", wantErr: "the nearest is tls.server.certPath"},
 		{key: "listenport", value: "1", wantErr: "the nearest is listenPort"},

@@ -44,7 +44,7 @@ func listenHTTP(ctx context.Context, settings *messages.Settings, log *zap.Logge
 	return listener, err
 }
 
-func serveHTTP(listener net.Listener, ns *actors.NameServer, tcp *remoting.Server, log *zap.Logger, logMetrics prometheus.Collector) httpSide {
+func serveHTTP(listener net.Listener, ns *actors.NameServer, tcp *remoting.Server, log *zap.Logger, metrics []prometheus.Collector) httpSide {
 	if listener == nil {
 		return httpSide{}
 	}
@@ -52,7 +52,11 @@ func serveHTTP(listener net.Listener, ns *actors.NameServer, tcp *remoting.Serve
 	if addr, ok := listener.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() && settings.AccessFile == "" {
 		log.Warn("anyone who can reach httpAddress can read routes and KV; set accessFile to restrict that")
 	}
-	config := web.Config{Metrics: logMetrics}
+	config := web.Config{Metrics: prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		for _, collector := range metrics {
+			collector.Collect(out)
+		}
+	})}
 	if settings.EnablePprof {
 		config.Profiler = profiler()
 	}

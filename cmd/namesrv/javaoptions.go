@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	commandLine = "the command line"
+	commandLine    = "the command line"
+	userHomeOption = "-Duser.home"
 	// Java's own limit on a frame can be set higher than ours.
 	largestFrame = 200 << 20
 )
@@ -56,7 +57,7 @@ func (s *sources) javaOptions(source string, words []string) (given []assignment
 func settingOf(option, value string) (key, ourValue string) {
 	switch {
 	case value == "": // As from a template's unset variable.
-	case option == "-Duser.home":
+	case option == userHomeOption:
 		return "kvConfigPath", filepath.Join(value, kvConfigPathInHome)
 	case option == "-Dtls.enable":
 		return "useTLS", value

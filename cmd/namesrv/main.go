@@ -45,7 +45,7 @@ which beats the file.`,
 	})
 	root.AddCommand(
 		newServeCommand(), newCheckCommand(), newStatusCommand(), newBrokersCommand(), newTopicsCommand(), newRouteCommand(),
-		newKVCommand(), newPeersCommand(), newDiffCommand(), newWatchCommand(), newVersionCommand(),
+		newKVCommand(), newPeersCommand(), newDiffCommand(), newWatchCommand(), newControllerCommand(), newVersionCommand(),
 	)
 	return root
 }

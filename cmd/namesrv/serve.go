@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"syscall"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
 
@@ -18,7 +20,10 @@ import (
 )
 
 // Start scripts wait for these words.
-const bootLine = "The Name Server boot success. serializeType=JSON, address %s\n"
+const (
+	bootLine           = "The Name Server boot success. serializeType=JSON, address %s\n"
+	controllerBootLine = "The ControllerManager boot success. serializeType=JSON, address %s\n"
+)
 
 // serve starts the parts in order, and stops them in reverse. Brokers are let in
 // last, so that a start which fails leaves the saved routes as they were.
@@ -31,6 +36,10 @@ func serve(cmd *cobra.Command, s start) error {
 		return err
 	}
 	httpListener, err := listenHTTP(cmd.Context(), settings, log)
+	if err != nil {
+		return err
+	}
+	controllerListener, err := listenForController(cmd.Context(), settings)
 	if err != nil {
 		return err
 	}
@@ -51,30 +60,58 @@ func serve(cmd *cobra.Command, s start) error {
 		log.Info("serving remote actor systems, without authentication", zap.String("address", g.Addr()))
 	}
 
+	var ports []*remoting.Server
+	metrics := []prometheus.Collector{s.logMetrics}
+	if controllerListener != nil {
+		controller, err := remoting.ServeController(controllerListener, ns, log)
+		if err != nil {
+			return err
+		}
+		defer controller.Close()
+		ports, metrics = append(ports, controller), append(metrics, controller.Metrics())
+	}
 	server, err := remoting.Serve(listener, ns, log)
 	if err != nil {
 		return err
 	}
 	defer server.Close()
-	go func() {
-		for range hangups {
-			log.Info("reloading the access and TLS files", zap.Stringer("signal", syscall.SIGHUP))
-			server.Reload(func() (*messages.Settings, error) { return s.from.reloadTLSFile(log) })
-		}
-	}()
+	go reloadOn(hangups, append(ports, server), s)
 
-	console := serveHTTP(httpListener, ns, server, log, s.logMetrics)
+	console := serveHTTP(httpListener, ns, server, log, metrics)
 	defer console.close()
 
 	address := net.JoinHostPort(settings.BindAddress, strconv.Itoa(portOf(server.Addr())))
 	log.Info("serving", zap.String("address", address), zap.String("kvConfigPath", settings.KVConfigPath), zap.String("version", buildVersion()))
 	flush(log) // A start script may read the log as soon as it sees the next line.
-	cmd.Printf(bootLine, address)
+	if cmd.Printf(bootLine, address); controllerListener != nil {
+		cmd.Printf(controllerBootLine, net.JoinHostPort(settings.BindAddress, strconv.Itoa(portOf(controllerListener.Addr()))))
+	}
 
 	<-signalled
 	console.drain()
 	waitForLoadBalancers(settings, log)
 	return nil
+}
+
+// reloadOn reads the TLS file once for all ports.
+func reloadOn(hangups <-chan os.Signal, ports []*remoting.Server, s start) {
+	for range hangups {
+		s.Logger.Info("reloading the access and TLS files", zap.Stringer("signal", syscall.SIGHUP))
+		settings, err := s.from.reloadTLSFile(s.Logger)
+		for _, port := range ports {
+			port.Reload(func() (*messages.Settings, error) { return settings, err })
+		}
+	}
+}
+
+// listenForController returns no listener if the controller is off.
+func listenForController(ctx context.Context, settings *messages.Settings) (net.Listener, error) {
+	if !settings.EnableControllerInNamesrv {
+		return nil, nil
+	}
+	layout, _ := settings.ControllerLayout() // The settings are valid.
+	_, port, _ := net.SplitHostPort(layout.Self.Addr)
+	return listen(ctx, net.JoinHostPort(settings.BindAddress, port), "the controller's address of "+layout.Self.ID)
 }
 
 func isOn(address string) bool { return address != "" && address != "off" }

@@ -81,7 +81,11 @@ type answer[T any] struct {
 
 // askEach asks all the servers at once.
 func askEach[T any](s *servers, ask func(messages.API) (T, error)) ([]answer[T], error) {
-	addresses, err := client.SplitAddresses(s.addressList())
+	return askEachOf(s, s.addressList(), ask)
+}
+
+func askEachOf[T any](s *servers, list string, ask func(messages.API) (T, error)) ([]answer[T], error) {
+	addresses, err := client.SplitAddresses(list)
 	answers := make([]answer[T], len(addresses))
 	var asking sync.WaitGroup
 	for i, address := range addresses {

@@ -20,7 +20,7 @@ const (
 )
 
 func unknownResource(*http.Request) (struct{}, error) {
-	return struct{}{}, messages.ErrNotFound.With("under /api/v1/ are clusters, brokers, peers, history, topics, topics/NAME, namespaces, kv and events")
+	return struct{}{}, messages.ErrNotFound.With("under /api/v1/ are clusters, brokers, peers, controller, history, topics, topics/NAME, namespaces, kv and events")
 }
 
 type cluster struct {
@@ -65,6 +65,13 @@ func (h *Handler) brokers(*http.Request) (map[string][]liveBroker, error) {
 
 func (h *Handler) peers(r *http.Request) (*messages.Status, error) {
 	return h.ns.GetStatus(r.Context())
+}
+
+func (h *Handler) controller(r *http.Request) (*messages.ControllerStatus, error) {
+	if !h.hasController {
+		return nil, messages.ErrNotFound.With("the controller is off")
+	}
+	return h.ns.GetControllerStatus(r.Context())
 }
 
 // topicIndex spares each keystroke in the console a sort of all topics.

@@ -21,6 +21,7 @@ func (h *Handler) Metrics() prometheus.Collector {
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		h.collectRoutes(out)
 		h.collectPeers(out)
+		h.collectController(out)
 		h.collectActors(out)
 		h.collectHTTP(out)
 		if h.server != nil {
@@ -47,7 +48,8 @@ func (h *Handler) metricsPage(extra prometheus.Collector) http.Handler {
 	}), promhttp.HandlerOpts{})
 }
 
-// samples takes metrics. Their labels must come from a fixed set, never from a client.
+// samples takes metrics. Their labels must come from a fixed set, the settings or the
+// controller's store, never from just any request.
 type samples chan<- prometheus.Metric
 
 func (out samples) gauge(name, help string, value float64, labels prometheus.Labels) {

@@ -52,6 +52,8 @@ type Handler struct {
 	server *remoting.Server // Nil without TCP.
 	mux    *http.ServeMux
 
+	hasController bool
+
 	hostNames  []string
 	accessFile *security.AccessFile // Nil unless there is one, and no server to apply it.
 	refusals   atomic.Uint64        // By accessFile.
@@ -82,7 +84,8 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	settings := ns.Settings()
 	h := &Handler{
 		ns: ns, server: server, mux: http.NewServeMux(), hostNames: strings.Fields(config.HostNames), encoding: make(chan struct{}, 1),
-		share: buffers.NewShare(settings.MaxBufferedBytes / buffers.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
+		hasController: settings.EnableControllerInNamesrv,
+		share:         buffers.NewShare(settings.MaxBufferedBytes / buffers.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
 	}
 	h.closed, h.close = context.WithCancel(context.Background())
 	h.startHistory()
@@ -101,6 +104,7 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 		"/api/v1/clusters":         jsonHandler(h.clusters),
 		"/api/v1/brokers":          jsonHandler(h.brokers),
 		"/api/v1/peers":            jsonHandler(h.peers),
+		"/api/v1/controller":       jsonHandler(h.controller),
 		"/api/v1/history":          jsonHandler(h.recentHistory),
 		"/api/v1/topics":           jsonHandler(h.topics),
 		"/api/v1/topics/{name...}": jsonHandler(h.route),

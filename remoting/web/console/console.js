@@ -51,6 +51,17 @@ async function showPeers() {
   show("peers", [peers, kv], () => views.peers(peers, kv));
 }
 
+let mayHaveController = true;
+
+async function showController() {
+  const status = mayHaveController ? await get("controller") : {};
+  mayHaveController &&= status.error !== "the controller is off";
+  byId("controlled").hidden = !status.groups;
+  if (status.groups) {
+    show("controller", status, () => views.controller(status));
+  }
+}
+
 async function showTopics() {
   const search = byId("search").value.trim();
   const { topics, total, offset } = await need("topics", { search, offset: chosen.offset, limit: PAGE_SIZE });
@@ -90,7 +101,7 @@ async function refresh() {
   running = true;
   while (wanted) {
     wanted = false;
-    const results = await Promise.allSettled([showBrokers(), showPeers(), showTopics(), showKV()]);
+    const results = await Promise.allSettled([showBrokers(), showPeers(), showController(), showTopics(), showKV()]);
     const failure = results.find((result) => result.status === "rejected");
     byId("status").className = failure ? "bad" : "good";
     byId("status").textContent = failure ? `● out of date: ${failure.reason.message}` : "● live";

@@ -60,6 +60,20 @@ export function peers(all, kv) {
   return [...table(["Address", "State", "Role", "Problem"], rows), ...(kv?.problem ? [note(toned("bad", `KV: ${kv.problem}`))] : [])];
 }
 
+export function controller({ leader, raft, groups, elections }) {
+  const id = (n) => String(n || "none");
+  return [
+    note(leader.id ? ["Leader: ", code(`${leader.id} at ${leader.addr}`)] : "", toned("bad", raft?.problem ? `  ${raft.problem}` : "")),
+    ...table(["Group", "Master", "Epoch", "In sync", "Failover"], groups.map((g) => [
+      g.name, id(g.masterId), String(g.masterEpoch), g.set.join(", "), g.obstacle ? toned("bad", g.obstacle) : toned("good", "ready"),
+    ])),
+    element("h3", {}, "Elections"),
+    ...table(["Time", "Group", "Master", "Reason"], elections.map((e) => [
+      new Date(e.time).toLocaleString(), e.group, `${id(e.formerId)} → ${id(e.masterId)}`, [e.reason, e.unclean ? toned("bad", "  not in sync") : ""],
+    ])),
+  ];
+}
+
 export function history(happenings) {
   if (happenings.length === 0) {
     return [note("No broker has joined or left since this server started.")];

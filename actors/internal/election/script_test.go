@@ -1,0 +1,257 @@
+package election
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/datadriven"
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+var start = time.Unix(1_700_000_000, 0)
+
+// TestScripts runs testdata/scripts on a leader with one group, g. Each line of a
+// "do" block is a command, and is followed by what came of it; `go test -rewrite` fills
+// that in. A broker's channel is its id, unless it is given.
+func TestScripts(t *testing.T) {
+	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
+		s := &script{t: t, settings: messages.DefaultSettings(), now: start}
+		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
+			if s.output = nil; d.Cmd == "anew" {
+				*s = script{t: t, settings: messages.DefaultSettings(), now: start, node: NewNode(nil, 0)}
+				s.follow(s.node.Lead(true, s.env(0)))
+			}
+			for line := range strings.Lines(d.Input) {
+				verb, args, err := datadriven.ParseLine(strings.TrimSpace(line))
+				require.NoError(t, err)
+				before := len(s.output)
+				s.run(verb, command{t, &datadriven.TestData{CmdArgs: args}})
+				if len(s.output) > before {
+					s.output = slices.Insert(s.output, before, strings.TrimSpace(line))
+				}
+			}
+			return cmp.Or(strings.Join(s.output, "\n"), "ok")
+		})
+	})
+}
+
+type script struct {
+	t        *testing.T
+	node     *Node
+	settings *messages.Settings
+	now      time.Time
+	output   []string
+
+	holdsCommits bool
+	held         []Proposal
+	alarms       []Alarm
+	showsNotices bool
+	notices      []messages.RoleNotice
+}
+
+type command struct {
+	t *testing.T
+	*datadriven.TestData
+}
+
+func (c command) text(key, fallback string) string {
+	arg, _ := c.Arg(key)
+	return append(arg.Vals, fallback)[0]
+}
+
+func (c command) numbers(key string) (all []int64) {
+	arg, _ := c.Arg(key)
+	for _, text := range arg.Vals {
+		n, err := strconv.ParseInt(text, 10, 64)
+		require.NoError(c.t, err)
+		all = append(all, n)
+	}
+	return all
+}
+
+func (c command) number(key string, fallback int64) int64 { return append(c.numbers(key), fallback)[0] }
+
+func (s *script) env(channel int64) Env { return Env{s.settings, s.now, routing.Channel(channel)} }
+
+func (s *script) printf(format string, args ...any) {
+	s.output = append(s.output, "  "+fmt.Sprintf(format, args...))
+}
+
+func (s *script) run(verb string, c command) {
+	switch verb {
+	case "pair": // 1 is the master and 2 is in sync, with whatever further members are listed.
+		quiet := len(s.output)
+		for _, id := range append([]int64{1, 2}, c.numbers("and")...) {
+			s.submit(&messages.ClaimID{Cluster: "c", Group: "g", ID: id, CheckCode: fmt.Sprint("b", id, ";0")}, 0)
+			s.submit(&messages.ControllerHeartbeat{Cluster: "c", Group: "g", ID: id, Addr: fmt.Sprint("b", id)}, id)
+		}
+		s.submit(&messages.ElectMaster{Group: "g", ID: 1}, 0)
+		s.submit(&messages.AlterSyncSet{Group: "g", MasterID: 1, MasterEpoch: 1, SetEpoch: 1, Set: append([]int64{1, 2}, c.numbers("inSync")...)}, 0)
+		s.output = s.output[:quiet]
+	case "set":
+		require.NoError(c.t, s.settings.Set(c.CmdArgs[0].Key, c.CmdArgs[0].Vals[0]))
+	case "close":
+		s.follow(s.node.Disconnect(s.env(c.number("channel", 0))))
+	case "wait":
+		s.wait(time.Duration(c.number("ms", 0)) * time.Millisecond)
+	case "lead", "follow":
+		s.follow(s.node.Lead(verb == "lead", s.env(0)))
+	case "reboot":
+		saved, err := s.node.Snapshot()
+		require.NoError(c.t, err)
+		s.node = NewNode(exported(c), 1000)
+		require.NoError(c.t, s.node.Restore(saved))
+		s.follow(s.node.Lead(false, s.env(0)))
+	case "hold":
+		s.holdsCommits = true
+	case "fail":
+		s.follow(s.node.Fail(s.held[len(s.held)-1], "no majority", s.env(0)))
+	case "lose":
+		s.held = nil
+	case "commit":
+		s.holdsCommits = false
+		s.follow(Outcome{Proposals: s.held})
+		s.held = nil
+	case "notices":
+		s.showsNotices = true
+	case "told":
+		i := slices.IndexFunc(s.notices, func(n messages.RoleNotice) bool { return n.To.ID == c.number("id", 0) })
+		s.follow(s.node.Told(s.notices[i], s.env(0)))
+	case "show":
+		status := &messages.ControllerStatus{}
+		status.Leader.ID = "n0"
+		s.node.Report(status, s.settings)
+		for _, g := range status.Groups {
+			s.printf("%s; %s", stateText(&g), cmp.Or(g.Obstacle, "ready"))
+		}
+	default:
+		s.submit(requestOf(verb, c), c.number("channel", c.number("id", 0)))
+	}
+}
+
+func exported(c command) []messages.SyncState {
+	if !c.HasArg("import") {
+		return nil
+	}
+	return []messages.SyncState{{
+		Name: "g", Cluster: "c", NextID: 5, MasterID: c.number("master", 0), MasterEpoch: 7, Set: []int64{1, 2}, SetEpoch: 9,
+		Members: []messages.SyncMember{{ID: 2, Addr: "b2"}, {ID: 1, Addr: "b1"}},
+	}}
+}
+
+func requestOf(verb string, c command) messages.Request {
+	id, group := c.number("id", 0), c.text("group", "g")
+	addr := c.text("addr", fmt.Sprint("b", id))
+	return map[string]messages.Request{
+		"next":      &messages.GetNextID{Group: group},
+		"state":     &messages.GetSyncState{Group: group},
+		"claim":     &messages.ClaimID{Cluster: "c", Group: group, ID: id, CheckCode: addr + ";" + c.text("code", "0")},
+		"register":  &messages.RegisterID{Cluster: "c", Group: group, ID: id, Addr: addr},
+		"elect":     &messages.ElectMaster{Group: group, ID: id},
+		"designate": &messages.DesignateMaster{Group: group, ID: id},
+		"clean":     &messages.CleanGroup{Group: group, IDs: c.numbers("ids"), EvenIfAlive: c.HasArg("living")},
+		"restore":   &messages.ImportGroups{Groups: exported(c)},
+		"alter": &messages.AlterSyncSet{
+			Group: group, MasterID: id, MasterEpoch: int32(c.number("epoch", 1)), SetEpoch: int32(c.number("setEpoch", 2)), Set: c.numbers("set"),
+		},
+		"heartbeat": &messages.ControllerHeartbeat{
+			Cluster: "c", Group: group, ID: id, Addr: addr, Timeout: time.Duration(c.number("timeout", 0)) * time.Millisecond,
+			Epoch: int32(c.number("epoch", 0)), MaxOffset: c.number("offset", 0), Priority: int32(c.number("priority", 0)),
+		},
+	}[verb]
+}
+
+const heartbeatTicket, otherTicket = 1, 2
+
+func (s *script) submit(request messages.Request, channel int64) {
+	declaration, _ := messages.DeclarationOf(request)
+	if _, isHeartbeat := request.(*messages.ControllerHeartbeat); isHeartbeat {
+		s.follow(s.node.Submit(heartbeatTicket, request, s.env(channel)))
+	} else if declaration.Writes {
+		s.follow(s.node.Submit(otherTicket, request, s.env(channel)))
+	} else {
+		s.printf("%s", replyText(s.node.Answer(request)))
+	}
+}
+
+// wait plays the ChannelActors and the alarms.
+func (s *script) wait(length time.Duration) {
+	for end := s.now.Add(length); s.now.Before(end); {
+		s.now = s.now.Add(100 * time.Millisecond)
+		for _, channel := range slices.Sorted(s.node.onChannel.Keys()) {
+			for _, b := range s.node.BrokersOn(channel) {
+				s.follow(s.node.Expire(b, s.env(int64(channel))))
+			}
+		}
+		alarms := s.alarms
+		s.alarms = nil
+		for _, alarm := range alarms {
+			if alarm.At.After(s.now) {
+				s.alarms = append(s.alarms, alarm)
+			} else {
+				s.follow(s.node.Wake(alarm.Group, s.env(0)))
+			}
+		}
+	}
+}
+
+func (s *script) follow(o Outcome) {
+	s.node.Freeze()
+	s.alarms = append(s.alarms, o.Alarms...)
+	for _, e := range o.Elections {
+		s.printf("at %v: %d -> %d in epoch %d (%s%s)", s.now.Sub(start), e.FormerID, e.MasterID, e.MasterEpoch, e.Reason, map[bool]string{true: ", unclean"}[e.Unclean])
+	}
+	for _, w := range o.Warnings {
+		s.printf("warning: %s", w.Detail)
+	}
+	for _, a := range o.Answers {
+		if _, isDone := a.Reply.(*messages.Done); !isDone || a.Ticket != heartbeatTicket {
+			s.printf("%s", replyText(a.Reply))
+		}
+	}
+	for _, n := range o.Notices {
+		if s.notices = append([]messages.RoleNotice{n}, s.notices...); s.showsNotices {
+			s.printf("at %v: tell %s of master %d in epoch %d", s.now.Sub(start), n.To.Addr, n.Group.MasterID, n.Group.MasterEpoch)
+		}
+	}
+	for _, p := range o.Proposals {
+		if s.holdsCommits {
+			s.held = append(s.held, p)
+		} else {
+			s.follow(s.node.Apply(p.Data, s.env(0)))
+		}
+	}
+}
+
+func replyText(reply messages.Reply) string {
+	switch r := reply.(type) {
+	case *messages.Error:
+		return fmt.Sprintf("%d: %s", r.Code, r.Cause)
+	case *messages.Elected:
+		return map[bool]string{true: "stays: "}[r.Stayed] + stateText(&r.Group)
+	case *messages.SyncState:
+		if len(r.Members) > 0 {
+			return stateText(r)
+		}
+		if r.NextID > 0 {
+			return fmt.Sprint("next id ", r.NextID)
+		}
+	}
+	return "ok"
+}
+
+func stateText(g *messages.SyncState) string {
+	var members []string
+	for _, m := range g.Members {
+		members = append(members, fmt.Sprintf("%d=%s%s", m.ID, m.Addr, map[bool]string{false: "(dead)"}[m.Alive]))
+	}
+	return fmt.Sprintf("master %d in epoch %d, set %v in epoch %d, members %v", g.MasterID, g.MasterEpoch, g.Set, g.SetEpoch, members)
+}

@@ -1,0 +1,217 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
+	"github.com/actor-namesrv/namesrv/remoting"
+)
+
+func newControllerCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "controller", Short: "Look into the controller, name a master, and move its state", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(
+		controllerCommand(&cobra.Command{Use: "status", Short: "Show the leader, the groups and the last elections", Args: arguments(0, 0)}, showController),
+		controllerCommand(&cobra.Command{Use: "elect GROUP ID", Short: "Make a live member of a group's in-sync set its master", Args: arguments(2, 2)}, elect),
+		controllerCommand(&cobra.Command{Use: "export [FILE]", Short: "Write the state of either kind of controller as JSON", Args: arguments(0, 1)}, exportController),
+		controllerCommand(&cobra.Command{Use: "restore FILE", Short: "Fill an empty controller of either kind from an export", Args: arguments(1, 1)}, restoreController),
+		remoteCommand(&cobra.Command{Use: "verify FILE", Short: "Check an export's masters and epochs against a name server", Args: arguments(1, 1)}, verifyExport),
+		newControllerDetachCommand(),
+	)
+	return cmd
+}
+
+func showController(ctx context.Context, c *controllers, _ []string) error {
+	status, err := c.read(ctx)
+	if err != nil {
+		return err
+	}
+	nodes := table{{"NODE", "ADDRESS", "ROLE"}}
+	for _, n := range status.Nodes {
+		nodes.add(n.ID, n.Addr, map[bool]string{true: "leader", false: "-"}[n.Addr == status.Leader.Addr])
+	}
+	groups := table{{"CLUSTER", "GROUP", "MASTER", "EPOCH", "IN SYNC", "ALIVE", "FAILOVER"}}
+	for _, g := range status.Groups {
+		var alive []int64
+		for _, m := range g.Members {
+			if m.Alive {
+				alive = append(alive, m.ID)
+			}
+		}
+		master, failover := "none", "ready"
+		if g.MasterID != 0 {
+			master = fmt.Sprintf("%d at %s", g.MasterID, g.Member(g.MasterID).Addr)
+		}
+		if g.Obstacle != "" {
+			failover = "not now: " + g.Obstacle
+		}
+		groups.add(g.Cluster, g.Name, master, fmt.Sprint(g.MasterEpoch), idList(g.Set...), idList(alive...), failover)
+	}
+	if err = show(c.output, status, nodes, groups, electionTable(status.Elections)); err != nil {
+		return err
+	}
+	if status.Raft != nil && status.Raft.Problem != "" {
+		return errors.New(status.Raft.Problem)
+	}
+	return needLeader(status)
+}
+
+func needLeader(status *messages.ControllerStatus) error {
+	if !status.IsLeader {
+		return errors.New("the controller has no leader that answers")
+	}
+	return nil
+}
+
+func electionTable(elections []messages.Election) (rows table) {
+	const shown = 10
+	for i, e := range elections[:min(len(elections), shown)] {
+		if i == 0 {
+			rows.add("ELECTION", "GROUP", "FROM", "TO", "EPOCH", "REASON")
+		}
+		reason := string(e.Reason)
+		if e.Unclean {
+			reason += ", not in sync"
+		}
+		rows.add(e.Time.Local().Format("2006-01-02 15:04:05"), e.Group, idList(e.FormerID), idList(e.MasterID), fmt.Sprint(e.MasterEpoch), reason)
+	}
+	return rows
+}
+
+func idList(ids ...int64) string {
+	var texts []string
+	for _, id := range ids {
+		if id != 0 {
+			texts = append(texts, fmt.Sprint(id))
+		}
+	}
+	return cmp.Or(strings.Join(texts, ","), "none")
+}
+
+func elect(ctx context.Context, c *controllers, args []string) error {
+	id, err := strconv.ParseInt(args[1], 10, 64)
+	if err != nil || id < 1 {
+		return fmt.Errorf("the id is %q, but must be a member's number in `namesrv controller status`, from 1 up", args[1])
+	}
+	leader, err := c.findLeader(ctx)
+	if err != nil {
+		return err
+	}
+	elected, err := askAt(c.servers, leader, func(api messages.API) (*messages.Elected, error) { return api.DesignateMaster(ctx, "", args[0], id) })
+	if err != nil {
+		return err
+	}
+	g, verb := elected.Group, "is now"
+	if g.Name = args[0]; elected.Stayed {
+		verb = "is already"
+	}
+	return show(c.output, g, table{{fmt.Sprintf("%d at %s %s the master of %s, in epoch %d", g.MasterID, g.Member(g.MasterID).Addr, verb, g.Name, g.MasterEpoch)}})
+}
+
+func exportController(ctx context.Context, c *controllers, args []string) error {
+	status, err := c.read(ctx)
+	if err == nil {
+		err = needLeader(status) // Another node may be behind.
+	}
+	if err != nil {
+		return err
+	}
+	var groups []messages.SyncState
+	for _, g := range status.Groups {
+		if g.Stale != "" {
+			c.cmd.PrintErrf("namesrv: the state of %s is lost or stale: %s\n", g.Name, g.Stale)
+		}
+		if len(g.Members) > 0 {
+			groups = append(groups, g)
+		}
+	}
+	if len(groups) == 0 { // An empty backup would go unnoticed.
+		return errors.New("the controller has no group to export")
+	}
+	if file := append(args, "-")[0]; file == "-" {
+		_, err = c.cmd.OutOrStdout().Write(persistence.FormatControllerExport(groups))
+	} else if err = persistence.WriteControllerExport(file, groups); err == nil {
+		c.cmd.Printf("exported %d groups\n", len(groups))
+	}
+	if invalid := messages.ValidateGroups(groups); err == nil && invalid != nil {
+		return fmt.Errorf("edit the export before you import it: %w", invalid)
+	}
+	return err
+}
+
+func verifyExport(ctx context.Context, s *servers, args []string) error {
+	groups, err := persistence.ReadControllerExport(args[0])
+	if err != nil {
+		return err
+	}
+	problems, err := askAny(s, func(api messages.API) ([]string, error) { return outdated(ctx, api, groups) })
+	if err != nil {
+		return err
+	}
+	if len(problems) > 0 {
+		return cmp.Or(showNames(s.output, problems), errors.New("the export is out of date; start the controller that it came from, and export again"))
+	}
+	return show(s.output, []string{}, table{{fmt.Sprintf("the masters and epochs of %d groups are as exported", len(groups))}})
+}
+
+// outdated relies on a master registering as id 0, with its epoch as its state version.
+func outdated(ctx context.Context, api messages.API, groups []messages.SyncState) (problems []string, err error) {
+	clusters, err := api.GetClusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	masters := map[string]string{}
+	for _, g := range clusters.Groups {
+		if showsMaster(g) {
+			masters[g.Name] = g.Members[0].Addr
+		}
+	}
+	for _, g := range groups {
+		routed, exported := masters[g.Name], g.Member(g.MasterID).Addr
+		if routed != exported {
+			problems = append(problems, fmt.Sprintf("%s: the master is %s, and in the export %s", g.Name, cmp.Or(routed, "none"), cmp.Or(exported, "none")))
+		}
+		if routed != exported || routed == "" {
+			continue
+		}
+		version, err := api.QueryDataVersion(ctx, &messages.QueryDataVersion{Cluster: g.Cluster, Group: g.Name, Addr: routed})
+		if err != nil {
+			return nil, err
+		}
+		if epoch := cmp.Or(version.Stored, &messages.DataVersion{}).StateVersion; epoch != int64(g.MasterEpoch) {
+			problems = append(problems, fmt.Sprintf("%s: the master's epoch is %d, and in the export %d", g.Name, epoch, g.MasterEpoch))
+		}
+	}
+	return problems, nil
+}
+
+func newControllerDetachCommand() *cobra.Command {
+	cmd := startCommand(&cobra.Command{
+		Use: "detach", Short: "Make a stopped node a controller of its own, after a majority of the nodes is lost", Args: arguments(0, 0),
+		Long: `Make a stopped node a controller of its own, after a majority of the nodes is lost.
+
+It takes the node's settings, as in -c FILE. Run it on one survivor only, and start
+every other listed node with an empty controllerStorePath.`,
+	}, func(cmd *cobra.Command, s start) error {
+		if !s.Settings.EnableControllerInNamesrv {
+			return errors.New("these settings have no controller; name the node's settings file with -c")
+		}
+		if err := remoting.DetachController(s.Settings); err != nil {
+			return err
+		}
+		cmd.Println("detached")
+		return nil
+	})
+	_ = cmd.Flags().MarkHidden("printConfigItem") // It exists.
+	return cmd
+}
