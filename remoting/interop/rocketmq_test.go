@@ -69,16 +69,23 @@ func (r *rocketMQ) java(options []string, mainClass string, args ...string) *exe
 // startNameServer keeps Java's from probing the machine's outside address. A
 // broker must keep that scan, which probes only namesrvAddr: it registers with
 // no server that the scan has not found.
-func (r *rocketMQ) startNameServer() *nameServer {
+func (r *rocketMQ) startNameServer(settings ...string) *nameServer {
 	r.t.Helper()
-	return startNameServer(r.t, []string{"scanAvailableNameSrv=false"}, func(configFile string) *exec.Cmd {
+	return startNameServer(r.t, append(settings, "scanAvailableNameSrv=false"), func(configFile string) *exec.Cmd {
 		return r.java(nil, "org.apache.rocketmq.namesrv.NamesrvStartup", "-c", configFile)
 	})
 }
 
 type broker struct {
 	*process
-	addr string
+	addr    string
+	command func() *exec.Cmd
+}
+
+func (b *broker) boot(t *testing.T) {
+	t.Helper()
+	b.process = start(t, b.command())
+	b.await("boot success")
 }
 
 // startBroker returns once the broker has tried to register. Its first topic
@@ -100,8 +107,10 @@ func (r *rocketMQ) startBroker(nameServers string, id int, settings ...string) *
 		"autoCreateTopicEnable=false", "registerNameServerPeriod=10000",
 		"waitTimeMillsInSendQueue=10000", "osPageCacheBusyTimeOutMills=10000", "diskMaxUsedSpaceRatio=95",
 	}, settings...)...)
-	b := &broker{start(r.t, r.java(nil, "org.apache.rocketmq.broker.BrokerStartup", "-c", configFile)), fmt.Sprint("127.0.0.1:", port)}
-	b.await("boot success")
+	b := &broker{addr: fmt.Sprint("127.0.0.1:", port), command: func() *exec.Cmd {
+		return r.java(nil, "org.apache.rocketmq.broker.BrokerStartup", "-c", configFile)
+	}}
+	b.boot(r.t)
 	return b
 }
 

@@ -55,6 +55,7 @@ func Open(ns *actors.NameServer, dialer *outbound.Dialer, noticeSockets int, log
 	if err == nil {
 		n.Group, err = consensus.Open(consensus.Config{
 			Member: store.member, LogPath: store.logPath(), Machine: &machine{actor: n.actor, log: log}, Seats: n.seats, Dialer: dialer, Log: log,
+			Recovery: "stop this node, run `namesrv controller detach`, and start it again",
 		})
 	}
 	if err != nil {
