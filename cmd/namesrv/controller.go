@@ -165,6 +165,7 @@ func verifyExport(ctx context.Context, s *servers, args []string) error {
 }
 
 // outdated relies on a master registering as id 0, with its epoch as its state version.
+// That can trail, if a reply from its former master reached it late.
 func outdated(ctx context.Context, api messages.API, groups []messages.SyncState) (problems []string, err error) {
 	clusters, err := api.GetClusters(ctx)
 	if err != nil {
@@ -188,7 +189,7 @@ func outdated(ctx context.Context, api messages.API, groups []messages.SyncState
 		if err != nil {
 			return nil, err
 		}
-		if epoch := cmp.Or(version.Stored, &messages.DataVersion{}).StateVersion; epoch != int64(g.MasterEpoch) {
+		if epoch := cmp.Or(version.Stored, &messages.DataVersion{}).StateVersion; epoch > int64(g.MasterEpoch) {
 			problems = append(problems, fmt.Sprintf("%s: the master's epoch is %d, and in the export %d", g.Name, epoch, g.MasterEpoch))
 		}
 	}

@@ -63,11 +63,7 @@ func refillJavas(ctx context.Context, lasting messages.API, connect func() (*cli
 	}
 	const advice = "begin again with an empty controller, which no broker can reach"
 	for _, g := range groups {
-		passing, err := connect()
-		if err != nil {
-			return err
-		}
-		if err := (&refill{want: g, lasting: lasting, passing: passing}).run(ctx); err != nil {
+		if err := (&refill{want: g, lasting: lasting, connect: connect}).run(ctx); err != nil {
 			return fmt.Errorf("%s: %w; %s", g.Name, err, advice)
 		}
 	}
@@ -84,14 +80,15 @@ func refillJavas(ctx context.Context, lasting messages.API, connect func() (*cli
 
 func isRestored(got, want messages.SyncState) bool {
 	return got.Name == want.Name && got.MasterID == want.MasterID && got.MasterEpoch == want.MasterEpoch && got.SetEpoch >= want.SetEpoch &&
-		slices.Equal(got.Set, slices.Sorted(slices.Values(want.Set))) && len(got.Members) == len(want.Members)
+		slices.Equal(got.Set, slices.Sorted(slices.Values(want.Set))) && (len(got.Members) == len(want.Members) || want.MasterEpoch == 0)
 }
 
 // refill restores one group. It remembers its first error, and does nothing after it.
 type refill struct {
 	want    messages.SyncState
 	lasting messages.API   // The master is alive on it.
-	passing *client.Client // The others are alive on it, for a while.
+	connect func() (*client.Client, error)
+	passing []*client.Client // One for each of the others, since Java takes a close for one death.
 
 	now messages.SyncState
 	err error
@@ -115,18 +112,22 @@ func (r *refill) addrOf(id int64) string { return cmp.Or(r.want.Member(id).Addr,
 
 func (r *refill) run(ctx context.Context) error {
 	g := r.want
-	var gone []int64
-	// Java counts the claims for its next id, and it takes two ids to change a set.
-	for id := int64(1); id < max(g.NextID, 3) && r.err == nil; id++ {
+	end, gone := g.NextID, []int64(nil)
+	if g.MasterEpoch > 0 {
+		end = max(end, 3) // It takes two ids to change a set.
+	}
+	for id := int64(1); id < end && r.err == nil; id++ { // Java counts the claims for its next id.
 		r.send(ctx, r.lasting, &messages.ClaimID{Cluster: g.Cluster, Group: g.Name, ID: id, CheckCode: r.addrOf(id) + ";0"})
-		if g.Member(id).ID == 0 {
+		if g.Member(id).ID == 0 && g.MasterEpoch > 0 { // To clean a group that has no set, Java drops it.
 			gone = append(gone, id)
 		}
 	}
 	if g.MasterEpoch > 0 {
 		r.raiseEpochs(ctx)
 	}
-	r.passing.Close()
+	for _, c := range r.passing {
+		c.Close()
+	}
 	for tries := 50; len(gone) > 0 && r.err == nil; tries-- {
 		if r.send(ctx, r.lasting, &messages.CleanGroup{Cluster: g.Cluster, Group: g.Name, IDs: gone}); !errors.Is(r.err, messages.ErrCannotClean) || tries == 0 {
 			break
@@ -182,10 +183,17 @@ func (r *refill) raiseEpochs(ctx context.Context) {
 }
 
 func (r *refill) revive(ctx context.Context, ids []int64) {
-	for _, id := range ids {
-		via := r.passing.API
-		if id == r.want.MasterID {
-			via = r.lasting
+	for i, id := range ids {
+		if slices.Contains(ids[:i], id) || r.err != nil {
+			continue
+		}
+		via := r.lasting
+		if id != r.want.MasterID {
+			var c *client.Client
+			if c, r.err = r.connect(); r.err != nil {
+				return
+			}
+			via, r.passing = c.API, append(r.passing, c)
 		}
 		r.send(ctx, via, &messages.ControllerHeartbeat{Cluster: r.want.Cluster, Group: r.want.Name, Addr: r.addrOf(id), ID: id, Timeout: 24 * time.Hour})
 	}

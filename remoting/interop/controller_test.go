@@ -189,7 +189,7 @@ func TestBrokersFailOverUnderThreeOfOurs(t *testing.T) {
 	if config := strings.Fields(admin("getControllerConfig")); config[slices.Index(config, "enableElectUncleanMaster")+2] != "true" {
 		t.Fatalf("the setting has not changed: %v", config)
 	}
-	contains(t, admin(fmt.Sprintf("electMaster -c %s -bn %s -b %d", cluster, group, slaveID)), "#BrokerMasterAddr\t"+p.slave.addr, "#Broker\t")
+	contains(t, admin(fmt.Sprintf("electMaster -c %s -bn %s -b %d", cluster, group, slaveID)), "#BrokerMasterAddr\t"+p.slave.addr, "#MasterEpoch")
 	p.master, p.slave = p.slave, p.master
 	p.awaitSends()
 	contains(t, ourCommand(t, "controller", "status", "-a", c.String()), p.master.addr, "ready", "designated", "timeout", "disconnected")
