@@ -10,6 +10,7 @@
 package actors
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -92,16 +93,19 @@ func (ns *NameServer) probe(ctx context.Context, children ...*owner.Ref) error {
 	return nil
 }
 
-// Ready returns nil if lookups are being answered. With replicateKv, a server that is
-// starting must also have taken its place in the group, if that has a majority.
-func (ns *NameServer) Ready() error {
+// Ready returns nil if lookups are being answered. A server that is starting must also
+// have taken its place in any Raft group that has a majority: KV's, and the controller's.
+func (ns *NameServer) Ready() (err error) {
 	if refusal := ns.routes.RefuseLookups(); refusal != nil {
 		return refusal
 	}
 	if hooks := ns.peers.Load(); hooks != nil {
-		return hooks.Unready()
+		err = hooks.Unready()
 	}
-	return nil
+	if ns.controller != nil {
+		err = cmp.Or(err, ns.controller.Unready())
+	}
+	return err
 }
 
 // Settings returns a copy of the current settings.

@@ -11,10 +11,10 @@ import (
 )
 
 type options struct {
-	binary, baseline, jars, rust, out, only string
-	rounds, topics, idleClients             int
-	length, javaWarmUp                      time.Duration
-	standard, growth, large, replicas       bool
+	binary, baseline, jars, rust, out, only       string
+	rounds, topics, idleClients                   int
+	length, javaWarmUp                            time.Duration
+	standard, growth, large, replicas, controller bool
 }
 
 func parseOptions(args []string) (*options, error) {
@@ -34,6 +34,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.BoolVar(&o.growth, "growth", true, "with it, measure ten times the topics, watches and allocations")
 	flags.BoolVar(&o.large, "large", true, "measure the wide fleet, the lost rack and the fleets that register at once")
 	flags.BoolVar(&o.replicas, "replicas", true, "measure three of our servers as peers")
+	flags.BoolVar(&o.controller, "controller", true, "measure the controller's failovers")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
@@ -58,18 +59,14 @@ func compare(ctx context.Context, args []string) error {
 	for _, reason := range r.skipped {
 		progress("skipping %s", reason)
 	}
-	if r.standard {
-		if err := r.measureStandardFleet(ctx); err != nil {
-			return err
+	for _, part := range []struct {
+		isWanted bool
+		measure  func(context.Context) error
+	}{{r.standard, r.measureStandardFleet}, {r.large, r.measureLargeFleets}, {r.replicas, r.measureReplicas}, {r.controller, r.measureControllers}} {
+		if !part.isWanted {
+			continue
 		}
-	}
-	if r.large {
-		if err := r.measureLargeFleets(ctx); err != nil {
-			return err
-		}
-	}
-	if r.replicas {
-		if err := r.measureReplicas(ctx); err != nil {
+		if err := part.measure(ctx); err != nil {
 			return err
 		}
 	}

@@ -38,6 +38,8 @@ type contender struct {
 	isJava  bool
 	// command gets an empty folder that has the file namesrv.properties.
 	command func(dir, port string) []string
+	// settings, if set, returns further lines for that file.
+	settings func(dir string) string
 }
 
 func configIn(dir string) string { return filepath.Join(dir, "namesrv.properties") }
@@ -128,6 +130,9 @@ func (c contender) startAt(ctx context.Context, addr string) (_ *process, err er
 	_, port, _ := net.SplitHostPort(p.addr)
 	settings := fmt.Sprintf("bindAddress=127.0.0.1\nlistenPort=%s\nkvConfigPath=%s\nscanAvailableNameSrv=false\nserverChannelMaxIdleTimeSeconds=%d\n",
 		port, filepath.Join(p.dir, "kvConfig.json"), idleSeconds)
+	if c.settings != nil {
+		settings += c.settings(p.dir)
+	}
 	log, err := os.Create(filepath.Join(p.dir, "output"))
 	if err = errors.Join(err, os.WriteFile(configIn(p.dir), []byte(settings), 0o600)); err != nil {
 		return nil, err
@@ -164,6 +169,19 @@ func freeAddress(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return listener.Addr().String(), listener.Close()
+}
+
+func freeAddresses(ctx context.Context, count int) (addresses []string, err error) {
+	for len(addresses) < count {
+		addr, err := freeAddress(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(addresses, addr) {
+			addresses = append(addresses, addr)
+		}
+	}
+	return addresses, nil
 }
 
 func (p *process) answers(ctx context.Context) bool {

@@ -31,15 +31,9 @@ type replicaSet struct {
 
 // startSet gives the first server the extra flags.
 func startSet(ctx context.Context, binary string, count int, shared []string, first ...string) (*replicaSet, error) {
-	var addresses []string
-	for len(addresses) < count {
-		addr, err := freeAddress(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(addresses, addr) {
-			addresses = append(addresses, addr)
-		}
+	addresses, err := freeAddresses(ctx, count)
+	if err != nil {
+		return nil, err
 	}
 	if count > 1 {
 		shared = append(shared, "--replicateKv", "--peers", strings.Join(addresses, ";"))

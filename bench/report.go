@@ -56,6 +56,9 @@ func (r *report) markdown() string {
 	if r.replicas {
 		lines = append(lines, r.replicaTables()...)
 	}
+	if r.controller {
+		lines = append(lines, r.controllerTables()...)
+	}
 	lines = append(lines, "", "## Targets", "", "Ratios are of medians, against the better of Java's two figures.", "")
 	lines = append(lines, tableHead("Target", "Measured", "Wanted", "Result")...)
 	for _, t := range r.results.targets() {

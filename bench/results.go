@@ -131,6 +131,11 @@ func (r results) targets() []target {
 		{"Lookups with peers, ÷ without: the median round", r.of(replicaShare, replicaName) / 100, 0.95, true},
 		{"A change spreads to both peers: the longest of all rounds, ms", r[cell{spreadLongest, replicaName}].highest(), 100, false},
 		{"Filling from peers, ms", r.of(fillTime, replicaName), 1000, false},
+		{"A silent master is replaced: the latest of all rounds, ms", r[cell{silentMaster, oursName}].highest(), 100, false},
+		{"A killed master is replaced, ÷ Java's time", ours(killedMaster) / r.of(killedMaster, javaSmallName), 1, false},
+		{"A killed leader is replaced, times faster than Java", r.of(killedLeader, javaSmallName) / ours(killedLeader), 4, true},
+		{"Changes of leader or master in a storm: the most in any round", r[cell{stormElections, oursName}].highest(), 0, false},
+		{"The controller's memory, ÷ Java's", ours(controllerMemory) / r.of(controllerMemory, javaSmallName), 0.2, false},
 		{"Watch p99, ms", ours(watchP99), 5, false},
 	}, func(t target) bool { return math.IsNaN(t.value) })
 }

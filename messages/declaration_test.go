@@ -17,14 +17,18 @@ func TestDeclarations(t *testing.T) {
 		got[kind] = append(got[kind], d.Request.Name())
 	}
 	require.Equal(t, map[string][]string{
-		"role read reads route":      {"GetRoute", "GetClusters", "GetMembers", "ListTopics", "GetStatus"},
-		"role read reads kv":         {"GetKV", "ListKV", "ListNamespaces"},
-		"role read writes watch":     {"Watch", "Ack", "Unwatch"},
-		"role broker writes route":   {"RegisterBroker", "UnregisterBroker", "Heartbeat", "QueryDataVersion", "RegisterTopic"},
-		"role admin writes route":    {"DeleteTopic", "WipeWritePerm", "AddWritePerm"},
-		"role admin writes kv":       {"PutKV", "DeleteKV"},
-		"role admin reads settings":  {"GetSettings"},
-		"role admin writes settings": {"UpdateSettings"},
+		"role read reads route":         {"GetRoute", "GetClusters", "GetMembers", "ListTopics", "GetStatus"},
+		"role read reads kv":            {"GetKV", "ListKV", "ListNamespaces"},
+		"role read writes watch":        {"Watch", "Ack", "Unwatch"},
+		"role broker writes route":      {"RegisterBroker", "UnregisterBroker", "Heartbeat", "QueryDataVersion", "RegisterTopic"},
+		"role admin writes route":       {"DeleteTopic", "WipeWritePerm", "AddWritePerm"},
+		"role admin writes kv":          {"PutKV", "DeleteKV"},
+		"role admin reads settings":     {"GetSettings"},
+		"role read reads controller":    {"GetControllerMeta", "GetControllerStatus", "GetSyncState", "ListSyncStates"},
+		"role broker reads controller":  {"GetNextID"},
+		"role broker writes controller": {"ControllerHeartbeat", "ClaimID", "RegisterID", "AlterSyncSet", "ElectMaster"},
+		"role admin writes controller":  {"DesignateMaster", "CleanGroup", "ImportGroups"},
+		"role admin writes settings":    {"UpdateSettings"},
 	}, got)
 }
 

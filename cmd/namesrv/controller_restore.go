@@ -86,7 +86,7 @@ func isRestored(got, want messages.SyncState) bool {
 // refill restores one group. It remembers its first error, and does nothing after it.
 type refill struct {
 	want    messages.SyncState
-	lasting messages.API   // The master is alive on it.
+	lasting messages.API // The master is alive on it.
 	connect func() (*client.Client, error)
 	passing []*client.Client // One for each of the others, since Java takes a close for one death.
 

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,24 +68,18 @@ func TestANewMemberIsNotReadyBeforeItHasItsVote(t *testing.T) {
 	t.Parallel()
 	s := newSet(t, 3, "--replicateKv").start()
 	m, httpAddress := s.members[0], reusableAddress(t)
-	readiness := func() int {
-		response, err := http.Get("http://" + httpAddress + "/readyz")
-		require.NoError(t, err)
-		require.NoError(t, response.Body.Close())
-		return response.StatusCode
-	}
 	s.flags = append(s.flags, "--httpAddress", httpAddress)
 	for _, other := range s.members[1:] {
 		other.cables[m].isCut.Store(true)
 	}
 	m.replace()
-	require.Equal(t, http.StatusServiceUnavailable, readiness())
+	require.False(t, isReady(t, httpAddress))
 	m.isolate(false)
-	s.await("readiness", func() bool { return readiness() == http.StatusOK })
+	s.await("readiness", func() bool { return isReady(t, httpAddress) })
 
 	s.kill()
 	m.start()
-	require.Equal(t, http.StatusOK, readiness(), "without a majority")
+	require.True(t, isReady(t, httpAddress), "without a majority")
 }
 
 func TestWithoutAMajorityWritesFailAndReadsGoOnUntilANewGroupIsMade(t *testing.T) {

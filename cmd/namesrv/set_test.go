@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -34,6 +36,7 @@ type member struct {
 	*client.Client
 	set       *set
 	addr, dir string
+	flags     []string // Its own.
 	cables    map[*member]*cable
 	cmd       *exec.Cmd // Nil while it is down.
 	logFile   string
@@ -143,7 +146,7 @@ func (m *member) start() {
 	log, err := os.OpenFile(m.logFile, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	require.NoError(t, err)
 	boots := strings.Count(m.log(), "boot success")
-	flags := append([]string{"--listenPort", port, "--httpAddress", "off", "--peers", strings.Join(peers, ";")}, m.set.flags...)
+	flags := append([]string{"--listenPort", port, "--httpAddress", "off", "--peers", strings.Join(peers, ";")}, slices.Concat(m.set.flags, m.flags)...)
 	m.cmd = exec.Command("namesrv", serveFlags(m.dir, flags...)...)
 	m.cmd.Stdout, m.cmd.Stderr = log, log
 	require.NoError(t, m.cmd.Start())
@@ -181,6 +184,13 @@ func (m *member) isolate(isCut bool) {
 		m.cables[other].isCut.Store(isCut && other != m)
 		other.cables[m].isCut.Store(isCut && other != m)
 	}
+}
+
+func isReady(t *testing.T, httpAddress string) bool {
+	response, err := http.Get("http://" + httpAddress + "/readyz")
+	require.NoError(t, err)
+	require.NoError(t, response.Body.Close())
+	return response.StatusCode == http.StatusOK
 }
 
 // command runs a subcommand, and returns what it printed.

@@ -6,13 +6,16 @@ import (
 	"net/http/httptest"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
@@ -74,4 +77,29 @@ func TestPeersAreShown(t *testing.T) {
 		require.Contains(t, metrics, want)
 	}
 	require.Regexp(t, `"state":\s*"unreachable"(?s).*waiting for `+peer, r.get("/api/v1/peers", 200))
+}
+
+func withAController(t *testing.T) func(*messages.Settings) {
+	store := t.TempDir()
+	return func(s *messages.Settings) {
+		s.EnableControllerInNamesrv, s.ControllerDLegerPeers, s.ControllerDLegerSelfID = true, "n0-127.0.0.1:1", "n0"
+		s.ControllerStorePath, s.ControllerImportFile = store, "../testdata/controller-1/export.json"
+	}
+}
+
+func TestTheControllerIsShown(t *testing.T) {
+	start(t).get("/api/v1/controller", 404)
+	r := start(t, withAController(t))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	server, err := remoting.ServeController(listener, r.NameServer, nil)
+	require.NoError(t, err)
+	defer server.Close()
+	require.Eventually(t, func() bool { return strings.Contains(r.get("/api/v1/controller", 200), "no slave is alive") }, patience, time.Millisecond)
+	_, err = r.Ask(t.Context(), &messages.ClaimID{Cluster: "c", Group: "not UTF-8: \xff", ID: 1, CheckCode: "127.0.0.1:1;0"})
+	require.NoError(t, err)
+	metrics := r.get("/metrics", 200)
+	for _, want := range []string{`raft_is_leader{group="controller"} 1`, `controller_master_epoch{group="g"} 7`, "controller_groups_without_failover 2"} {
+		require.Contains(t, metrics, "\nnamesrv_"+want)
+	}
 }

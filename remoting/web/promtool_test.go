@@ -14,7 +14,7 @@ import (
 
 func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
 	const alerts = "../../docs/alerts.yml"
-	metrics := start(t, withAPeerThatIsDown(t)).get("/metrics", 200)
+	metrics := start(t, withAPeerThatIsDown(t), withAController(t)).get("/metrics", 200)
 	for _, args := range [][]string{{"check", "metrics"}, {"check", "rules", alerts}} {
 		promtool := exec.Command("promtool", args...)
 		promtool.Stdin = strings.NewReader(metrics)

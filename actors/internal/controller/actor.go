@@ -27,6 +27,8 @@ type Hooks struct {
 	Notify func(notice messages.RoleNotice, answered func())
 	// Describe adds the leader and Raft's status.
 	Describe func(*messages.ControllerStatus)
+	// Unready returns why a node that is starting should not count as ready, or nil.
+	Unready func() error
 }
 
 // Slot holds the Hooks, while there are any.

@@ -26,6 +26,14 @@ func NewReader(view owner.Reader[election.View], settings owner.Reader[messages.
 // Hooks returns the place for a transport's.
 func (r *Reader) Hooks() *Slot { return &r.hooks }
 
+// Unready passes the hook of that name on.
+func (r *Reader) Unready() error {
+	if hooks := r.hooks.Load(); hooks != nil {
+		return hooks.Unready()
+	}
+	return nil
+}
+
 // Snapshot returns what the entries that have been applied have come to.
 func (r *Reader) Snapshot() ([]byte, error) { return r.view.Load().Snapshot() }
 

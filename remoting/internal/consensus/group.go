@@ -69,6 +69,7 @@ type Group struct {
 	adoptions chan adoption
 	deniedAt  atomic.Pointer[time.Time] // When another member last refused us for want of a role.
 	started   chan struct{}             // Closed once raft is set.
+	readiness readiness
 }
 
 // Open starts Raft on what is stored. [Group.Run] must follow.
@@ -78,7 +79,7 @@ func Open(config Config) (*Group, error) {
 		return nil, err
 	}
 	g := &Group{config: config, store: store, adoptions: make(chan adoption), started: make(chan struct{})}
-	g.streams = newStreams(g)
+	g.streams, g.readiness.started = newStreams(g), time.Now()
 	if err := g.start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot start Raft from %s: %w", filepath.Dir(config.LogPath), err), g.streams.Close(), store.Close())
 	}

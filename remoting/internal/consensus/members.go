@@ -15,13 +15,6 @@ import (
 // Status may be called from any goroutine, and does not block.
 func (g *Group) Status() *messages.RaftStatus { return g.survey().status() }
 
-// HasMajority reports whether enough voters answer for this server's group, or the one
-// that it waits for, to have a leader.
-func (g *Group) HasMajority() bool { return g.survey().hasMajority() }
-
-// HasUnlistedMembers reports whether the member that this one replaces may still count.
-func (g *Group) HasUnlistedMembers() bool { return g.survey().hasUnlisted() }
-
 func (g *Group) leads(member string) bool {
 	<-g.started // Raft dials nobody unless it has started.
 	s := g.survey()

@@ -41,7 +41,8 @@ func Open(ns *actors.NameServer, dialer *outbound.Dialer, noticeSockets int, log
 	n.closed, n.close = context.WithCancel(context.Background())
 	n.notices = newNotifier(n.closed, dialer, noticeSockets, log)
 	n.layout, _ = settings.ControllerLayout() // They are valid if the controller is on.
-	if n.actor, err = ns.JoinController(n.closed, &actors.ControllerHooks{Commit: n.commit, Notify: n.notices.offer, Describe: n.describe}); err != nil {
+	hooks := &actors.ControllerHooks{Commit: n.commit, Notify: n.notices.offer, Describe: n.describe, Unready: n.unready}
+	if n.actor, err = ns.JoinController(n.closed, hooks); err != nil {
 		n.close()
 		return nil, err
 	}
@@ -106,13 +107,32 @@ func (n *Node) commit(entry []byte, failed func(cause string)) {
 	}()
 }
 
-func (n *Node) describe(status *messages.ControllerStatus) {
+func (n *Node) isOpen() bool {
 	select {
 	case <-n.opened:
-		status.Raft = n.Status()
+		return true
 	default:
-		status.Raft = &messages.RaftStatus{Role: messages.RaftWaiting, Problem: "this node is starting"}
+		return false
 	}
+}
+
+// unready takes a vote for proof that this node has caught up.
+func (n *Node) unready() error {
+	if !n.isOpen() || slices.ContainsFunc(n.others, func(o *other) bool { return !o.wasAsked.Load() }) {
+		return errors.New("the controller is starting")
+	}
+	if !n.IsReady(true) {
+		return errors.New("joining the controller's group: " + n.Status().Problem)
+	}
+	return nil
+}
+
+func (n *Node) describe(status *messages.ControllerStatus) {
+	if !n.isOpen() {
+		status.Raft = &messages.RaftStatus{Role: messages.RaftWaiting, Problem: "this node is starting"}
+		return
+	}
+	status.Raft = n.Status()
 	if status.Raft.Role == messages.RaftLeader {
 		status.Leader = n.layout.Self
 	} else if i := slices.IndexFunc(n.others, func(o *other) bool { return o.Addr == status.Raft.Leader }); i >= 0 {

@@ -18,10 +18,11 @@ import (
 // other is another listed node. Raft needs to know which member it is now.
 type other struct {
 	messages.ControllerNode
-	name   string // That it must share with us.
-	dialer *outbound.Dialer
-	log    *zap.Logger
-	seat   atomic.Pointer[consensus.Seat]
+	name     string // That it must share with us.
+	dialer   *outbound.Dialer
+	log      *zap.Logger
+	seat     atomic.Pointer[consensus.Seat]
+	wasAsked atomic.Bool
 }
 
 func newOther(node messages.ControllerNode, name string, dialer *outbound.Dialer, log *zap.Logger) *other {
@@ -59,6 +60,7 @@ func (o *other) follow(ctx context.Context, own func() *messages.RaftStatus) {
 			reported = kind
 		}
 		o.seat.Store(&seat)
+		o.wasAsked.Store(true)
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():

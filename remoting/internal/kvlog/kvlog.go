@@ -31,17 +31,14 @@ type Log struct {
 
 	isOffering bool // An attempt to join has begun to offer its KV, so the next must finish.
 
-	started     time.Time
 	hasCaughtUp atomic.Bool           // Since its start.
 	unstored    atomic.Pointer[error] // Why the last state could not be installed, if it could not.
-	votingSince atomic.Pointer[time.Time]
-	wasReady    atomic.Bool
 }
 
 // Open starts from what the data folder holds. [Log.Run] must follow.
 func Open(replica *actors.Replica, seats func() []consensus.Seat, dialer *outbound.Dialer, log *zap.Logger) (l *Log, err error) {
 	_, membership := replica.KV()
-	l = &Log{replica: replica, member: membership.Member, machine: newMachine(), log: log.With(zap.String("raft", "kv")), joined: make(chan struct{}), started: time.Now()}
+	l = &Log{replica: replica, member: membership.Member, machine: newMachine(), log: log.With(zap.String("raft", "kv")), joined: make(chan struct{})}
 	l.Group, err = consensus.Open(consensus.Config{
 		Member: l.member, LogPath: replica.RaftLog(), Machine: l.machine, Seats: seats, Dialer: dialer, Log: l.log,
 		Recovery: "stop this server, run `namesrv kv detach`, and start it again",

@@ -1,15 +1,10 @@
 package kvlog
 
 import (
-	"fmt"
-	"time"
+	"errors"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
-
-// By this time a starting server has heard from the others, and a leader has removed
-// the member that a new one replaces. What remains is not a matter of waiting.
-const settlingTime = 5 * time.Second
 
 // Status does not block.
 func (l *Log) Status() *messages.RaftStatus {
@@ -25,23 +20,10 @@ func (l *Log) Status() *messages.RaftStatus {
 	return status
 }
 
-// Unready returns an error from the start until the group could spare another server.
-// Without a majority there is nothing to wait for, and the routes must be served.
+// Unready is the hook of that name in [actors.PeerHooks].
 func (l *Log) Unready() error {
-	if l.wasReady.Load() {
+	if l.IsReady(l.hasCaughtUp.Load()) {
 		return nil
 	}
-	status := l.Status()
-	switch hasVote := status.Role == messages.RaftFollower || status.Role == messages.RaftLeader; {
-	case !l.HasMajority():
-		l.wasReady.Store(time.Since(l.started) > settlingTime)
-		return nil
-	case hasVote && l.hasCaughtUp.Load():
-		l.votingSince.CompareAndSwap(nil, new(time.Now()))
-		if !l.HasUnlistedMembers() || time.Since(*l.votingSince.Load()) > settlingTime {
-			l.wasReady.Store(true)
-			return nil
-		}
-	}
-	return fmt.Errorf("joining KV's group: %s", status.Problem)
+	return errors.New("joining KV's group: " + l.Status().Problem)
 }
