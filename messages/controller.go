@@ -45,7 +45,7 @@ const (
 	ErrIDTaken          Code = 2014
 )
 
-// AnyID, in an election, has the master deposed if nobody wins.
+// AnyID is the id of an election that deposes the master if nobody wins.
 const AnyID = -1
 
 // ControllerHeartbeat keeps a broker alive on one node, until its timeout passes or

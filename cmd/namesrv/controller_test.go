@@ -23,8 +23,8 @@ type controlled struct {
 	nodes []*client.Client
 }
 
-func newControlled(t *testing.T, count int, flags ...string) *controlled {
-	c := &controlled{set: newSet(t, count, flags...)}
+func newControlled(t *testing.T, count int) *controlled {
+	c := &controlled{set: newSet(t, count)}
 	var peers []string
 	for i := range count {
 		addr := reusableAddress(t)

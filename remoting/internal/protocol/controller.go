@@ -67,7 +67,7 @@ var controllerEntries = append([]Entry{
 		},
 		stateReply(withSet|withNewSetEpoch)),
 	entry(codeElect,
-		func(d *requestReader) *messages.ElectMaster { return readElection(d) },
+		readElection,
 		func(r *messages.ElectMaster) *wire.Frame { return writeElection(r, false) },
 		electedReply),
 	entry(codeElect,
