@@ -40,12 +40,17 @@ groups:
         expr: namesrv_raft_has_leader == 0
         for: 1m
         labels: {severity: critical}
-        annotations: {summary: "{{ $labels.instance }} knows no leader for {{ $labels.group }}, so writes fail; namesrv peers says why."}
+        annotations: {summary: "{{ $labels.instance }} knows no leader for {{ $labels.group }}, so writes fail; namesrv peers, or namesrv controller status, says why."}
       - alert: NamesrvRaftNotWhole
         expr: namesrv_raft_whole == 0 and namesrv_raft_has_leader == 1
         for: 5m
         labels: {severity: warning}
-        annotations: {summary: "The voters for {{ $labels.group }} are not the listed servers; namesrv peers says why."}
+        annotations: {summary: "The voters for {{ $labels.group }} are not the listed servers, or one cannot write; namesrv peers, or namesrv controller status, says why."}
+      - alert: NamesrvControllerNodeAbsent
+        expr: namesrv_controller_absent_nodes > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} of the controller's nodes are down or cannot write; namesrv controller status says which."}
       - alert: NamesrvGroupsCannotFailOver
         expr: namesrv_controller_groups_without_failover > 0
         for: 5m

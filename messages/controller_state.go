@@ -19,7 +19,7 @@ type SyncState struct {
 	Set         []int64      `json:"set"` // The members that the master holds to be in sync.
 	SetEpoch    int32        `json:"setEpoch"`
 	Members     []SyncMember `json:"members"`
-	// Stale is set while a live broker shows that this state is lost or out of date.
+	// Stale is set while something shows that this state is lost or out of date.
 	Stale string `json:"stale,omitempty"`
 	// Obstacle says why the group could not fail over now, if it could not.
 	Obstacle string `json:"obstacle,omitempty"`
@@ -62,6 +62,8 @@ func (g *SyncState) FindObstacle(allowsUnclean bool) string {
 		return g.Stale
 	case g.MasterID == 0:
 		return "it has no master"
+	case !g.Member(g.MasterID).Alive:
+		return "its master is dead, and has not been replaced"
 	case !slices.ContainsFunc(g.Members, isSpare):
 		return "no slave is alive"
 	case !allowsUnclean && !slices.ContainsFunc(g.Set, func(id int64) bool { return isSpare(g.Member(id)) }):
@@ -103,8 +105,8 @@ func (g *SyncState) validate() error {
 		return fmt.Errorf("its set %v has an id that is no member's", g.Set)
 	case g.MasterID != 0 && !slices.Contains(g.Set, g.MasterID):
 		return fmt.Errorf("its master %d is not in its set %v", g.MasterID, g.Set)
-	case (g.MasterEpoch == 0) != (len(g.Set) == 0):
-		return errors.New("it needs both a set and a masterEpoch, or neither if it has never had a master")
+	case (g.MasterEpoch == 0) != (len(g.Set) == 0) || g.MasterEpoch > 0 && g.SetEpoch == 0:
+		return errors.New("it needs a set, a setEpoch and a masterEpoch, or none of them if it has never had a master")
 	}
 	return nil
 }

@@ -36,6 +36,8 @@ type ControllerStatus struct {
 	ControllerMeta
 	Self string      `json:"self"` // This node's id.
 	Raft *RaftStatus `json:"raft"` // Nil while no port serves the controller.
+	// Absent has the addresses of the nodes that do not answer this one, or cannot write.
+	Absent []string `json:"absent,omitempty"`
 	// Groups also has those that only a broker's heartbeat names. They are stale.
 	Groups    []SyncState               `json:"groups"`
 	Elections []Election                `json:"elections"` // The last 100, newest first.

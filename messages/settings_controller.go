@@ -28,7 +28,7 @@ func (s *Settings) controllerSettings() []Setting {
 		unchecked(&s.ControllerDLegerPeers, "controllerDLegerPeers", "", "the nodes, as n0-host:9878;n1-host:9878; this one's port is opened on bindAddress"),
 		unchecked(&s.ControllerDLegerSelfID, "controllerDLegerSelfId", "", "this node's id in that list"),
 		unchecked(&s.ControllerStorePath, "controllerStorePath", "", "folder of the controller's state; empty is ~/DLedgerController, or ~/jRaftController"),
-		text(&s.ControllerImportFile, "controllerImportFile", "file from `namesrv controller export`, for a controller that has never held a group"),
+		text(&s.ControllerImportFile, "controllerImportFile", "an export of the controller's state, for a controller that has never held a group"),
 		flag(&s.EnableElectUncleanMaster, "enableElectUncleanMaster", "false", "elect a broker that is not in sync if there is no other, which loses messages").live(),
 		flag(&s.NotifyBrokerRoleChanged, "notifyBrokerRoleChanged", "true", "dial brokers to tell them of a new master; otherwise they learn of it within 5 s").live(),
 		unchecked(&s.ControllerType, "controllerType", "DLedger", "which keys name the nodes: DLedger, or jRaft for the four below"),

@@ -76,8 +76,10 @@ type RaftStatus struct {
 	Role   RaftRole `json:"role"`
 	Leader string   `json:"leader"` // Its address among the peers, "self", or empty.
 	Voters int      `json:"voters"`
-	// Problem is empty once there is a leader, and the voters are the listed servers.
-	Problem string `json:"problem,omitempty"`
+	// Problem is empty once there is a leader, the voters are the listed servers, and
+	// none of them has failed to write its log.
+	Problem     string `json:"problem,omitempty"`
+	CannotWrite bool   `json:"cannotWrite,omitempty"` // This server's last write to its log has failed.
 }
 
 // GetStatus sends [GetStatus].

@@ -1,10 +1,12 @@
 package persistence
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -75,5 +77,31 @@ func parseControllerExport(data []byte) ([]messages.SyncState, error) {
 	case strings.TrimSpace(text[decoder.InputOffset():]) != "":
 		return nil, fmt.Errorf("line %d: there is more after the end", lineAt(text, int(decoder.InputOffset())))
 	}
-	return export.Groups, messages.ValidateGroups(export.Groups)
+	return export.Groups, cmp.Or(messages.ValidateGroups(export.Groups), checkHandwriting(text, export.Groups))
+}
+
+var brokerAddress = regexp.MustCompile(`^\S+:\d+$`)
+
+// checkHandwriting refuses slips that would pass for another state.
+func checkHandwriting(text string, groups []messages.SyncState) error {
+	var given struct {
+		Groups []struct {
+			MasterID *int64 `json:"masterId"`
+		} `json:"groups"`
+	}
+	_ = json.Unmarshal([]byte(text), &given) // It has been decoded before.
+	for i, g := range groups {
+		if given.Groups[i].MasterID == nil {
+			return fmt.Errorf("the group %q: it needs a masterId, which is 0 for none", g.Name)
+		}
+		for _, m := range g.Members {
+			if !brokerAddress.MatchString(m.Addr) {
+				return fmt.Errorf("the group %q: the addr %q is not the host:port that a broker gives", g.Name, m.Addr)
+			}
+		}
+	}
+	if len(groups) == 0 {
+		return errors.New("it has no groups")
+	}
+	return nil
 }

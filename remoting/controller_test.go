@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
@@ -18,9 +19,11 @@ import (
 // startController returns a rig whose connections go to the controller's port.
 func startController(t *testing.T, store string, settings ...string) *rig {
 	t.Helper()
-	r := start(t, setup{settings: append(settings,
-		"enableControllerInNamesrv=true", "controllerDLegerPeers=n0-my-host:9878", "controllerDLegerSelfId=n0", "controllerStorePath="+store)})
-	return r.serveController()
+	return start(t, setup{settings: append(settings, controllerSettings(store)...)}).serveController()
+}
+
+func controllerSettings(store string) []string {
+	return []string{"enableControllerInNamesrv=true", "controllerDLegerPeers=n0-my-host:9878", "controllerDLegerSelfId=n0", "controllerStorePath=" + store}
 }
 
 func (r *rig) serveController() *rig {
@@ -168,4 +171,19 @@ func TestAControllersStoreOfFormat1Opens(t *testing.T) {
 	}}, status.Groups)
 	require.EqualValues(t, 2, status.Totals[messages.ElectionDesignated])
 	require.Len(t, status.Elections, 2)
+}
+
+func TestADamagedStoreIsRefusedByName(t *testing.T) {
+	const log = "raft/node-n0/HRDOJYAI252U.1.db"
+	for name, damage := range map[string]func(store string) error{
+		"empty":       func(store string) error { return os.Truncate(filepath.Join(store, log), 0) },
+		"cut":         func(store string) error { return os.Truncate(filepath.Join(store, log), 16<<10) },
+		"no snapshot": func(store string) error { return os.RemoveAll(filepath.Join(store, "raft/node-n0/snapshots")) },
+	} {
+		store := t.TempDir()
+		require.NoError(t, os.CopyFS(store, os.DirFS("testdata/controller-1")))
+		require.NoError(t, damage(store))
+		_, err := remoting.ServeController(listen(t), start(t, setup{settings: controllerSettings(store)}).ns, nil)
+		require.ErrorContains(t, err, log+" is damaged", name)
+	}
 }

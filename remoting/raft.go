@@ -30,8 +30,9 @@ func proposalHandler(group *consensus.Group) transport.Handler {
 	})
 }
 
+// forMembers passes a full port, or clients could keep a group from electing a leader.
 func forMembers(group *consensus.Group, serve transport.ServeFunc) transport.Handler {
-	return transport.Handler{Role: messages.RoleAdmin, Serve: func(b *transport.Batch, f *wire.Frame) {
+	return transport.Handler{Role: messages.RoleAdmin, PassesFullPort: true, Serve: func(b *transport.Batch, f *wire.Frame) {
 		to, refusal := protocol.ReadRaft(f)
 		if refusal == nil {
 			refusal = group.Admit(b.Context(), to)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +39,13 @@ func showController(ctx context.Context, c *controllers, _ []string) error {
 	}
 	nodes := table{{"NODE", "ADDRESS", "ROLE"}}
 	for _, n := range status.Nodes {
-		nodes.add(n.ID, n.Addr, map[bool]string{true: "leader", false: "-"}[n.Addr == status.Leader.Addr])
+		role := "-"
+		if slices.Contains(status.Absent, n.Addr) {
+			role = "absent"
+		} else if n.Addr == status.Leader.Addr {
+			role = "leader"
+		}
+		nodes.add(n.ID, n.Addr, role)
 	}
 	groups := table{{"CLUSTER", "GROUP", "MASTER", "EPOCH", "IN SYNC", "ALIVE", "FAILOVER"}}
 	for _, g := range status.Groups {
@@ -63,12 +70,17 @@ func showController(ctx context.Context, c *controllers, _ []string) error {
 	if status.Raft != nil && status.Raft.Problem != "" {
 		return errors.New(status.Raft.Problem)
 	}
+	if len(status.Absent) > 0 {
+		return errors.New("no answer from " + strings.Join(status.Absent, ", "))
+	}
 	return needLeader(status)
 }
 
+var errNoLeader = errors.New("the controller has no leader that answers")
+
 func needLeader(status *messages.ControllerStatus) error {
 	if !status.IsLeader {
-		return errors.New("the controller has no leader that answers")
+		return errNoLeader
 	}
 	return nil
 }
@@ -108,6 +120,9 @@ func elect(ctx context.Context, c *controllers, args []string) error {
 		return err
 	}
 	elected, err := askAt(c.servers, leader, func(api messages.API) (*messages.Elected, error) { return api.DesignateMaster(ctx, "", args[0], id) })
+	if errors.Is(err, messages.ErrNotLeader) {
+		return errNoLeader
+	}
 	if err != nil {
 		return err
 	}
@@ -141,59 +156,12 @@ func exportController(ctx context.Context, c *controllers, args []string) error 
 	if file := append(args, "-")[0]; file == "-" {
 		_, err = c.cmd.OutOrStdout().Write(persistence.FormatControllerExport(groups))
 	} else if err = persistence.WriteControllerExport(file, groups); err == nil {
-		c.cmd.Printf("exported %d groups\n", len(groups))
+		err = show(c.output, map[string]int{"groups": len(groups)}, table{{fmt.Sprintf("exported %d groups", len(groups))}})
 	}
 	if invalid := messages.ValidateGroups(groups); err == nil && invalid != nil {
 		return fmt.Errorf("edit the export before you import it: %w", invalid)
 	}
 	return err
-}
-
-func verifyExport(ctx context.Context, s *servers, args []string) error {
-	groups, err := persistence.ReadControllerExport(args[0])
-	if err != nil {
-		return err
-	}
-	problems, err := askAny(s, func(api messages.API) ([]string, error) { return outdated(ctx, api, groups) })
-	if err != nil {
-		return err
-	}
-	if len(problems) > 0 {
-		return cmp.Or(showNames(s.output, problems), errors.New("the export is out of date; start the controller that it came from, and export again"))
-	}
-	return show(s.output, []string{}, table{{fmt.Sprintf("the masters and epochs of %d groups are as exported", len(groups))}})
-}
-
-// outdated relies on a master registering as id 0, with its epoch as its state version.
-// That can trail, if a reply from its former master reached it late.
-func outdated(ctx context.Context, api messages.API, groups []messages.SyncState) (problems []string, err error) {
-	clusters, err := api.GetClusters(ctx)
-	if err != nil {
-		return nil, err
-	}
-	masters := map[string]string{}
-	for _, g := range clusters.Groups {
-		if showsMaster(g) {
-			masters[g.Name] = g.Members[0].Addr
-		}
-	}
-	for _, g := range groups {
-		routed, exported := masters[g.Name], g.Member(g.MasterID).Addr
-		if routed != exported {
-			problems = append(problems, fmt.Sprintf("%s: the master is %s, and in the export %s", g.Name, cmp.Or(routed, "none"), cmp.Or(exported, "none")))
-		}
-		if routed != exported || routed == "" {
-			continue
-		}
-		version, err := api.QueryDataVersion(ctx, &messages.QueryDataVersion{Cluster: g.Cluster, Group: g.Name, Addr: routed})
-		if err != nil {
-			return nil, err
-		}
-		if epoch := cmp.Or(version.Stored, &messages.DataVersion{}).StateVersion; epoch > int64(g.MasterEpoch) {
-			problems = append(problems, fmt.Sprintf("%s: the master's epoch is %d, and in the export %d", g.Name, epoch, g.MasterEpoch))
-		}
-	}
-	return problems, nil
 }
 
 func newControllerDetachCommand() *cobra.Command {

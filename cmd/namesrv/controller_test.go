@@ -14,6 +14,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
+	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
 // controlled is a set whose members are also the nodes of a controller.
@@ -23,7 +24,7 @@ type controlled struct {
 	nodes []*client.Client
 }
 
-func newControlled(t *testing.T, count int) *controlled {
+func newControlled(t *testing.T, count int, flags ...string) *controlled {
 	c := &controlled{set: newSet(t, count)}
 	var peers []string
 	for i := range count {
@@ -34,6 +35,7 @@ func newControlled(t *testing.T, count int) *controlled {
 		m.flags = []string{
 			"--enableControllerInNamesrv", "--controllerDLegerPeers", strings.Join(peers, ";"), "--controllerDLegerSelfId", fmt.Sprint("n", i), "--controllerStorePath", m.dir,
 		}
+		m.flags = append(m.flags, flags...)
 	}
 	c.start()
 	return c
@@ -125,7 +127,47 @@ func TestTheControllerFailsOverAfterEveryDiskIsReplacedAndItsLeaderIsKilled(t *t
 	c.members[leader].kill()
 	killMaster()
 	c.awaitMaster(2, 2)
-	require.Regexp(t, `c +g +2 at 127.0.0.1:2 +2 +2 +2 +not now: no slave is alive`, c.command("status"))
+	c.leading(func(s *messages.ControllerStatus) bool { return slices.Equal(s.Absent, c.addrs[leader:leader+1]) })
+	report, err := command("controller", "status", "-a", strings.Join(c.addrs, ";"))
+	require.Error(t, err)
+	require.Regexp(t, `c +g +2 at 127.0.0.1:2 +2 +2 +2 +not now: no slave is alive`, report)
+	require.Regexp(t, c.addrs[leader]+` +absent`, report)
+}
+
+func TestFullPortsDoNotKeepALeaderFromBeingElected(t *testing.T) {
+	t.Parallel()
+	const maxConnections = 16
+	c := newControlled(t, 3, "--maxConnections", fmt.Sprint(maxConnections))
+	c.leading(isWhole)
+	for _, node := range c.nodes { // The test's own connections must be open by then.
+		_, err := node.GetControllerMeta(t.Context())
+		require.NoError(t, err)
+	}
+	leader, _ := c.leading(isWhole)
+	c.members[leader].signal(syscall.SIGSTOP) // Its connections keep their places.
+	for i, addr := range c.addrs {
+		for tries, isFull := 0, i == leader; !isFull; tries++ {
+			require.LessOrEqual(t, tries, maxConnections)
+			_, err := connect(t, addr, client.Config{}).GetControllerMeta(t.Context())
+			isFull = err != nil
+		}
+	}
+	c.nodes = slices.Delete(c.nodes, leader, leader+1)
+	c.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"})
+}
+
+func TestVerifyMissesNoGroupThatAControllerRuns(t *testing.T) {
+	t.Parallel()
+	server := namesrvtest.Start(t)
+	for name, epoch := range map[string]int64{"plain": 0, "controlled": 3} {
+		_, err := server.RegisterBroker(t.Context(), &messages.RegisterBroker{
+			Cluster: "c", Group: name, Addr: fmt.Sprint("127.0.0.1:1", epoch), Version: messages.DataVersion{StateVersion: epoch},
+		})
+		require.NoError(t, err)
+	}
+	problems, err := outdated(t.Context(), server.API, nil)
+	require.NoError(t, err)
+	require.Equal(t, []string{"controlled: a controller has elected its master, and the export lacks it"}, problems)
 }
 
 func TestAPausedControllerDeposesNobody(t *testing.T) {

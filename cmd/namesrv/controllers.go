@@ -37,22 +37,30 @@ func controllerCommand(cmd *cobra.Command, run func(context.Context, *controller
 // prefers an address that it was given, since the leader's own may be for another network.
 func (c *controllers) findLeader(ctx context.Context) (addr string, err error) {
 	meta := func(api messages.API) (*messages.ControllerMeta, error) { return api.GetControllerMeta(ctx) }
+	var leader messages.ControllerNode
 	answers, err := askEachOf(c.servers, c.nodes, meta)
 	for _, a := range answers {
 		switch {
 		case errors.Is(a.err, messages.ErrUnsupported):
 			err = fmt.Errorf("%s is not a controller's port; that is in controllerDLegerPeers", a.server)
-		case a.err != nil:
+		case errors.Is(a.err, client.ErrUnavailable):
 			err = fmt.Errorf("no node of the controller answered: %s", strings.TrimPrefix(a.err.Error(), client.ErrUnavailable.Error()+": "))
+		case a.err != nil:
+			err = a.err
+		case a.value.IsLeader && addr != "" && a.value.Leader != leader:
+			return "", fmt.Errorf("both %s and %s lead, so they are not nodes of one controller", addr, a.server)
 		case a.value.IsLeader:
-			return a.server, nil
+			addr, leader = a.server, a.value.Leader
 		}
+	}
+	if addr != "" {
+		return addr, nil
 	}
 	for _, a := range answers {
 		if a.err != nil {
 			continue
 		}
-		if leader, err := askAt(c.servers, a.value.Leader.Addr, meta); err == nil && leader.IsLeader {
+		if named, err := askAt(c.servers, a.value.Leader.Addr, meta); err == nil && named.IsLeader {
 			return a.value.Leader.Addr, nil
 		}
 		addr = a.server

@@ -116,7 +116,7 @@ func (h *Handler) collectPeers(out samples) {
 func (out samples) raftGroup(status *messages.RaftStatus, labels prometheus.Labels) {
 	out.flag("raft_is_leader", "1 on the leader of a Raft group.", status.Role == messages.RaftLeader, labels)
 	out.flag("raft_has_leader", "1 while a Raft group has a leader, and so takes writes.", status.Leader != "", labels)
-	out.flag("raft_whole", "1 while a Raft group has a leader, and its voters are the listed servers.", status.Problem == "", labels)
+	out.flag("raft_whole", "1 while a Raft group has a leader, its voters are the listed servers, and none has failed to write.", status.Problem == "", labels)
 	out.gauge("raft_voters", "Members of a Raft group that have a vote.", float64(status.Voters), labels)
 }
 

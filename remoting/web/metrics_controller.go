@@ -19,6 +19,7 @@ func (h *Handler) collectController(out samples) {
 	if status.Raft != nil {
 		out.raftGroup(status.Raft, prometheus.Labels{"group": "controller"})
 	}
+	out.gauge("controller_absent_nodes", "Nodes of the controller that do not answer this one, or cannot write.", float64(len(status.Absent)), nil)
 	var known, stale, unready float64
 	for _, g := range status.Groups {
 		if g.Stale != "" {

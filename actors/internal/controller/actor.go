@@ -143,9 +143,8 @@ func (a *controllerActor) close(ctx actor.Context, ended *channel.Ended) {
 	a.timers.Forget(ended.Channel)
 	if ended.Evict && !a.channels.Recovering() {
 		a.carryOut(ctx, a.node.Disconnect(a.env(ended.Channel)))
-	}
-	for _, b := range a.node.BrokersOn(ended.Channel) {
-		a.timers.Check(ctx, holder{b, a.reader}, ended.Channel)
+	} else {
+		a.carryOut(ctx, a.node.Doubt(a.env(ended.Channel)))
 	}
 	ctx.Send(ended.PID, &channel.Retire{})
 }

@@ -37,7 +37,7 @@ type presence struct {
 	addr       string
 	channel    routing.Channel
 	deadline   time.Time
-	isPresumed bool                    // It is a master that has had no time to be heard.
+	isPresumed bool                    // It has had no time to be heard. It is not deposed, nor elected.
 	death      messages.ElectionReason // Empty while it is alive.
 
 	epoch, priority int32
@@ -116,11 +116,12 @@ func (s *step) amend(p *presence, change func(*presence)) {
 func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
 	b, g := Broker{r.Cluster, r.Group, r.ID}, s.groups.Get(r.Group)
 	old := s.presence(b)
-	m, isMember := g.member(r.ID)
+	m, hasID := g.member(r.ID)
+	isMember := hasID && g.Cluster == r.Cluster
 	switch limit := s.Settings.MaxBrokers; {
-	case isMember && (m.Addr != r.Addr || g.Cluster != r.Cluster):
+	case hasID && m.Addr != r.Addr:
 		s.warn("ignoring a heartbeat that is not from the member with its id; two processes may hold that id", r.Group,
-			fmt.Sprintf("id %d is %s of the cluster %s, and not %s of %s", r.ID, m.Addr, g.Cluster, r.Addr, r.Cluster))
+			fmt.Sprintf("id %d is %s, and not %s", r.ID, m.Addr, r.Addr))
 		return &messages.Done{}
 	case old == nil && !isMember && limit > 0 && s.presenceCount >= limit:
 		return tooManyBrokers(limit)
@@ -142,25 +143,6 @@ func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
 	}
 	s.advance(r.Group)
 	return &messages.Done{}
-}
-
-// contradicts says how a broker shows that a group's state is lost or stale, if it does.
-func (p *presence) contradicts(g *group) string {
-	switch {
-	case !p.isHeard():
-	case g == nil:
-		return fmt.Sprintf("the broker %s has the id %d in a group that the controller does not know", p.addr, p.ID)
-	case p.Cluster == g.Cluster && p.epoch > g.MasterEpoch:
-		return fmt.Sprintf("the broker %s has the epoch %d in its log, and the controller knows only %d", p.addr, p.epoch, g.MasterEpoch)
-	}
-	return ""
-}
-
-func (v *View) staleness(name string) (cause string) {
-	for _, p := range v.presences.Get(name).All() {
-		cause = max(cause, p.contradicts(v.groups.Get(name))) // The same one in any order.
-	}
-	return cause
 }
 
 // Expire ends a lease on env.Channel that has run out. If a heartbeat has overtaken
@@ -188,6 +170,16 @@ func (n *Node) Disconnect(env Env) Outcome {
 	return s.Outcome
 }
 
+// Doubt is [Node.Disconnect] for a close that this node's own pause may have caused.
+func (n *Node) Doubt(env Env) Outcome {
+	s := step{Node: n, Env: env}
+	for _, b := range n.BrokersOn(env.Channel) {
+		s.amend(n.presence(b), func(p *presence) { p.isPresumed = true })
+		s.Leases = append(s.Leases, LeaseRef{b, env.Channel})
+	}
+	return s.Outcome
+}
+
 func (s *step) bury(p *presence, death messages.ElectionReason) {
 	if s.presenceOf(s.groups.Get(p.Group), p.ID) == p {
 		s.amend(p, func(p *presence) { p.death, p.isPresumed = death, false })
@@ -201,7 +193,7 @@ func (s *step) presumeMaster(g *group) {
 	m, hasMaster := g.member(g.Master)
 	if p := s.presenceOf(g, g.Master); hasMaster && (p == nil || p.death == messages.ElectionTimeout) {
 		b := Broker{g.Cluster, g.Name, m.ID}
-		s.record(b, &presence{Broker: b, addr: m.Addr, deadline: s.Now.Add(presumption), isPresumed: true})
+		s.record(b, &presence{Broker: b, addr: m.Addr, epoch: cmp.Or(p, &presence{}).epoch, deadline: s.Now.Add(presumption), isPresumed: true})
 	}
 }
 

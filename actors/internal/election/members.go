@@ -73,11 +73,11 @@ func (s *step) register(r *messages.RegisterID) (d decision) {
 	case !isMember:
 		return refuse(messages.ErrNotRegistered, unknownMember(g, r.ID))
 	}
+	if refusal := s.blocked(r.Group); refusal != nil { // Or it could cut its log to a stale master's.
+		return decision{reply: refusal}
+	}
 	next := g
 	if r.ID == g.Master { // It has restarted, perhaps without the end of its log.
-		if refusal := s.blocked(r.Group); refusal != nil {
-			return decision{reply: refusal}
-		}
 		b := Broker{g.Cluster, g.Name, m.ID}
 		s.record(b, &presence{Broker: b, addr: m.Addr, death: messages.ElectionRestarted})
 		d.entry = s.fillVacancy(g)

@@ -28,7 +28,12 @@ type Node struct {
 // NewNode returns a follower with no groups. seed must be valid, and nonce random: it
 // tells this node's entries from those of others, and of its own earlier lives.
 func NewNode(seed []messages.SyncState, nonce uint64) *Node {
-	return &Node{seed: imported(seed), lastEntry: nonce, agendas: map[string]*agenda{}}
+	n := &Node{seed: imported(seed), lastEntry: nonce, agendas: map[string]*agenda{}}
+	n.importFile = map[string]messages.SyncState{}
+	for _, g := range seed {
+		n.importFile[g.Name] = g
+	}
+	return n
 }
 
 // Freeze returns the current state, which later changes do not affect.
@@ -133,6 +138,9 @@ func (n *Node) Lead(leads bool, env Env) Outcome {
 	if n.leads && n.mustImport() {
 		s.advance("")
 	} else if n.leads {
+		if len(n.seed) > 0 {
+			s.warn("not importing controllerImportFile", "", "this controller has held groups; remove the setting or, to import, stop all nodes and empty their folders")
+		}
 		s.takeOver()
 	}
 	return s.Outcome

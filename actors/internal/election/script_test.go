@@ -99,7 +99,11 @@ func (s *script) run(verb string, c command) {
 	case "set":
 		require.NoError(c.t, s.settings.Set(c.CmdArgs[0].Key, c.CmdArgs[0].Vals[0]))
 	case "close":
-		s.follow(s.node.Disconnect(s.env(c.number("channel", 0))))
+		end := s.node.Disconnect
+		if c.HasArg("doubtful") {
+			end = s.node.Doubt
+		}
+		s.follow(end(s.env(c.number("channel", 0))))
 	case "wait":
 		s.wait(time.Duration(c.number("ms", 0)) * time.Millisecond)
 	case "lead", "follow":
@@ -163,7 +167,7 @@ func requestOf(verb string, c command) messages.Request {
 			Group: group, MasterID: id, MasterEpoch: int32(c.number("epoch", 1)), SetEpoch: int32(c.number("setEpoch", 2)), Set: c.numbers("set"),
 		},
 		"heartbeat": &messages.ControllerHeartbeat{
-			Cluster: "c", Group: group, ID: id, Addr: addr, Timeout: time.Duration(c.number("timeout", 0)) * time.Millisecond,
+			Cluster: c.text("cluster", "c"), Group: group, ID: id, Addr: addr, Timeout: time.Duration(c.number("timeout", 0)) * time.Millisecond,
 			Epoch: int32(c.number("epoch", 0)), MaxOffset: c.number("offset", 0), Priority: int32(c.number("priority", 0)),
 		},
 	}[verb]

@@ -26,6 +26,8 @@ type View struct {
 	presenceCount int
 	onChannel     cow.Map[routing.Channel, cow.Set[Broker]] // The live ones.
 	serves        bool
+
+	importFile map[string]messages.SyncState // By group. It never changes.
 }
 
 // Serves reports whether the node is the leader, and answers as such.
@@ -94,9 +96,7 @@ func (v *View) Report(status *messages.ControllerStatus, settings *messages.Sett
 		if state.Stale = v.staleness(name); g == nil && state.Stale == "" {
 			continue
 		}
-		if state.Obstacle = state.FindObstacle(settings.EnableElectUncleanMaster); status.Leader.ID == "" {
-			state.Obstacle = "the controller has no leader"
-		}
+		state.Obstacle = cmp.Or(obstacleToAll(status), state.FindObstacle(settings.EnableElectUncleanMaster))
 		status.Groups = append(status.Groups, *state)
 	}
 	for _, e := range v.elections {
@@ -108,4 +108,14 @@ func (v *View) Report(status *messages.ControllerStatus, settings *messages.Sett
 	} {
 		status.Totals[reason] = v.totals[reason]
 	}
+}
+
+func obstacleToAll(status *messages.ControllerStatus) string {
+	switch {
+	case status.Leader.ID == "":
+		return "the controller has no leader"
+	case len(status.Absent) > 0 && 2*len(status.Absent) >= len(status.Nodes):
+		return "no majority of the controller's nodes can store an election"
+	}
+	return ""
 }

@@ -9,7 +9,11 @@ import (
 )
 
 // Detach makes a stopped member the only one of a new group, which has its whole log.
-func Detach(member, logPath string) (err error) {
+func Detach(member, logPath string) error {
+	return catchDamage(logPath, func() error { return detach(member, logPath) })
+}
+
+func detach(member, logPath string) (err error) {
 	store, err := openStore(logPath)
 	if err != nil {
 		return err

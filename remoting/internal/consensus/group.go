@@ -15,8 +15,6 @@ import (
 
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
-	"go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -61,6 +59,7 @@ type Group struct {
 	config  Config
 	raft    *raft.Raft
 	store   *raftboltdb.BoltStore
+	disk    *disk
 	streams *streams
 	network *raft.NetworkTransport
 	// id keeps the logs of two groups from ever being mixed. It is settled once
@@ -74,31 +73,23 @@ type Group struct {
 
 // Open starts Raft on what is stored. [Group.Run] must follow.
 func Open(config Config) (*Group, error) {
-	store, err := openStore(config.LogPath)
-	if err != nil {
-		return nil, err
-	}
-	g := &Group{config: config, store: store, adoptions: make(chan adoption), started: make(chan struct{})}
+	g := &Group{config: config, adoptions: make(chan adoption), started: make(chan struct{})}
 	g.streams, g.readiness.started = newStreams(g), time.Now()
-	if err := g.start(); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot start Raft from %s: %w", filepath.Dir(config.LogPath), err), g.streams.Close(), store.Close())
+	if err := catchDamage(config.LogPath, g.start); err != nil {
+		if g.network != nil {
+			_ = g.network.Close() // It cannot fail.
+		}
+		g.closeStore()
+		return nil, fmt.Errorf("cannot start Raft from %s: %w", filepath.Dir(config.LogPath), err)
 	}
 	close(g.started)
 	return g, nil
 }
 
-func openStore(path string) (*raftboltdb.BoltStore, error) {
-	store, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{Timeout: callTimeout}})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("%s is in use by another server", path)
+func (g *Group) start() (err error) {
+	if g.store, err = openStore(g.config.LogPath); err != nil {
+		return err
 	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot open %s: %w", path, err)
-	}
-	return store, nil
-}
-
-func (g *Group) start() error {
 	id, err := g.store.Get([]byte(groupKey))
 	if err != nil && !errors.Is(err, raftboltdb.ErrKeyNotFound) {
 		return err
@@ -122,11 +113,9 @@ func (g *Group) start() error {
 		// No pipeline. After a failed call, its sender can wait for ever for a reader that has gone.
 		MaxRPCsInFlight: 1,
 	})
-	terms := &termStore{StableStore: g.store, log: g.config.Log, closed: g.streams.closed}
-	if g.raft, err = raft.NewRaft(c, g.config.Machine, g.store, terms, snapshots, g.network); err != nil {
-		return errors.Join(err, g.network.Close())
-	}
-	return nil
+	g.disk = &disk{LogStore: g.store, StableStore: g.store, log: g.config.Log, closed: g.streams.closed}
+	g.raft, err = raft.NewRaft(c, g.config.Machine, g.disk, g.disk, snapshots, g.network)
+	return err
 }
 
 // LastIndex returns that of the last entry which this member has stored.
@@ -158,6 +147,13 @@ func (g *Group) Run(ctx context.Context) {
 func (g *Group) Close() {
 	_ = g.network.Close()         // It cannot fail, and frees whoever waits for a frozen member.
 	_ = g.raft.Shutdown().Error() // Nor can this.
+	g.closeStore()
+}
+
+func (g *Group) closeStore() {
+	if g.store == nil {
+		return
+	}
 	if err := g.store.Close(); err != nil {
 		g.config.Log.Warn("cannot close the Raft log", zap.Error(err))
 	}

@@ -25,6 +25,7 @@ func (g *Group) leads(member string) bool {
 func (g *Group) survey() survey {
 	_, leader := g.raft.LeaderWithID()
 	s := survey{self: g.config.Member, leader: string(leader), members: g.raft.GetConfiguration().Configuration().Servers, seats: g.config.Seats(), recovery: g.config.Recovery}
+	s.unwritten = g.disk.lastFailure()
 	if at := g.deniedAt.Load(); at != nil {
 		s.isDenied = time.Since(*at) < callTimeout
 	}

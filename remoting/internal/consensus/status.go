@@ -12,7 +12,7 @@ import (
 )
 
 func (s survey) status() *messages.RaftStatus {
-	status := &messages.RaftStatus{Member: s.self, Group: s.group, Role: messages.RaftWaiting, Leader: s.addrOf(s.leader), Problem: s.problem()}
+	status := &messages.RaftStatus{Member: s.self, Group: s.group, Role: messages.RaftWaiting, Leader: s.addrOf(s.leader), Problem: s.problem(), CannotWrite: s.unwritten != nil}
 	for _, m := range s.members {
 		if m.Suffrage == raft.Voter {
 			status.Voters++
@@ -63,6 +63,9 @@ func (s survey) where(holds func(Seat) bool) string {
 
 func isDown(seat Seat) bool { return !seat.IsLive }
 func isOff(seat Seat) bool  { return seat.IsLive && seat.Standing == nil }
+func cannotWrite(seat Seat) bool {
+	return seat.IsLive && seat.Standing != nil && seat.Standing.CannotWrite
+}
 func hasALeader(seat Seat) bool {
 	return seat.IsLive && seat.Standing != nil && seat.Standing.Leader != ""
 }
@@ -72,6 +75,10 @@ func (s survey) problem() string {
 	switch {
 	case twins != "":
 		return twins + " has this server's id, so one of the two has a copy of the other's folder; start that one with an empty folder"
+	case s.unwritten != nil:
+		return "this server cannot write its log: " + s.unwritten.Error()
+	case s.where(cannotWrite) != "":
+		return s.where(cannotWrite) + " cannot write its log"
 	case s.isDenied:
 		return "another server refuses this one's Raft connections, which need the role admin"
 	case s.group == "":

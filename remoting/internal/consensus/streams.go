@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
+	"os"
 	"slices"
 	"time"
 
@@ -33,7 +35,7 @@ func (g *Group) Serve(ctx context.Context, socket net.Conn) {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
 	select {
-	case g.streams.arrivals <- &stream{socket, end}:
+	case g.streams.arrivals <- served{&stream{socket, end}}:
 		<-ctx.Done()
 	case <-ctx.Done():
 	}
@@ -109,6 +111,18 @@ type stream struct {
 func (s *stream) Close() error {
 	s.end()
 	return nil
+}
+
+// served is a stream on which Raft answers calls. It has a deadline only once the port
+// closes, which Raft should take for an ordinary end.
+type served struct{ *stream }
+
+func (s served) Read(data []byte) (int, error) {
+	n, err := s.Conn.Read(data)
+	if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, net.ErrClosed) {
+		err = io.EOF
+	}
+	return n, err
 }
 
 // dialled is a stream on which Raft makes calls. It gives each the same deadline, which

@@ -16,8 +16,9 @@ type survey struct {
 	members []raft.Server // Of the latest configuration.
 	seats   []Seat
 
-	isDenied bool
-	recovery string
+	isDenied  bool
+	unwritten error // Why this member's last write has failed, if it has.
+	recovery  string
 }
 
 type action int

@@ -32,6 +32,8 @@ func TestNextMove(t *testing.T) {
 	empty := func(member string) Seat { return seat(member, "", messages.RaftWaiting) }
 	silent, off, down := Seat{Addr: "x:1"}, Seat{Addr: "x:1", IsKnown: true, IsLive: true}, c
 	down.IsLive = false
+	full := seat("c", "g", messages.RaftFollower)
+	full.Standing.CannotWrite = true
 	for name, test := range map[string]struct {
 		survey
 		want   move
@@ -45,6 +47,7 @@ func TestNextMove(t *testing.T) {
 		"a whole group stays":                 {ledByA("a b c", b, c), move{}, ""},
 		"a member that is down stays":         {ledByA("a b c", b, down), move{}, ""},
 		"so does one that has never answered": {ledByA("a b c", b, silent), move{}, ""},
+		"one that cannot write is named":      {ledByA("a b c", b, full), move{}, "c:1 cannot write"},
 		"a newcomer has no vote":              {ledByA("a b c", b, empty("d")), move{addLearner, []string{"d"}}, "no vote yet for d:1"},
 		"until it has caught up":              {ledByA("a b c d?", b, empty("d")), move{}, "no vote yet for d:1"},
 		"then it gets one":                    {ledByA("a b c d?", b, seat("d", "g", messages.RaftLearner)), move{promote, []string{"d"}}, "no vote yet for d:1"},

@@ -18,6 +18,8 @@ import (
 // The 1 is the version of the folder's layout.
 const logSuffix = ".1.db"
 
+const rejoinAdvice = "move that folder away, and this node joins the others anew or, if it is alone, needs controllerImportFile"
+
 // folder is where one node keeps its log. The nodes of RocketMQ's sample files share
 // controllerStorePath, so each has its own below that.
 type folder struct {
@@ -29,12 +31,14 @@ type folder struct {
 
 func (f folder) logPath() string { return filepath.Join(f.path, f.member+logSuffix) }
 
+func folderName(node messages.ControllerNode) string { return "node-" + url.QueryEscape(node.ID) }
+
 func findFolder(settings *messages.Settings) (f folder, err error) {
 	layout, err := settings.ControllerLayout()
 	if err != nil {
 		return f, err
 	}
-	f.path = filepath.Join(settings.ControllerStorePath, "raft", "node-"+url.QueryEscape(layout.Self.ID))
+	f.path = filepath.Join(settings.ControllerStorePath, "raft", folderName(layout.Self))
 	names, err := namesIn(f.path)
 	for _, name := range names {
 		member, isLog := strings.CutSuffix(name, logSuffix)
@@ -45,8 +49,11 @@ func findFolder(settings *messages.Settings) (f folder, err error) {
 			return f, fmt.Errorf("%s is a second log, or that of a newer release", filepath.Join(f.path, name))
 		}
 	}
+	if info, err := os.Stat(f.logPath()); err == nil && info.Size() == 0 { // Raft would take it for a new one.
+		return f, fmt.Errorf("%s is damaged: it is empty; %s", f.logPath(), rejoinAdvice)
+	}
 	if f.member == "" && len(names) > 0 {
-		return f, fmt.Errorf("%s has files but no log; move it away, and this node joins the others anew", f.path)
+		return f, fmt.Errorf("%s has files but no log; %s", f.path, rejoinAdvice)
 	}
 	return f, err
 }
@@ -65,13 +72,28 @@ func namesIn(dir string) (names []string, err error) {
 // Check returns what would keep a node from starting on its folder.
 func Check(settings *messages.Settings) error {
 	f, err := findFolder(settings)
-	if err != nil || f.member != "" || settings.ControllerImportFile != "" {
+	if err != nil || f.member != "" {
+		return err
+	}
+	if err := checkNotRenamed(settings, filepath.Dir(f.path)); err != nil || settings.ControllerImportFile != "" {
 		return err
 	}
 	names, err := namesIn(settings.ControllerStorePath)
 	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "dledger-") || name == "raft_meta" }) {
 		return fmt.Errorf("%s has the files of Java's controller, which this one cannot read, and brokers cannot refill an empty controller; "+
 			"run `namesrv controller export` against Java's and set controllerImportFile, or move the files away to start empty", settings.ControllerStorePath)
+	}
+	return err
+}
+
+// checkNotRenamed keeps a node whose id has been changed from starting empty.
+func checkNotRenamed(settings *messages.Settings, dir string) error {
+	layout, _ := settings.ControllerLayout() // The folder has been found with it.
+	names, err := namesIn(dir)
+	for _, name := range names {
+		if strings.HasPrefix(name, "node-") && !slices.ContainsFunc(layout.Nodes, func(n messages.ControllerNode) bool { return folderName(n) == name }) {
+			return fmt.Errorf("%s belongs to no listed node; if it is this one's, rename it to %s, and otherwise move it away", filepath.Join(dir, name), folderName(layout.Self))
+		}
 	}
 	return err
 }

@@ -59,9 +59,11 @@ func Open(ns *actors.NameServer, dialer *outbound.Dialer, noticeSockets int, log
 			Recovery: "stop this node, run `namesrv controller detach`, and start it again",
 		})
 	}
+	if errors.Is(err, consensus.ErrDamaged) {
+		err = fmt.Errorf("%w; %s", err, rejoinAdvice)
+	}
 	if err != nil {
-		n.close()
-		n.actor.Leave()
+		n.leave()
 		return nil, fmt.Errorf("the controller: %w", err)
 	}
 	close(n.opened)
@@ -132,7 +134,14 @@ func (n *Node) describe(status *messages.ControllerStatus) {
 		status.Raft = &messages.RaftStatus{Role: messages.RaftWaiting, Problem: "this node is starting"}
 		return
 	}
-	status.Raft = n.Status()
+	if status.Raft = n.Status(); status.Raft.CannotWrite {
+		status.Absent = append(status.Absent, n.layout.Self.Addr)
+	}
+	for _, seat := range n.seats() {
+		if !seat.IsLive || seat.Standing.CannotWrite {
+			status.Absent = append(status.Absent, seat.Addr)
+		}
+	}
 	if status.Raft.Role == messages.RaftLeader {
 		status.Leader = n.layout.Self
 	} else if i := slices.IndexFunc(n.others, func(o *other) bool { return o.Addr == status.Raft.Leader }); i >= 0 {

@@ -20,7 +20,7 @@ func (b *Batch) Authorize(f *wire.Frame, needed messages.Role) bool {
 
 // authorize runs before the body is decoded.
 func (c *conn) authorize(f *wire.Frame, needed messages.Role) *messages.Error {
-	if c.turnedAway {
+	if c.turnedAway && !c.server.table[f.Code].PassesFullPort {
 		return c.server.tooManyConnections()
 	}
 	if c.currentRole() >= needed {

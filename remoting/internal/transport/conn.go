@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -45,6 +46,8 @@ type conn struct {
 	watch      *watch // Nil if it has none.
 	asides     asides
 	successor  func(context.Context, net.Conn) // Set once it has been handed over.
+
+	isHandedOver atomic.Bool // Read by accept, which would otherwise close one that it has turned away.
 
 	rules     *access.Rules // That role was derived from.
 	role      messages.Role

@@ -15,6 +15,7 @@ var errHandedOver = errors.New("the connection has been used for another protoco
 // connection. serve must return once its context ends. That happens when the server
 // closes, or the access rules change, so that the client must show its role again.
 func (b *Batch) HandOver(t wire.Ticket, serve func(context.Context, net.Conn)) {
+	b.conn.isHandedOver.Store(true)
 	b.Settle()
 	b.Succeed(t, nil)
 	if b.write(); b.err == nil {

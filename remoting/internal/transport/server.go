@@ -158,8 +158,8 @@ func (s *Server) admit(socket net.Conn) {
 }
 
 type arrival struct {
-	socket net.Conn
-	at     time.Time
+	*conn
+	at time.Time
 }
 
 // turnAway tells a client why. It makes room by closing an earlier one that has had
@@ -169,9 +169,11 @@ func (s *Server) turnAway(c *conn) {
 	c.turnedAway = true
 	s.refuse(refusedConnections, c.addr, s.tooManyConnections())
 	s.goroutines.Go(c.serve)
-	if s.turnedAway = append(s.turnedAway, arrival{c.socket, time.Now()}); len(s.turnedAway) == Spare(s.settings.MaxConnections) {
+	if s.turnedAway = append(s.turnedAway, arrival{c, time.Now()}); len(s.turnedAway) == Spare(s.settings.MaxConnections) {
 		time.Sleep(timeToHear - time.Since(s.turnedAway[0].at))
-		_ = s.turnedAway[0].socket.Close() // It may have ended by itself.
+		if oldest := s.turnedAway[0]; !oldest.isHandedOver.Load() {
+			oldest.cutOff()
+		}
 		s.turnedAway = s.turnedAway[1:]
 	}
 }

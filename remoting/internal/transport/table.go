@@ -25,6 +25,9 @@ type Handler struct {
 	Dropped ServeFunc
 	// Opens, if set, holds each request back until it is closed.
 	Opens <-chan struct{}
+	// PassesFullPort serves the request on a connection beyond maxConnections, which
+	// stays open if it is handed over.
+	PassesFullPort bool
 }
 
 // ServeFunc handles one frame.

@@ -32,14 +32,15 @@ func TestAFullDiskStallsRaftAndDoesNotCrashIt(t *testing.T) {
 				store, config := raft.NewInmemStore(), raft.DefaultConfig()
 				config.LocalID, config.Logger = "a", newLogger(zap.NewNop())
 				closed, closeStore := context.WithCancel(t.Context())
-				terms := &termStore{StableStore: fullDisk{store, time.Now(), hasRoomAfter}, log: zap.NewNop(), closed: closed}
+				d := &disk{LogStore: store, StableStore: fullDisk{store, time.Now(), hasRoomAfter}, log: zap.NewNop(), closed: closed}
 				addr, network := raft.NewInmemTransport("a")
-				r, err := raft.NewRaft(config, &raft.MockFSM{}, store, terms, raft.NewInmemSnapshotStore(), network)
+				r, err := raft.NewRaft(config, &raft.MockFSM{}, d, d, raft.NewInmemSnapshotStore(), network)
 				require.NoError(t, err)
 				require.NoError(t, r.BootstrapCluster(raft.Configuration{Servers: []raft.Server{{ID: "a", Address: addr}}}).Error())
 
 				time.Sleep(2 * time.Minute)
 				require.Equal(t, hasRoomAfter == time.Minute, r.State() == raft.Leader)
+				require.Equal(t, hasRoomAfter == time.Minute, d.lastFailure() == nil)
 				closeStore()
 				require.NoError(t, r.Shutdown().Error())
 			})
