@@ -22,8 +22,8 @@ import (
 )
 
 const (
-	// A lost leader is replaced within one to three of these.
-	electionTimeout = 500 * time.Millisecond
+	// A server under a storm of registrations can be deaf for half of this.
+	electionTimeout = time.Second
 	callTimeout     = 3 * time.Second
 	groupKey        = "namesrv.group"
 )
@@ -138,6 +138,7 @@ func (g *Group) Run(ctx context.Context) {
 			if err := g.carryOut(ctx, g.survey().nextMove()); err != nil && ctx.Err() == nil {
 				news.failed(err)
 			}
+			g.checkLeader()
 			news.note(g.Status(), time.Now())
 		}
 	}

@@ -2,6 +2,10 @@ package consensus
 
 import (
 	"context"
+	"slices"
+	"time"
+
+	"github.com/hashicorp/raft"
 )
 
 // FollowLeadership tells lead whenever this member stops or starts being the leader,
@@ -17,5 +21,21 @@ func (g *Group) FollowLeadership(ctx context.Context, lead func(bool)) {
 		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// checkLeader makes a follower stand as soon as its leader has timed out. By itself
+// Raft looks only every one to two timeouts, and each of a majority must have looked.
+func (g *Group) checkLeader() {
+	const turn = 100 * time.Millisecond // The members stand one by one, or they would split the vote.
+	s := g.survey()
+	ahead := slices.DeleteFunc(slices.Clone(s.members), func(m raft.Server) bool { return string(m.ID) >= s.self || string(m.ID) == s.leader })
+	if g.raft.State() != raft.Follower || !s.isVoter(s.self) || time.Since(g.raft.LastContact()) < electionTimeout+time.Duration(len(ahead))*turn {
+		return
+	}
+	c := g.raft.ReloadableConfig()
+	for _, c.HeartbeatTimeout = range []time.Duration{electionTimeout + 1, electionTimeout} { // It looks when that gets shorter.
+		c.ElectionTimeout = c.HeartbeatTimeout
+		_ = g.raft.ReloadConfig(c) // Both are valid.
 	}
 }
