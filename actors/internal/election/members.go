@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -29,7 +30,7 @@ func (s *step) decide(c call) decision {
 		}
 		return decision{entry: &entry{Import: imported(r.Groups)}, reply: &messages.Done{}}
 	}
-	return refuse(messages.ErrUnsupported, fmt.Sprintf("%T is not a request of this kind", c.request))
+	return decision{reply: owner.Unhandled(c.request)}
 }
 
 func unknownGroup(name string) string { return "the controller knows no group " + name }

@@ -138,8 +138,9 @@ func (g *Group) Run(ctx context.Context) {
 			if err := g.carryOut(ctx, g.survey().nextMove()); err != nil && ctx.Err() == nil {
 				news.failed(err)
 			}
-			g.checkLeader()
-			news.note(g.Status(), time.Now())
+			s := g.survey()
+			g.checkLeader(s)
+			news.note(s.status(), time.Now())
 		}
 	}
 }
@@ -172,12 +173,12 @@ func await(ctx context.Context, future raft.Future) error {
 	}
 }
 
-// Snapshot is a machine's state, encoded.
-type Snapshot []byte
+// Snapshot returns a machine's state, encoded. Raft goes on applying entries while it runs.
+type Snapshot func() []byte
 
 // Persist implements [raft.FSMSnapshot].
 func (s Snapshot) Persist(sink raft.SnapshotSink) error {
-	_, err := sink.Write(s)
+	_, err := sink.Write(s())
 	return err // Raft closes the sink, or cancels it.
 }
 

@@ -26,9 +26,8 @@ func (g *Group) FollowLeadership(ctx context.Context, lead func(bool)) {
 
 // checkLeader makes a follower stand as soon as its leader has timed out. By itself
 // Raft looks only every one to two timeouts, and each of a majority must have looked.
-func (g *Group) checkLeader() {
+func (g *Group) checkLeader(s survey) {
 	const turn = 100 * time.Millisecond // The members stand one by one, or they would split the vote.
-	s := g.survey()
 	ahead := slices.DeleteFunc(slices.Clone(s.members), func(m raft.Server) bool { return string(m.ID) >= s.self || string(m.ID) == s.leader })
 	if g.raft.State() != raft.Follower || !s.isVoter(s.self) || time.Since(g.raft.LastContact()) < electionTimeout+time.Duration(len(ahead))*turn {
 		return

@@ -34,7 +34,7 @@ func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 		return nil, m.missed
 	}
 	data, err := m.actor.Snapshot()
-	return consensus.Snapshot(data), err
+	return consensus.Snapshot(func() []byte { return data }), err
 }
 
 func (m *machine) Restore(in io.ReadCloser) error {

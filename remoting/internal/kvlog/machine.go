@@ -146,8 +146,10 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 
 func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	current := m.latest.Load()
-	data, _ := codec.Encode(current.state) // Plain data always encodes.
-	return consensus.Snapshot(data), current.stuck
+	return consensus.Snapshot(func() []byte {
+		data, _ := codec.Encode(current.state) // Plain data always encodes.
+		return data
+	}), current.stuck
 }
 
 func (m *machine) Restore(in io.ReadCloser) error {
