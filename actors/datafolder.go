@@ -8,6 +8,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
@@ -31,6 +32,7 @@ type dataFolder struct {
 	restoredRevision uint64
 	downtime         time.Duration // The age of the routes when they were restored.
 	repairFails      bool          // It belongs to the KVActor.
+	savedAudit       *audit.View   // It belongs to its SnapshotActor.
 }
 
 func newDataFolder(settings *messages.Settings, log *zap.Logger) *dataFolder {
@@ -157,7 +159,7 @@ func (d *dataFolder) Repair() error {
 }
 
 // close must wait until the actors that save have stopped.
-func (d *dataFolder) close(last *routing.View) {
+func (d *dataFolder) close(last *routing.View, trail *audit.View) {
 	if d.store == nil {
 		return
 	}
@@ -167,6 +169,9 @@ func (d *dataFolder) close(last *routing.View) {
 		}
 	}()
 	_ = d.Repair() // It logs a failure.
+	if err := d.saveAudit(trail); err != nil {
+		d.log.Warn("cannot save the audit trail", zap.Error(err))
+	}
 	if last.Revision() == d.restoredRevision && time.Since(d.restoredAt) < time.Second && last.HasUnheardBrokers() {
 		return // A start that failed has nothing to add to the snapshot, and is downtime.
 	}

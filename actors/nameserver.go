@@ -5,8 +5,8 @@
 // package messages are sent to. A RouteActor owns the routing tables, a KVActor
 // the config, and a SettingsActor the live settings. Each broker connection has
 // a ChannelActor, which times its brokers. A WatchActor tells subscribers of
-// changes, and a SnapshotActor saves the routes. With enableControllerInNamesrv, a
-// ControllerActor elects the brokers' masters.
+// changes, an AuditActor keeps who made them, and SnapshotActors save both routes and
+// audit trail. With enableControllerInNamesrv, a ControllerActor elects the brokers' masters.
 package actors
 
 import (

@@ -5,6 +5,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/internal/snapshots"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 )
 
@@ -55,4 +57,14 @@ func (d *dataFolder) saveRoutes(view *routing.View) error {
 		}
 		return d.store.SaveRoutes(payload, asOf)
 	})
+}
+
+// routesJob keeps the snapshot's age within a tenth of the greatest, since after a crash
+// that must tell how long the server was down.
+func (d *dataFolder) routesJob(routes owner.Reader[routing.View]) snapshots.Job[routing.View] {
+	refresh := min(d.maxRouteAge()/10, time.Minute)
+	return snapshots.Job[routing.View]{
+		State: routes, Revision: (*routing.View).Revision, Save: d.saveRoutes, Interval: min(2*time.Second, refresh), Refresh: refresh,
+		Failing: "cannot save the routes; serving goes on, but a restart may be cold", Working: "the routes are being saved again",
+	}
 }

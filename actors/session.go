@@ -19,6 +19,9 @@ import (
 type Peer struct {
 	// Addr names the peer in the log.
 	Addr string
+	// AccessKey returns the key that signed the request which is being submitted, for
+	// the log and the audit trail. Unlike the others, it runs inside Submit.
+	AccessKey func() string
 	// HangUp is called when the peer's last broker has timed out.
 	HangUp func()
 	// Notify takes the notices for the peer's brokers. Without it, they go to
@@ -150,6 +153,9 @@ func (s *session) Submit(request messages.Request, respond func(messages.Reply))
 		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner),
 		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes, FromActor: s.peer.IsActor,
 		Via: s.channelActors[declaration.Owner], // Once there is one, all take that way, to stay in order.
+	}
+	if s.peer.AccessKey != nil {
+		c.AccessKey = s.peer.AccessKey()
 	}
 	s.hasWatched = s.hasWatched || declaration.Owner == messages.OwnerWatches
 	ref.Submit(c, declaration)

@@ -9,6 +9,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
@@ -17,6 +18,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/actors/internal/settings"
+	"github.com/actor-namesrv/namesrv/actors/internal/snapshots"
 	"github.com/actor-namesrv/namesrv/actors/internal/watch"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -37,6 +39,14 @@ type Config struct {
 	AllowReadOnly bool
 	// Logger may be nil. The actors write to it directly, so it must not block.
 	Logger *zap.Logger
+	// LogLevel, if set, follows changes of the setting logLevel. Build Logger on it.
+	LogLevel *zap.AtomicLevel
+}
+
+func (c Config) followLogLevel(settings *messages.Settings) {
+	if c.LogLevel != nil {
+		_ = c.LogLevel.UnmarshalText([]byte(settings.LogLevel)) // The setting allows only valid ones.
+	}
 }
 
 func (c Config) resolve() (*messages.Settings, *zap.Logger, error) {
@@ -119,28 +129,34 @@ func assemble(system *actor.ActorSystem, config Config) (ns *NameServer, release
 	settingsWriter, settingsReader := owner.NewState(initial)
 	kvWriter, kvReader := owner.NewState(kv.NewView(storedKV, folder.membership))
 	routesWriter, routesReader := owner.NewState(storedRoutes)
+	auditWriter, auditReader := owner.NewState(folder.restoreAudit())
 
 	family, peers := owner.NewFamily(system, log), &peering.Slot{}
 	ns = &NameServer{
-		family: family, settings: settingsReader, routes: route.NewReader(family, routesReader, kvReader, settingsReader, peers),
+		family: family, settings: settingsReader, routes: route.NewReader(family, routesReader, kvReader, settingsReader, auditReader, peers),
 		config: kvReader, peers: peers, raftLog: folder.raftLog, counters: folder.counters, readOnly: folder.readOnly,
 	}
 	ns.API = ns.ask
-	release = func() { folder.close(routesReader.Load()) }
+	release = func() { folder.close(routesReader.Load(), auditReader.Load()) }
 	s := newSupervisor(family, ns.counters, release)
 
 	// An actor comes after those that it sends to.
 	supervisor := family.Add("supervisor", s, nil)
 	channels := channel.Add(family)
 	watches := watch.Add(family, routesReader, kvReader)
-	settings.Add(family, settingsWriter, config.SettingsFile, strings.Fields(config.OverriddenKeys), watches.SettingsChanged)
-	kv.Add(family, kvWriter, settingsReader, folder, peers, watches.KVChanged)
-	route.Add(family, routesWriter, ns.routes, channels.NewDirectory(), ns.counters.countDepartures, watches.RoutesChanged)
-	route.AddSnapshots(family, routesReader, folder.maxRouteAge(), folder.saveRoutes)
+	trail := audit.Add(family, auditWriter)
+	settings.Add(family, settingsWriter, config.SettingsFile, strings.Fields(config.OverriddenKeys), trail, func(updated *messages.Settings) {
+		config.followLogLevel(updated)
+		watches.SettingsChanged()
+	})
+	kv.Add(family, kvWriter, settingsReader, folder, peers, trail, watches.KVChanged)
+	route.Add(family, routesWriter, ns.routes, channels.NewDirectory(), trail, ns.counters.countDepartures, watches.RoutesChanged)
+	snapshots.Add(family, "snapshot", folder.routesJob(routesReader))
+	snapshots.Add(family, "audit-snapshot", folder.auditJob(auditReader))
 	if initial.EnableControllerInNamesrv {
 		groupsWriter, groupsReader := owner.NewState(&election.View{})
 		ns.controller = controller.NewReader(groupsReader, settingsReader)
-		controller.Add(family, groupsWriter, ns.controller, channels, seed)
+		controller.Add(family, groupsWriter, ns.controller, channels, trail, seed)
 	}
 
 	ns.sessions = &sessions{family: family, supervisor: supervisor, channels: channels, watches: watches}

@@ -18,6 +18,7 @@ type Stats struct {
 	Departures     map[messages.Reason]uint64 // Removed brokers.
 	KVSnapshots    SnapshotStats
 	RouteSnapshots SnapshotStats
+	AuditSnapshots SnapshotStats
 	ReadOnly       bool // The data folder cannot be written to, so KV writes are refused.
 }
 
@@ -34,7 +35,7 @@ func (ns *NameServer) Stats() Stats {
 	stats := Stats{
 		Channels: int(c.channels.Load()), Watches: ns.sessions.watches.Count(),
 		MailboxDepth: map[string]int{}, Late: map[string]time.Duration{}, Restarts: map[string]uint64{}, Departures: map[messages.Reason]uint64{},
-		KVSnapshots: c.kvSaves.read(), RouteSnapshots: c.routeSaves.read(), ReadOnly: ns.readOnly(),
+		KVSnapshots: c.kvSaves.read(), RouteSnapshots: c.routeSaves.read(), AuditSnapshots: c.auditSaves.read(), ReadOnly: ns.readOnly(),
 	}
 	for _, ref := range ns.family.Members() {
 		stats.MailboxDepth[ref.Name()], stats.Late[ref.Name()], stats.Restarts[ref.Name()] = ref.MailboxDepth(), ref.Late(), ref.Restarts()
@@ -46,9 +47,9 @@ func (ns *NameServer) Stats() Stats {
 }
 
 type counters struct {
-	channels            atomic.Int64
-	departures          map[messages.Reason]*atomic.Uint64 // Never written to once made.
-	kvSaves, routeSaves saveCounter
+	channels                        atomic.Int64
+	departures                      map[messages.Reason]*atomic.Uint64 // Never written to once made.
+	kvSaves, routeSaves, auditSaves saveCounter
 }
 
 func newCounters() *counters {

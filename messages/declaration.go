@@ -38,6 +38,9 @@ const (
 	OwnerKV       Owner = "kv"
 	OwnerSettings Owner = "settings"
 	OwnerWatches  Owner = "watch"
+	OwnerAudit    Owner = "audit"
+	// OwnerPort is no actor. Only a TCP port knows of its clients, and answers these.
+	OwnerPort Owner = "port"
 	// OwnerController exists only with enableControllerInNamesrv.
 	OwnerController Owner = "controller"
 )
@@ -54,7 +57,8 @@ type Declaration struct {
 
 // Declarations returns the declaration of every request.
 func Declarations() []Declaration {
-	return slices.Concat(brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests, statusRequests, controllerRequests)
+	return slices.Concat(brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests, statusRequests,
+		fleetRequests, auditRequests, clientRequests, controllerRequests)
 }
 
 // DeclarationOf reports false for a nil pointer, and for a type that is not

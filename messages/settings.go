@@ -78,6 +78,7 @@ type Settings struct {
 	// Security. Only the namesrv command reads TLSConfigFile.
 	AccessFile              string
 	TrustedProxies          string
+	AddressFile             string
 	TLSConfigFile           string
 	TLSServerMode           string
 	TLSTestModeEnable       bool
@@ -109,7 +110,7 @@ func (s *Settings) All() []Setting {
 		address(&s.HTTPAddress, "httpAddress", "host:port of the console, API, health checks and metrics, or off; empty is 127.0.0.1 at listenPort + 10000"),
 		flag(&s.EnablePprof, "enablePprof", "false", "serve Go's profiler over HTTP at /debug/pprof/"),
 		address(&s.GatewayAddress, "gatewayAddress", "host:port for remote actor systems, which are not authenticated; empty is off"),
-		choice(&s.LogLevel, "logLevel", "info", "least severe level that is logged", "debug", "info", "warn", "error"),
+		choice(&s.LogLevel, "logLevel", "info", "least severe level that is logged", "debug", "info", "warn", "error").live(),
 		choice(&s.LogFormat, "logFormat", "console", "form of the log on standard error", "console", "json"),
 		flag(&s.EnableShutdownGracefully, "enableShutdownGracefully", "false", "on a signal, keep serving for shutdownWaitTimeSeconds while reporting not ready"),
 		number(&s.ShutdownWaitTimeSeconds, "shutdownWaitTimeSeconds", "30", 0, most, "length of that wait; give load balancers time to notice"),
@@ -155,6 +156,7 @@ func (s *Settings) All() []Setting {
 
 		text(&s.AccessFile, "accessFile", "file of roles, keys and networks; empty allows everyone everything"),
 		text(&s.TrustedProxies, "trustedProxies", "addresses or CIDR networks, separated by commas, whose PROXY headers are believed"),
+		text(&s.AddressFile, "addressFile", "file of the addresses at which clients outside a NAT or a container network reach the brokers"),
 		text(&s.TLSConfigFile, "tls.config.file", "file of further tls.* keys; empty is /etc/rocketmq/tls.properties, if it exists"),
 		choice(&s.TLSServerMode, "tls.server.mode", "permissive", "whether connections may, or must, use TLS", "disabled", "permissive", "enforcing"),
 		flag(&s.TLSTestModeEnable, "tls.test.mode.enable", "true", "without tls.server.certPath, use a self-signed certificate"),

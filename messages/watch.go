@@ -129,8 +129,8 @@ type Event struct {
 // Ack returns the message that acknowledges e and all events before it.
 func (e *Event) Ack() *Ack { return &Ack{Watch: e.Watch, Revision: e.Revision} }
 
-// SharedRoute is the route of one or more topics, as stored: acting masters,
-// zones and order configuration are applied only to lookups.
+// SharedRoute is the route of one or more topics. It shows drains, but acting
+// masters, zones and order configuration are applied only to lookups.
 type SharedRoute struct {
 	Topics []string `json:"topics"`
 	Route  Route    `json:"route"`

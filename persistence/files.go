@@ -16,6 +16,7 @@ const (
 	lockName   = "namesrv.lock"
 	kvName     = "kv.snapshot"
 	routesName = "routes.snapshot"
+	auditName  = "audit.snapshot"
 
 	// The owner file is this line, with its format's version, and then a line
 	// with a file name.

@@ -1,7 +1,6 @@
 package persistence
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,23 +13,27 @@ import (
 // serve different clusters. One that has ever found the state in use has a snapshot
 // named after its port, which needs no lock. Call it before the other route methods.
 func (s *Store) UsePort(port int) {
-	name := fmt.Sprint(routesName, ".", port)
-	if port != 0 && (errors.Is(s.ReadOnly(), ErrInUse) || exists(s.path(name))) {
-		s.routesOfPort = name
+	suffix := fmt.Sprint(".", port)
+	if port != 0 && (errors.Is(s.ReadOnly(), ErrInUse) || exists(s.path(routesName+suffix))) {
+		s.portSuffix = suffix
 	}
 }
 
 // KeepsRoutes reports whether routes may be saved.
 func (s *Store) KeepsRoutes() bool {
-	return s.ReadOnly() == nil || s.routesOfPort != "" && errors.Is(s.ReadOnly(), ErrInUse)
+	return s.ReadOnly() == nil || s.portSuffix != "" && errors.Is(s.ReadOnly(), ErrInUse)
 }
 
 // SaveRoutes stores encoded routing tables, as of now.
 func (s *Store) SaveRoutes(payload []byte, now time.Time) error {
+	return s.saveOfPort(routesName, seal(routesMagic, now, payload))
+}
+
+func (s *Store) saveOfPort(name string, data []byte) error {
 	if !s.KeepsRoutes() {
 		return s.ReadOnly()
 	}
-	return s.replace(cmp.Or(s.routesOfPort, routesName), seal(routesMagic, now, payload))
+	return s.replace(name+s.portSuffix, data)
 }
 
 // LoadRoutes passes what SaveRoutes stored, if anything, to restore. A snapshot
@@ -42,8 +45,18 @@ func (s *Store) LoadRoutes(now time.Time, maxAge time.Duration, restore func(pay
 
 // LoadRoutesWithAge is LoadRoutes for a caller that needs the snapshot's age.
 func (s *Store) LoadRoutesWithAge(now time.Time, maxAge time.Duration, restore func(payload []byte, age time.Duration) error) error {
-	path := s.path(cmp.Or(s.routesOfPort, routesName))
-	err := loadRoutes(path, now, maxAge, restore)
+	return s.loadOfPort(routesName, routesMagic, func(payload []byte, savedAt time.Time) error {
+		// A time far ahead means that the clock was changed, so the age is unknown.
+		if now.Sub(savedAt).Abs() > maxAge {
+			return fmt.Errorf("it was saved at %s, more than routeSnapshotMaxAgeSeconds (%v) from now", savedAt.Format(time.RFC3339), maxAge)
+		}
+		return restore(payload, max(0, now.Sub(savedAt)))
+	})
+}
+
+func (s *Store) loadOfPort(name, magic string, restore func(payload []byte, savedAt time.Time) error) error {
+	path := s.path(name + s.portSuffix)
+	err := loadSnapshot(path, magic, restore)
 	if err == nil || errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
@@ -57,18 +70,14 @@ func (s *Store) LoadRoutesWithAge(now time.Time, maxAge time.Duration, restore f
 	return fmt.Errorf("%s was set aside as %s: %w", path, filepath.Base(aside), err)
 }
 
-func loadRoutes(path string, now time.Time, maxAge time.Duration, restore func([]byte, time.Duration) error) error {
+func loadSnapshot(path, magic string, restore func([]byte, time.Time) error) error {
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return err
 	}
-	payload, savedAt, err := unseal(routesMagic, data)
+	payload, savedAt, err := unseal(magic, data)
 	if err != nil {
 		return err
 	}
-	// A time far ahead means that the clock was changed, so the age is unknown.
-	if now.Sub(savedAt).Abs() > maxAge {
-		return fmt.Errorf("it was saved at %s, more than routeSnapshotMaxAgeSeconds (%v) from now", savedAt.Format(time.RFC3339), maxAge)
-	}
-	return restore(payload, max(0, now.Sub(savedAt)))
+	return restore(payload, savedAt)
 }

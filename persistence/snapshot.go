@@ -15,6 +15,7 @@ import (
 const (
 	kvMagic       = "NSRV-KV\n"
 	routesMagic   = "NSRV-RT\n"
+	auditMagic    = "NSRV-AU\n"
 	formatVersion = 1
 
 	headerSize   = 8 + 4 + 8

@@ -26,13 +26,13 @@ var ErrInUse = errors.New("in use by another namesrv")
 // methods may be used by one goroutine at a time, and the rest by another.
 type Store struct {
 	files
-	disk         atomicfile.Disk
-	lock         *flock.Flock          // Nil until it is taken.
-	readOnly     atomic.Pointer[error] // Why nothing may be written any more.
-	routesOfPort string                // The name of the routes' snapshot, if it is not the usual one.
-	storedKV     []byte                // The KV snapshot as last loaded or saved.
-	hasKV        bool                  // A KV snapshot has been loaded or saved.
-	membership   Membership            // Of that snapshot.
+	disk       atomicfile.Disk
+	lock       *flock.Flock          // Nil until it is taken.
+	readOnly   atomic.Pointer[error] // Why nothing may be written any more.
+	portSuffix string                // Of the routes' and the audit trail's snapshots, if they are not the usual ones.
+	storedKV   []byte                // The KV snapshot as last loaded or saved.
+	hasKV      bool                  // A KV snapshot has been loaded or saved.
+	membership Membership            // Of that snapshot.
 }
 
 // Open creates the folder that holds kvConfigPath, and locks that file's state.

@@ -42,7 +42,7 @@ func ServeController(listener net.Listener, ns *actors.NameServer, log *zap.Logg
 	}
 	port.Go(node.Run)
 	port.Go(policy.Follow)
-	return &Server{port, policy, "namesrv_controller_"}, nil
+	return &Server{ns, port, policy, "namesrv_controller_"}, nil
 }
 
 // DetachController is for a controller that has lost a majority of its nodes for good.

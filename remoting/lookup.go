@@ -3,6 +3,7 @@ package remoting
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -42,15 +43,20 @@ func (l *lookup) serve(b *transport.Batch, f *wire.Frame) {
 		return
 	}
 	b.Settle()
-	l.key, l.body = cacheKey{style: t.Style}, nil
+	l.key, l.body = cacheKey{style: t.Style, audience: b.Audience()}, nil
+	if l.key.audience != nil && strings.HasPrefix(request.Topic, routing.MemberSyncPrefix) {
+		l.key.audience = b.AudienceUnlessInside()
+	}
 	switch err := l.backend.Lookup(request, &l.route, l.isKnown); {
 	case errors.Is(err, messages.ErrNoTopic):
+		b.Miss(request.Topic)
 		b.Refuse(t, messages.ErrNoTopic.With(fmt.Sprintf("%v: %s", messages.ErrNoTopic, request.Topic)))
 	case err != nil:
 		b.Refuse(t, messages.ErrFailed.With(err.Error()))
 	case l.body != nil:
 		b.Succeed(t, l.body)
 	default:
+		l.key.audience.Rewrite(&l.route)
 		l.scratch = protocol.AppendRoute(l.scratch[:0], &l.route, t.Style)
 		if l.key.stamp != (routing.Stamp{}) {
 			l.cache.offer(l.key, l.scratch, b.Started())

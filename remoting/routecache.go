@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -28,8 +29,9 @@ const (
 type routeCache struct{ current atomic.Pointer[cacheTable] }
 
 type cacheKey struct {
-	stamp routing.Stamp
-	style wire.KeyStyle
+	stamp    routing.Stamp
+	style    wire.KeyStyle
+	audience *addresses.Audience
 }
 
 type cacheEntry struct {

@@ -10,7 +10,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"net"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
@@ -43,14 +45,16 @@ type sharedBackend interface {
 
 // Server is a listener and its connections.
 type Server struct {
-	port   *transport.Server
-	policy *security.Policy
-	prefix string // Of its metrics.
+	backend Backend
+	port    *transport.Server
+	policy  *security.Policy
+	prefix  string // Of its metrics.
 }
 
 // Serve serves backend on listener, in the background, until [Server.Close] or
 // until backend stops. The limits, TLS and access rules come from the backend's
-// settings. The logger may be nil. After an error, the listener is closed.
+// settings, as does the addressFile, whose further ports it opens. The logger may be
+// nil. After an error, the listener is closed.
 //
 // With the setting peers, the first Server of a backend also joins it to those. It
 // then returns once they have filled it, within 3 s, and holds clients back until then.
@@ -68,6 +72,11 @@ func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, er
 		return nil, err
 	}
 	port, err := transport.Serve(listener, table, backend, policy, log)
+	if err == nil {
+		if err = port.OpenFurtherPorts(); err != nil {
+			port.Close()
+		}
+	}
 	if err != nil {
 		if set != nil {
 			set.Close()
@@ -86,10 +95,10 @@ func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, er
 		port.Go(set.Run)
 		set.AwaitStart(port.Context())
 	}
-	return &Server{port, policy, "namesrv_"}, nil
+	return &Server{backend, port, policy, "namesrv_"}, nil
 }
 
-// Check reads the access and TLS files as [Serve] would, and looks at any controller's
+// Check reads the access, address and TLS files as [Serve] would, and looks at any controller's
 // folder. It returns or logs what is wrong in them. The logger may be nil.
 func Check(settings *messages.Settings, log *zap.Logger) error {
 	_, err := security.Load(settings, cmp.Or(log, zap.NewNop()))
@@ -99,7 +108,7 @@ func Check(settings *messages.Settings, log *zap.Logger) error {
 	return err
 }
 
-// Reload reads the access and TLS files again, in the background, as the Server
+// Reload reads the access, address and TLS files again, in the background, as the Server
 // does by itself when they change. It also takes the TLS settings, apart from
 // the mode, anew from read. A failure is logged, and leaves the old ones in force.
 func (s *Server) Reload(read func() (*messages.Settings, error)) { s.policy.Reload(read) }
@@ -114,6 +123,18 @@ func Descriptors(settings *messages.Settings) int {
 		count += forAPort + socketsPerPeer*len(layout.Nodes)
 	}
 	return count
+}
+
+// FailingFiles returns the kinds of file, sorted, whose latest content is not in force.
+func (s *Server) FailingFiles() []string {
+	failing := s.policy.Failing()
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(failing)), func(kind string) bool { return !failing[kind] })
+}
+
+// Query is that of the backend, with what only a port knows: its clients, the unknown
+// topics that they ask for, and the addressFile.
+func (s *Server) Query(request messages.Request) messages.Reply {
+	return query(s.backend, s.port, request, nil)
 }
 
 // Addr returns the listener's address.

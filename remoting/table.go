@@ -80,13 +80,18 @@ func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
 }
 
 func (e *endpoint) read(b *transport.Batch, t wire.Ticket, request messages.Request) {
+	audience := b.Audience()
+	if _, isMembers := request.(*messages.GetMembers); isMembers {
+		audience = b.AudienceUnlessInside()
+	}
+	answer := func() messages.Reply { return query(e.backend, b.Server(), request, audience) }
 	switch {
 	case e.Owner == messages.OwnerSettings: // A stand-in Backend's Query may know only routes and KV.
 		b.Submit(t, request, e.AppendReply)
 	case e.Long:
-		b.ReplyInTurn(t, func() messages.Reply { return e.backend.Query(request) }, e.AppendReply)
+		b.ReplyInTurn(t, answer, e.AppendReply)
 	default:
-		if reply := e.backend.Query(request); protocol.IsLong(reply) {
+		if reply := answer(); protocol.IsLong(reply) {
 			b.ReplyInTurn(t, func() messages.Reply { return reply }, e.AppendReply)
 		} else {
 			b.Reply(t, reply, e.AppendReply)

@@ -11,7 +11,8 @@ import (
 // full they can take ten times the memory of the tables, which share what they
 // repeat. Any number of goroutines may read it.
 type LazyEvent struct {
-	messages.Event // Without Routes.
+	messages.Event          // Without Routes.
+	Drained        *Drained // That the routes show.
 	groups         cow.Map[string, *group]
 	routes         []lazyRoute
 }
@@ -37,6 +38,7 @@ func (e *LazyEvent) EachRoute() iter.Seq[*messages.SharedRoute] {
 		var shared messages.SharedRoute
 		for _, r := range e.routes {
 			r.layout.describe(e.groups, false, false, "", &shared.Route)
+			e.Drained.mask(shared.Route.Queues)
 			shared.Topics, shared.Route.Mappings = r.topics, r.mappings.describe(shared.Route.Mappings)
 			if !yield(&shared) {
 				return
@@ -63,7 +65,7 @@ func (e *LazyEvent) Whole() *messages.Event {
 		for i, q := range r.layout.queues {
 			route.Queues[i] = q.Value()
 		}
-		if route.Groups == nil {
+		if e.Drained.mask(route.Queues); route.Groups == nil {
 			route.Groups = make([]messages.Group, len(route.Queues))
 			for i, q := range route.Queues {
 				route.Groups[i] = describe(q.Group)

@@ -20,7 +20,7 @@ func (v *View) Answer(request messages.Request, env Env) messages.Reply {
 	case *messages.GetRoute:
 		route := &messages.Route{}
 		if !v.Route(*r, env, route, nil) {
-			return messages.ErrNoTopic.With(messages.ErrNoTopic.Error() + ": " + r.Topic)
+			return noTopic(r.Topic)
 		}
 		return route
 	case *messages.GetClusters:
@@ -33,8 +33,16 @@ func (v *View) Answer(request messages.Request, env Env) messages.Reply {
 		return &messages.Members{Cluster: r.Cluster, Group: r.Group, Members: shown.Members}
 	case *messages.ListTopics:
 		return v.listTopics(r, env.Settings)
+	case *messages.FindTopics:
+		return v.findTopics(r, env)
+	case *messages.ExplainRoute:
+		return v.explain(r, env)
 	}
 	return unsupported(request)
+}
+
+func noTopic(topic string) *messages.Error {
+	return messages.ErrNoTopic.With(messages.ErrNoTopic.Error() + ": " + topic)
 }
 
 func (v *View) listTopics(r *messages.ListTopics, settings *messages.Settings) messages.Reply {

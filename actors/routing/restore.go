@@ -127,8 +127,10 @@ func (v *View) WipedTopics(group string) (count int) {
 		topics = v.placements.topicsOn(group)
 	}
 	for topic := range topics {
-		if q, _ := v.topics.Get(topic).queueOf(group); (queue{q, o.of(topic)}).isWiped() {
-			count++
+		if origin := o.of(topic); origin.permChanges != 0 {
+			if q, _ := v.topics.Get(topic).queueOf(group); (queue{q, origin}).isWiped() {
+				count++
+			}
 		}
 	}
 	return count

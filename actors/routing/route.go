@@ -7,8 +7,8 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Brokers look this topic up to learn their group's true ids.
-const memberSyncPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
+// MemberSyncPrefix starts the topic that brokers look up to learn their group's true ids.
+const MemberSyncPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
 
 // Stamp identifies a route among those of one name server: equal stamps mean
 // equal routes, whatever the topic. No route has the zero Stamp.
@@ -17,6 +17,7 @@ type Stamp struct {
 	mappings    *mappingSet
 	regroupings uint64
 	promote     bool
+	drained     *Drained
 }
 
 // Route fills out with a topic's route, and reports whether the topic exists.
@@ -31,13 +32,14 @@ func (v *View) Route(request messages.GetRoute, env Env, out *messages.Route, is
 		return false
 	}
 	mappings, zoned := v.mappings.Get(request.Topic), strings.TrimSpace(request.Zone) != ""
-	promote := env.Settings.SupportActingMaster && !strings.HasPrefix(request.Topic, memberSyncPrefix)
+	promote := env.Settings.SupportActingMaster && !strings.HasPrefix(request.Topic, MemberSyncPrefix)
 	orderConf, ordered := "", false
 	if env.Settings.OrderMessageEnable {
 		orderConf, ordered = env.OrderConfs[request.Topic]
 	}
-	if isKnown == nil || zoned || ordered || !isKnown(Stamp{l, mappings, v.regroupings, promote}) {
+	if isKnown == nil || zoned || ordered || !isKnown(Stamp{l, mappings, v.regroupings, promote, env.Drained}) {
 		l.describe(v.groups, promote, zoned, request.Zone, out)
+		env.Drained.mask(out.Queues)
 		out.Mappings, out.OrderConf, out.Ordered = mappings.describe(out.Mappings), orderConf, ordered
 	}
 	return true

@@ -39,6 +39,7 @@ type Env struct {
 	Now        time.Time
 	Channel    Channel           // That the request came through.
 	OrderConfs map[string]string // The messages.OrderNamespace, if it exists.
+	Drained    *Drained
 }
 
 // Outcome is what came of one input, and what the caller must now do.

@@ -52,7 +52,7 @@ func serveHTTP(listener net.Listener, ns *actors.NameServer, tcp *remoting.Serve
 	if addr, ok := listener.Addr().(*net.TCPAddr); ok && !addr.IP.IsLoopback() && settings.AccessFile == "" {
 		log.Warn("anyone who can reach httpAddress can read routes and KV; set accessFile to restrict that")
 	}
-	config := web.Config{Metrics: prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+	config := web.Config{Version: buildVersion(), Metrics: prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		for _, collector := range metrics {
 			collector.Collect(out)
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-func newLogger(settings *messages.Settings, out io.Writer) (*zap.Logger, *logQueue) {
+func newLogger(settings *messages.Settings, out io.Writer) (*zap.Logger, *zap.AtomicLevel, *logQueue) {
 	config := zap.NewProductionEncoderConfig()
 	config.EncodeTime, config.EncodeDuration = zapcore.ISO8601TimeEncoder, zapcore.StringDurationEncoder
 	encoder := zapcore.NewJSONEncoder(config)
@@ -20,21 +20,22 @@ func newLogger(settings *messages.Settings, out io.Writer) (*zap.Logger, *logQue
 		config.EncodeLevel = zapcore.CapitalLevelEncoder
 		encoder = zapcore.NewConsoleEncoder(config)
 	}
-	level, _ := zapcore.ParseLevel(settings.LogLevel) // The setting allows only valid ones.
+	level, _ := zap.ParseAtomicLevel(settings.LogLevel) // The setting allows only valid ones.
 	queue := newLogQueue()
 	log := zap.New(zapcore.NewCore(encoder, queue, level))
 	go queue.drain(out, func(dropped uint64) {
 		log.Warn("dropped log lines, because standard error was not being read", zap.Uint64("lines", dropped))
 	})
-	return log, queue
+	return log, &level, queue
 }
 
 // newActorSystem keeps protoactor's own chatter, which it logs as Info, for the
 // debug level.
 func newActorSystem(log *zap.Logger) *actor.ActorSystem {
-	if log.Level() == zap.InfoLevel {
-		log = log.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
-	}
+	core := log.Core()
+	log = log.WithOptions(zap.IncreaseLevel(zap.LevelEnablerFunc(func(level zapcore.Level) bool {
+		return core.Enabled(level) && (level >= zap.WarnLevel || core.Enabled(zap.DebugLevel))
+	})))
 	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(zapslog.NewHandler(log.Core(), zapslog.WithName("protoactor")))
 	}))

@@ -45,6 +45,7 @@ which beats the file.`,
 	})
 	root.AddCommand(
 		newServeCommand(), newCheckCommand(), newStatusCommand(), newBrokersCommand(), newTopicsCommand(), newRouteCommand(),
+		newDrainCommand(), newUndrainCommand(), newClientsCommand(), newMissingTopicsCommand(), newAuditCommand(),
 		newKVCommand(), newPeersCommand(), newDiffCommand(), newWatchCommand(), newControllerCommand(), newVersionCommand(),
 	)
 	return root

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,45 +13,36 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-func newBrokersCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "brokers", Short: "List the brokers", Args: arguments(0, 0)}
-	return remoteCommand(cmd, func(ctx context.Context, s *servers, _ []string) error {
-		clusters, err := askAny(s, func(api messages.API) (*messages.Clusters, error) { return api.GetClusters(ctx) })
+func newTopicsCommand() *cobra.Command {
+	var filter messages.FindTopics
+	cmd := &cobra.Command{Use: "topics [SEARCH]", Short: "List the topics, or those whose name contains SEARCH", Args: arguments(0, 1)}
+	cmd.Flags().StringVar(&filter.Cluster, "cluster", "", "only this cluster's topics")
+	cmd.Flags().StringVar(&filter.Group, "group", "", "only this group's topics")
+	cmd.Flags().BoolVar(&filter.Unwritable, "unwritable", false, "only those that a producer could not send to, on any group")
+	return remoteCommand(cmd, func(ctx context.Context, s *servers, args []string) error {
+		topics, err := askAny(s, func(api messages.API) ([]string, error) { return findTopics(ctx, api, filter) })
 		if err != nil {
 			return err
 		}
-		groups := append([]messages.Group{}, clusters.Groups...)
-		slices.SortStableFunc(groups, func(a, b messages.Group) int { return cmp.Compare(a.Cluster, b.Cluster) })
-		return show(s.output, groups, brokerTable(groups))
+		page := messages.Page{Search: strings.Join(args, "")}
+		return showNames(s.output, slices.DeleteFunc(topics, func(name string) bool { return !page.Matches(name) }))
 	})
 }
 
-func brokerTable(groups []messages.Group) table {
-	rows := table{{"CLUSTER", "GROUP", "ID", "ROLE", "ADDRESS", "ZONE"}}
-	for _, g := range groups {
-		for _, m := range g.Members {
-			role := "slave"
-			if m.ID == messages.MasterID {
-				role = "master"
-			}
-			rows.add(g.Cluster, g.Name, fmt.Sprint(m.ID), role, m.Addr, cmp.Or(g.Zone, "-"))
+func findTopics(ctx context.Context, api messages.API, filter messages.FindTopics) ([]string, error) {
+	if filter.Group == "" && !filter.Unwritable {
+		return listTopics(ctx, api, filter.Cluster)
+	}
+	list, err := askOurs(ctx, api, func(ctx context.Context) (*messages.TopicList, error) { return api.FindTopics(ctx, &filter) })
+	if err != nil {
+		return nil, err
+	}
+	if len(list.Topics) == 0 && filter.Group != "" {
+		if fleet, err := api.GetFleet(ctx); err == nil && !hasGroup(fleet, filter.Group) {
+			return nil, unknownGroup(fleet, filter.Group)
 		}
 	}
-	return rows
-}
-
-func newTopicsCommand() *cobra.Command {
-	var cluster string
-	cmd := &cobra.Command{Use: "topics [SEARCH]", Short: "List the topics, or those whose name contains SEARCH", Args: arguments(0, 1)}
-	cmd.Flags().StringVar(&cluster, "cluster", "", "only this cluster's topics")
-	return remoteCommand(cmd, func(ctx context.Context, s *servers, args []string) error {
-		topics, err := askAny(s, func(api messages.API) ([]string, error) { return listTopics(ctx, api, cluster) })
-		if err != nil {
-			return err
-		}
-		search := strings.ToLower(strings.Join(args, ""))
-		return showNames(s.output, slices.DeleteFunc(topics, func(name string) bool { return !strings.Contains(strings.ToLower(name), search) }))
-	})
+	return list.Topics, nil
 }
 
 func listTopics(ctx context.Context, api messages.API, cluster string) ([]string, error) {
@@ -69,24 +61,61 @@ func listTopics(ctx context.Context, api messages.API, cluster string) ([]string
 }
 
 func newRouteCommand() *cobra.Command {
-	var zone string
-	cmd := &cobra.Command{Use: "route TOPIC", Short: "Show where a topic lives", Args: arguments(1, 1)}
-	cmd.Flags().StringVar(&zone, "zone", "", "as a client in this zone sees it")
+	var request messages.ExplainRoute
+	cmd := &cobra.Command{Use: "route TOPIC", Short: "Show where a topic lives, and whether it can be written to", Args: arguments(1, 1)}
+	cmd.Flags().StringVar(&request.Zone, "zone", "", "as a client in this zone sees it")
+	cmd.Flags().StringVar(&request.As, "as", "", "as this `audience` of the addressFile sees it")
 	return remoteCommand(cmd, func(ctx context.Context, s *servers, args []string) error {
-		route, err := askAny(s, func(api messages.API) (*messages.Route, error) { return api.GetZoneRoute(ctx, args[0], zone) })
-		if err != nil {
+		request.Topic = args[0]
+		report, err := askAny(s, func(api messages.API) (*messages.RouteReport, error) { return explainRoute(ctx, api, &request) })
+		switch {
+		case err != nil:
 			return err
+		case report.Verdicts == nil:
+			return show(s.output, report.Route, routeTables(report)...)
 		}
-		queues := table{{"GROUP", "READ QUEUES", "WRITE QUEUES", "PERM"}}
-		for _, q := range route.Queues {
-			queues.add(q.Group, fmt.Sprint(q.ReadQueues), fmt.Sprint(q.WriteQueues), permText(q.Perm))
-		}
-		var notes table
-		for _, extra := range routeExtras(route) {
-			notes.add(extra)
-		}
-		return show(s.output, route, queues, brokerTable(route.Groups), notes)
+		return show(s.output, report, routeTables(report)...)
 	})
+}
+
+// explainRoute has no Verdicts from a server that gives none.
+func explainRoute(ctx context.Context, api messages.API, request *messages.ExplainRoute) (*messages.RouteReport, error) {
+	report, err := askOurs(ctx, api, func(ctx context.Context) (*messages.RouteReport, error) { return api.ExplainRoute(ctx, request) })
+	if !errors.Is(err, errNotOurs) || request.As != "" {
+		return report, err
+	}
+	route, err := api.GetZoneRoute(ctx, request.Topic, request.Zone)
+	if err != nil {
+		return nil, err
+	}
+	return &messages.RouteReport{Route: *route}, nil
+}
+
+func routeTables(report *messages.RouteReport) []table {
+	verdicts := map[string]messages.Verdict{}
+	for _, v := range report.Verdicts {
+		verdicts[v.Group] = v
+	}
+	queues, brokers, notes := table{{"GROUP", "READ QUEUES", "WRITE QUEUES", "PERM", "WRITABLE"}}, table{brokerHeadings}, table{}
+	for _, q := range report.Queues {
+		writable := "-"
+		if v, isKnown := verdicts[q.Group]; v.Obstacle != "" {
+			writable = "no: " + string(v.Obstacle)
+		} else if isKnown {
+			writable = "yes"
+		}
+		queues.add(q.Group, fmt.Sprint(q.ReadQueues), fmt.Sprint(q.WriteQueues), permText(q.Perm), writable)
+	}
+	for _, g := range report.Groups {
+		brokers = append(brokers, brokerRows(g, verdicts[g.Name].ActingID)...)
+	}
+	for _, extra := range routeExtras(&report.Route) {
+		notes.add(extra)
+	}
+	if len(report.Unmapped) > 0 {
+		notes.add("not mapped, so clients get the real address: " + strings.Join(report.Unmapped, ", "))
+	}
+	return []table{queues, brokers, notes}
 }
 
 func permText(perm int32) string {
@@ -105,8 +134,7 @@ func routeExtras(route *messages.Route) (extras []string) {
 		extras = append(extras, fmt.Sprintf("ordered as %q", route.OrderConf))
 	}
 	for _, m := range route.Mappings {
-		extras = append(extras, fmt.Sprintf("static on %s: queues %v of %d, scope %s, epoch %d, dirty %t",
-			m.Group, m.Queues, m.TotalQueues, m.Scope, m.Epoch, m.Dirty))
+		extras = append(extras, mappingText(m))
 	}
 	for _, g := range route.Groups {
 		for _, m := range g.Members {
@@ -116,4 +144,17 @@ func routeExtras(route *messages.Route) (extras []string) {
 		}
 	}
 	return extras
+}
+
+func mappingText(m messages.Mapping) string {
+	var queues []string
+	for _, q := range m.Queues {
+		queues = append(queues, fmt.Sprintf("%d is its queue %d", q.Logical, q.Physical))
+	}
+	text := fmt.Sprintf("static on %s: of %d logical queues, %s; scope %s, epoch %d",
+		m.Group, m.TotalQueues, cmp.Or(strings.Join(queues, ", "), "none is here"), m.Scope, m.Epoch)
+	if m.Dirty {
+		text += ", dirty"
+	}
+	return text
 }

@@ -96,7 +96,7 @@ func serve(cmd *cobra.Command, s start) error {
 // reloadOn reads the TLS file once for all ports.
 func reloadOn(hangups <-chan os.Signal, ports []*remoting.Server, s start) {
 	for range hangups {
-		s.Logger.Info("reloading the access and TLS files", zap.Stringer("signal", syscall.SIGHUP))
+		s.Logger.Info("reloading the access, address and TLS files", zap.Stringer("signal", syscall.SIGHUP))
 		settings, err := s.from.reloadTLSFile(s.Logger)
 		for _, port := range ports {
 			port.Reload(func() (*messages.Settings, error) { return settings, err })

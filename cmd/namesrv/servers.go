@@ -3,9 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -70,6 +72,31 @@ func askAt[T any](s *servers, list string, ask func(messages.API) (T, error)) (r
 // askAny asks the first server that answers.
 func askAny[T any](s *servers, ask func(messages.API) (T, error)) (T, error) {
 	return askAt(s, s.addressList(), ask)
+}
+
+var errNotOurs = errors.New("this is Java's name server, or an earlier release, which cannot answer that")
+
+// askOurs asks what only our server knows. Java's 4.9 leaves such a request unanswered,
+// so silence from a server that answers an ordinary one means the same as a refusal.
+func askOurs[T any](ctx context.Context, api messages.API, ask func(context.Context) (T, error)) (result T, err error) {
+	isSilent := func() bool {
+		ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
+		defer cancel()
+		_, err = api.GetStatus(ctx)
+		return err != nil && ctx.Err() != nil
+	}
+	if isSilent() {
+		if _, err = api.GetKV(ctx, messages.OrderNamespace, "-"); (err == nil || errors.Is(err, messages.ErrNotFound)) && isSilent() {
+			return result, errNotOurs
+		}
+	}
+	if err == nil {
+		result, err = ask(ctx)
+	}
+	if errors.Is(err, messages.ErrUnsupported) {
+		err = errNotOurs
+	}
+	return result, err
 }
 
 // answer is one server's result.

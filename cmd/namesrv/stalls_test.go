@@ -39,7 +39,7 @@ func TestALogThatNobodyReadsStallsNothing(t *testing.T) {
 func TestTheLogSaysHowManyLinesItDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in, out := io.Pipe()
-		log, queue := newLogger(messages.DefaultSettings(), out)
+		log, _, queue := newLogger(messages.DefaultSettings(), out)
 		defer close(queue.items)
 		log.Info("being written")
 		synctest.Wait()

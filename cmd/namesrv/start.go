@@ -52,7 +52,7 @@ func startCommand(cmd *cobra.Command, run func(*cobra.Command, start) error) *co
 		if err != nil {
 			return err
 		}
-		log, queue := newLogger(settings, cmd.ErrOrStderr())
+		log, level, queue := newLogger(settings, cmd.ErrOrStderr())
 		defer flush(log)
 		from.report(log)
 		if printSettings {
@@ -60,7 +60,7 @@ func startCommand(cmd *cobra.Command, run func(*cobra.Command, start) error) *co
 			_, err := cmd.OutOrStdout().Write(properties.Format(settings.Values()))
 			return err
 		}
-		config := actors.Config{Settings: settings, SettingsFile: from.file, OverriddenKeys: from.overriddenKeys(), AllowReadOnly: true, Logger: log}
+		config := actors.Config{Settings: settings, SettingsFile: from.file, OverriddenKeys: from.overriddenKeys(), AllowReadOnly: true, Logger: log, LogLevel: level}
 		return run(cmd, start{config, &from, queue.metrics()})
 	}
 	return cmd

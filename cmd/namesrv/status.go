@@ -77,10 +77,8 @@ func readStatus(ctx context.Context, api messages.API) (status serverStatus, err
 	return status, nil
 }
 
-// isCold is false for a server that cannot say. Java's 4.9 does not even answer.
+// isCold is false for a server that cannot say.
 func isCold(ctx context.Context, api messages.API) bool {
-	ctx, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
-	defer cancel()
-	status, err := api.GetStatus(ctx)
+	status, err := askOurs(ctx, api, api.GetStatus)
 	return err == nil && status.Cold
 }

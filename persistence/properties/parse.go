@@ -35,16 +35,9 @@ func Read(path string) ([]Entry, error) {
 // ReadWithSecrets is [Read], and also warns of each secret that is probably not
 // what its writer meant. A warning names the file and line, and never the value.
 func ReadWithSecrets(path string, isSecret func(key string) bool) (entries []Entry, warnings []string, err error) {
-	data, err := configfile.Read(path)
+	text, spans, err := readSpans(path)
 	if err != nil {
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err
-		}
-		return nil, nil, fmt.Errorf("cannot read %s: %w", path, err)
-	}
-	text, _, spans, err := decode(data)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%s: %w", path, err)
+		return nil, nil, err
 	}
 	seen := map[string]bool{}
 	for _, s := range spans {
@@ -57,6 +50,34 @@ func ReadWithSecrets(path string, isSecret func(key string) bool) (entries []Ent
 		seen[s.Key] = true
 	}
 	return lastOfEach(spans), warnings, nil
+}
+
+// ReadOnce is [Read] for a file of lists, where a repeated key is an error: its writer
+// would expect both lines to count.
+func ReadOnce(path string) ([]Entry, error) {
+	_, spans, err := readSpans(path)
+	first := map[string]Entry{}
+	for _, s := range spans {
+		if earlier, isRepeated := first[s.Key]; isRepeated && earlier.Value != s.Value {
+			return nil, fmt.Errorf("%s:%d: %.80q is on line %d too; give it once, with commas between its values", path, s.Line, s.Key, earlier.Line)
+		}
+		first[s.Key] = s.Entry
+	}
+	return lastOfEach(spans), err
+}
+
+func readSpans(path string) (text string, spans []span, err error) {
+	data, err := configfile.Read(path)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return "", nil, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	if text, _, spans, err = decode(data); err != nil {
+		return "", nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return text, spans, nil
 }
 
 // Parse returns the entries in order. Of a repeated key it keeps the last.

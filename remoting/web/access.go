@@ -1,6 +1,8 @@
 package web
 
 import (
+	"fmt"
+	"html"
 	"net"
 	"net/http"
 	"net/netip"
@@ -23,17 +25,40 @@ func (h *Handler) restricted(next handlerFunc) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch {
 		case h.isRebound(r):
-			writeError(w, errHostName)
+			refuse(w, r, errHostName)
 		case h.lacksRules():
-			writeError(w, errNoRules)
+			refuse(w, r, errNoRules)
 		case !h.allowRead(r.RemoteAddr):
-			writeError(w, errNoRole)
+			refuse(w, r, errNoRole)
 		default:
 			guarded := h.newResponse(w)
 			defer guarded.release()
 			next(guarded, r)
 		}
 	})
+}
+
+// refusalPage needs no style sheet, which would be refused too.
+const refusalPage = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<title>No access · namesrv</title>
+<h1>You cannot see this name server</h1>
+<p>Your request came from %s, and was refused:
+<p><strong>%s</strong>
+<p>Whoever runs the server can change that.
+`
+
+func refuse(w http.ResponseWriter, r *http.Request, cause error) {
+	if !strings.Contains(r.Header.Get("Accept"), "text/html") || strings.HasPrefix(r.URL.Path, "/api/") {
+		writeError(w, cause)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusForbidden)
+	_, _ = fmt.Fprintf(w, refusalPage, html.EscapeString(hostName(r.RemoteAddr)), html.EscapeString(cause.Error())) // It fails only if the client has gone.
 }
 
 func (h *Handler) lacksRules() bool { return h.accessFile != nil && !h.accessFile.Loaded() }

@@ -20,6 +20,7 @@ import (
 func (h *Handler) Metrics() prometheus.Collector {
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 		h.collectRoutes(out)
+		h.collectFleet(out)
 		h.collectPeers(out)
 		h.collectController(out)
 		h.collectActors(out)
@@ -91,6 +92,24 @@ func (h *Handler) collectRoutes(out samples) {
 	out.gauge("heartbeat_age_max_ratio", "The largest share of its timeout that any broker has now been silent for.", mostSpent, nil)
 }
 
+// collectFleet has a series for each audience of the addressFile.
+func (h *Handler) collectFleet(out samples) {
+	fleet, err := ask[*messages.Fleet](h, &messages.GetFleet{})
+	if err != nil {
+		return
+	}
+	var wiped float64
+	for _, g := range fleet.Groups {
+		wiped += float64(min(g.WipedTopics, 1))
+	}
+	out.gauge("drained_groups", "Groups that are drained.", float64(len(fleet.Drained)), nil)
+	out.gauge("wiped_groups", "Groups with a master whose write permission is wiped, for any topic.", wiped, nil)
+	out.gauge("lost_groups", "Groups that have lost their last broker within the last hour.", float64(len(fleet.Lost)), nil)
+	for audience, addrs := range fleet.Unmapped {
+		out.gauge("unmapped_brokers", "Brokers that the addressFile does not map for an audience.", float64(len(addrs)), prometheus.Labels{"audience": audience})
+	}
+}
+
 // collectPeers has a series for each address in the setting peers.
 func (h *Handler) collectPeers(out samples) {
 	status, isRunning := h.ns.Query(&messages.GetStatus{}).(*messages.Status)
@@ -123,7 +142,7 @@ func (out samples) raftGroup(status *messages.RaftStatus, labels prometheus.Labe
 func (h *Handler) collectActors(out samples) {
 	stats := h.ns.Stats()
 	out.gauge("channel_actors", "Connections and actors that own brokers.", float64(stats.Channels), nil)
-	out.gauge("watches", "Live watches, the console's history included.", float64(stats.Watches), nil)
+	out.gauge("watches", "Live watches.", float64(stats.Watches), nil)
 	out.flag("data_read_only", "1 if the data folder cannot be used, so that KV writes are refused.", stats.ReadOnly, nil)
 	for reason, n := range stats.Departures {
 		out.counter("evictions_total", "Brokers removed from the routes.", n, prometheus.Labels{"reason": string(reason)})
@@ -137,7 +156,7 @@ func (h *Handler) collectActors(out samples) {
 	for name, n := range stats.Restarts {
 		out.counter("actor_restarts_total", "Panics that an actor has recovered from.", n, prometheus.Labels{"actor": name})
 	}
-	for kind, s := range map[string]actors.SnapshotStats{"kv": stats.KVSnapshots, "routes": stats.RouteSnapshots} {
+	for kind, s := range map[string]actors.SnapshotStats{"kv": stats.KVSnapshots, "routes": stats.RouteSnapshots, "audit": stats.AuditSnapshots} {
 		labels := prometheus.Labels{"kind": kind}
 		out.counter("snapshot_failures_total", "Snapshots that could not be written.", s.Failures, labels)
 		out <- prometheus.MustNewConstSummary(

@@ -43,6 +43,8 @@ type Config struct {
 	// of a proxy on the same machine, say. Other names are refused there, against
 	// DNS rebinding. Case and ports are ignored, and there are no wildcards.
 	HostNames string
+	// Version is shown in the console.
+	Version string
 }
 
 // Handler serves one name server over HTTP. Its links and redirects are relative,
@@ -52,6 +54,7 @@ type Handler struct {
 	server *remoting.Server // Nil without TCP.
 	mux    *http.ServeMux
 
+	version       string
 	hasController bool
 
 	hostNames  []string
@@ -64,7 +67,6 @@ type Handler struct {
 	slowReaders  atomic.Uint64
 
 	topicIndex atomic.Pointer[topicIndex]
-	history    atomic.Pointer[[]happening]
 	streams    atomic.Int64
 	draining   atomic.Bool
 
@@ -84,11 +86,10 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	settings := ns.Settings()
 	h := &Handler{
 		ns: ns, server: server, mux: http.NewServeMux(), hostNames: strings.Fields(config.HostNames), encoding: make(chan struct{}, 1),
-		hasController: settings.EnableControllerInNamesrv,
-		share:         buffers.NewShare(settings.MaxBufferedBytes / buffers.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
+		version: config.Version, hasController: settings.EnableControllerInNamesrv,
+		share: buffers.NewShare(settings.MaxBufferedBytes / buffers.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
 	}
 	h.closed, h.close = context.WithCancel(context.Background())
-	h.startHistory()
 	if server == nil && settings.AccessFile != "" {
 		h.accessFile = security.LoadAccessFile(settings.AccessFile)
 		h.goroutines.Go(func() { h.accessFile.Follow(h.closed) })
@@ -97,22 +98,14 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
 	h.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { report(w, h.readiness()) })
 	console, _ := fs.Sub(embedded, "console") // The name is valid.
-	for pattern, handler := range map[string]handlerFunc{
-		"/":                        plain(http.FileServerFS(console)),
-		"/metrics":                 plain(h.metricsPage(config.Metrics)),
-		"/api/":                    jsonHandler(unknownResource),
-		"/api/v1/clusters":         jsonHandler(h.clusters),
-		"/api/v1/brokers":          jsonHandler(h.brokers),
-		"/api/v1/peers":            jsonHandler(h.peers),
-		"/api/v1/controller":       jsonHandler(h.controller),
-		"/api/v1/history":          jsonHandler(h.recentHistory),
-		"/api/v1/topics":           jsonHandler(h.topics),
-		"/api/v1/topics/{name...}": jsonHandler(h.route),
-		"/api/v1/namespaces":       jsonHandler(h.namespaces),
-		"/api/v1/kv":               jsonHandler(h.kv),
-		"/api/v1/events":           h.events,
-		"/debug/pprof/":            plain(config.Profiler),
-	} {
+	pages := map[string]handlerFunc{
+		"/": plain(http.FileServerFS(console)), "/metrics": plain(h.metricsPage(config.Metrics)),
+		"/api/": jsonHandler(unknownResource), "/debug/pprof/": plain(config.Profiler),
+	}
+	for name, handler := range h.resources() {
+		pages["/api/v1/"+name] = handler
+	}
+	for pattern, handler := range pages {
 		if handler != nil {
 			h.mux.Handle("GET "+pattern, h.restricted(handler))
 		}

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
@@ -72,6 +73,7 @@ type controllerActor struct {
 	reader   *Reader
 	channels *channel.Channels
 	timers   channel.Directory
+	trail    audit.Trail
 	log      *zap.Logger
 	sampled  *zap.Logger // For what a broker repeats each second.
 
@@ -82,9 +84,9 @@ type controllerActor struct {
 
 // Add adds the ControllerActor to a family. seed is imported into a store that has
 // never held a group.
-func Add(family *owner.Family, state owner.Writer[election.View], reader *Reader, channels *channel.Channels, seed []messages.SyncState) {
+func Add(family *owner.Family, state owner.Writer[election.View], reader *Reader, channels *channel.Channels, trail audit.Trail, seed []messages.SyncState) {
 	a := &controllerActor{
-		state: state, reader: reader, channels: channels, timers: channels.NewDirectory(), log: family.Log,
+		state: state, reader: reader, channels: channels, timers: channels.NewDirectory(), trail: trail, log: family.Log,
 		sampled: family.Log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 			return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 		})),
@@ -154,6 +156,7 @@ func (a *controllerActor) close(ctx actor.Context, ended *channel.Ended) {
 func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) {
 	a.logOutcome(outcome)
 	a.state.Publish(a.node.Freeze())
+	a.auditElections(outcome.Elections)
 	hooks := a.reader.hooks.Load()
 	for _, p := range outcome.Proposals {
 		fail := func(cause string) { a.self.Send(&failed{proposal: p, cause: cause}) }
@@ -166,6 +169,7 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 	for _, answer := range outcome.Answers {
 		c := a.calls[answer.Ticket]
 		delete(a.calls, answer.Ticket)
+		a.auditCall(c, answer.Reply)
 		c.Answer(answer.Reply)
 		a.logCall(c, answer.Reply)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -46,14 +47,15 @@ type kvActor struct {
 	settings  owner.Reader[messages.Settings]
 	disk      Disk
 	peers     *peering.Slot
+	trail     audit.Trail
 	listeners []Listener
 	log       *zap.Logger
 	waiting   []*owner.Call
 }
 
 // Add adds the KVActor to a family.
-func Add(family *owner.Family, state owner.Writer[View], settings owner.Reader[messages.Settings], disk Disk, peers *peering.Slot, listeners ...Listener) {
-	a := &kvActor{state: state, settings: settings, disk: disk, peers: peers, listeners: listeners, log: family.Log}
+func Add(family *owner.Family, state owner.Writer[View], settings owner.Reader[messages.Settings], disk Disk, peers *peering.Slot, trail audit.Trail, listeners ...Listener) {
+	a := &kvActor{state: state, settings: settings, disk: disk, peers: peers, trail: trail, listeners: listeners, log: family.Log}
 	family.Add(string(messages.OwnerKV), a, func(request messages.Request) owner.Work {
 		view := state.Load()
 		return func() messages.Reply { return view.answer(request) }
@@ -132,6 +134,7 @@ func (a *kvActor) publish(next *draft) error {
 		return err
 	}
 	view := new(next.View)
+	view.index()
 	if a.state.Publish(view); len(next.writes) > 0 {
 		for _, listener := range a.listeners {
 			listener(Change{view, next.writes})
@@ -141,10 +144,18 @@ func (a *kvActor) publish(next *draft) error {
 }
 
 func (a *kvActor) logWrite(c *owner.Call) {
+	note := func(message string, kind, ifDrain messages.AuditKind, namespace, key string) {
+		if namespace == messages.DrainedNamespace {
+			a.trail.RecordCall(c, ifDrain, key, "")
+		} else {
+			a.trail.RecordCall(c, kind, namespace, key)
+		}
+		a.log.Info(message, zap.String("namespace", namespace), zap.String("key", key), c.CallerField())
+	}
 	switch r := c.Request.(type) {
 	case *messages.PutKV:
-		a.log.Info("put KV", zap.String("namespace", r.Namespace), zap.String("key", r.Key), c.CallerField())
+		note("put KV", messages.AuditPutKV, messages.AuditDrain, r.Namespace, r.Key)
 	case *messages.DeleteKV:
-		a.log.Info("delete KV", zap.String("namespace", r.Namespace), zap.String("key", r.Key), c.CallerField())
+		note("delete KV", messages.AuditDeleteKV, messages.AuditUndrain, r.Namespace, r.Key)
 	}
 }

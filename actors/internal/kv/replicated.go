@@ -104,6 +104,5 @@ func (v *View) becoming(kv persistence.KV) *draft {
 			}
 		}
 	}
-	d.orderConfs = d.namespaces[messages.OrderNamespace]
 	return d
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
@@ -17,6 +18,7 @@ import (
 type View struct {
 	namespaces persistence.KV
 	orderConfs map[string]string // namespaces[messages.OrderNamespace], which every lookup needs.
+	drained    *routing.Drained  // Likewise. Nil if there is none.
 	size       int               // Bytes of all names, keys and values.
 	digest     uint64            // The sum of its entries' hashes.
 	revision   uint64
@@ -25,7 +27,8 @@ type View struct {
 
 // NewView returns the first state, which keeps kv.
 func NewView(kv persistence.KV, membership persistence.Membership) *View {
-	v := &View{namespaces: kv, membership: membership, orderConfs: kv[messages.OrderNamespace]}
+	v := &View{namespaces: kv, membership: membership}
+	v.index()
 	for name, values := range kv {
 		v.size += len(name)
 		for key, value := range values {
@@ -35,6 +38,21 @@ func NewView(kv persistence.KV, membership persistence.Membership) *View {
 	}
 	return v
 }
+
+// index finds the namespaces that lookups need. An unchanged drain keeps its address,
+// by which routes are cached.
+func (v *View) index() {
+	v.orderConfs = v.namespaces[messages.OrderNamespace]
+	switch groups := routing.Drained(v.namespaces[messages.DrainedNamespace]); {
+	case len(groups) == 0:
+		v.drained = nil
+	case v.drained == nil || !maps.Equal(*v.drained, groups):
+		v.drained = &groups
+	}
+}
+
+// Drained returns the [messages.DrainedNamespace].
+func (v *View) Drained() *routing.Drained { return v.drained }
 
 // hashOf is the same on every server and in every release.
 func hashOf(namespace, key, value string) uint64 {
@@ -132,7 +150,6 @@ func (d *draft) record(write Write, growth int) {
 		values := make(map[string]string, len(d.namespaces[write.Namespace])+1)
 		maps.Copy(values, d.namespaces[write.Namespace])
 		d.namespaces[write.Namespace], d.copied[write.Namespace] = values, true
-		d.orderConfs = d.namespaces[messages.OrderNamespace]
 	}
 	if old, exists := d.namespaces[write.Namespace][write.Key]; exists {
 		d.digest -= hashOf(write.Namespace, write.Key, old)

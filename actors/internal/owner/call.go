@@ -6,6 +6,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -14,10 +15,11 @@ import (
 // Call is a request on its way to its owner, with the way back.
 type Call struct {
 	Internal
-	Request messages.Request
-	Caller  string          // For the log.
-	Channel routing.Channel // The caller's session; zero if it has none.
-	Via     *actor.PID      // The session's ChannelActor, if the call passes through it.
+	Request   messages.Request
+	Caller    string          // For the log.
+	AccessKey string          // That the caller has signed with, if any.
+	Channel   routing.Channel // The caller's session; zero if it has none.
+	Via       *actor.PID      // The session's ChannelActor, if the call passes through it.
 	// LazyRoutes says that the caller takes events about topics as a routing.LazyEvent.
 	LazyRoutes bool
 	// FromActor says that the caller is an actor, which may restart or forget to acknowledge.
@@ -106,7 +108,14 @@ func (c *Call) finish() {
 }
 
 // CallerField names the caller in a line of the log.
-func (c *Call) CallerField() zap.Field { return zap.String("caller", c.Caller) }
+func (c *Call) CallerField() zap.Field {
+	return zap.Inline(zapcore.ObjectMarshalerFunc(func(line zapcore.ObjectEncoder) error {
+		if line.AddString("caller", c.Caller); c.AccessKey != "" {
+			line.AddString("accessKey", c.AccessKey)
+		}
+		return nil
+	}))
+}
 
 // Errand is embedded in a message that is no request, but whose sender waits for it.
 type Errand struct {

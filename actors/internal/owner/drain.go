@@ -36,13 +36,24 @@ func (f *Family) BeginStop() {
 func (f *Family) Stopping() bool { return f.drain.hasBegun.Load() }
 
 // takeCall reports false once a stop has begun. Otherwise finishCall must follow.
-func (f *Family) takeCall() bool {
-	for !f.Stopping() {
-		if n := f.drain.unfinished.Load(); n > 0 && f.drain.unfinished.CompareAndSwap(n, n+1) {
-			return true
+func (f *Family) takeCall() bool { return !f.Stopping() && f.takeWork() }
+
+// takeWork reports false once the family is drained.
+func (f *Family) takeWork() bool {
+	for {
+		if n := f.drain.unfinished.Load(); n == 0 || f.drain.unfinished.CompareAndSwap(n, n+1) {
+			return n > 0
 		}
 	}
-	return false
+}
+
+// PutOffStop keeps the actors from stopping until done is called, unless it is too late
+// for that. It is for work that follows from a call.
+func (f *Family) PutOffStop() (done func()) {
+	if f.takeWork() {
+		return f.finishCall
+	}
+	return func() {}
 }
 
 func (f *Family) finishCall() {

@@ -65,10 +65,14 @@ func (f *Family) OwnerOf(request messages.Request) (*Ref, messages.Declaration, 
 	if r := f.Owner(declaration.Owner); r != nil && (declaration.Writes || r.read != nil) {
 		return r, declaration, nil
 	}
-	if declaration.Owner == messages.OwnerController {
+	switch declaration.Owner {
+	case messages.OwnerController:
 		return nil, declaration, ControllerIsOff()
+	case messages.OwnerPort:
+		return nil, declaration, messages.ErrFailed.With("only the name server's TCP port knows of its clients")
+	default:
+		return nil, declaration, NotARequest(request)
 	}
-	return nil, declaration, NotARequest(request)
 }
 
 // Send sends a message from outside any actor.

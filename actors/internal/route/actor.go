@@ -1,5 +1,5 @@
-// Package route is the RouteActor, which alone changes the routing tables, and
-// the actor that saves them. The rules are in package routing.
+// Package route is the RouteActor, which alone changes the routing tables.
+// The rules are in package routing.
 package route
 
 import (
@@ -10,6 +10,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/routing"
@@ -61,6 +62,7 @@ type routeActor struct {
 	state     owner.Writer[routing.View]
 	reader    *Reader
 	timers    channel.Directory
+	trail     audit.Trail
 	listeners []Listener
 	log       *zap.Logger
 
@@ -68,9 +70,9 @@ type routeActor struct {
 }
 
 // Add adds the RouteActor to a family.
-func Add(family *owner.Family, state owner.Writer[routing.View], reader *Reader, timers channel.Directory, listeners ...Listener) {
+func Add(family *owner.Family, state owner.Writer[routing.View], reader *Reader, timers channel.Directory, trail audit.Trail, listeners ...Listener) {
 	family.Add(string(messages.OwnerRoutes), &routeActor{
-		state: state, reader: reader, timers: timers, listeners: listeners, log: family.Log, tables: state.Load().Thaw(),
+		state: state, reader: reader, timers: timers, trail: trail, listeners: listeners, log: family.Log, tables: state.Load().Thaw(),
 	}, reader.read)
 }
 
@@ -150,6 +152,7 @@ func (a *routeActor) write(ctx actor.Context, c *owner.Call) {
 		a.followRegistration(ctx, r, outcome)
 	}
 	a.commit(ctx, outcome)
+	a.auditCall(c, outcome.Reply)
 
 	if reply, ok := outcome.Reply.(*messages.Registered); ok && isLong && reply.OrderConfs != nil {
 		c.AnswerLong(func() messages.Reply {
@@ -186,6 +189,7 @@ func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
 	a.logMembership(outcome)
 	previous, view := a.state.Load(), a.tables.Freeze()
 	a.state.Publish(view)
+	a.auditMembership(previous, outcome)
 
 	if view.Revision() != previous.Revision() {
 		for _, listener := range a.listeners {

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
@@ -17,6 +18,7 @@ type Reader struct {
 	routes   owner.Reader[routing.View]
 	config   owner.Reader[kv.View]
 	settings owner.Reader[messages.Settings]
+	trail    owner.Reader[audit.View]
 	peers    *peering.Slot
 	stopping func() bool
 	started  time.Time
@@ -27,8 +29,11 @@ type Reader struct {
 }
 
 // NewReader returns the Reader of a server that is starting now.
-func NewReader(family *owner.Family, routes owner.Reader[routing.View], config owner.Reader[kv.View], settings owner.Reader[messages.Settings], peers *peering.Slot) *Reader {
-	r := &Reader{routes: routes, config: config, settings: settings, peers: peers, stopping: family.Stopping, started: time.Now(), instance: rand.Text()}
+func NewReader(
+	family *owner.Family, routes owner.Reader[routing.View], config owner.Reader[kv.View], settings owner.Reader[messages.Settings],
+	trail owner.Reader[audit.View], peers *peering.Slot,
+) *Reader {
+	r := &Reader{routes: routes, config: config, settings: settings, trail: trail, peers: peers, stopping: family.Stopping, started: time.Now(), instance: rand.Text()}
 	r.isWarm.Store(routes.Load().TopicCount() > 0)
 	r.awaitsPeers.Store(settings.Load().Peers != "")
 	return r
@@ -63,7 +68,9 @@ func (r *Reader) read(request messages.Request) owner.Work {
 	switch request.(type) {
 	case *messages.GetStatus:
 		return func() messages.Reply { return r.status() }
-	case *messages.GetRoute:
+	case *messages.GetFleet:
+		return func() messages.Reply { return r.fleet() }
+	case *messages.GetRoute, *messages.ExplainRoute:
 		if refusal := r.RefuseLookups(); refusal != nil {
 			return func() messages.Reply { return refusal }
 		}
@@ -73,7 +80,8 @@ func (r *Reader) read(request messages.Request) owner.Work {
 }
 
 func (r *Reader) env() routing.Env {
-	return routing.Env{Settings: r.settings.Load(), OrderConfs: r.config.Load().OrderConfs()}
+	config := r.config.Load()
+	return routing.Env{Settings: r.settings.Load(), OrderConfs: config.OrderConfs(), Drained: config.Drained()}
 }
 
 // holder is a broker as its ChannelActor knows it.

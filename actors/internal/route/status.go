@@ -36,3 +36,10 @@ func (r *Reader) status() *messages.Status {
 	status.Revision, status.SecondHand = view.Revision(), view.SecondHandCount()
 	return status
 }
+
+func (r *Reader) fleet() *messages.Fleet {
+	view := r.routes.Load()
+	fleet := view.Fleet(r.env())
+	fleet.Lost = r.trail.Load().LostGroups(time.Now().Add(-time.Hour), view.HasGroup)
+	return fleet
+}

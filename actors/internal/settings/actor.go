@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/properties"
@@ -20,14 +23,15 @@ type settingsActor struct {
 	settings   owner.Writer[messages.Settings]
 	file       string   // Empty if there is none.
 	overridden []string // The keys that something stronger than the file sets at a start.
-	changed    func()
+	trail      audit.Trail
+	changed    func(*messages.Settings)
 	log        *zap.Logger
 }
 
 // Add adds the SettingsActor to a family. It calls changed, which must not block,
 // after each update.
-func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string, overridden []string, changed func()) {
-	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, changed, family.Log}, func(request messages.Request) owner.Work {
+func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string, overridden []string, trail audit.Trail, changed func(*messages.Settings)) {
+	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, trail, changed, family.Log}, func(request messages.Request) owner.Work {
 		current := settings.Load()
 		return func() messages.Reply {
 			if _, ok := request.(*messages.GetSettings); ok {
@@ -68,9 +72,11 @@ func (a *settingsActor) update(c *owner.Call, changes map[string]string) message
 		return messages.ErrFailed.With(fmt.Sprintf("nothing was changed, because %s cannot be rewritten: %v", a.file, err))
 	}
 	a.settings.Publish(updated)
-	a.changed()
-	defer c.Answer(reply) // It has happened, even if logging panics.
-	changed := zap.Strings("changes", strings.Fields(string(properties.Format(normalized))))
+	defer c.Answer(reply)    // It has happened, even if logging panics.
+	defer a.changed(updated) // After the log's line, which a higher logLevel would hide.
+	lines := strings.Fields(string(properties.Format(normalized)))
+	a.trail.RecordCall(c, messages.AuditSettings, strings.Join(slices.Sorted(maps.Keys(normalized)), ", "), strings.Join(lines, " "))
+	changed := zap.Strings("changes", lines)
 	a.log.Info("update settings", changed, c.CallerField())
 	if reply.Note != "" { // mqadmin does not show the reply's remark.
 		a.log.Warn(reply.Note, changed)

@@ -145,7 +145,7 @@ func (a *watchActor) sendStates(of messages.Subject) {
 func (a *watchActor) state(s *subscription) *news {
 	switch s.subject {
 	case messages.SubjectTopics:
-		return newsOfTopics(messages.EventState, &routing.View{}, a.knownRoutes, s.topics)
+		return newsOfTopics(messages.EventState, &routing.View{}, a.knownRoutes, s.topics, a.knownKV.Drained())
 	case messages.SubjectTables:
 		return newsOfTables(messages.EventState, &routing.View{}, a.knownRoutes)
 	case messages.SubjectKV:

@@ -18,7 +18,7 @@ func (a *watchActor) routesChanged(change *routesChanged) {
 	build := func(s *subscription) *news {
 		switch s.subject {
 		case messages.SubjectTopics:
-			return newsOfTopics(messages.EventChange, old, now, s.topics)
+			return newsOfTopics(messages.EventChange, old, now, s.topics, a.knownKV.Drained())
 		case messages.SubjectTables:
 			return newsOfTables(messages.EventChange, old, now)
 		case messages.SubjectLookups:
@@ -58,7 +58,16 @@ func (a *watchActor) kvChanged(change *kvChanged) {
 			}
 		}
 	}
-	a.knownKV = change.View
+	a.knowKV(change.View)
+}
+
+// knowKV follows a drain with whole states, since that changes routes and not their revision.
+func (a *watchActor) knowKV(view *kv.View) {
+	was := a.knownKV.Drained()
+	if a.knownKV = view; view.Drained() != was {
+		a.sendStates(messages.SubjectTopics)
+		a.sendStates(messages.SubjectLookups)
+	}
 }
 
 func (a *watchActor) newsOfLookups(stale ...string) *news {
@@ -83,7 +92,7 @@ func (a *watchActor) skipToRoutes(view *routing.View) {
 func (a *watchActor) skipToKV(view *kv.View) {
 	if view.Revision() > a.knownKV.Revision() {
 		a.lag(view.Revision(), messages.SubjectKV)
-		a.knownKV = view
+		a.knowKV(view)
 	}
 }
 

@@ -35,9 +35,9 @@ func newsOfTables(kind messages.EventKind, old, now *routing.View) *news {
 	return newsOf(&messages.Event{Kind: kind, Revision: now.Revision(), Delta: now.DeltaSince(old, time.Now())})
 }
 
-func newsOfTopics(kind messages.EventKind, old, now *routing.View, only []string) *news {
+func newsOfTopics(kind messages.EventKind, old, now *routing.View, only []string, drained *routing.Drained) *news {
 	lazy := now.EventSince(old, only)
-	lazy.Kind, lazy.Revision = kind, now.Revision()
+	lazy.Kind, lazy.Revision, lazy.Drained = kind, now.Revision(), drained
 	n := newsOf(&lazy.Event)
 	if n.lazy = lazy; kind == messages.EventChange {
 		topics, entries := lazy.Count()

@@ -86,7 +86,7 @@ func (d *requestReader) integer(field string) int64 {
 
 // request returns a request's frame, without its code.
 func request(body []byte, keysAndValues ...string) *wire.Frame {
-	f := &wire.Frame{Header: wire.Header{Version: wire.Version}, Body: body}
+	f := &wire.Frame{Header: wire.Header{Language: wire.Go, Version: wire.Version}, Body: body}
 	for pair := range slices.Chunk(keysAndValues, 2) {
 		f.Fields = append(f.Fields, wire.Field{Key: pair[0], Value: pair[1]})
 	}

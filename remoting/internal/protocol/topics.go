@@ -63,10 +63,12 @@ func topicListEntry(code int64, filter messages.TopicFilter) Entry {
 			}
 			return request(nil)
 		},
-		replyForm[*messages.TopicList]{
-			read: func(d *replyReader) *messages.TopicList { return scanTopicList(d.json) },
-			body: func(out []byte, r *messages.TopicList, _ wire.KeyStyle) []byte { return appendTopicList(out, r) },
-		})
+		topicListReply)
+}
+
+var topicListReply = replyForm[*messages.TopicList]{
+	read: func(d *replyReader) *messages.TopicList { return scanTopicList(d.json) },
+	body: func(out []byte, r *messages.TopicList, _ wire.KeyStyle) []byte { return appendTopicList(out, r) },
 }
 
 func readRegisterTopic(d *requestReader) *messages.RegisterTopic {

@@ -1,4 +1,4 @@
-// Package security is a server's access rules and TLS, as their files now stand.
+// Package security is a server's access rules, address maps and TLS, as their files now stand.
 package security
 
 import (
@@ -14,6 +14,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
+	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"github.com/actor-namesrv/namesrv/remoting/internal/certs"
 )
 
@@ -25,11 +26,14 @@ type Source func() (*messages.Settings, error)
 // Policy may be used from any goroutine.
 type Policy struct {
 	TrustedProxies access.Networks
+	// PortFails says that a port of the addressFile cannot be opened.
+	PortFails atomic.Bool
 
 	log         *zap.Logger
 	settings    *messages.Settings // It belongs to Follow.
 	sourceFails atomic.Bool        // A new certificate does not mend that.
 	rules       *followed[access.Rules]
+	addresses   followed[addresses.Book]
 	tls         followed[certs.Configs]
 	reloads     chan Source
 }
@@ -42,13 +46,25 @@ func Load(settings *messages.Settings, log *zap.Logger) (*Policy, error) {
 		paths: func() []string { return certs.Paths(p.settings) },
 		load:  func() (*certs.Configs, []string, error) { return certs.Load(p.settings) },
 	}
-	var badProxies, badRules error
+	p.addresses = followed[addresses.Book]{
+		name: "the address maps", log: log,
+		paths: func() []string { return []string{settings.AddressFile} },
+		load: func() (*addresses.Book, []string, error) {
+			book, err := addresses.Load(settings.AddressFile)
+			return book, nil, err
+		},
+	}
+	var badProxies, badRules, badAddresses error
+	if settings.AddressFile != "" {
+		badAddresses = p.addresses.read()
+	}
 	p.TrustedProxies, badProxies = access.ParseNetworks(settings.TrustedProxies)
 	if settings.AccessFile != "" {
 		badRules = p.rules.read()
 	}
 	return p, errors.Join(
-		about(fmt.Sprintf("trustedProxies is %q", settings.TrustedProxies), badProxies), about("accessFile", badRules), about("TLS", p.tls.read()))
+		about(fmt.Sprintf("trustedProxies is %q", settings.TrustedProxies), badProxies), about("accessFile", badRules),
+		about("addressFile", badAddresses), about("TLS", p.tls.read()))
 }
 
 func followRules(path string, log *zap.Logger) *followed[access.Rules] {
@@ -69,6 +85,9 @@ func about(subject string, err error) error {
 // Rules returns nil without an access file.
 func (p *Policy) Rules() *access.Rules { return p.rules.current.Load() }
 
+// Addresses returns nil without an address file.
+func (p *Policy) Addresses() *addresses.Book { return p.addresses.current.Load() }
+
 // Accepting returns nil if clients may not use TLS.
 func (p *Policy) Accepting() *tls.Config { return p.tls.current.Load().Accepting }
 
@@ -77,7 +96,9 @@ func (p *Policy) Dialling() *tls.Config { return p.tls.current.Load().Dialling }
 
 // Failing reports, for each kind of file, whether its last reload failed.
 func (p *Policy) Failing() map[string]bool {
-	return map[string]bool{"access": p.rules.failing.Load(), "tls": p.tls.failing.Load() || p.sourceFails.Load()}
+	return map[string]bool{
+		"access": p.rules.failing.Load(), "addresses": p.addresses.failing.Load() || p.PortFails.Load(), "tls": p.tls.failing.Load() || p.sourceFails.Load(),
+	}
 }
 
 // Reload asks Follow to read all files again, whether or not they have changed.
@@ -98,10 +119,14 @@ func (p *Policy) Follow(ctx context.Context) {
 			return
 		case <-ticker.C:
 			p.rules.poll()
+			p.addresses.poll()
 			p.tls.poll()
 		case source := <-p.reloads:
 			if p.settings.AccessFile != "" {
 				p.rules.report(p.rules.read())
+			}
+			if p.settings.AddressFile != "" {
+				p.addresses.report(p.addresses.read())
 			}
 			p.tls.report(p.reloadTLS(source))
 		}
@@ -117,9 +142,9 @@ func (p *Policy) reloadTLS(source Source) error {
 		return err
 	}
 	next, old := *read, p.settings
-	next.TLSServerMode, next.AccessFile, next.TrustedProxies = old.TLSServerMode, old.AccessFile, old.TrustedProxies
+	next.TLSServerMode, next.AccessFile, next.AddressFile, next.TrustedProxies = old.TLSServerMode, old.AccessFile, old.AddressFile, old.TrustedProxies
 	if next != *read {
-		p.log.Warn("a change of tls.server.mode, accessFile or trustedProxies takes a restart")
+		p.log.Warn("a change of tls.server.mode, accessFile, addressFile or trustedProxies takes a restart")
 	}
 	p.settings = &next
 	return p.tls.read()

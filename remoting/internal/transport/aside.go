@@ -48,7 +48,7 @@ func (b *Batch) SubmitAside(t wire.Ticket, request messages.Request, encode Enco
 func (c *conn) hasAsideReply() bool { return len(c.asides.replies) > 0 }
 
 func (b *Batch) answerAsides() {
-	if b.conn.hasAsideReply() && !b.served {
+	if b.conn.hasAsideReply() && b.served == 0 {
 		b.started = time.Now() // The connection's last traffic may be long ago.
 	}
 	for b.conn.hasAsideReply() {

@@ -32,7 +32,8 @@ func (c *conn) authorize(f *wire.Frame, needed messages.Role) *messages.Error {
 	}
 	refusal := messages.ErrDenied.With(fmt.Sprintf(
 		"no permission: request %d needs the role %v, which neither a valid signature nor the caller's address gives", f.Code, needed))
-	c.refuse(refusedAccess, refusal)
+	c.identify(f, needed)
+	c.refuseAccess(refusal)
 	return refusal
 }
 

@@ -17,7 +17,8 @@ const (
 type Batch struct {
 	conn     *conn
 	started  time.Time
-	served   bool
+	served   uint64 // Requests.
+	lastCode int64
 	pending  []answer // To writes, which the actors may not have given yet.
 	hasTurn  bool
 	reserved int   // Of the budget, for an inflated body.
@@ -41,12 +42,14 @@ func (c *conn) beginBatch() *Batch {
 	if !ok {
 		b = &Batch{handlers: Table{}}
 	}
-	b.conn, b.started, b.served, b.err = c, c.lastTraffic, false, nil
+	b.conn, b.started, b.served, b.err = c, c.lastTraffic, 0, nil
 	return b
 }
 
 func (b *Batch) finish() error {
-	b.Settle()
+	if b.Settle(); b.served > 0 {
+		b.conn.caller.record.Count(b.served, b.lastCode, b.started)
+	}
 	b.write()
 	b.conn.server.counters.record(b.tally, time.Since(b.started))
 	return b.err
@@ -73,10 +76,15 @@ func (b *Batch) serve() {
 			b.Refuse(f.Ticket(), messages.ErrFailed.With("internal error; the name server's log has the cause"))
 		}
 	}()
-	b.served = true
 	handler := b.handler(f.Code)
-	if !b.Authorize(f, handler.Role) {
+	if b.served == 0 || handler.Role > messages.RoleRead {
+		b.conn.identify(f, handler.Role)
+	}
+	if b.served, b.lastCode = b.served+1, f.Code; !b.Authorize(f, handler.Role) {
 		return
+	}
+	if handler.Role == messages.RoleBroker {
+		b.conn.noteBroker()
 	}
 	if handler.Opens != nil {
 		b.await(handler.Opens)

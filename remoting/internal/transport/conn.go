@@ -45,6 +45,8 @@ type conn struct {
 	session    actors.Session
 	watch      *watch // Nil if it has none.
 	asides     asides
+	caller     caller
+	opened     time.Time
 	successor  func(context.Context, net.Conn) // Set once it has been handed over.
 
 	isHandedOver atomic.Bool // Read by accept, which would otherwise close one that it has turned away.
@@ -69,7 +71,7 @@ type conn struct {
 func newConn(s *Server, socket net.Conn) *conn {
 	c := &conn{
 		server: s, socket: socket, stream: socket, addr: socket.RemoteAddr().String(), ip: ipOf(socket.RemoteAddr()),
-		role: messages.RoleAdmin, lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
+		role: messages.RoleAdmin, opened: time.Now(), lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
 		out: buffers.Outlet{Share: s.replies, StallTimeout: s.stallTimeout()},
 	}
 	c.out.Drop = c.dropSlowReader
@@ -85,7 +87,7 @@ func (c *conn) serve() {
 	}()
 	err := c.readPreamble()
 	if err == nil {
-		c.session = c.server.backend.Connect(actors.Peer{Addr: c.addr, HangUp: c.cutOff, AwaitsWrites: true})
+		c.session = c.server.backend.Connect(actors.Peer{Addr: c.addr, AccessKey: c.signedKey, HangUp: c.cutOff, AwaitsWrites: true})
 	}
 	for err == nil {
 		if err = c.serveBatch(); err == nil {
@@ -126,6 +128,9 @@ func (c *conn) close(stopInterrupt func() bool) {
 	c.endSession()
 	c.cutOff()
 	c.in.Release()
+	if c.caller.record != nil {
+		c.server.roster.Leave(c.caller.record)
+	}
 }
 
 // linger keeps a close from resetting the connection, which would make the

@@ -7,6 +7,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 )
@@ -20,9 +21,10 @@ const (
 // feed turns a watch's events into a stream, a piece at a time. An event counts
 // against the replies' share for as long as some of it is unsent.
 type feed struct {
-	session actors.Session
-	replies chan messages.Reply
-	respond func(messages.Reply)
+	session  actors.Session
+	replies  chan messages.Reply
+	respond  func(messages.Reply)
+	audience *addresses.Audience
 	// It is answered with a whole state, so it is submitted only once there is room.
 	forState messages.Request
 	refusal  *messages.Error // It has ended the stream.
@@ -107,9 +109,10 @@ func (f *feed) prepare(reply messages.Reply) {
 		f.refusal = messages.ErrUnsupported.With("this server has no watches")
 		return
 	}
+	f.audience.Rewrite(&lazy.Event)
 	topics, _ := lazy.Count()
 	f.current, f.unsent = &lazy.Event, protocol.EventStart(&lazy.Event)
-	f.next, f.stop = iter.Pull(protocol.EventRest(lazy.EachRoute()))
+	f.next, f.stop = iter.Pull(protocol.EventRest(f.audience.Routes(lazy.EachRoute())))
 	f.held = cap(f.unsent) + topics*bytesPerTopic
 }
 

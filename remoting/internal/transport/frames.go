@@ -23,7 +23,7 @@ func (c *conn) serveBatch() error {
 	if flushErr := b.finish(); flushErr != nil {
 		return flushErr
 	}
-	if err == nil && c.turnedAway && b.served {
+	if err == nil && c.turnedAway && b.served > 0 {
 		return errHangUp
 	}
 	return err

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -45,10 +46,25 @@ type refusalCounter struct {
 func (c *conn) refuse(reason refusal, cause error) { c.server.refuse(reason, c.addr, cause) }
 
 func (s *Server) refuse(reason refusal, client string, cause error) {
+	s.refuseByClock(nil, reason, client, cause)
+}
+
+// refuseAccess names the caller's key.
+func (c *conn) refuseAccess(cause error) {
+	var signer []zap.Field
+	if who := c.caller; who.Signature != "" {
+		signer = []zap.Field{zap.String("accessKey", who.AccessKey), zap.String("signature", string(who.Signature))}
+	}
+	c.server.refuseByClock(c.rules.RefusalLoggedAt(c.caller.AccessKey), refusedAccess, c.addr, cause, signer...)
+}
+
+// refuseByClock takes nil for the reason's own.
+func (s *Server) refuseByClock(loggedAt *atomic.Pointer[time.Time], reason refusal, client string, cause error, more ...zap.Field) {
 	counter := &s.counters.refusals[reason]
-	count, last := counter.count.Add(1), counter.loggedAt.Load()
-	if (last == nil || time.Since(*last) >= refusalLogInterval) && counter.loggedAt.CompareAndSwap(last, new(time.Now())) {
-		s.log.Warn("refused a peer", zap.Stringer("reason", reason), zap.String("peer", client), zap.Error(cause), zap.Uint64("soFar", count))
+	loggedAt = cmp.Or(loggedAt, &counter.loggedAt)
+	count, last := counter.count.Add(1), loggedAt.Load()
+	if (last == nil || time.Since(*last) >= refusalLogInterval) && loggedAt.CompareAndSwap(last, new(time.Now())) {
+		s.log.Warn("refused a peer", append([]zap.Field{zap.Stringer("reason", reason), zap.String("peer", client), zap.Error(cause), zap.Uint64("soFar", count)}, more...)...)
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/clients"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
@@ -51,13 +52,14 @@ type Server struct {
 	watchLists *buffers.Share
 	batches    sync.Pool
 	counters   *counters
+	roster     *clients.Roster
 
 	closing    context.Context
 	beginClose context.CancelFunc
 	closed     context.Context // It ends once connections have had their time to finish.
 	goroutines sync.WaitGroup
 	admitted   atomic.Int64
-	turnedAway []arrival // The latest, oldest first. It belongs to accept.
+	turnedAway chan arrival // The latest, oldest first.
 }
 
 // Serve serves table on listener, in the background, until [Server.Close] or
@@ -79,7 +81,8 @@ func Serve(listener net.Listener, table Table, backend Backend, policy *security
 		budget: buffers.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table),
 		replies: buffers.NewShare(settings.MaxBufferedBytes / buffers.RepliesPart), inflating: make(chan struct{}, 1),
 		watchLists: buffers.NewShare(settings.MaxBufferedBytes / buffers.WatchListsPart), encoding: make(chan struct{}, 1),
-		turns: make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)), // One can be decoded while an actor has the other.
+		turns:      make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)), // One can be decoded while an actor has the other.
+		turnedAway: make(chan arrival, Spare(settings.MaxConnections)-1),
 	}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
 	closed, endClose := context.WithCancel(context.Background())
@@ -89,7 +92,9 @@ func Serve(listener net.Listener, table Table, backend Backend, policy *security
 			zap.Stringer("address", listener.Addr()))
 	}
 	s.Go(s.budget.Run)
-	s.goroutines.Go(s.accept)
+	s.roster = clients.NewRoster(s.closing)
+	s.goroutines.Go(s.roster.Run)
+	s.goroutines.Go(func() { s.accept(listener, 0) })
 	s.goroutines.Go(func() {
 		select {
 		case <-backend.Done():
@@ -121,13 +126,13 @@ func (s *Server) Close() {
 
 func (s *Server) isClosing() bool { return s.closing.Err() != nil }
 
-func (s *Server) accept() {
+func (s *Server) accept(listener net.Listener, furtherPort int) {
 	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
 	for pause := firstPause; ; {
-		socket, err := s.listener.Accept()
+		socket, err := listener.Accept()
 		if err == nil {
 			pause = firstPause
-			s.admit(socket)
+			s.admit(socket, furtherPort)
 			continue
 		}
 		if errors.Is(err, net.ErrClosed) || s.isClosing() {
@@ -142,10 +147,11 @@ func (s *Server) accept() {
 	}
 }
 
-func (s *Server) admit(socket net.Conn) {
+func (s *Server) admit(socket net.Conn, furtherPort int) {
 	s.counters.accepted.Add(1)
 	buffers.LimitUnsent(socket)
 	c := newConn(s, socket)
+	c.caller.furtherPort = furtherPort
 	if s.admitted.Load() >= int64(s.settings.MaxConnections) {
 		s.turnAway(c)
 		return
@@ -169,11 +175,16 @@ func (s *Server) turnAway(c *conn) {
 	c.turnedAway = true
 	s.refuse(refusedConnections, c.addr, s.tooManyConnections())
 	s.goroutines.Go(c.serve)
-	if s.turnedAway = append(s.turnedAway, arrival{c, time.Now()}); len(s.turnedAway) == Spare(s.settings.MaxConnections) {
-		time.Sleep(timeToHear - time.Since(s.turnedAway[0].at))
-		if oldest := s.turnedAway[0]; !oldest.isHandedOver.Load() {
-			oldest.cutOff()
+	for latest := (arrival{c, time.Now()}); ; {
+		select {
+		case s.turnedAway <- latest:
+			return
+		default:
+			oldest := <-s.turnedAway
+			time.Sleep(timeToHear - time.Since(oldest.at))
+			if !oldest.isHandedOver.Load() {
+				oldest.cutOff()
+			}
 		}
-		s.turnedAway = s.turnedAway[1:]
 	}
 }

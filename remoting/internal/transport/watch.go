@@ -52,7 +52,7 @@ func (b *Batch) Watch(t wire.Ticket, request *messages.Watch) {
 			_ = c.socket.SetReadDeadline(time.Now()) // It fails only on a closed socket.
 		}
 	})
-	c.watch = w
+	c.watch, w.audience = w, c.audience()
 	b.Poll(t, 0)
 }
 
@@ -85,12 +85,17 @@ func (b *Batch) answerPoll() {
 	if !c.pollIsDue() {
 		return
 	}
-	if !b.served {
+	if b.served == 0 {
 		b.started = time.Now() // The wait for an event is no latency.
 	}
 	w.isPolled.Store(false)
 	if w.rules != c.server.security.Rules() { // The next poll is judged by the new ones.
 		b.Succeed(w.poll, nil)
+		return
+	}
+	if w.audience != c.audience() {
+		b.Refuse(w.poll, messages.ErrBusy.With("the address maps have changed; watch again"))
+		c.endWatch()
 		return
 	}
 	b.flush()

@@ -80,13 +80,14 @@ func (f *Fields) AddIfSet(key, value string) {
 
 // Header is a frame's header.
 type Header struct {
-	Format  Format
-	Code    int64
-	Version int64
-	Opaque  int64
-	Flag    int64
-	Remark  string
-	Fields  Fields
+	Format   Format
+	Language Language
+	Code     int64
+	Version  int64
+	Opaque   int64
+	Flag     int64
+	Remark   string
+	Fields   Fields
 }
 
 // Frame is one request or reply.

@@ -13,14 +13,14 @@ import (
 // and each field is:
 //
 //	i16 length, key | i32 length, value
-const languageJava = 0
-
 var errBinaryHeader = errors.New("malformed header: a length points outside it")
 
 func (h *Header) decodeBinary(data []byte) error {
 	r := byteReader{data: data}
 	h.Code = r.int16()
-	r.take(1)
+	if language := r.take(1); !r.short {
+		h.Language = Language(language[0])
+	}
 	h.Version, h.Opaque, h.Flag = r.int16(), r.int32(), r.int32()
 	h.Remark = r.text(r.int32())
 	fields := byteReader{data: r.take(r.int32())}
@@ -38,7 +38,7 @@ func (h *Header) decodeBinary(data []byte) error {
 
 func (h *Header) appendBinary(out []byte) []byte {
 	be := binary.BigEndian
-	out = append(be.AppendUint16(out, uint16(h.Code)), languageJava)
+	out = append(be.AppendUint16(out, uint16(h.Code)), byte(h.Language))
 	out = be.AppendUint16(out, uint16(h.Version))
 	out = be.AppendUint32(be.AppendUint32(out, uint32(h.Opaque)), uint32(h.Flag))
 	out = append(be.AppendUint32(out, uint32(len(h.Remark))), h.Remark...)

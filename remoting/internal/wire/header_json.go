@@ -22,6 +22,9 @@ func (h *Header) decodeJSON(data []byte, maxDepth int) error {
 			// Only old releases are told apart, so anything goes.
 			text, _ := s.Loose()
 			h.Version, _ = ParseInt(text)
+		case "language":
+			name, _ := s.Loose()
+			h.Language = parseLanguage(name)
 		case "remark":
 			h.Remark, _ = s.Loose()
 		case "extFields":
@@ -57,8 +60,8 @@ func (h *Header) appendJSON(out []byte) []byte {
 		out = append(out, '}')
 	}
 	out = strconv.AppendInt(append(out, `,"flag":`...), h.Flag, 10)
-	// Old clients reject the names of languages that they do not know.
-	out = strconv.AppendInt(append(out, `,"language":"JAVA","opaque":`...), h.Opaque, 10)
+	out = append(append(out, `,"language":"`...), h.Language.String()...)
+	out = strconv.AppendInt(append(out, `","opaque":`...), h.Opaque, 10)
 	if h.Remark != "" {
 		out = AppendText(append(out, `,"remark":`...), h.Remark)
 	}

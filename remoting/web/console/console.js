@@ -1,117 +1,96 @@
-// Keeps the page in step with the server.
+// Draws the view that the URL names, and keeps it in step with the server.
+// A view is { title, load(ask, query, overview), draw(data, query, overview) }.
 
-import * as views from "./views.js";
+import { get, OutOfTouch } from "./api.js";
+import { here } from "./location.js";
+import { html, render, time } from "./parts.js";
+import audit from "./views/audit.js";
+import brokers from "./views/brokers.js";
+import { clients, missing } from "./views/clients.js";
+import controller from "./views/controller.js";
+import kv from "./views/kv.js";
+import peers from "./views/peers.js";
+import problems from "./views/problems.js";
+import topics from "./views/topics.js";
 
-const PAGE_SIZE = 18;
 const POLL_MILLIS = 1000; // Heartbeats are not events, so an event stream would not do.
+const PATIENCE_MILLIS = 2000;
 
-const chosen = { offset: 0, topic: null, namespace: null };
-const shown = new Map();
-const byId = (id) => document.getElementById(id);
+const views = new Map(Object.entries({ "": problems, brokers, topics, kv, clients, missing, audit, peers, controller }));
+const unknown = { title: "Not found", load: async () => ({}), draw: () => html`<p>The console has no such page.</p>` };
 
-async function get(path, query = {}) {
-  const response = await fetch(`api/v1/${path}?${new URLSearchParams(query)}`, { signal: AbortSignal.timeout(10000) });
-  return response.json();
-}
-
-async function need(path, query) {
-  const body = await get(path, query);
-  if (body.error) {
-    throw new Error(body.error);
-  }
-  return body;
-}
-
-// Leaves a panel alone unless its data has changed, to keep focus and selection.
-function show(id, data, render) {
-  const fingerprint = JSON.stringify(data);
-  if (shown.get(id) !== fingerprint) {
-    shown.set(id, fingerprint);
-    byId(id).replaceChildren(...render());
-  }
-}
-
-function choose(change) {
-  Object.assign(chosen, change);
-  refresh();
-}
-
-async function showBrokers() {
-  const [{ brokers }, { history }, { total }] = await Promise.all([need("brokers"), need("history"), need("topics", { limit: 0 })]);
-  const distinct = (key) => new Set(brokers.map((b) => b[key])).size;
-  const totals = { cluster: distinct("cluster"), group: distinct("group"), broker: brokers.length, topic: total };
-  byId("summary").textContent = Object.entries(totals).map(([noun, n]) => views.count(n, noun)).join(" · ");
-  show("clusters", brokers, () => views.clusters(brokers));
-  show("history", history, () => views.history(history));
-}
-
-async function showPeers() {
-  const { peers, kv } = await need("peers");
-  byId("replicas").hidden = peers.length === 0;
-  show("peers", [peers, kv], () => views.peers(peers, kv));
-}
-
-let mayHaveController = true;
-
-async function showController() {
-  const status = mayHaveController ? await get("controller") : {};
-  mayHaveController &&= status.error !== "the controller is off";
-  byId("controlled").hidden = !status.groups;
-  if (status.groups) {
-    show("controller", status, () => views.controller(status));
-  }
-}
-
-async function showTopics() {
-  const search = byId("search").value.trim();
-  const { topics, total, offset } = await need("topics", { search, offset: chosen.offset, limit: PAGE_SIZE });
-  if (topics.length === 0 && offset > 0) {
-    return choose({ offset: 0 });
-  }
-  byId("range").textContent = total ? `${offset + 1}–${offset + topics.length} of ${total.toLocaleString("en")}` : "";
-  byId("previous").disabled = offset === 0;
-  byId("next").disabled = offset + topics.length >= total;
-  const topic = chosen.topic ?? topics[0];
-  show("topics", [topics, topic, search], () => (total
-    ? views.choices(topics, topic, (name) => choose({ topic: name }))
-    : [views.note(search ? "No topic matches." : "No topics yet. They appear when a master broker registers.")]));
-  const route = topic === undefined ? null : await get(`topics/${encodeURIComponent(topic)}`);
-  show("route", [topic, route], () => (route ? views.route(topic, route) : []));
-}
-
-async function showKV() {
-  const { namespaces } = await need("namespaces");
-  const namespace = namespaces.includes(chosen.namespace) ? chosen.namespace : namespaces[0];
-  show("namespaces", [namespaces, namespace], () => (namespaces.length
-    ? views.choices(namespaces, namespace, (name) => choose({ namespace: name }))
-    : [views.note("Nothing is stored. Add a value with ", views.element("code", {}, "namesrv kv put NAMESPACE KEY VALUE"), ".")]));
-  const pairs = namespace === undefined ? null : Object.entries((await need("kv", { namespace })).namespaces[namespace]);
-  show("values", pairs, () => (pairs ? views.values(pairs) : []));
-}
-
-// One refresh runs at a time, so that an old reply never replaces a newer one.
-let running = false;
-let wanted = false;
+let shown = {}; // The last that has loaded: overview, view, data and at.
+let trouble = ""; // Why that is out of date.
+let loading = null;
 
 async function refresh() {
-  wanted = true;
-  if (running) {
-    return;
+  loading?.abort();
+  const mine = (loading = new AbortController());
+  const { name, query } = here();
+  const view = views.get(name) ?? unknown;
+  const late = setTimeout(() => report("The server is not answering."), PATIENCE_MILLIS);
+  const report = (text) => {
+    if (loading === mine) {
+      trouble = text;
+      draw();
+    }
+  };
+  try {
+    const ask = (path, parameters) => get(path, parameters, mine.signal);
+    const overview = await ask("overview");
+    if (overview.error) {
+      throw new OutOfTouch(`The server says: ${overview.error}.`);
+    }
+    const data = await view.load(ask, query, overview);
+    if (loading === mine) {
+      shown = { overview, view, data, at: new Date() };
+    }
+    report("");
+  } catch (failure) {
+    report(failure instanceof OutOfTouch ? failure.message : "This page cannot be shown.");
+  } finally {
+    clearTimeout(late);
+    loading = loading === mine ? null : loading;
   }
-  running = true;
-  while (wanted) {
-    wanted = false;
-    const results = await Promise.allSettled([showBrokers(), showPeers(), showController(), showTopics(), showKV()]);
-    const failure = results.find((result) => result.status === "rejected");
-    byId("status").className = failure ? "bad" : "good";
-    byId("status").textContent = failure ? `● out of date: ${failure.reason.message}` : "● live";
-  }
-  running = false;
 }
 
-byId("search").oninput = () => choose({ offset: 0, topic: null });
-byId("previous").onclick = () => choose({ offset: Math.max(0, chosen.offset - PAGE_SIZE) });
-byId("next").onclick = () => choose({ offset: chosen.offset + PAGE_SIZE });
+function Status({ overview }) {
+  const count = overview?.problems.length;
+  if (trouble || !overview) {
+    return html`<span class=${trouble ? "bad" : "muted"}>${trouble ? "● out of date" : "connecting…"}</span>`;
+  }
+  if (overview.notReady) {
+    return html`<a class="bad" href="#/">● not ready</a>`;
+  }
+  const tone = overview.problems.some((p) => p.severity === "failure") ? "bad" : "warn";
+  return count ? html`<a class=${tone} href="#/">● ${count} to look at</a>` : html`<span class="good">● live</span>`;
+}
 
-setInterval(() => document.hidden || refresh(), POLL_MILLIS);
+function draw() {
+  const { name, query } = here();
+  const view = views.get(name) ?? unknown;
+  const { overview, data, at } = shown;
+  const listed = [...views].filter(([key]) => key !== "controller" || overview?.hasController);
+  document.title = `${view.title} · namesrv ${overview?.address ?? ""}`;
+  render(html`
+    <div class="top">
+      <header>
+        <h1><img src="icon.svg" alt="" width="22" height="22" /> namesrv</h1>
+        <p id="server" class="muted"><code>${overview?.address}</code> ${overview?.version}</p>
+        <p id="status"><${Status} overview=${overview} /></p>
+      </header>
+      <p id="notice" role="alert" hidden=${!trouble}>${trouble} ${at && html`What you see is from ${time(at)}.`}</p>
+    </div>
+    <nav>${listed.map(([key, v]) => html`<a key=${key} href="#/${key}" aria-current=${v === view ? "page" : null}>${v.title}</a>`)}</nav>
+    <main key=${name} class=${trouble ? "stale" : ""}>
+      ${shown.view === view ? view.draw(data, query, overview) : html`<p class="muted">Loading…</p>`}
+    </main>`, document.getElementById("console"));
+}
+
+addEventListener("hashchange", () => {
+  draw();
+  refresh();
+});
+setInterval(() => document.hidden || loading || refresh(), POLL_MILLIS);
+draw();
 refresh();

@@ -1,0 +1,107 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const (
+	// Each kind has its own limit, so that a flapping broker cannot push out a deletion.
+	keptOfEachKind = 2000
+	maxTextBytes   = 1024
+)
+
+// View is one immutable state of the trail. The zero View is empty.
+type View struct {
+	byKind map[messages.AuditKind][]*numbered // The oldest first.
+	last   uint64
+}
+
+// numbered orders entries whatever the clock does.
+type numbered struct {
+	number uint64
+	messages.AuditEntry
+}
+
+// Revision counts the entries that there have been since the start.
+func (v *View) Revision() uint64 { return v.last }
+
+// with may be called only on the latest View. Its lists grow in place, beyond the end
+// that any earlier View sees.
+func (v *View) with(entries []messages.AuditEntry) *View {
+	next := &View{byKind: map[messages.AuditKind][]*numbered{}, last: v.last}
+	maps.Copy(next.byKind, v.byKind)
+	for _, e := range entries {
+		next.last++
+		e.Subject, e.Detail = shortened(e.Subject), shortened(e.Detail)
+		list := append(next.byKind[e.Kind], &numbered{next.last, e}) //nolint:gocritic // It is stored on the next line.
+		next.byKind[e.Kind] = list[max(0, len(list)-keptOfEachKind):]
+	}
+	return next
+}
+
+func shortened(text string) string {
+	if len(text) > maxTextBytes {
+		return strings.ToValidUTF8(text[:maxTextBytes], "") + "…"
+	}
+	return text
+}
+
+// latestFirst takes no kinds for all.
+func (v *View) latestFirst(kinds ...messages.AuditKind) (all []*numbered) {
+	for kind, list := range v.byKind {
+		if len(kinds) == 0 || slices.Contains(kinds, kind) {
+			all = append(all, list...)
+		}
+	}
+	slices.SortFunc(all, func(a, b *numbered) int { return cmp.Compare(b.number, a.number) })
+	return all
+}
+
+func (v *View) answer(request messages.Request) messages.Reply {
+	r, ok := request.(*messages.ListAudit)
+	if !ok {
+		return owner.Unhandled(request)
+	}
+	for _, kind := range r.Kinds {
+		if !slices.Contains(messages.AuditKinds(), kind) {
+			return messages.ErrFailed.With(fmt.Sprintf("there is no kind %.40q; the kinds are %v", kind, messages.AuditKinds()))
+		}
+	}
+	found := slices.DeleteFunc(v.latestFirst(r.Kinds...), func(e *numbered) bool {
+		return !r.Matches(string(e.Kind), e.Subject, e.Detail, e.Caller, e.AccessKey)
+	})
+	from, to, refusal := r.Bounds(len(found))
+	if refusal != nil {
+		return refusal
+	}
+	reply := &messages.Audit{Entries: []messages.AuditEntry{}, Total: len(found)}
+	for _, e := range found[from:to] {
+		entry := e.AuditEntry
+		if entry.Broker != nil {
+			entry.Broker = new(*entry.Broker)
+		}
+		reply.Entries = append(reply.Entries, entry)
+	}
+	return reply
+}
+
+// LostGroups returns the groups, by name, whose last broker has left since a time.
+func (v *View) LostGroups(since time.Time, exists func(group string) bool) []messages.LostGroup {
+	lost := map[string]messages.LostGroup{}
+	for _, e := range v.byKind[messages.AuditLeft] {
+		if e.Broker != nil && e.Time.After(since) && !exists(e.Subject) {
+			lost[e.Subject] = messages.LostGroup{Name: e.Subject, Cluster: e.Broker.Cluster, Time: e.Time, Reason: e.Reason}
+		}
+	}
+	groups := slices.AppendSeq([]messages.LostGroup{}, maps.Values(lost))
+	slices.SortFunc(groups, func(a, b messages.LostGroup) int { return cmp.Compare(a.Name, b.Name) })
+	return groups
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// shownGroup is an item of `brokers --json`.
+type shownGroup struct {
+	messages.GroupState
+	Unmapped map[string][]string `json:"unmapped,omitempty"` // By audience.
+}
+
+func newBrokersCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "brokers", Short: "List the brokers, and what keeps a group from taking messages", Args: arguments(0, 0)}
+	return remoteCommand(cmd, func(ctx context.Context, s *servers, _ []string) error {
+		fleet, err := askAny(s, func(api messages.API) (*messages.Fleet, error) { return readFleet(ctx, api) })
+		if err != nil {
+			return err
+		}
+		slices.SortStableFunc(fleet.Groups, func(a, b messages.GroupState) int { return cmp.Compare(a.Cluster, b.Cluster) })
+		groups, rows := []shownGroup{}, table{slices.Concat(brokerHeadings, []string{"STATE"})}
+		for _, g := range fleet.Groups {
+			groups = append(groups, shownGroup{g, unmappedOf(fleet, g.Group)})
+			for _, row := range brokerRows(g.Group, g.ActingID) {
+				rows.add(append(row, groupState(g))...)
+			}
+		}
+		return show(s.output, groups, rows, fleetNotes(fleet))
+	})
+}
+
+// readFleet makes do with the groups of a server that knows no more.
+func readFleet(ctx context.Context, api messages.API) (*messages.Fleet, error) {
+	fleet, err := askOurs(ctx, api, api.GetFleet)
+	if !errors.Is(err, errNotOurs) {
+		return fleet, err
+	}
+	clusters, err := api.GetClusters(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fleet = &messages.Fleet{}
+	for _, g := range clusters.Groups {
+		fleet.Groups = append(fleet.Groups, messages.GroupState{Group: g})
+	}
+	return fleet, nil
+}
+
+var brokerHeadings = []string{"CLUSTER", "GROUP", "ID", "ROLE", "ADDRESS", "ZONE"}
+
+// brokerRows takes the true id of any acting master, which is listed first.
+func brokerRows(g messages.Group, actingID int64) (rows table) {
+	for i, m := range g.Members {
+		role := "slave"
+		if i == 0 && actingID != 0 {
+			role = "acting master"
+		} else if m.ID == messages.MasterID {
+			role = "master"
+		}
+		rows.add(g.Cluster, g.Name, fmt.Sprint(m.ID), role, m.Addr, cmp.Or(g.Zone, "-"))
+	}
+	return rows
+}
+
+func groupState(g messages.GroupState) string {
+	var states []string
+	if !g.HasMaster() {
+		states = append(states, "no master")
+	}
+	if g.Drained {
+		states = append(states, "drained")
+	}
+	if g.WipedTopics > 0 {
+		states = append(states, "wiped")
+	}
+	return cmp.Or(strings.Join(states, ", "), "-")
+}
+
+func unmappedOf(fleet *messages.Fleet, g messages.Group) map[string][]string {
+	unmapped := map[string][]string{}
+	for audience, addrs := range fleet.Unmapped {
+		for _, m := range g.Members {
+			if _, found := slices.BinarySearch(addrs, m.Addr); found {
+				unmapped[audience] = append(unmapped[audience], m.Addr)
+			}
+		}
+	}
+	return unmapped
+}
+
+func fleetNotes(fleet *messages.Fleet) (notes table) {
+	for _, g := range fleet.Lost {
+		notes.add(fmt.Sprintf("%s lost its last broker at %s: %s", g.Name, timeText(g.Time), g.Reason))
+	}
+	for _, name := range fleet.Drained {
+		if !hasGroup(fleet, name) {
+			notes.add(name + " is drained, and has no broker")
+		}
+	}
+	for _, audience := range slices.Sorted(maps.Keys(fleet.Unmapped)) {
+		if addrs := fleet.Unmapped[audience]; len(addrs) > 0 {
+			notes.add(fmt.Sprintf("not mapped for %s: %s", audience, strings.Join(addrs, ", ")))
+		}
+	}
+	return notes
+}

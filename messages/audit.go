@@ -1,0 +1,76 @@
+package messages
+
+import (
+	"context"
+	"time"
+)
+
+var auditRequests = []Declaration{
+	read[ListAudit, Audit](RoleRead, OwnerAudit).long(),
+}
+
+// AuditKind is what an [AuditEntry] is about.
+type AuditKind string
+
+// The kinds of entry, each with what its Subject is.
+const (
+	AuditJoined        AuditKind = "joined"          // A group, which has a broker more, or one at a new id.
+	AuditLeft          AuditKind = "left"            // A group.
+	AuditRegisterTopic AuditKind = "register-topic"  // A topic.
+	AuditDeleteTopic   AuditKind = "delete-topic"    // A topic.
+	AuditWipe          AuditKind = "wipe-write-perm" // A group.
+	AuditUnwipe        AuditKind = "add-write-perm"  // A group.
+	AuditDrain         AuditKind = "drain"           // A group.
+	AuditUndrain       AuditKind = "undrain"         // A group.
+	AuditPutKV         AuditKind = "put-kv"          // A namespace.
+	AuditDeleteKV      AuditKind = "delete-kv"       // A namespace.
+	AuditSettings      AuditKind = "settings"        // The keys.
+	AuditElection      AuditKind = "election"        // A group.
+	AuditDesignate     AuditKind = "designate"       // A group.
+	AuditClean         AuditKind = "clean"           // A group.
+	AuditImport        AuditKind = "import"          // The controller.
+)
+
+// AuditKinds returns them all.
+func AuditKinds() []AuditKind {
+	return []AuditKind{
+		AuditJoined, AuditLeft, AuditRegisterTopic, AuditDeleteTopic, AuditWipe, AuditUnwipe, AuditDrain, AuditUndrain,
+		AuditPutKV, AuditDeleteKV, AuditSettings, AuditElection, AuditDesignate, AuditClean, AuditImport,
+	}
+}
+
+// AuditEntry is one thing that happened. It never holds a KV value.
+type AuditEntry struct {
+	Time    time.Time `json:"time"`
+	Kind    AuditKind `json:"kind"`
+	Subject string    `json:"subject"`
+	Detail  string    `json:"detail,omitempty"` // For people.
+
+	// Who asked for it, if anyone did.
+	Caller    string `json:"caller,omitempty"`
+	AccessKey string `json:"accessKey,omitempty"` // The name of the key that they signed with.
+
+	// For AuditJoined and AuditLeft.
+	Broker    *Broker   `json:"broker,omitempty"`
+	Reason    Reason    `json:"reason,omitempty"`
+	LastHeard time.Time `json:"lastHeard,omitzero"` // Zero if this server never heard it.
+}
+
+// ListAudit asks what has happened on one server (code 21912). The reply is [*Audit].
+type ListAudit struct {
+	isRequest
+	Page
+	Kinds []AuditKind `json:"kinds,omitempty"` // Empty means all.
+}
+
+// Audit answers [ListAudit].
+type Audit struct {
+	isReply
+	Entries []AuditEntry `json:"entries"` // The latest first.
+	Total   int          `json:"total"`   // That match, on all pages.
+}
+
+// ListAudit sends [ListAudit].
+func (api API) ListAudit(ctx context.Context, page Page, kinds ...AuditKind) (*Audit, error) {
+	return ask[*Audit](ctx, api, &ListAudit{Page: page, Kinds: kinds})
+}

@@ -1,0 +1,85 @@
+package messages
+
+import (
+	"context"
+	"time"
+)
+
+var clientRequests = []Declaration{
+	read[ListClients, Clients](RoleRead, OwnerPort).long(),
+	read[ListMissingTopics, MissingTopics](RoleRead, OwnerPort).long(),
+}
+
+// ListClients asks who is connected to a port (code 21913). The reply is [*Clients].
+type ListClients struct {
+	isRequest
+	Page
+}
+
+// Clients answers [ListClients].
+type Clients struct {
+	isReply
+	Clients []Client `json:"clients"` // The oldest first.
+	Total   int      `json:"total"`   // That match, on all pages.
+}
+
+// Client is one connection that has sent a request.
+type Client struct {
+	Addr      string    `json:"addr"`
+	Language  string    `json:"language"`
+	Version   int64     `json:"version"`
+	Release   string    `json:"release"` // Version by name, such as 5.3.3.
+	IsBroker  bool      `json:"isBroker"`
+	Audience  string    `json:"audience,omitempty"` // Of the addressFile.
+	AccessKey string    `json:"accessKey,omitempty"`
+	Signature Signature `json:"signature,omitempty"`
+	TLS       bool      `json:"tls"`
+
+	Since       time.Time `json:"since"`
+	LastRequest time.Time `json:"lastRequest"`
+	LastCode    int64     `json:"lastCode"`
+	Requests    uint64    `json:"requests"`
+}
+
+// Signature is what came of checking one. It is empty for a client that does not sign.
+type Signature string
+
+// The results of a check.
+const (
+	SignatureValid      Signature = "valid"
+	SignatureWrong      Signature = "wrong secret"
+	SignatureUnknownKey Signature = "unknown key" // Its name is withheld, since it may be a misplaced secret.
+	SignatureUnchecked  Signature = "unchecked"   // There is no accessFile.
+)
+
+// ListMissingTopics asks which unknown topics a port is asked for (code 21914). The
+// reply is [*MissingTopics].
+type ListMissingTopics struct {
+	isRequest
+	Page
+}
+
+// MissingTopics answers [ListMissingTopics].
+type MissingTopics struct {
+	isReply
+	Topics []MissingTopic `json:"topics"` // The most asked for first.
+	Total  int            `json:"total"`  // That match, on all pages.
+}
+
+// MissingTopic is a topic that has been asked for, and still has no route.
+type MissingTopic struct {
+	Topic     string    `json:"topic"`
+	Lookups   uint64    `json:"lookups"`
+	LastAsked time.Time `json:"lastAsked"`
+	Askers    []string  `json:"askers"` // The last few hosts, the latest first.
+}
+
+// ListClients sends [ListClients].
+func (api API) ListClients(ctx context.Context, page Page) (*Clients, error) {
+	return ask[*Clients](ctx, api, &ListClients{Page: page})
+}
+
+// ListMissingTopics sends [ListMissingTopics].
+func (api API) ListMissingTopics(ctx context.Context, page Page) (*MissingTopics, error) {
+	return ask[*MissingTopics](ctx, api, &ListMissingTopics{Page: page})
+}

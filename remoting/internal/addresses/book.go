@@ -1,0 +1,112 @@
+// Package addresses gives clients outside a NAT the addresses at which they can
+// reach the brokers.
+package addresses
+
+import (
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/access"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+// Book is the content of an address file. It is immutable, and nil has no audiences.
+type Book struct{ audiences []*Audience }
+
+// Audience is the clients that share one map. Nil is everyone else, and maps nothing.
+type Audience struct {
+	Name     string
+	Port     int // Zero if it has none.
+	networks access.Networks
+	targets  map[endpoint]endpoint
+	hosts    map[string]bool // Of the targets' keys.
+}
+
+// endpoint has an empty port if it stands for a whole host.
+type endpoint struct{ host, port string }
+
+// Audiences returns them by name.
+func (b *Book) Audiences() []*Audience {
+	if b == nil {
+		return nil
+	}
+	return b.audiences
+}
+
+// Named returns an audience, or the reply that there is none of that name.
+func (b *Book) Named(name string) (*Audience, *messages.Error) {
+	var names []string
+	for _, a := range b.Audiences() {
+		if a.Name == name {
+			return a, nil
+		}
+		names = append(names, a.Name)
+	}
+	if len(names) == 0 {
+		return nil, messages.ErrNotFound.With("the server has no audiences; set addressFile")
+	}
+	return nil, messages.ErrNotFound.With("the addressFile has no such audience, only " + strings.Join(names, ", "))
+}
+
+// For returns the audience of a further port, or else of the narrowest network that has ip.
+func (b *Book) For(port int, ip netip.Addr) (found *Audience) {
+	bits := -1
+	for _, a := range b.Audiences() {
+		if port != 0 && a.Port == port {
+			return a
+		}
+		for _, network := range a.networks {
+			if network.Bits() > bits && network.Contains(ip.WithZone("")) {
+				found, bits = a, network.Bits()
+			}
+		}
+	}
+	return found
+}
+
+// HasHost reports whether the map has a broker at ip.
+func (a *Audience) HasHost(ip netip.Addr) bool { return a != nil && a.hosts[ip.String()] }
+
+// Map returns addr itself, and false, if the map has no entry for it.
+func (a *Audience) Map(addr string) (string, bool) {
+	host, port, err := net.SplitHostPort(wire.DialAddress(addr))
+	if a == nil || err != nil {
+		return addr, false
+	}
+	host = canonical(host)
+	to, found := a.targets[endpoint{host, port}]
+	if !found {
+		to, found = a.targets[endpoint{host: host}]
+	}
+	if !found {
+		return addr, false
+	}
+	if to.port != "" {
+		port = to.port
+	}
+	return net.JoinHostPort(to.host, port), true
+}
+
+// Unmapped returns the groups' brokers that the map has no entry for.
+func (a *Audience) Unmapped(groups ...messages.Group) (addrs []string) {
+	for _, g := range groups {
+		for _, m := range g.Members {
+			if _, isMapped := a.Map(m.Addr); !isMapped {
+				addrs = append(addrs, m.Addr)
+			}
+		}
+	}
+	slices.Sort(addrs)
+	return addrs
+}
+
+// canonical makes one of the ways to write a host. Java writes IPv6 in full.
+func canonical(host string) string {
+	if ip, err := netip.ParseAddr(host); err == nil {
+		return ip.Unmap().String()
+	}
+	return strings.ToLower(host)
+}

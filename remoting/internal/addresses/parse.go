@@ -1,0 +1,144 @@
+package addresses
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/netip"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/actor-namesrv/namesrv/persistence/properties"
+	"github.com/actor-namesrv/namesrv/remoting/internal/access"
+)
+
+const maxAudiences = 32
+
+var (
+	keyForm  = regexp.MustCompile(`^([\w.-]{1,64})\.(clients|port|map)$`)
+	hostName = regexp.MustCompile(`^\w([\w.-]{0,251}[\w.])?$`)
+	arrow    = regexp.MustCompile(`[\s\p{Z}]*>[\s\p{Z}]*`)
+)
+
+// Load reads an address file.
+func Load(path string) (*Book, error) {
+	entries, err := properties.ReadOnce(path)
+	if err != nil {
+		return nil, err
+	}
+	byName := map[string]*Audience{}
+	for _, entry := range entries {
+		key := keyForm.FindStringSubmatch(entry.Key)
+		if key == nil {
+			return nil, fmt.Errorf(`%s:%d: the key is %.80q, but must be NAME.clients, NAME.port or NAME.map; to go on with a list on the next line, end this one with \`, path, entry.Line, entry.Key)
+		}
+		if byName[key[1]] == nil {
+			byName[key[1]] = &Audience{Name: key[1], targets: map[endpoint]endpoint{}, hosts: map[string]bool{}}
+		}
+		if err := byName[key[1]].set(key[2], entry.Value); err != nil {
+			return nil, fmt.Errorf("%s:%d: %s: %w", path, entry.Line, entry.Key, err)
+		}
+	}
+	book := &Book{slices.SortedFunc(maps.Values(byName), func(a, b *Audience) int { return strings.Compare(a.Name, b.Name) })}
+	if err := book.check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return book, nil
+}
+
+func (a *Audience) set(property, value string) (err error) {
+	switch {
+	case value == "":
+		return errors.New("it is empty")
+	case property == "clients":
+		a.networks, err = access.ParseNetworks(value)
+		return err
+	case property == "port":
+		a.Port, err = parsePort(value)
+		return err
+	}
+	for item := range strings.FieldsFuncSeq(arrow.ReplaceAllString(value, ">"), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
+		if err := a.add(item); err != nil {
+			return fmt.Errorf("%.120q: %w", item, err)
+		}
+	}
+	return nil
+}
+
+func (a *Audience) add(item string) error {
+	inside, outside, hasArrow := strings.Cut(item, ">")
+	if !hasArrow {
+		return errors.New("an entry must be HOST:PORT>HOST:PORT, or HOST>HOST")
+	}
+	from, err := parseEndpoint(inside)
+	if err != nil {
+		return err
+	}
+	to, err := parseEndpoint(outside)
+	switch earlier, isRepeated := a.targets[from]; {
+	case err != nil:
+		return err
+	case from.port == "" && to.port != "":
+		return errors.New("a whole host cannot go to one port; give the broker's port too")
+	case isRepeated && earlier != to:
+		return errors.New("an earlier entry maps it to another address")
+	}
+	a.targets[from], a.hosts[from.host] = to, true
+	return nil
+}
+
+func parseEndpoint(text string) (e endpoint, err error) {
+	e.host = strings.TrimSuffix(strings.TrimPrefix(text, "["), "]")
+	if host, port, notBoth := net.SplitHostPort(text); notBoth == nil {
+		var number int
+		number, err = parsePort(port)
+		e = endpoint{host, strconv.Itoa(number)}
+	}
+	_, notIP := netip.ParseAddr(e.host)
+	if isName := hostName.MatchString(e.host) && strings.Trim(e.host, "0123456789.") != ""; notIP != nil && !isName {
+		return e, fmt.Errorf("%.80q is neither an IP address nor a host name", e.host)
+	}
+	e.host = canonical(e.host)
+	return e, err
+}
+
+func parsePort(text string) (int, error) {
+	port, err := strconv.ParseUint(text, 10, 16)
+	if err != nil || port == 0 {
+		return 0, fmt.Errorf("the port is %.40q, but must be a whole number from 1 to 65535", text)
+	}
+	return int(port), nil
+}
+
+func (b *Book) check() error {
+	if len(b.audiences) > maxAudiences {
+		return fmt.Errorf("it has %d audiences, and may have %d", len(b.audiences), maxAudiences)
+	}
+	owners := map[string]string{}
+	for _, a := range b.audiences {
+		var claims []string
+		for _, network := range a.networks {
+			claims = append(claims, "the network "+network.Masked().String())
+		}
+		if a.Port != 0 {
+			claims = append(claims, fmt.Sprint("the port ", a.Port))
+		}
+		switch {
+		case len(a.targets) == 0:
+			return fmt.Errorf("it needs a line %s.map", a.Name)
+		case len(claims) == 0:
+			return fmt.Errorf("it needs a line %s.clients or %[1]s.port", a.Name)
+		}
+		for _, claim := range claims {
+			if other := owners[claim]; other != "" && other != a.Name {
+				return fmt.Errorf("both %s and %s have %s", other, a.Name, claim)
+			}
+			owners[claim] = a.Name
+		}
+	}
+	return nil
+}

@@ -1,0 +1,74 @@
+package addresses
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Rewrite maps the brokers' addresses in a reply. It works in place, apart from the
+// lists of an event, which its subscribers share.
+func (a *Audience) Rewrite(reply messages.Reply) {
+	if a == nil {
+		return
+	}
+	switch r := reply.(type) {
+	case *messages.Route:
+		a.groups(r.Groups)
+	case *messages.RouteReport:
+		r.Unmapped = a.Unmapped(r.Groups...)
+		a.groups(r.Groups)
+	case *messages.Clusters:
+		a.groups(r.Groups)
+	case *messages.Members:
+		a.members(r.Members)
+	case *messages.TopicList:
+		a.address(&r.BrokerAddr)
+	case *messages.Fleet:
+		for _, g := range r.Groups {
+			a.members(g.Members)
+		}
+	case *messages.Event:
+		r.Brokers, r.Departed = slices.Clone(r.Brokers), slices.Clone(r.Departed)
+		for i := range r.Brokers {
+			a.broker(&r.Brokers[i])
+		}
+		for i := range r.Departed {
+			a.broker(&r.Departed[i].Broker)
+		}
+	}
+}
+
+// Routes rewrites routes that are built anew for each reader.
+func (a *Audience) Routes(routes iter.Seq[*messages.SharedRoute]) iter.Seq[*messages.SharedRoute] {
+	return func(yield func(*messages.SharedRoute) bool) {
+		for shared := range routes {
+			if a.Rewrite(&shared.Route); !yield(shared) {
+				return
+			}
+		}
+	}
+}
+
+func (a *Audience) groups(groups []messages.Group) {
+	for _, g := range groups {
+		a.members(g.Members)
+	}
+}
+
+func (a *Audience) members(members []messages.Member) {
+	for i := range members {
+		a.address(&members[i].Addr)
+		for j := range members[i].FilterServers {
+			a.address(&members[i].FilterServers[j])
+		}
+	}
+}
+
+func (a *Audience) broker(b *messages.Broker) {
+	a.address(&b.Addr)
+	a.address(&b.HAAddr)
+}
+
+func (a *Audience) address(addr *string) { *addr, _ = a.Map(*addr) }

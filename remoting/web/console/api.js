@@ -1,0 +1,15 @@
+const TIMEOUT_MILLIS = 15000;
+
+// OutOfTouch has words that can be shown.
+export class OutOfTouch extends Error {}
+
+// get returns a reply, or a refusal as { error }. It leaves out undefined parameters.
+export async function get(path, parameters = {}, signal) {
+  const query = new URLSearchParams(Object.entries(parameters).filter(([, value]) => value !== undefined));
+  try {
+    const response = await fetch(`api/v1/${path}?${query}`, { signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MILLIS)]) });
+    return await response.json();
+  } catch (failure) {
+    throw new OutOfTouch(failure.name === "TimeoutError" ? "The server is not answering." : "The server cannot be reached.");
+  }
+}

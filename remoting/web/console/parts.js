@@ -1,0 +1,77 @@
+// What the views are made of. Preact changes only what differs, so focus and selection
+// outlast a redraw, and strings only ever become text.
+
+import htm from "./vendor/htm.js"; // 3.1.1
+import { h, render } from "./vendor/preact.js"; // 11.3.0
+import { changed, narrow, offsetOf, PAGE_SIZE } from "./location.js";
+
+export const html = htm.bind(h);
+export { render };
+
+export const number = (n) => n.toLocaleString("en");
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const note = (content) => html`<p class="muted">${content}</p>`;
+export const toned = (tone, content) => html`<span class=${tone}>${content}</span>`;
+export const address = (text) => html`<code class="address">${text}</code>`;
+export const refusal = (reply) => reply.error && html`<p class="warn">${reply.error}</p>`;
+
+// Swedish dates are written as in ISO 8601.
+export const time = (when) => html`<time title=${new Date(when).toString()}>${new Date(when).toLocaleString("sv")}</time>`;
+
+// reveal is the ref of something that a visitor has just chosen.
+export const reveal = (element) => element?.scrollIntoView({ block: "nearest" });
+
+// Each of the columns is a heading, and the function that gives a row's cell.
+export function Table({ rows, keyOf, columns, empty }) {
+  const cells = Object.entries(columns);
+  return rows.length === 0 ? note(empty) : html`
+    <table>
+      <thead><tr>${cells.map(([heading]) => html`<th scope="col">${heading}</th>`)}</tr></thead>
+      <tbody>${rows.map((row) => html`
+        <tr key=${keyOf(row)}>${cells.map(([heading, cell]) => html`<td data-heading=${heading}><div>${cell(row)}</div></td>`)}</tr>`)}
+      </tbody>
+    </table>`;
+}
+
+// Toolbar searches and pages. A link that leads nowhere stays, so as to keep the focus.
+export function Toolbar({ label, query, total = 0, onEnter, children }) {
+  const offset = offsetOf(query);
+  const step = (to, text, isOpen) => html`
+    <a class="button" href=${changed({ offset: (isOpen ? to : offset) || undefined })} aria-disabled=${!isOpen}>${text}</a>`;
+  const submit = (event) => {
+    event.preventDefault();
+    onEnter?.(query.search?.trim());
+  };
+  return html`
+    <form class="toolbar" role="search" onSubmit=${submit}>
+      <input id="search" type="search" placeholder=${label} aria-label=${label} autocomplete="off" autocapitalize="off"
+        value=${query.search ?? ""} onInput=${(event) => narrow({ search: event.target.value || undefined })} />
+      ${children}
+      <span class="pages" hidden=${total <= PAGE_SIZE && offset === 0}>
+        <span id="range" class="muted">${number(Math.min(offset + 1, total))}–${number(Math.min(offset + PAGE_SIZE, total))} of ${number(total)}</span>
+        ${step(Math.max(0, Math.min(offset, total) - PAGE_SIZE), "Previous", offset > 0)}
+        ${step(offset + PAGE_SIZE, "Next", offset + PAGE_SIZE < total)}
+      </span>
+    </form>`;
+}
+
+// Choice sets one part of the URL. options maps values to their labels, with "" for none.
+export function Choice({ name, label, query, options }) {
+  return html`
+    <select aria-label=${label} value=${query[name] ?? ""} onChange=${(event) => narrow({ [name]: event.target.value || undefined })}>
+      ${options.map(([value, text]) => html`<option key=${value} value=${value}>${text}</option>`)}
+    </select>`;
+}
+
+// Command shows a line for a shell, given this server's address.
+export function Command({ overview, line }) {
+  if (!overview.address) {
+    return null;
+  }
+  const text = line(overview.address.replace(/^(0\.0\.0\.0|\[::\]):/, `${location.hostname}:`));
+  return html`
+    <p class="command">
+      <code>${text}</code>
+      ${navigator.clipboard && html`<button onClick=${() => navigator.clipboard.writeText(text)}>Copy</button>`}
+    </p>`;
+}

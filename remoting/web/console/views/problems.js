@@ -1,0 +1,46 @@
+import { linkTo } from "../location.js";
+import { Command, count, html, note, number } from "../parts.js";
+import { Entries } from "./audit.js";
+
+function Problem({ severity, text, view, subjects, count: total }) {
+  const subject = (name) => (view ? html`<a href=${linkTo(view, view === "brokers" ? { search: name } : {})}>${name}</a>` : name);
+  return html`
+    <li class=${severity}>
+      <strong>${text}</strong>
+      <span class="subjects">
+        ${subjects.map((name) => html`<span key=${name}>${subject(name)}</span>`)}
+        ${total > subjects.length && html`<a href=${linkTo(view)}>and ${number(total - subjects.length)} more</a>`}
+      </span>
+    </li>`;
+}
+
+export function Start({ overview }) {
+  return html`
+    ${note(overview.address ? "No broker is registered. Start one, and then list it:" : "No broker is registered.")}
+    <${Command} overview=${overview} line=${(addr) => `mqbroker -n '${addr}'`} />
+    <${Command} overview=${overview} line=${(addr) => `namesrv brokers -n '${addr}'`} />`;
+}
+
+export default {
+  title: "Now",
+  load: (ask) => ask("audit", { limit: 8 }),
+  draw: (audit, _, overview) => html`
+    <section id="problems">
+      <h2>What is wrong now</h2>
+      ${overview.problems.length === 0 && html`<p class="good">Nothing that this server can see.</p>`}
+      <ul class="problems">${overview.problems.map((p) => html`<${Problem} key=${p.text} ...${p} />`)}</ul>
+    </section>
+    <section id="summary">
+      <h2>This server routes</h2>
+      <p class="totals">
+        <a href="#/brokers">${count(overview.groups, "group")}</a>
+        <a href="#/brokers">${count(overview.brokers, "broker")}</a>
+        <a href="#/topics">${count(overview.topics, "topic")}</a>
+      </p>
+      ${overview.brokers === 0 && html`<${Start} overview=${overview} />`}
+    </section>
+    <section>
+      <h2>Lately</h2>
+      <${Entries} entries=${audit.entries ?? []} />
+    </section>`,
+};
