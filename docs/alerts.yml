@@ -86,6 +86,21 @@ groups:
         expr: namesrv_data_read_only == 1
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} cannot use its data folder, and refuses KV writes; its log says why."}
+      - alert: NamesrvGroupLost
+        expr: namesrv_lost_groups > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $value }} groups have lost their last broker within the hour; namesrv brokers says which."}
+      - alert: NamesrvGroupOutOfService
+        expr: namesrv_drained_groups + namesrv_wiped_groups > 0
+        for: 6h
+        labels: {severity: info}
+        annotations: {summary: "A group has been drained or wiped for hours; namesrv brokers says which."}
+      - alert: NamesrvBrokerNotMapped
+        expr: namesrv_unmapped_brokers > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The addressFile has no entry for {{ $value }} brokers, for {{ $labels.audience }}; namesrv brokers says which."}
       - alert: NamesrvReloadFailing
         expr: namesrv_reload_failing == 1
         for: 1m

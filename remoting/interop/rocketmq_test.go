@@ -44,7 +44,7 @@ func release(t *testing.T, line string) *rocketMQ {
 	for _, program := range []string{"broker", "namesrv", "tools"} { // 4.9 does not start without them.
 		writeLines(t, filepath.Join(r.home, "conf", "logback_"+program+".xml"), `<configuration><root level="OFF"/></configuration>`)
 	}
-	output, err := exec.Command("javac", "-nowarn", "-proc:none", "-cp", r.classPath, "-d", r.home, "testdata/Loopback.java", "testdata/Traffic.java").CombinedOutput()
+	output, err := exec.Command("javac", "-nowarn", "-proc:none", "-cp", r.classPath, "-d", r.home, "testdata/Loopback.java", "testdata/Traffic.java", "testdata/Stream.java").CombinedOutput()
 	if err != nil {
 		t.Fatalf("javac: %v\n%s", err, output)
 	}

@@ -153,6 +153,9 @@ func (o *overview) checkPeers(status *messages.Status) {
 
 func (o *overview) checkController(status *messages.ControllerStatus) {
 	o.checkRaft(status.Raft, "controller", "The controller")
+	for _, addr := range status.Absent {
+		o.note(warning, "controller", "Nodes of the controller that are down or cannot write", addr)
+	}
 	for _, g := range status.Groups {
 		if g.Obstacle != "" {
 			o.note(warning, "controller", "Groups that could not fail over now", g.Name)

@@ -13,9 +13,10 @@ import org.apache.rocketmq.common.consumer.ConsumeFromWhere;
 import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.remoting.exception.RemotingConnectException;
 
-/** Takes lines of "send|receive|probe|anew TOPIC COUNT", and answers each with "ok" or "failed" and its number. */
+/** Takes lines of "send|receive|probe|anew|stream TOPIC COUNT" or "reach|avoid GROUP COUNT", and answers each with "ok" or "failed" and its number. */
 public class Traffic {
     private static DefaultMQProducer producer;
+    private static Stream stream;
 
     public static void main(String[] args) throws Exception {
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in));
@@ -30,6 +31,10 @@ public class Traffic {
                     sendPastADeadServer(args[0], words[1], Integer.parseInt(words[2]));
                     producer.shutdown(); // The next one has no routes and no connections.
                     producer = null;
+                } else if (words[0].equals("stream")) {
+                    stream = new Stream(args[0], words[1]);
+                } else if (words[0].equals("reach") || words[0].equals("avoid")) {
+                    stream.await(words[1], words[0].equals("reach"), Integer.parseInt(words[2]));
                 } else if (words[0].equals("probe")) {
                     probe(words[1]);
                 } else {

@@ -25,6 +25,7 @@ export default {
       <h2>Controller</h2>
       <p>${status.leader.id ? html`The leader is ${status.leader.id} at ${address(status.leader.addr)}.` : toned("bad", "There is no leader.")}</p>
       ${status.raft?.problem && html`<p class="bad">${status.raft.problem}</p>`}
+      ${status.absent && html`<p class="warn subjects">Down, or cannot write: ${status.absent.map(address)}</p>`}
       <${Groups} groups=${status.groups ?? []} query=${query} />
     </section>
     <section id="elections">

@@ -1,0 +1,57 @@
+package addresses
+
+import (
+	"net/netip"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func load(t *testing.T, content string) (*Book, error) {
+	path := filepath.Join(t.TempDir(), "addresses")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return Load(path)
+}
+
+func TestMap(t *testing.T) {
+	book, err := load(t, "o.port=1\no.map = 10.0.0.5:1 > mq.example.com:2, 10.0.0.5>203.0.113.5;\\\n  Broker-0:1>gate [2001:db8::1]>[2001:db8::2]")
+	require.NoError(t, err)
+	for addr, want := range map[string]string{
+		"10.0.0.5:1": "mq.example.com:2", "10.0.0.5:3": "203.0.113.5:3", "broker-0:1": "gate:1", "broker-0:2": "broker-0:2",
+		"2001:db8:0:0:0:0:0:1:7": "[2001:db8::2]:7", "[2001:db8::1]:7": "[2001:db8::2]:7", "10.0.0.50:1": "10.0.0.50:1", "": "",
+	} {
+		got, isMapped := book.Audiences()[0].Map(addr)
+		require.Equal(t, want, got)
+		require.Equal(t, want != addr, isMapped, addr)
+	}
+}
+
+func TestThePortCountsFirstAndThenTheNarrowestNetwork(t *testing.T) {
+	book, err := load(t, "all.clients=10.0.0.0/8\nall.map=a>b\nfew.clients=10.1.0.0/16\nfew.map=a>c\ngate.port=9976\ngate.map=a>d")
+	require.NoError(t, err)
+	require.Equal(t, "gate", book.For(9976, netip.MustParseAddr("10.1.0.1")).Name)
+	require.Equal(t, "few", book.For(0, netip.MustParseAddr("10.1.0.1")).Name)
+	require.Equal(t, "all", book.For(0, netip.MustParseAddr("10.2.0.1")).Name)
+	require.Nil(t, book.For(0, netip.MustParseAddr("192.0.2.1")))
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for content, want := range map[string]string{
+		"o.port=1":                               "needs a line o.map",
+		"o.map=a>b":                              "needs a line o.clients or o.port",
+		"o.port=1\no.maps=a>b":                   `:2: the key is "o.maps"`,
+		"o.port=1\no.map=a>b,\nc:1>d:2":          `end this one with \`,
+		"o.port=1\no.map=a>b\no.map=c>d":         "is on line 2 too",
+		"o.port=1\no.map=a=b":                    "must be HOST:PORT>HOST:PORT",
+		"o.port=1\no.map=a>b:1":                  "a whole host cannot go to one port",
+		"o.port=1\no.map=a>b,a>c":                "an earlier entry",
+		"o.port=1\no.map=10.0.0.256>b":           "neither an IP address nor a host name",
+		"o.port=1\no.map=a:1>b:70000":            "from 1 to 65535",
+		"o.port=1\no.map=a>b\np.port=1\np.map=a>c": "both o and p have the port 1",
+	} {
+		_, err := load(t, content)
+		require.ErrorContains(t, err, want, content)
+	}
+}
