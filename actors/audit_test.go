@@ -87,8 +87,8 @@ func TestTheAuditTrail(t *testing.T) {
 
 	onFakeClock(t, "holds no owner up", func(t *testing.T) {
 		resume := make(chan struct{})
-		r := start(t, setup{intercept: func(actorID string, message any) {
-			if strings.HasSuffix(actorID, "/audit") && strings.HasSuffix(fmt.Sprintf("%T", message), "happened") {
+		r := start(t, setup{intercept: func(_ string, message any) {
+			if fmt.Sprintf("%T", message) == "*audit.happened" {
 				<-resume
 			}
 		}})

@@ -46,7 +46,7 @@ func TestAWatcherSeesADrain(t *testing.T) {
 	r := start(t, setup{})
 	r.register(master("a", time.Hour))
 	var seen []int32
-	for event, err := range r.Follow(t.Context(), &messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"t"}}) {
+	for event, err := range r.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"t"}}) {
 		require.NoError(t, err)
 		if seen = append(seen, event.Routes[0].Route.Queues[0].Perm); len(seen) == 2 {
 			break

@@ -153,7 +153,7 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		delivered := make(chan string, 1000)
 		r := start(t, setup{intercept: func(id string, message any) {
 			receiver, _, _ := strings.Cut(path.Base(id), "$")
-			if line := fmt.Sprintf("%s %T", receiver, message); !strings.HasSuffix(line, ".tick") && receiver != "watch" {
+			if line := fmt.Sprintf("%s %T", receiver, message); !strings.HasSuffix(line, ".tick") && receiver != "watch" && !strings.HasPrefix(receiver, "audit") {
 				delivered <- line
 			}
 		}})

@@ -78,7 +78,7 @@ func TestNothingStallsAnOwner(t *testing.T) {
 		require.Empty(t, r.addrs())
 		require.NoError(t, r.Healthy(t.Context()))
 		require.Equal(t, map[string]time.Duration{
-			"kv": 3 * time.Second, "watch": 3 * time.Second, "supervisor": 0, "route": 0, "settings": 0, "snapshot": 0, "channel": 0,
+			"kv": 3 * time.Second, "watch": 3 * time.Second, "supervisor": 0, "route": 0, "settings": 0, "snapshot": 0, "channel": 0, "audit": 0, "audit-snapshot": 0,
 		}, r.Stats().Late)
 
 		r.stall(&messages.Heartbeat{})

@@ -19,7 +19,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-var actorKinds = []string{"namesrv", "route", "kv", "settings", "watch", "snapshot", "channel"}
+var actorKinds = []string{"namesrv", "route", "kv", "settings", "watch", "snapshot", "channel", "audit", "audit-snapshot"}
 
 // TestAPanicAtAnyMessageCostsOneRequest runs one story again and again, and
 // each time has a later message of it panic. Messages are counted by kind of

@@ -58,7 +58,7 @@ func TestSignaturesGiveRoles(t *testing.T) {
 	require.Equal(t, "none", p.role())
 	requireRefusal(t, p.ask(master("a"), func(f *wire.Frame) { f.Body = []byte("not decoded") }), messages.ErrDenied, "role broker")
 	require.Empty(t, r.ns.View().Brokers())
-	require.Equal(t, 1, r.logs.Len())
+	require.Equal(t, 4, r.logs.Len(), "one line for each key that was refused, and one for no key")
 	require.NotContains(t, fmt.Sprint(r.logs.All()), "-secret")
 }
 

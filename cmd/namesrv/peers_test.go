@@ -45,16 +45,18 @@ func TestABrokerIsRoutedByAllWhileAnyHearsIt(t *testing.T) {
 	a, b := s.members[0], s.members[1]
 	connections := s.broker("1", a, b)
 	s.awaitEach("the route", func(m *member) bool { return m.perm("t1") == 6 })
+	s.broker("2", b) // b tells of it after the first.
+	s.await("what b hears", func() bool { return a.perm("t2") == 6 })
 
 	connections[0].Close()
 	s.await("a second-hand broker", func() bool {
 		require.EqualValues(t, 6, a.perm("t1"))
 		status, err := a.GetStatus(t.Context())
-		return err == nil && status.SecondHand == 1
+		return err == nil && status.SecondHand == 2
 	})
 	report, err := command("peers", "-n", a.addr+";"+b.addr)
 	require.NoError(t, err, report)
-	require.Regexp(t, a.addr+` +\w+ +1 +local +- +ok`, report)
+	require.Regexp(t, a.addr+` +\w+ +2 +local +- +ok`, report)
 	require.NotContains(t, a.log(), "broker left")
 
 	connections[1].Close()

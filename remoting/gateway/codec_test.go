@@ -29,7 +29,7 @@ func TestTheWireFormIsStable(t *testing.T) {
 	for _, path := range sources {
 		source, err := os.ReadFile(path)
 		require.NoError(t, err)
-		for _, marker := range []string{"\tisRequest\n", "\tisReply\n", "{ isRequest }", "{ isReply }", "\tControllerMeta\n"} {
+		for _, marker := range []string{"\tisRequest\n", "\tisReply\n", "{ isRequest }", "{ isReply }", "\tControllerMeta\n", "\tRoute\n"} {
 			declared += strings.Count(string(source), marker)
 		}
 	}

@@ -109,15 +109,25 @@ func (r *rig) get(path string, wantStatus int, changes ...func(*http.Request)) s
 	return string(body)
 }
 
+// awaitAudit waits, since an entry follows the reply to its change.
+func (r *rig) awaitAudit(kind string) (page string) {
+	require.Eventually(r.t, func() bool {
+		page = r.get("/api/v1/audit?kind="+kind, 200)
+		return strings.Contains(page, kind)
+	}, patience, time.Millisecond)
+	return page
+}
+
 func TestAPI(t *testing.T) {
 	withAndWithoutTCP(t, testAPI)
 }
 
 func testAPI(t *testing.T, start starter) {
 	r := start(t)
-	for _, list := range []string{"clusters", "brokers", "history", "namespaces"} {
+	for _, list := range []string{"clusters", "brokers", "history"} {
 		require.JSONEq(t, `{"`+list+`":[]}`, r.get("/api/v1/"+list, 200))
 	}
+	require.JSONEq(t, `{"namespaces":[],"total":0}`, r.get("/api/v1/namespaces", 200))
 	r.register("a", 0, "Orders", "orders/%RETRY%", "payments")
 	require.NoError(t, r.PutKV(t.Context(), "n", "k", "v"))
 	const group = `{"name":"a","cluster":"c","actingMaster":false,"members":[{"id":0,"addr":"a:1"}]}`
@@ -125,15 +135,21 @@ func testAPI(t *testing.T, start starter) {
 		"clusters":                                   `{"clusters":[{"name":"c","groups":[` + group + `]}]}`,
 		"topics?search=ORDER&offset=1&limit=5":       `{"topics":["orders/%RETRY%"],"total":2,"offset":1,"limit":5}`,
 		"topics?limit=1":                             `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
-		"topics/" + url.PathEscape("orders/%RETRY%"): `{"groups":[` + group + `],"queues":[{"group":"a","readQueues":4,"writeQueues":4,"perm":6,"sysFlag":0}]}`,
-		"kv":             `{"namespaces":{"n":{"k":"v"}}}`,
-		"kv?namespace=n": `{"namespaces":{"n":{"k":"v"}}}`,
+		"topics/" + url.PathEscape("orders/%RETRY%"): `{"groups":[` + group + `],"queues":[{"group":"a","readQueues":4,"writeQueues":4,"perm":6,"sysFlag":0}],"writable":true,"verdicts":[{"group":"a"}]}`,
+		"topics?group=a&limit=1":                     `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
+		"topics?unwritable=true&limit=1":             `{"topics":[],"total":0,"offset":0,"limit":1}`,
+		"keys?namespace=n":                           `{"keys":[{"key":"k","start":"v","bytes":1,"isCut":false}],"total":1}`,
+		"value?namespace=n&key=k":                    `{"value":"v"}`,
+		"kv":                                         `{"namespaces":{"n":{"k":"v"}}}`,
+		"kv?namespace=n":                             `{"namespaces":{"n":{"k":"v"}}}`,
 	} {
 		require.JSONEq(t, want, r.get("/api/v1/"+path, 200))
 	}
 	require.Contains(t, r.get("/api/v1/brokers", 200), `"heartbeatAgeSeconds"`)
+	require.Regexp(t, `"kind":\s*"put-kv",\s*"subject":\s*"n",\s*"detail":\s*"k"`, r.awaitAudit("put-kv"))
 	for path, status := range map[string]int{
 		"topics/unknown": 404, "kv?namespace=unknown": 404, "unknown": 404, "topics?limit=-1": 400, "events?subject=kv": 400, "events?subject=x": 400,
+		"audit?kind=x": 400, "topics?unwritable=x": 400, "value?namespace=n&key=x": 404, "topics/Orders?as=outside": 404,
 	} {
 		require.Contains(t, r.get("/api/v1/"+path, status), `{"error":`)
 	}

@@ -39,16 +39,16 @@ func TestThePortCountsFirstAndThenTheNarrowestNetwork(t *testing.T) {
 
 func TestMistakesAreNamed(t *testing.T) {
 	for content, want := range map[string]string{
-		"o.port=1":                               "needs a line o.map",
-		"o.map=a>b":                              "needs a line o.clients or o.port",
-		"o.port=1\no.maps=a>b":                   `:2: the key is "o.maps"`,
-		"o.port=1\no.map=a>b,\nc:1>d:2":          `end this one with \`,
-		"o.port=1\no.map=a>b\no.map=c>d":         "is on line 2 too",
-		"o.port=1\no.map=a=b":                    "must be HOST:PORT>HOST:PORT",
-		"o.port=1\no.map=a>b:1":                  "a whole host cannot go to one port",
-		"o.port=1\no.map=a>b,a>c":                "an earlier entry",
-		"o.port=1\no.map=10.0.0.256>b":           "neither an IP address nor a host name",
-		"o.port=1\no.map=a:1>b:70000":            "from 1 to 65535",
+		"o.port=1":                                 "needs a line o.map",
+		"o.map=a>b":                                "needs a line o.clients or o.port",
+		"o.port=1\no.maps=a>b":                     `:2: the key is "o.maps"`,
+		"o.port=1\no.map=a>b,\nc:1>d:2":            `end this one with \`,
+		"o.port=1\no.map=a>b\no.map=c>d":           "is on line 2 too",
+		"o.port=1\no.map=a=b":                      "must be HOST:PORT>HOST:PORT",
+		"o.port=1\no.map=a>b:1":                    "a whole host cannot go to one port",
+		"o.port=1\no.map=a>b,a>c":                  "an earlier entry",
+		"o.port=1\no.map=10.0.0.256>b":             "neither an IP address nor a host name",
+		"o.port=1\no.map=a:1>b:70000":              "from 1 to 65535",
 		"o.port=1\no.map=a>b\np.port=1\np.map=a>c": "both o and p have the port 1",
 	} {
 		_, err := load(t, content)

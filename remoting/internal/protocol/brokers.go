@@ -100,7 +100,7 @@ func WriteNotice(n *messages.LowestIDChanged) *wire.Frame {
 	f := request(nil, "minBrokerId", formatInt(n.LowestID), "minBrokerAddr", n.LowestAddr)
 	f.Fields.AddIfSet("haBrokerAddr", n.HAAddr)
 	f.Fields.AddIfSet("offlineBrokerAddr", n.OfflineAddr)
-	f.Code, f.Flag = 905, wire.FlagOneWay
+	f.Code, f.Flag, f.Language = 905, wire.FlagOneWay, wire.Java
 	return f
 }
 

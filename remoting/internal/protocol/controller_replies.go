@@ -231,6 +231,6 @@ var metaReply = replyForm[*messages.ControllerMeta]{
 func WriteRoleNotice(n messages.RoleNotice) *wire.Frame {
 	f := request(appendJSON(nil, setOf(n.Group.Set, n.Group.SetEpoch)))
 	addStateFields(&f.Fields, &n.Group, withMaster|withEpochsOfMaster)
-	f.Code = 1008
+	f.Code, f.Language = 1008, wire.Java
 	return f
 }

@@ -90,6 +90,12 @@ var exchanges = []struct {
 	{&messages.GetStatus{}, &messages.Status{
 		Instance: "i", KVDigest: 1 << 63, Peers: []messages.PeerStatus{{Addr: "a", State: messages.PeerSelf}}, KV: &messages.RaftStatus{Role: messages.RaftLeader},
 	}},
+	{&messages.GetFleet{}, &messages.Fleet{Drained: []string{"a"}, Groups: []messages.GroupState{{Drained: true, WipedTopics: 2}}}},
+	{&messages.FindTopics{Group: "a", Unwritable: true}, &messages.TopicList{Topics: []string{"t"}}},
+	{&messages.ExplainRoute{Topic: "t", As: "outside"}, &messages.RouteReport{Verdicts: []messages.Verdict{{Group: "a", Obstacle: messages.ObstacleWiped}}}},
+	{&messages.ListAudit{Page: messages.Page{Search: "s", Offset: 1, Limit: 2}, Kinds: []messages.AuditKind{messages.AuditDrain}}, &messages.Audit{Total: 3}},
+	{&messages.ListClients{}, &messages.Clients{Clients: []messages.Client{{Addr: "a", TLS: true}}, Total: 1}},
+	{&messages.ListMissingTopics{}, &messages.MissingTopics{Topics: []messages.MissingTopic{{Topic: "t", Lookups: 2}}, Total: 1}},
 	{&messages.GetSettings{}, &messages.Table{Values: table}},
 	{&messages.UpdateSettings{Changes: table}, &messages.SettingsUpdated{Note: "note"}},
 }

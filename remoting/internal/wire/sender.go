@@ -11,7 +11,7 @@ type Language byte
 
 // The languages that this package names itself.
 const (
-	Java  Language = 0 // In every reply, since old clients reject a name that they do not know.
+	Java  Language = 0 // In every reply and notice, since old peers reject a name that they do not know.
 	other Language = 7
 	Go    Language = 9
 )

@@ -29,8 +29,8 @@ var lenientHeaders = []string{
 }
 
 func TestHeadersAreReadLeniently(t *testing.T) {
-	for _, header := range lenientHeaders {
-		require.Equal(t, Header{Code: 105, Opaque: -3, Version: 479, Fields: Fields{{"topic", "7"}}}, decoded(t, rawFrame(JSON, header, "")).Header)
+	for i, header := range lenientHeaders {
+		require.Equal(t, Header{Language: []Language{Java, other, other}[i], Code: 105, Opaque: -3, Version: 479, Fields: Fields{{"topic", "7"}}}, decoded(t, rawFrame(JSON, header, "")).Header)
 	}
 }
 

@@ -64,7 +64,7 @@ func broker(group int, id int64, topics ...string) *messages.RegisterBroker {
 	b := &messages.RegisterBroker{
 		Cluster: "DefaultCluster", Group: fmt.Sprintf("broker-%02d", group), ID: id, Addr: fmt.Sprintf("127.0.%d.%d:10911", 100+group, 100+id), ActingMaster: messages.ActingMasterOff,
 	}
-	for _, name := range append(topics, b.Group) {
+	for _, name := range append(topics, b.Group, b.Cluster) {
 		b.Topics = append(b.Topics, messages.TopicConfig{Name: name, ReadQueues: 8, WriteQueues: 8, Perm: 6})
 	}
 	return b
@@ -216,7 +216,8 @@ func TestConsoleKeepsFocusAndSelection(t *testing.T) {
 	s.await("topics", "orders")
 	s.search("ord")
 	s.await("topics", "orders")
-	s.do(chromedp.Poll(`document.querySelectorAll("#topics li").length === 1`), chromedp.KeyEvent(kb.Tab+kb.Tab+kb.Enter))
+	require.Eventually(t, func() bool { return s.count("#topics li") == 1 }, patience, patience/1000)
+	s.do(chromedp.KeyEvent(kb.Tab+kb.Tab+kb.Enter))
 	s.await("route", "127.0.105.100:10911")
 	evaluate[int](s.page, `getSelection().selectAllChildren(document.querySelector("#route .address")), 0`)
 	s.ask(broker(1, 0, "orders", "old-orders"))
@@ -228,7 +229,7 @@ func TestConsoleKeepsFocusAndSelection(t *testing.T) {
 func TestConsoleKeepsNamesAsTextAndPagesSmall(t *testing.T) {
 	const markup = `<img src=x onerror=alert(1)>`
 	s, b := start(t), broker(0, 0, markup)
-	for i := range 99998 {
+	for i := range 99997 {
 		b.Topics = append(b.Topics, messages.TopicConfig{Name: fmt.Sprintf("topic-%05d", i)})
 	}
 	b.Group = markup
