@@ -58,11 +58,10 @@ func TestAWatcherSeesADrain(t *testing.T) {
 
 func TestARouteSaysWhyItCannotBeWrittenTo(t *testing.T) {
 	r := start(t, setup{settings: func(s *messages.Settings) { s.SupportActingMaster = true }})
-	add := func(name string, change func(*messages.RegisterBroker)) *messages.RegisterBroker {
+	add := func(name string, change func(*messages.RegisterBroker)) {
 		b := master(name, time.Hour)
 		change(b)
 		r.register(b)
-		return b
 	}
 	for _, name := range []string{"drained", "fine", "wiped"} {
 		r.register(master(name, time.Hour))

@@ -45,10 +45,10 @@ func ask[R messages.Reply](h *Handler, request messages.Request) (reply R, err e
 		query = h.server.Query
 	}
 	switch answer := query(request).(type) {
-	case R:
-		return answer, nil
 	case *messages.Error:
 		return reply, answer
+	case R:
+		return answer, nil
 	}
 	return reply, fmt.Errorf("%T got no reply of its kind", request)
 }
