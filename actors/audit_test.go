@@ -61,17 +61,23 @@ func TestTheAuditTrail(t *testing.T) {
 		require.NotContains(t, string(stored), "a-secret")
 	})
 
-	onFakeClock(t, "keeps a deletion while a broker flaps", func(t *testing.T) {
+	onFakeClock(t, "keeps a deletion and a lost group while a broker flaps", func(t *testing.T) {
 		r := start(t, setup{})
 		require.NoError(t, r.DeleteTopic(t.Context(), "gone", ""))
-		for range 2500 {
+		r.register(master("lost", time.Second))
+		advance(time.Second)
+		for range 4500 {
 			r.register(master("a", time.Hour))
 			require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "a", Addr: "a"}))
 		}
 		advance(time.Second)
 		entries := r.audit()
-		require.Len(t, entries, 2*2000+1)
+		require.Less(t, len(entries), 2*3000)
 		require.Equal(t, "gone", entries[len(entries)-1].Subject)
+		require.Equal(t, "in-process", entries[0].Caller, "who unregistered it")
+		fleet, err := r.GetFleet(t.Context())
+		require.NoError(t, err)
+		require.Equal(t, "lost", fleet.Lost[1].Name)
 	})
 
 	onFakeClock(t, "flags a lost group for an hour", func(t *testing.T) {

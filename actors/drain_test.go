@@ -86,3 +86,20 @@ func TestARouteSaysWhyItCannotBeWrittenTo(t *testing.T) {
 		{Group: "read-only", Obstacle: messages.ObstacleReadOnly}, {Group: "wiped", Obstacle: messages.ObstacleWiped},
 	}, report.Verdicts)
 }
+
+func TestStaticAndOrderedTopicsStayWritableThroughADrain(t *testing.T) {
+	r, a := start(t, setup{settings: func(s *messages.Settings) { s.OrderMessageEnable = true }}), master("a", time.Hour)
+	a.Topics = append(a.Topics, messages.TopicConfig{Name: "plain", WriteQueues: 1, Perm: 6})
+	a.Mappings = []messages.Mapping{{Topic: "t", Group: "a", TotalQueues: 1}}
+	r.register(a)
+	require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, "u", "a:1"))
+	require.NoError(t, r.PutKV(t.Context(), messages.DrainedNamespace, "a", ""))
+	for filter, want := range map[messages.FindTopics][]string{{Unwritable: true}: {"plain"}, {Group: "a", Undrainable: true}: {"t", "u"}} {
+		found, err := r.FindTopics(t.Context(), &filter)
+		require.NoError(t, err)
+		require.Equal(t, want, found.Topics)
+	}
+	report, err := r.ExplainRoute(t.Context(), &messages.ExplainRoute{Topic: "t"})
+	require.NoError(t, err)
+	require.True(t, report.Writable)
+}

@@ -34,6 +34,7 @@ type GroupState struct {
 	Group
 	Drained     bool  `json:"drained"`
 	WipedTopics int   `json:"wipedTopics"`        // That WipeWritePerm keeps read-only.
+	Unheard     int   `json:"unheard,omitempty"`  // Brokers that have been silent since a restart, or a peer's loss.
 	ActingID    int64 `json:"actingId,omitempty"` // The slave that routes show as the master, if any.
 }
 
@@ -55,6 +56,8 @@ type FindTopics struct {
 	Cluster    string `json:"cluster,omitempty"`
 	Group      string `json:"group,omitempty"`
 	Unwritable bool   `json:"unwritable,omitempty"` // A producer would find no queue, on any group.
+	// Undrainable keeps the static and the ordered topics, whose permissions producers ignore.
+	Undrainable bool `json:"undrainable,omitempty"`
 }
 
 // ExplainRoute is [GetRoute] for people (code 21911). The reply is [*RouteReport],

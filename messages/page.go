@@ -3,6 +3,7 @@ package messages
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -14,13 +15,18 @@ const (
 
 // Page picks a part of a long list.
 type Page struct {
-	Search string `json:"search,omitempty"` // Keeps the items that contain it, in any letter case.
+	// Search keeps the items that contain it, in any letter case. After a leading "=", it
+	// must be exactly one of an item's texts.
+	Search string `json:"search,omitempty"`
 	Offset int    `json:"offset,omitempty"`
 	Limit  int    `json:"limit,omitempty"` // Zero means DefaultPageSize.
 }
 
 // Matches reports whether an item with these texts is among those searched for.
 func (p Page) Matches(texts ...string) bool {
+	if whole, isExact := strings.CutPrefix(p.Search, "="); isExact && whole != "" {
+		return slices.Contains(texts, whole)
+	}
 	return p.Search == "" || strings.Contains(strings.ToLower(strings.Join(texts, "\n")), strings.ToLower(p.Search))
 }
 

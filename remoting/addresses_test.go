@@ -89,6 +89,15 @@ func TestTheAddressFileIsFollowed(t *testing.T) {
 	r.dial = dialer(further.Addr())
 	require.Contains(t, r.connect().routeOfT(), "mq.example.com")
 
+	taken, earlier := listen(t), r.connect()
+	defer taken.Close()
+	require.NoError(t, os.WriteFile(path, fmt.Append(nil, outsideMap, "outside.port=", taken.Addr().(*net.TCPAddr).Port), 0o600))
+	r.await("the next port to be found taken", func() bool { return r.metric("reload_failing", "addresses") == 1 })
+	require.Contains(t, r.connect().routeOfT(), "mq.example.com", "the old port serves meanwhile")
+	require.NoError(t, os.WriteFile(path, fmt.Append(nil, outsideMap, "outside.port=", port), 0o600))
+	r.await("the edit to be undone", func() bool { return r.metric("reload_failing", "addresses") == 0 })
+	require.Contains(t, earlier.routeOfT(), "mq.example.com")
+
 	require.NoError(t, os.WriteFile(path, []byte("outside.map=nonsense"), 0o600))
 	r.await("the bad edit to be seen", func() bool { return r.metric("reload_failing", "addresses") == 1 })
 	require.Contains(t, r.connect().routeOfT(), "mq.example.com")

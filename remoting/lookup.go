@@ -49,7 +49,7 @@ func (l *lookup) serve(b *transport.Batch, f *wire.Frame) {
 	}
 	switch err := l.backend.Lookup(request, &l.route, l.isKnown); {
 	case errors.Is(err, messages.ErrNoTopic):
-		b.Miss(request.Topic)
+		b.Miss(request.Topic, topicTest(l.backend))
 		b.Refuse(t, messages.ErrNoTopic.With(fmt.Sprintf("%v: %s", messages.ErrNoTopic, request.Topic)))
 	case err != nil:
 		b.Refuse(t, messages.ErrFailed.With(err.Error()))

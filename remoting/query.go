@@ -16,10 +16,7 @@ func query(backend Backend, port *transport.Server, request messages.Request, au
 	case *messages.ListClients:
 		return port.Roster().Clients(r.Page)
 	case *messages.ListMissingTopics:
-		var unused messages.Route
-		return port.Roster().MissingTopics(r.Page, func(topic string) bool {
-			return !errors.Is(backend.Lookup(messages.GetRoute{Topic: topic}, &unused, func(routing.Stamp) bool { return true }), messages.ErrNoTopic)
-		})
+		return port.Roster().MissingTopics(r.Page, topicTest(backend))
 	case *messages.ExplainRoute:
 		if r.As != "" {
 			named, refusal := port.Addresses().Named(r.As)
@@ -35,6 +32,13 @@ func query(backend Backend, port *transport.Server, request messages.Request, au
 	}
 	audience.Rewrite(reply)
 	return reply
+}
+
+// topicTest returns a function that reports whether a topic may have a route.
+func topicTest(backend Backend) func(topic string) bool {
+	return func(topic string) bool {
+		return !errors.Is(backend.Lookup(messages.GetRoute{Topic: topic}, &messages.Route{}, func(routing.Stamp) bool { return true }), messages.ErrNoTopic)
+	}
 }
 
 func addUnmapped(fleet *messages.Fleet, book *addresses.Book) {

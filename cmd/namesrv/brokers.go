@@ -22,10 +22,14 @@ type shownGroup struct {
 
 func newBrokersCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "brokers", Short: "List the brokers, and what keeps a group from taking messages", Args: arguments(0, 0)}
+	absent := cmd.Flags().Bool("absent", false, "only the groups that have no broker: those lost within an hour, and drained ones")
 	return remoteCommand(cmd, func(ctx context.Context, s *servers, _ []string) error {
 		fleet, err := askAny(s, func(api messages.API) (*messages.Fleet, error) { return readFleet(ctx, api) })
 		if err != nil {
 			return err
+		}
+		if *absent {
+			return show(s.output, absentOf(fleet), absentOf(fleet).notes())
 		}
 		slices.SortStableFunc(fleet.Groups, func(a, b messages.GroupState) int { return cmp.Compare(a.Cluster, b.Cluster) })
 		groups, rows := []shownGroup{}, table{slices.Concat(brokerHeadings, []string{"STATE"})}
@@ -35,7 +39,7 @@ func newBrokersCommand() *cobra.Command {
 				rows.add(append(row, groupState(g))...)
 			}
 		}
-		return show(s.output, groups, rows, fleetNotes(fleet))
+		return show(s.output, groups, rows, append(absentOf(fleet).notes(), unmappedNotes(fleet)...))
 	})
 }
 
@@ -83,6 +87,9 @@ func groupState(g messages.GroupState) string {
 	if g.WipedTopics > 0 {
 		states = append(states, "wiped")
 	}
+	if g.Unheard > 0 {
+		states = append(states, fmt.Sprint(g.Unheard, " not heard from yet"))
+	}
 	return cmp.Or(strings.Join(states, ", "), "-")
 }
 
@@ -98,15 +105,28 @@ func unmappedOf(fleet *messages.Fleet, g messages.Group) map[string][]string {
 	return unmapped
 }
 
-func fleetNotes(fleet *messages.Fleet) (notes table) {
-	for _, g := range fleet.Lost {
+// absentGroups is `brokers --absent --json`.
+type absentGroups struct {
+	Lost    []messages.LostGroup `json:"lost"`
+	Drained []string             `json:"drained"`
+}
+
+func absentOf(fleet *messages.Fleet) absentGroups {
+	drained := slices.DeleteFunc(append([]string{}, fleet.Drained...), func(name string) bool { return hasGroup(fleet, name) })
+	return absentGroups{append([]messages.LostGroup{}, fleet.Lost...), drained}
+}
+
+func (a absentGroups) notes() (notes table) {
+	for _, g := range a.Lost {
 		notes.add(fmt.Sprintf("%s lost its last broker at %s: %s", g.Name, timeText(g.Time), g.Reason))
 	}
-	for _, name := range fleet.Drained {
-		if !hasGroup(fleet, name) {
-			notes.add(name + " is drained, and has no broker")
-		}
+	for _, name := range a.Drained {
+		notes.add(name + " is drained, and has no broker")
 	}
+	return notes
+}
+
+func unmappedNotes(fleet *messages.Fleet) (notes table) {
 	for _, audience := range slices.Sorted(maps.Keys(fleet.Unmapped)) {
 		if addrs := fleet.Unmapped[audience]; len(addrs) > 0 {
 			notes.add(fmt.Sprintf("not mapped for %s: %s", audience, strings.Join(addrs, ", ")))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,20 +25,44 @@ List every name server with -n, unless they have replicateKv.`,
 	cmd.Flags().StringVar(&reason, "reason", "", "a note, which is kept as the value in KV")
 	cmd.Flags().BoolVar(&force, "force", false, "also if the group has no broker now")
 	return remoteCommand(cmd, func(ctx context.Context, s *servers, args []string) error {
-		return changeDrain(ctx, s, &messages.PutKV{Namespace: messages.DrainedNamespace, Key: args[0], Value: reason}, func(fleet *messages.Fleet) error {
-			if !force && !hasGroup(fleet, args[0]) && !slices.Contains(fleet.Drained, args[0]) {
-				return fmt.Errorf("%w, or add --force", unknownGroup(fleet, args[0]))
+		group := args[0]
+		drain := func(api messages.API) error {
+			earlier, _ := api.GetKV(ctx, messages.DrainedNamespace, group) // There is usually none.
+			return api.PutKV(ctx, messages.DrainedNamespace, group, cmp.Or(reason, earlier))
+		}
+		err := changeDrain(ctx, s, drain, func(fleet *messages.Fleet) error {
+			if group == "" {
+				return errors.New("the group's name is empty")
+			}
+			if !force && !knowsOf(fleet, group) {
+				return fmt.Errorf("%w, or add --force", unknownGroup(fleet, group))
 			}
 			return nil
 		})
+		if err == nil {
+			warnOfUndrainable(ctx, s, group)
+		}
+		return err
 	})
+}
+
+func warnOfUndrainable(ctx context.Context, s *servers, group string) {
+	list, err := askAny(s, func(api messages.API) (*messages.TopicList, error) {
+		return api.FindTopics(ctx, &messages.FindTopics{Group: group, Undrainable: true})
+	})
+	if err == nil && len(list.Topics) > 0 {
+		s.cmd.PrintErrf("namesrv: producers go on sending to its static and ordered topics (%d in all): %q\n", len(list.Topics), list.Topics[:min(len(list.Topics), 20)])
+	}
 }
 
 func newUndrainCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "undrain GROUP", Short: "Give a drained group its permissions back", Args: arguments(1, 1)}
 	return remoteCommand(cmd, func(ctx context.Context, s *servers, args []string) error {
-		return changeDrain(ctx, s, &messages.DeleteKV{Namespace: messages.DrainedNamespace, Key: args[0]}, func(fleet *messages.Fleet) error {
-			if !hasGroup(fleet, args[0]) && !slices.Contains(fleet.Drained, args[0]) {
+		undrain := func(api messages.API) error {
+			return api.DeleteKV(ctx, messages.DrainedNamespace, args[0])
+		}
+		return changeDrain(ctx, s, undrain, func(fleet *messages.Fleet) error {
+			if !knowsOf(fleet, args[0]) {
 				return unknownGroup(fleet, args[0])
 			}
 			return nil
@@ -47,7 +72,7 @@ func newUndrainCommand() *cobra.Command {
 
 // changeDrain writes to each server that obeys drains, unless check fails on them all.
 // It checks first, since a write to one server may reach the others.
-func changeDrain(ctx context.Context, s *servers, write messages.Request, check func(*messages.Fleet) error) error {
+func changeDrain(ctx context.Context, s *servers, write func(messages.API) error, check func(*messages.Fleet) error) error {
 	fleets, err := askEach(s, func(api messages.API) (*messages.Fleet, error) { return askOurs(ctx, api, api.GetFleet) })
 	if err != nil {
 		return err
@@ -61,16 +86,29 @@ func changeDrain(ctx context.Context, s *servers, write messages.Request, check 
 	if len(objections) > 0 && !slices.Contains(objections, nil) {
 		return objections[0]
 	}
+	warnOfUnlistedPeers(ctx, s, len(fleets))
 	return changeEach(s, func(api messages.API) error {
 		_, err := askOurs(ctx, api, api.GetFleet)
 		if errors.Is(err, errNotOurs) {
 			return errors.New("it would ignore a drain, being Java's name server or an earlier release; use mqadmin wipeWritePerm and addWritePerm there")
 		}
 		if err == nil {
-			_, err = api.Ask(ctx, write)
+			err = write(api)
 		}
 		return err
 	})
+}
+
+func warnOfUnlistedPeers(ctx context.Context, s *servers, listed int) {
+	status, err := askAny(s, func(api messages.API) (*messages.Status, error) { return api.GetStatus(ctx) })
+	if err == nil && status.KV == nil && len(status.Peers) > listed {
+		s.cmd.PrintErrf("namesrv: -n lists %d of %d peers, and without replicateKv the others will not follow\n", listed, len(status.Peers))
+	}
+}
+
+// knowsOf reports whether a group has brokers, has lately had some, or is drained.
+func knowsOf(fleet *messages.Fleet, name string) bool {
+	return hasGroup(fleet, name) || slices.Contains(fleet.Drained, name) || slices.ContainsFunc(fleet.Lost, func(g messages.LostGroup) bool { return g.Name == name })
 }
 
 func hasGroup(fleet *messages.Fleet, name string) bool {
@@ -78,6 +116,9 @@ func hasGroup(fleet *messages.Fleet, name string) bool {
 }
 
 func unknownGroup(fleet *messages.Fleet, name string) error {
+	if knowsOf(fleet, name) {
+		return fmt.Errorf("the group %q has no broker now", name)
+	}
 	names := slices.Clone(fleet.Drained)
 	for _, g := range fleet.Groups {
 		names = append(names, g.Name)

@@ -18,18 +18,22 @@ import (
 type escapingWriter struct{ out io.Writer }
 
 func (w escapingWriter) Write(data []byte) (int, error) {
-	escaped := make([]byte, 0, len(data))
-	for _, r := range string(data) {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, r)
-		} else {
-			escaped = utf8.AppendRune(escaped, r)
-		}
-	}
-	if _, err := w.out.Write(escaped); err != nil {
+	if _, err := io.WriteString(w.out, escaped(string(data))); err != nil {
 		return 0, err
 	}
 	return len(data), nil
+}
+
+func escaped(text string) string {
+	out := make([]byte, 0, len(text))
+	for _, r := range text {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else {
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	return string(out)
 }
 
 // output is how a subcommand prints its result.
@@ -51,11 +55,11 @@ func (t *table) add(cells ...string) { *t = append(*t, cells) }
 func (t table) String() string {
 	var text strings.Builder
 	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	flatten := strings.NewReplacer("\n", `\n`, "\t", `\t`, "\v", `\u000b`, "\f", `\u000c`)
+	flatten := strings.NewReplacer("\n", `\n`, "\t", `\t`)
 	for _, row := range t {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = flatten.Replace(strings.ToValidUTF8(cell, string(utf8.RuneError)))
+			cells[i] = flatten.Replace(escaped(cell))
 		}
 		_, _ = fmt.Fprintln(aligned, strings.Join(cells, "\t")) // A Builder cannot fail.
 	}

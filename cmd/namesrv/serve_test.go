@@ -209,3 +209,18 @@ func TestNoAcknowledgedWriteIsLostToKill9(t *testing.T) {
 		require.EqualError(t, s.Wait(), "signal: killed")
 	}
 }
+
+func TestTheLogLevelChangesWithoutARestart(t *testing.T) {
+	s := startServer(t, t.TempDir(), "--logLevel", "warn")
+	require.NoError(t, s.PutKV(t.Context(), "n", "unseen", "v"))
+	_, err := s.UpdateSettings(t.Context(), map[string]string{"logLevel": "info"})
+	require.NoError(t, err)
+	require.NoError(t, s.PutKV(t.Context(), "n", "seen", "v"))
+	require.Equal(t, "seen", s.await(`put KV.*"key": "(\w+)"`))
+}
+
+func TestAStaticTopicsQueuesArePrintedForPeople(t *testing.T) {
+	require.Equal(t, "static on a: of 4 logical queues, 1 is its queue 0, 3 is its queue 1; scope s, epoch 7", mappingText(messages.Mapping{
+		Group: "a", Scope: "s", TotalQueues: 4, Epoch: 7, Queues: []messages.QueueID{{Logical: 1}, {Logical: 3, Physical: 1}},
+	}))
+}

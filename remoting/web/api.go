@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -120,7 +121,7 @@ func (h *Handler) audit(r *http.Request) (*messages.Audit, error) {
 		return nil, err
 	}
 	var kinds []messages.AuditKind
-	for _, kind := range r.URL.Query()["kind"] {
+	for _, kind := range strings.FieldsFunc(strings.Join(r.URL.Query()["kind"], ","), func(c rune) bool { return c == ',' }) {
 		if kinds = append(kinds, messages.AuditKind(kind)); !slices.Contains(messages.AuditKinds(), messages.AuditKind(kind)) {
 			return nil, badRequest(fmt.Sprintf("kind is %.40q, but must be one of %v", kind, messages.AuditKinds()))
 		}

@@ -15,6 +15,7 @@ type overview struct {
 	Version       string `json:"version"`
 	NotReady      string `json:"notReady,omitempty"`
 	HasController bool   `json:"hasController"`
+	HasPeers      bool   `json:"hasPeers"`
 	KVDigest      uint64 `json:"kvDigest,string"`
 
 	Groups    int      `json:"groups"`
@@ -67,7 +68,7 @@ func (h *Handler) overview(r *http.Request) (*overview, error) {
 	view := h.ns.View()
 	brokers := liveBrokers(view)
 	o := &overview{
-		Version: h.version, HasController: h.hasController, KVDigest: status.KVDigest, Groups: len(fleet.Groups), Brokers: len(brokers), Topics: view.TopicCount(),
+		Version: h.version, HasController: h.hasController, HasPeers: len(status.Peers) > 0, KVDigest: status.KVDigest, Groups: len(fleet.Groups), Brokers: len(brokers), Topics: view.TopicCount(),
 		Audiences: append([]string{}, slices.Sorted(maps.Keys(fleet.Unmapped))...), Problems: []problem{},
 	}
 	h.checkServer(o)

@@ -15,7 +15,9 @@ import (
 const (
 	// Each kind has its own limit, so that a flapping broker cannot push out a deletion.
 	keptOfEachKind = 2000
-	maxTextBytes   = 1024
+	// Of older entries, the last about each of this many subjects stays too.
+	keptSubjects = 1000
+	maxTextBytes = 1024
 )
 
 // View is one immutable state of the trail. The zero View is empty.
@@ -41,10 +43,24 @@ func (v *View) with(entries []messages.AuditEntry) *View {
 	for _, e := range entries {
 		next.last++
 		e.Subject, e.Detail = shortened(e.Subject), shortened(e.Detail)
-		list := append(next.byKind[e.Kind], &numbered{next.last, e}) //nolint:gocritic // It is stored on the next line.
-		next.byKind[e.Kind] = list[max(0, len(list)-keptOfEachKind):]
+		next.byKind[e.Kind] = thinned(append(next.byKind[e.Kind], &numbered{next.last, e}))
 	}
 	return next
+}
+
+// thinned returns a new list once it has twice the entries that must be kept.
+func thinned(list []*numbered) []*numbered {
+	if len(list) < 2*keptOfEachKind {
+		return list
+	}
+	kept, seen := make([]*numbered, 0, len(list)), map[string]bool{}
+	for _, e := range slices.Backward(list) {
+		if len(kept) < keptOfEachKind || !seen[e.Subject] && len(kept) < keptOfEachKind+keptSubjects {
+			kept, seen[e.Subject] = append(kept, e), true
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 func shortened(text string) string {

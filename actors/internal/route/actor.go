@@ -151,7 +151,7 @@ func (a *routeActor) write(ctx actor.Context, c *owner.Call) {
 	if r, ok := c.Request.(*messages.RegisterBroker); ok {
 		a.followRegistration(ctx, r, outcome)
 	}
-	a.commit(ctx, outcome)
+	a.commitFor(ctx, c, outcome)
 	a.auditCall(c, outcome.Reply)
 
 	if reply, ok := outcome.Reply.(*messages.Registered); ok && isLong && reply.OrderConfs != nil {
@@ -183,13 +183,18 @@ func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterB
 	}
 }
 
-// commit publishes the tables and acts on the outcome. Whatever might panic,
-// the host's logger included, comes first, so that a change is whole or absent.
+// commit is commitFor, of a change that no caller has asked for.
 func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
+	a.commitFor(ctx, nil, outcome)
+}
+
+// commitFor publishes the tables and acts on the outcome. Whatever might panic,
+// the host's logger included, comes first, so that a change is whole or absent.
+func (a *routeActor) commitFor(ctx actor.Context, c *owner.Call, outcome routing.Outcome) {
 	a.logMembership(outcome)
 	previous, view := a.state.Load(), a.tables.Freeze()
 	a.state.Publish(view)
-	a.auditMembership(previous, outcome)
+	a.auditMembership(c, previous, outcome)
 
 	if view.Revision() != previous.Revision() {
 		for _, listener := range a.listeners {

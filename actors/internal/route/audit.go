@@ -10,13 +10,16 @@ import (
 )
 
 // auditMembership takes the tables as they were before the outcome.
-func (a *routeActor) auditMembership(before *routing.View, outcome routing.Outcome) {
+func (a *routeActor) auditMembership(by *owner.Call, before *routing.View, outcome routing.Outcome) {
 	var entries []messages.AuditEntry
 	for _, d := range outcome.Departed {
 		entries = append(entries, messages.AuditEntry{
 			Kind: messages.AuditLeft, Subject: d.Broker.Group, Detail: describe(d.Broker) + ": " + string(d.Reason), Broker: &d.Broker, Reason: d.Reason,
 			LastHeard: before.LastHeard(routing.BrokerKey{Cluster: d.Broker.Cluster, Addr: d.Broker.Addr}).UTC().Truncate(time.Millisecond),
 		})
+		if last := &entries[len(entries)-1]; by != nil && d.Reason == messages.ReasonUnregistered { // Anyone may ask for that.
+			last.Caller, last.AccessKey = by.Caller, by.AccessKey
+		}
 	}
 	for _, b := range outcome.Joined {
 		entries = append(entries, messages.AuditEntry{Kind: messages.AuditJoined, Subject: b.Group, Detail: describe(b), Broker: &b})

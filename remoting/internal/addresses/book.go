@@ -3,6 +3,7 @@
 package addresses
 
 import (
+	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -51,12 +52,22 @@ func (b *Book) Named(name string) (*Audience, *messages.Error) {
 	return nil, messages.ErrNotFound.With("the addressFile has no such audience, only " + strings.Join(names, ", "))
 }
 
-// For returns the audience of a further port, or else of the narrowest network that has ip.
-func (b *Book) For(port int, ip netip.Addr) (found *Audience) {
+// Door is a further port, and whose it was when it opened. The main port has the zero Door.
+type Door struct {
+	Port     int
+	Audience string
+}
+
+// For returns the audience that has a door's port, or had it, or else that of the narrowest
+// network that has ip.
+func (b *Book) For(door Door, ip netip.Addr) (found *Audience) {
 	bits := -1
 	for _, a := range b.Audiences() {
-		if port != 0 && a.Port == port {
+		if door.Port != 0 && a.Port == door.Port {
 			return a
+		}
+		if a.Name == door.Audience {
+			found, bits = a, math.MaxInt
 		}
 		for _, network := range a.networks {
 			if network.Bits() > bits && network.Contains(ip.WithZone("")) {

@@ -31,10 +31,11 @@ func TestMap(t *testing.T) {
 func TestThePortCountsFirstAndThenTheNarrowestNetwork(t *testing.T) {
 	book, err := load(t, "all.clients=10.0.0.0/8\nall.map=a>b\nfew.clients=10.1.0.0/16\nfew.map=a>c\ngate.port=9976\ngate.map=a>d")
 	require.NoError(t, err)
-	require.Equal(t, "gate", book.For(9976, netip.MustParseAddr("10.1.0.1")).Name)
-	require.Equal(t, "few", book.For(0, netip.MustParseAddr("10.1.0.1")).Name)
-	require.Equal(t, "all", book.For(0, netip.MustParseAddr("10.2.0.1")).Name)
-	require.Nil(t, book.For(0, netip.MustParseAddr("192.0.2.1")))
+	require.Equal(t, "gate", book.For(Door{Port: 9976}, netip.MustParseAddr("10.1.0.1")).Name)
+	require.Equal(t, "few", book.For(Door{}, netip.MustParseAddr("10.1.0.1")).Name)
+	require.Equal(t, "all", book.For(Door{}, netip.MustParseAddr("10.2.0.1")).Name)
+	require.Equal(t, "gate", book.For(Door{Port: 1, Audience: "gate"}, netip.MustParseAddr("10.1.0.1")).Name, "its port has changed")
+	require.Nil(t, book.For(Door{}, netip.MustParseAddr("192.0.2.1")))
 }
 
 func TestMistakesAreNamed(t *testing.T) {

@@ -84,6 +84,8 @@ func (a *Audience) add(item string) error {
 		return err
 	case from.port == "" && to.port != "":
 		return errors.New("a whole host cannot go to one port; give the broker's port too")
+	case to.host == "0.0.0.0" || to.host == "::":
+		return errors.New("clients cannot dial that address")
 	case isRepeated && earlier != to:
 		return errors.New("an earlier entry maps it to another address")
 	}
@@ -112,6 +114,16 @@ func parsePort(text string) (int, error) {
 		return 0, fmt.Errorf("the port is %.40q, but must be a whole number from 1 to 65535", text)
 	}
 	return int(port), nil
+}
+
+// CheckPorts refuses an audience at one of the server's own ports.
+func (b *Book) CheckPorts(own ...int) error {
+	for _, a := range b.Audiences() {
+		if a.Port != 0 && slices.Contains(own, a.Port) {
+			return fmt.Errorf("%s.port is %d, which the server uses itself", a.Name, a.Port)
+		}
+	}
+	return nil
 }
 
 func (b *Book) check() error {

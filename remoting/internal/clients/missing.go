@@ -22,16 +22,17 @@ const (
 
 type missing map[string]*messages.MissingTopic
 
-// Miss counts a lookup of an unknown topic. It keeps no reference to topic.
-func (r *Roster) Miss(topic, host string, at time.Time) {
+// Miss counts a lookup of an unknown topic. It keeps no reference to topic. When room
+// is needed, exists tells of the topics that have come since.
+func (r *Roster) Miss(topic, host string, at time.Time, exists func(topic string) bool) {
 	topic = strings.Clone(strings.ToValidUTF8(topic[:min(len(topic), maxTopicBytes)], ""))
-	r.send(func(own *lists) { own.missing.count(topic, host, at) })
+	r.send(func(own *lists) { own.missing.count(topic, host, at, exists) })
 }
 
-func (m missing) count(topic, host string, at time.Time) {
+func (m missing) count(topic, host string, at time.Time, exists func(string) bool) {
 	if m[topic] == nil {
 		if len(m) == 2*keptTopics {
-			m.prune(at)
+			m.prune(at, exists)
 		}
 		m[topic] = &messages.MissingTopic{Topic: topic}
 	}
@@ -42,8 +43,10 @@ func (m missing) count(topic, host string, at time.Time) {
 	}
 }
 
-func (m missing) prune(now time.Time) {
-	maps.DeleteFunc(m, func(_ string, t *messages.MissingTopic) bool { return now.Sub(t.LastAsked) > missingLifetime })
+func (m missing) prune(now time.Time, exists func(string) bool) {
+	maps.DeleteFunc(m, func(_ string, t *messages.MissingTopic) bool {
+		return now.Sub(t.LastAsked) > missingLifetime || exists(t.Topic)
+	})
 	ranked := slices.SortedFunc(maps.Values(m), mostAskedFirst)
 	for _, t := range ranked[min(len(ranked), keptTopics):] {
 		delete(m, t.Topic)

@@ -2,11 +2,14 @@
 package security
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -51,7 +54,7 @@ func Load(settings *messages.Settings, log *zap.Logger) (*Policy, error) {
 		paths: func() []string { return []string{settings.AddressFile} },
 		load: func() (*addresses.Book, []string, error) {
 			book, err := addresses.Load(settings.AddressFile)
-			return book, nil, err
+			return book, nil, cmp.Or(err, book.CheckPorts(ownPorts(settings)...))
 		},
 	}
 	var badProxies, badRules, badAddresses error
@@ -65,6 +68,21 @@ func Load(settings *messages.Settings, log *zap.Logger) (*Policy, error) {
 	return p, errors.Join(
 		about(fmt.Sprintf("trustedProxies is %q", settings.TrustedProxies), badProxies), about("accessFile", badRules),
 		about("addressFile", badAddresses), about("TLS", p.tls.read()))
+}
+
+// ownPorts returns those that the settings give to other uses.
+func ownPorts(s *messages.Settings) []int {
+	ports := []int{s.ListenPort}
+	if s.HTTPAddress == "" {
+		ports = append(ports, s.ListenPort+10000)
+	}
+	for _, address := range []string{s.HTTPAddress, s.GatewayAddress} {
+		if _, text, err := net.SplitHostPort(address); err == nil {
+			port, _ := strconv.Atoi(text) // The setting has been checked.
+			ports = append(ports, port)
+		}
+	}
+	return ports
 }
 
 func followRules(path string, log *zap.Logger) *followed[access.Rules] {

@@ -24,9 +24,9 @@ type caller struct {
 	claimedKey string
 	checkedBy  *access.Rules
 
-	furtherPort int // That it came through, if any.
-	book        *addresses.Book
-	audience    *addresses.Audience // In that book.
+	door     addresses.Door
+	book     *addresses.Book
+	audience *addresses.Audience // In that book.
 }
 
 // identify follows the first request of each batch, and each that needs more than the
@@ -80,7 +80,7 @@ func (c *conn) audience() *addresses.Audience {
 		return nil
 	}
 	if book := c.server.security.Addresses(); book != who.book {
-		who.book, who.audience = book, book.For(who.furtherPort, c.ip)
+		who.book, who.audience = book, book.For(who.door, c.ip)
 	}
 	return who.audience
 }
@@ -91,16 +91,16 @@ func (b *Batch) Audience() *addresses.Audience { return b.conn.audience() }
 // AudienceUnlessInside is Audience for what a broker may ask before it registers. A
 // caller on a broker's host is then taken for one.
 func (b *Batch) AudienceUnlessInside() *addresses.Audience {
-	if audience := b.Audience(); b.conn.caller.furtherPort != 0 || !audience.HasHost(b.conn.ip) {
+	if audience := b.Audience(); b.conn.caller.door.Port != 0 || !audience.HasHost(b.conn.ip) {
 		return audience
 	}
 	return nil
 }
 
 // Miss counts a lookup of an unknown topic.
-func (b *Batch) Miss(topic string) {
+func (b *Batch) Miss(topic string, exists func(topic string) bool) {
 	host, _, _ := net.SplitHostPort(b.conn.addr) // A caller with no address has no host.
-	b.conn.server.roster.Miss(topic, host, b.started)
+	b.conn.server.roster.Miss(topic, host, b.started, exists)
 }
 
 // Server returns the port that is being served.

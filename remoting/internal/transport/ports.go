@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"go.uber.org/zap"
 )
 
@@ -61,11 +62,11 @@ func (s *Server) fitPorts(open furtherPorts) (failures error) {
 			continue
 		}
 		open[audience.Port] = listener
-		s.goroutines.Go(func() { s.accept(listener, audience.Port) })
+		s.goroutines.Go(func() { s.accept(listener, addresses.Door{Port: audience.Port, Audience: audience.Name}) })
 		s.log.Info("serving an audience", zap.String("audience", audience.Name), zap.Stringer("address", listener.Addr()))
 	}
 	for port, listener := range open {
-		if !wanted[port] {
+		if !wanted[port] && failures == nil { // Until the new ports are open, the old ones serve.
 			_ = listener.Close()
 			delete(open, port)
 		}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 	"github.com/actor-namesrv/namesrv/remoting/internal/clients"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
@@ -94,7 +95,7 @@ func Serve(listener net.Listener, table Table, backend Backend, policy *security
 	s.Go(s.budget.Run)
 	s.roster = clients.NewRoster(s.closing)
 	s.goroutines.Go(s.roster.Run)
-	s.goroutines.Go(func() { s.accept(listener, 0) })
+	s.goroutines.Go(func() { s.accept(listener, addresses.Door{}) })
 	s.goroutines.Go(func() {
 		select {
 		case <-backend.Done():
@@ -126,13 +127,13 @@ func (s *Server) Close() {
 
 func (s *Server) isClosing() bool { return s.closing.Err() != nil }
 
-func (s *Server) accept(listener net.Listener, furtherPort int) {
+func (s *Server) accept(listener net.Listener, door addresses.Door) {
 	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
 	for pause := firstPause; ; {
 		socket, err := listener.Accept()
 		if err == nil {
 			pause = firstPause
-			s.admit(socket, furtherPort)
+			s.admit(socket, door)
 			continue
 		}
 		if errors.Is(err, net.ErrClosed) || s.isClosing() {
@@ -147,11 +148,11 @@ func (s *Server) accept(listener net.Listener, furtherPort int) {
 	}
 }
 
-func (s *Server) admit(socket net.Conn, furtherPort int) {
+func (s *Server) admit(socket net.Conn, door addresses.Door) {
 	s.counters.accepted.Add(1)
 	buffers.LimitUnsent(socket)
 	c := newConn(s, socket)
-	c.caller.furtherPort = furtherPort
+	c.caller.door = door
 	if s.admitted.Load() >= int64(s.settings.MaxConnections) {
 		s.turnAway(c)
 		return

@@ -217,7 +217,7 @@ func TestConsoleKeepsFocusAndSelection(t *testing.T) {
 	s.search("ord")
 	s.await("topics", "orders")
 	require.Eventually(t, func() bool { return s.count("#topics li") == 1 }, patience, patience/1000)
-	s.do(chromedp.KeyEvent(kb.Tab+kb.Tab+kb.Enter))
+	s.do(chromedp.KeyEvent(kb.Tab + kb.Tab + kb.Enter))
 	s.await("route", "127.0.105.100:10911")
 	evaluate[int](s.page, `getSelection().selectAllChildren(document.querySelector("#route .address")), 0`)
 	s.ask(broker(1, 0, "orders", "old-orders"))

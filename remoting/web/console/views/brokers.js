@@ -15,22 +15,22 @@ function role(id, actingId) {
   return id === 0 ? "master" : `slave ${id}${id === actingId ? ", acting master" : ""}`;
 }
 
-function heard(broker) {
+function heard(broker, hasPeers) {
   if (broker.via) {
     return toned("warn", `Heard only by ${broker.via}`);
   }
   if (broker.unheard) {
-    return toned("warn", "Not heard from since the restart");
+    return toned("warn", `Not heard from since the restart${hasPeers ? ", or since a peer was lost" : ""}`);
   }
   const isLate = broker.heartbeatAgeSeconds > 0.6 * (broker.timeoutNanos / 1e9);
   return toned(isLate ? "warn" : "muted", `heard ${Math.floor(broker.heartbeatAgeSeconds)} s ago`);
 }
 
-function members(group, unmapped) {
+function members(group, unmapped, hasPeers) {
   const lacking = (addr) => Object.keys(unmapped).filter((audience) => unmapped[audience].includes(addr));
   return group.brokers.map((b) => html`
     <div key=${b.addr} class="broker">
-      ${address(b.addr)} <span>${role(b.id, group.actingId)}</span> ${heard(b)}
+      ${address(b.addr)} <span>${role(b.id, group.actingId)}</span> ${heard(b, hasPeers)}
       ${lacking(b.addr).map((audience) => toned("warn", `not mapped for ${audience}`))}
     </div>`);
 }
@@ -71,7 +71,7 @@ export default {
           Group: (g) => html`<a href=${linkTo("topics", { group: g.name })} title="Its topics">${g.name}</a>`,
           Cluster: (g) => [g.cluster, g.zone && toned("muted", ` in ${g.zone}`)],
           State: state,
-          Brokers: (g) => members(g, fleet.unmapped ?? {}),
+          Brokers: (g) => members(g, fleet.unmapped ?? {}, overview.hasPeers),
         }} />`}
     </section>`,
 };

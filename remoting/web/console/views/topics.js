@@ -6,6 +6,11 @@ function members(group, verdict) {
   return group.members.map((m) => html`<div key=${m.addr} class="broker">${address(m.addr)} <span>${role(m.id)}</span></div>`);
 }
 
+function staticQueues({ group, totalQueues, queues }) {
+  const here = queues?.map((q) => `${q.logical} is its queue ${q.physical}`).join(", ");
+  return `Static on ${group}: of ${count(totalQueues, "logical queue")}, ${here || "none is here"}.`;
+}
+
 function Route({ topic, route }) {
   if (route.error) {
     return html`<p class="warn">${route.error.startsWith("No topic route") ? `There is no route for ${topic}.` : route.error}</p>`;
@@ -22,7 +27,7 @@ function Route({ topic, route }) {
     }} />
     ${route.unmapped && html`<p class="warn subjects">Not mapped: ${route.unmapped.map(address)}</p>`}
     ${route.ordered && note(html`Ordered as <code>${route.orderConf}</code>`)}
-    ${route.mappings?.map((m) => note(`Static: ${m.group} has ${m.queues?.length ?? 0} of its ${count(m.totalQueues, "queue")}.`))}`;
+    ${route.mappings?.map((m) => note(staticQueues(m)))}`;
 }
 
 function Chosen({ topic, route, query, audiences }) {
