@@ -5,16 +5,21 @@ package web_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
 	const alerts = "../../docs/alerts.yml"
-	metrics := start(t, withAPeerThatIsDown(t), withAController(t)).get("/metrics", 200)
+	addresses := filepath.Join(t.TempDir(), "addresses")
+	require.NoError(t, os.WriteFile(addresses, []byte("outside.clients=192.0.2.0/24\noutside.map=127.0.0.5>192.0.2.5"), 0o600))
+	metrics := start(t, withAPeerThatIsDown(t), withAController(t), func(s *messages.Settings) { s.AddressFile = addresses }).get("/metrics", 200)
 	for _, args := range [][]string{{"check", "metrics"}, {"check", "rules", alerts}} {
 		promtool := exec.Command("promtool", args...)
 		promtool.Stdin = strings.NewReader(metrics)
