@@ -36,7 +36,7 @@ func (f *AccessFile) Failing() bool { return f.rules.failing.Load() }
 
 // Follow reloads the file when it changes, until ctx ends.
 func (f *AccessFile) Follow(ctx context.Context) {
-	ticker := time.NewTicker(pollInterval)
+	ticker := time.NewTicker(PollInterval)
 	defer ticker.Stop()
 	for {
 		select {

@@ -21,7 +21,8 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/certs"
 )
 
-const pollInterval = 500 * time.Millisecond
+// PollInterval is how often the files are looked at.
+const PollInterval = 500 * time.Millisecond
 
 // Source returns the settings as they would be read now.
 type Source func() (*messages.Settings, error)
@@ -129,7 +130,7 @@ func (p *Policy) Reload(source Source) {
 
 // Follow reloads what changes, until ctx ends.
 func (p *Policy) Follow(ctx context.Context) {
-	ticker := time.NewTicker(pollInterval)
+	ticker := time.NewTicker(PollInterval)
 	defer ticker.Stop()
 	for {
 		select {

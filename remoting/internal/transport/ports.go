@@ -8,8 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
+	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
 // furtherPorts is the listeners of the addressFile's audiences, by port.
@@ -33,13 +35,11 @@ func (s *Server) OpenFurtherPorts() error {
 }
 
 func (s *Server) followPorts(ctx context.Context, open furtherPorts) {
-	ticker := time.NewTicker(500 * time.Millisecond)
-	defer ticker.Stop()
-	for {
+	for ticks := time.Tick(security.PollInterval); ; {
 		select {
 		case <-ctx.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 			if err := s.fitPorts(open); !s.security.PortFails.Swap(err != nil) && err != nil {
 				s.log.Error("cannot open a port of the addressFile; trying again", zap.Error(err))
 			}
