@@ -2,74 +2,130 @@ package main
 
 import (
 	"encoding/xml"
+	"os"
+	"slices"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
-func loadVariant(t *testing.T, name string, f *fleet) *loaded {
+func startVariant(t *testing.T, name string) endpoint {
 	t.Helper()
 	listener, err := listen(t.Context(), "127.0.0.1:0")
 	require.NoError(t, err)
 	served := make(chan error)
 	go func() { served <- serveVariant(t.Context(), name, listener) }()
-	l, err := load(t.Context(), listener.Addr().String(), f, name == floorName)
-	t.Cleanup(func() {
-		require.NoError(t, <-served)
-		l.close()
-	})
-	require.NoError(t, err)
-	return l
+	t.Cleanup(func() { require.NoError(t, <-served) })
+	return endpoint{addr: listener.Addr().String(), pid: os.Getpid(), isFloor: name == floorName}
 }
 
-func TestEveryVariantGivesRightRepliesUnderEveryWorkload(t *testing.T) {
-	for _, name := range []string{twinName, mailboxName, floorName} {
+func smallRun(t *testing.T, server endpoint, workloads string) *run {
+	t.Helper()
+	r := newRun(usualOptions(t, "-rounds=1", "-topics=100", "-length=10ms", "-connections=2", "-callers=4", "-procs=2", "-growth=false", "-workloads="+workloads))
+	r.contenders = []contender{{name: targetName, endpoint: server}}
+	return r
+}
+
+func TestEveryDesignGivesRightRepliesUnderEveryWorkload(t *testing.T) {
+	for _, name := range variantNames {
 		t.Run(name, func(t *testing.T) {
-			ctx, l := t.Context(), loadVariant(t, name, standardFleet(200))
-			_, err := l.lookupRate(ctx, 2, 8, 20*time.Millisecond)
-			require.NoError(t, err)
-			_, err = l.registrationMillis(3)
-			require.NoError(t, err)
-			_, err = l.p99DuringRegistrations(ctx, 50*time.Millisecond)
-			require.NoError(t, err)
+			r := smallRun(t, startVariant(t, name), "pipelined,single,unchanged,changed,paced")
+			require.NoError(t, r.measure(t.Context()))
+			for _, m := range []metric{pipelined.rate(), single.read(99.9), unchanged.write(50), changed.rate(), paced.read(99), paced.write(99)} {
+				require.Positive(t, r.results.of(m, targetName), m)
+			}
 			if name != floorName {
-				require.ErrorContains(t, l.check(reply{opaque: 1, body: []byte(`{"queueDatas":[]}`)}), "the route of")
+				testLargeFleets(t, r)
 			}
 		})
 	}
 }
 
-func TestTheLargeFleetsWorkloadsLeaveTheRoutesAsTheyFoundThem(t *testing.T) {
-	ctx, wide := t.Context(), loadVariant(t, twinName, newFleet(3, 1, 100, 3))
+func testLargeFleets(t *testing.T, r *run) {
+	ctx := t.Context()
+	wide := r.beginWith(ctx, r.contenders[0], newFleet(3, 1, 100, 3))
+	require.NoError(t, wide.err)
 	require.NoError(t, wide.age(ctx))
-	_, _, err := wide.joinAndLeave(ctx, time.Millisecond)
+	_, err := wide.joinAndLeave(ctx, r.shape, newLatencies(), newLatencies())
 	require.NoError(t, err)
-	rush, err := wide.registerAtOnce(ctx, 5, 100)
+	rush, err := wide.registerAtOnce(ctx, r.shape, 5, 100)
 	require.NoError(t, err)
 	require.Zero(t, rush.refused)
 	require.NoError(t, wide.learnReplies(ctx))
+	require.ErrorContains(t, wide.check(reply{opaque: 1, body: []byte(`{"queueDatas":[]}`)}), "the route of")
+	wide.end()
 
-	racks := loadVariant(t, twinName, newFleet(9, 1, 90, 1))
-	_, _, err = racks.loseRack(ctx)
+	racks := r.beginWith(ctx, r.contenders[0], newFleet(9, 1, 90, 1))
+	defer racks.end()
+	require.NoError(t, racks.err)
+	_, err = racks.loseRack(ctx, r.shape)
 	require.NoError(t, err)
 	require.True(t, isRefusal(racks.learnReplies(ctx), codeNoTopic))
 	require.NoError(t, racks.regainRack(ctx))
 	require.NoError(t, racks.learnReplies(ctx))
 }
 
-func TestReport(t *testing.T) {
-	r := &report{
-		options: &options{rounds: 3, standard: true, large: true}, contenders: []contender{{name: oursName}, {name: rustName}}, skipped: []string{"Rust: no reason"},
-		results: results{
-			{pipelinedRate, oursName}: {1.2e6, 9e5, 1e6}, {pipelinedRate, javaLargeName}: {5e4}, {pipelinedRate, javaSmallName}: {1e5},
-			{startTime, oursName}: {10}, {startTime, javaLargeName}: {2000}, {startTime, javaSmallName}: {1000},
-		},
-	}
-	markdown := r.markdown()
-	for _, want := range []string{"| 1.00M (900k–1.20M) | – |", "| 10.0 | ≥ 12 | **missed** |", "| 100 | ≥ 30 | met |", "Skipped Rust"} {
+func TestEveryDesignRunsInOneProcess(t *testing.T) {
+	r := smallRun(t, endpoint{}, "inprocess")
+	require.NoError(t, r.measure(t.Context()))
+	require.Equal(t, designNames, r.results.serversWith(pacedPair.write(50)))
+}
+
+func TestALostWriteIsNoticedInOneProcess(t *testing.T) {
+	_, err := withShared(t.Context(), twinName, 100, func(s *shared) (_ *outcome, err error) {
+		s.register = func(*messages.RegisterBroker) error { return nil }
+		c := s.newCaller(0, 1, newOutcome())
+		err = c.write()
+		for i := 0; i < 5000 && err == nil; i++ {
+			err = c.read(false)
+		}
+		return c.outcome, err
+	})
+	require.ErrorContains(t, err, "is wrong")
+}
+
+func TestAServerThatIsInUseGetsNoLoad(t *testing.T) {
+	server := startVariant(t, twinName)
+	c, err := client.New(server.addr, client.Config{})
+	require.NoError(t, err)
+	defer c.Close()
+	_, err = c.RegisterBroker(t.Context(), &messages.RegisterBroker{Cluster: "shop", Group: "a", Addr: "127.0.0.1:1"})
+	require.NoError(t, err)
+	require.ErrorContains(t, smallRun(t, server, "single").measure(t.Context()), "nobody else uses")
+	clusters, err := c.GetClusters(t.Context())
+	require.NoError(t, err)
+	require.Len(t, clusters.Groups, 1)
+}
+
+func TestFlagsCountOverTheQuickForm(t *testing.T) {
+	o := usualOptions(t, "-topics", "300", "-quick", "-procs", "4,1")
+	require.Equal(t, []int{300, 1, 1, 4}, slices.Concat([]int{o.topics, o.rounds}, o.procs))
+	require.False(t, o.includes(javaLargeName))
+}
+
+func TestAReportFollowsFromRawResults(t *testing.T) {
+	const raw = `rounds: 3
+skipped: Rust
+BenchmarkPipelined/server=namesrv-1 1 2000 cpu-ns/op
+BenchmarkPipelined/server=namesrv-2 1 1000 cpu-ns/op 1200000 ops/s
+BenchmarkPipelined/server=namesrv-2 1 900 cpu-ns/op 900000 ops/s
+BenchmarkPipelined/server=namesrv-2 1 1100 cpu-ns/op 1000000 ops/s
+BenchmarkPipelined/server=Java_4_GB-2 1 20000 cpu-ns/op
+BenchmarkPipelined/server=Java_512_MB-2 1 10000 cpu-ns/op
+BenchmarkPipelined/server=floor-2 1 500 cpu-ns/op
+`
+	r, err := parseResults(raw)
+	require.NoError(t, err)
+	require.Equal(t, raw, r.raw())
+	markdown, chart := r.markdown(), r.chart(serverPanels, serverNames)
+	for _, want := range []string{"| namesrv | 1.00M/s (0.900–1.20) | 1.00 µs (0.900–1.10) |", "| 10.0 | ≥ 15 | **missed** |", "| 2.00 | ≤ 3 | met |", "- Skipped: Rust"} {
 		require.Contains(t, markdown, want)
 	}
-	require.NotContains(t, markdown+r.chart(), "NaN")
-	require.NoError(t, xml.Unmarshal([]byte(r.chart()), &struct{}{}))
+	require.NotContains(t, markdown+chart, "NaN")
+	require.NoError(t, xml.Unmarshal([]byte(chart), &struct{}{}))
+	_, err = parseResults(raw + "BenchmarkOther 5 1 ns/op\n")
+	require.ErrorContains(t, err, "line 10")
 }

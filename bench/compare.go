@@ -5,43 +5,27 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"os"
 	"slices"
-	"strings"
-	"time"
+	"strconv"
 )
 
-type options struct {
-	binary, baseline, jars, rust, out, only       string
-	rounds, topics, idleClients                   int
-	length, javaWarmUp                            time.Duration
-	standard, growth, large, replicas, controller bool
+// run is one invocation's measurements. Its results add figures at the GOMAXPROCS
+// that its servers get.
+type run struct {
+	*options
+	contenders []contender
+	results    results
 }
 
-func parseOptions(args []string) (*options, error) {
-	o, flags := &options{}, flag.NewFlagSet("compare", flag.ExitOnError)
-	flags.StringVar(&o.binary, "namesrv", "bin/namesrv", "our server")
-	flags.StringVar(&o.baseline, "baseline", "", "another build of our server, to measure beside it")
-	flags.StringVar(&o.jars, "jars", ".cache/rocketmq/5", "folder of RocketMQ's jars")
-	flags.StringVar(&o.rust, "rust", "rocketmq-namesrv-rust", "rocketmq-rust's name server")
-	flags.StringVar(&o.out, "out", "bin/bench", "folder for benchmarks.md and benchmarks.svg")
-	flags.StringVar(&o.only, "only", "", "run only these servers, separated by commas")
-	flags.IntVar(&o.rounds, "rounds", 5, "how often each figure is taken")
-	flags.IntVar(&o.topics, "topics", 10000, "topics in the fleet")
-	flags.IntVar(&o.idleClients, "idle", 10000, "idle clients; each needs a file descriptor")
-	flags.DurationVar(&o.length, "length", time.Second, "length of a throughput measurement; latency takes twice that")
-	flags.DurationVar(&o.javaWarmUp, "warmup", 24*time.Second, "load that Java gets first, for its compiler")
-	flags.BoolVar(&o.standard, "standard", true, "measure the standard fleet")
-	flags.BoolVar(&o.growth, "growth", true, "with it, measure ten times the topics, watches and allocations")
-	flags.BoolVar(&o.large, "large", true, "measure the wide fleet, the lost rack and the fleets that register at once")
-	flags.BoolVar(&o.replicas, "replicas", true, "measure three of our servers as peers")
-	flags.BoolVar(&o.controller, "controller", true, "measure the controller's failovers")
-	if err := flags.Parse(args); err != nil {
-		return nil, err
-	}
-	if o.rounds < 1 || o.topics < 100 || o.length <= 0 || flags.NArg() > 0 {
-		return nil, errors.New("compare takes only flags, with -rounds at least 1, -topics at least 100 and a positive -length")
-	}
-	return o, nil
+func newRun(o *options) *run {
+	r := &run{options: o, results: newResults(o.procs[len(o.procs)-1])}
+	r.results.note(roundsNote, strconv.Itoa(o.rounds))
+	r.results.note(hardwareNote, hardware())
+	r.results.note("fleet", fmt.Sprintf("16 groups of master and slave; %d topics, each on 4 groups", o.topics))
+	r.results.note("load", fmt.Sprintf("%d connections, with %d lookups in flight if they pipeline; %d callers; paced at %d lookups and %d registrations a second; %v a turn",
+		o.connections, o.inFlight, o.callers, o.readsPerSecond, o.writesPerSecond, o.length))
+	return r
 }
 
 func compare(ctx context.Context, args []string) error {
@@ -49,20 +33,55 @@ func compare(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	r := &report{options: o, results: results{}}
-	if r.contenders, r.skipped, err = findContenders(ctx, o); err != nil {
+	if err := o.prepare(); err != nil {
 		return err
 	}
-	r.contenders = slices.DeleteFunc(r.contenders, func(c contender) bool {
-		return o.only != "" && !slices.Contains(strings.Split(o.only, ","), c.name)
-	})
-	for _, reason := range r.skipped {
-		progress("skipping %s", reason)
+	r := newRun(o)
+	if err := r.findContenders(ctx); err != nil {
+		return err
 	}
+	if err := r.measure(ctx); err != nil {
+		return errors.Join(err, r.results.save(o.rawPath("unfinished")))
+	}
+	fmt.Print(r.results.markdown())
+	return o.write(r.results)
+}
+
+// loadAlone is the load generator as a process of its own.
+func loadAlone(ctx context.Context, args []string) error {
+	o, target, flags := &options{}, contender{name: targetName}, flag.NewFlagSet("load", flag.ExitOnError)
+	o.addLoadFlags(flags, remoteWorkloads)
+	flags.StringVar(&target.addr, "addr", "", "`host:port` of a name server that nobody else uses: it gets made-up brokers")
+	flags.IntVar(&target.pid, "pid", 0, "its process, if that is on this machine, for its processor time")
+	flags.BoolVar(&target.isFloor, "floor", false, "it is the floor, whose replies are fixed")
+	if err := errors.Join(flags.Parse(args), o.check(flags)); err != nil {
+		return err
+	}
+	if target.addr == "" {
+		return errors.New("load needs -addr")
+	}
+	if target.pid != 0 && processorTime(target.pid) == 0 {
+		return fmt.Errorf("the processor time of -pid %d cannot be read; that needs Linux, and a running process", target.pid)
+	}
+	o.procs = []int{0} // Only the server knows.
+	r := newRun(o)
+	r.contenders = []contender{target}
+	err := r.measure(ctx)
+	_, writeErr := os.Stdout.WriteString(r.results.raw())
+	return errors.Join(err, writeErr)
+}
+
+func (r *run) measure(ctx context.Context) error {
 	for _, part := range []struct {
 		isWanted bool
 		measure  func(context.Context) error
-	}{{r.standard, r.measureStandardFleet}, {r.large, r.measureLargeFleets}, {r.replicas, r.measureReplicas}, {r.controller, r.measureControllers}} {
+	}{
+		// The parts in this process come first, while its heap is small.
+		{r.wants("inprocess"), r.measureInProcess}, {r.wants("watches") && r.growth, r.measureWatches},
+		{len(r.speedWorkloads()) > 0, r.sweepSpeed}, {r.wants("start"), r.measureFreshServers},
+		{r.wants("wide") || r.wants("aged"), r.measureWide}, {r.wants("rack"), r.measureLostRack}, {r.wants("rush"), r.measureRushes},
+		{r.wants("replicas"), r.measureReplicas}, {r.wants("controller"), r.measureControllers},
+	} {
 		if !part.isWanted {
 			continue
 		}
@@ -70,15 +89,7 @@ func compare(ctx context.Context, args []string) error {
 			return err
 		}
 	}
-	return r.write()
-}
-
-func (r *report) measureStandardFleet(ctx context.Context) error {
-	err := r.measureSpeed(ctx)
-	for round := 0; round < r.rounds && err == nil; round++ {
-		err = r.measureFreshServers(ctx, round)
-	}
-	return err
+	return nil
 }
 
 // rotated gives each round another order, so that none is always first.
@@ -87,106 +98,27 @@ func rotated[E any](list []E, round int) []E {
 	return slices.Concat(list[first:], list[:first])
 }
 
-// excuse returns nil for a failure of the optional server, and notes it.
-func (r *report) excuse(ctx context.Context, name, what string, err error) error {
-	if err == nil {
-		return nil
-	}
-	if name != rustName || ctx.Err() != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	progress("  skipping %s: %v", name, err)
-	if note := "some figures of " + name + ": it failed " + what; !slices.Contains(r.skipped, note) {
-		r.skipped = append(r.skipped, note)
-	}
-	return nil
+func (r *run) contendersThat(qualify func(contender) bool) []contender {
+	return slices.DeleteFunc(slices.Clone(r.contenders), func(c contender) bool { return !qualify(c) })
 }
 
-// measureSpeed keeps all servers up, and loads one at a time. Taking turns
-// every second or two keeps a change in the machine's speed out of the ratios.
-func (r *report) measureSpeed(ctx context.Context) error {
-	var trials []*trial
-	for _, c := range r.speedContenders() {
-		progress("warming up %s", c.name)
-		t := r.begin(ctx, c)
+// largeFleetContenders has Java only with the heap that holds those fleets.
+func (r *run) largeFleetContenders() []contender {
+	return r.contendersThat(func(c contender) bool { return !c.isFloor && c.name != javaSmallName && c.name != rustName })
+}
+
+// takeTurns measures each trial in each round, and then ends them all.
+func (r *run) takeTurns(title string, trials []*trial, measure func(*trial)) error {
+	for _, t := range trials {
 		defer t.end()
-		r.warmUp(ctx, t)
-		trials = append(trials, t)
 	}
 	for round := range r.rounds {
-		progress("speed, round %d of %d", round+1, r.rounds)
-		for _, t := range trials {
-			t.take(warmUp, func() (float64, error) { return 0, t.keepAlive() })
-		}
-		for _, workload := range []struct {
-			metric
-			run func(*trial) (float64, error)
-		}{
-			{pipelinedRate, func(t *trial) (float64, error) { return t.lookupRate(ctx, 8, 64, r.length) }},
-			{singleRate, func(t *trial) (float64, error) { return t.lookupRate(ctx, 64, 1, r.length) }},
-			{registrationTime, func(t *trial) (float64, error) { return t.registrationMillis(100) }},
-			{lookupP99, func(t *trial) (float64, error) { return t.p99DuringRegistrations(ctx, 2*r.length) }},
-		} {
-			for _, t := range rotated(trials, round) {
-				sleep(ctx, r.length/10) // For the last server's garbage collector.
-				t.take(workload.metric, func() (float64, error) { return workload.run(t) })
+		progress("%s, round %d of %d", title, round+1, r.rounds)
+		for _, t := range rotated(trials, round) {
+			if measure(t); t.err != nil {
+				return fmt.Errorf("%s: %w", t.name, t.err)
 			}
 		}
 	}
-	for _, t := range trials {
-		if err := r.excuse(ctx, t.name, "under load", t.err); err != nil {
-			return err
-		}
-	}
 	return nil
-}
-
-func (r *report) speedContenders() []contender {
-	if !r.growth {
-		return r.contenders
-	}
-	all := slices.Clone(r.contenders)
-	for _, c := range r.builds() {
-		c.name += tenfoldSuffix
-		all = append(all, c)
-	}
-	return all
-}
-
-// builds returns our server and, if there is one, the baseline.
-func (o *options) builds() []contender {
-	if o.baseline == "" {
-		return []contender{ourContender(oursName, o.binary)}
-	}
-	return []contender{ourContender(oursName, o.binary), ourContender(baselineName, o.baseline)}
-}
-
-func (r *report) warmUp(ctx context.Context, t *trial) {
-	length, registrations := r.length, 50
-	if t.isJava {
-		length, registrations = r.javaWarmUp, 1000
-	}
-	t.take(warmUp, func() (float64, error) { return t.registrationMillis(registrations) })
-	t.take(warmUp, func() (float64, error) { return t.lookupRate(ctx, 8, 64, length*3/4) })
-	t.take(warmUp, func() (float64, error) { return t.lookupRate(ctx, 64, 1, length/4) })
-}
-
-// measureFreshServers takes the figures that earlier load would distort.
-func (r *report) measureFreshServers(ctx context.Context, round int) error {
-	progress("start and memory, round %d of %d", round+1, r.rounds)
-	for _, c := range rotated(r.speedContenders(), round) {
-		t := r.begin(ctx, c)
-		memory := func() (float64, error) { return t.residentMB(ctx) }
-		t.take(startTime, func() (float64, error) { return t.startMillis, nil })
-		t.take(fleetMemory, memory)
-		t.take(idleMemory, func() (float64, error) { return t.withIdleClients(ctx, r.idleClients, memory) })
-		t.end()
-		if err := r.excuse(ctx, c.name, "to start, or to hold the idle clients", t.err); err != nil {
-			return err
-		}
-	}
-	if !r.growth {
-		return nil
-	}
-	return errors.Join(r.measureWatches(ctx), r.measureAllocations(ctx))
 }

@@ -30,6 +30,24 @@ func dial(ctx context.Context, addr string, bufferSize int) (*conn, error) {
 
 func (c *conn) close() { _ = c.Close() }
 
+// dialMany returns what must be closed, also after an error.
+func dialMany(ctx context.Context, addr string, count, bufferSize int) (conns []*conn, err error) {
+	for range count {
+		c, err := dial(ctx, addr, bufferSize)
+		if err != nil {
+			return conns, err
+		}
+		conns = append(conns, c)
+	}
+	return conns, nil
+}
+
+func closeAll(conns []*conn) {
+	for _, c := range conns {
+		c.close()
+	}
+}
+
 // reply's body is valid until the connection's next read.
 type reply struct {
 	opaque int
@@ -87,11 +105,12 @@ func (c *conn) exchange(request []byte) (reply, error) {
 	return c.read()
 }
 
-// timed returns how many milliseconds an exchange took.
-func (c *conn) timed(request []byte) (float64, error) {
+// timed records how long an exchange takes.
+func (c *conn) timed(request []byte, waits latencies) error {
 	start := time.Now()
 	_, err := c.exchange(request)
-	return millis(time.Since(start)), err
+	waits.record(time.Since(start))
+	return err
 }
 
 func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,41 +1,53 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 )
 
 const (
+	classicName   = "classic"
+	twinName      = "lock twin"
+	viewsName     = "mutex and Views"
+	mailboxName   = "mailbox only"
+	batchesName   = "mailbox in batches"
 	oursName      = "namesrv"
 	baselineName  = "baseline"
-	tenfoldSuffix = ", 10× topics"
-	tenfoldName   = oursName + tenfoldSuffix
-	agedSuffix    = ", aged"
-	twinName      = "lock twin"
-	mailboxName   = "mailbox only"
 	javaLargeName = "Java 4 GB"
 	javaSmallName = "Java 512 MB"
 	rustName      = "Rust"
 	floorName     = "floor"
+	targetName    = "target" // Of bench load.
 
-	idleSeconds  = 3600 // No connection or broker may time out during a run.
-	startTimeout = time.Minute
+	tenfoldSuffix = ", 10× topics"
+	agedSuffix    = ", aged"
 )
+
+var (
+	designNames = []string{classicName, twinName, viewsName, mailboxName, batchesName, oursName}
+	serverNames = slices.Concat(designNames, []string{baselineName, javaLargeName, javaSmallName, rustName, floorName})
+)
+
+// compareServers keeps the order of serverNames, with each one's variants after it.
+func compareServers(a, b string) int {
+	rank := func(name string) uint {
+		return uint(slices.IndexFunc(serverNames, func(known string) bool { return strings.HasPrefix(name, known) }))
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
+}
 
 // contender is a kind of server.
 type contender struct {
-	name    string
-	version string
-	isJava  bool
+	endpoint // It has an address only if somebody else runs it.
+	name     string
+	isJava   bool
+	procs    int // Its GOMAXPROCS, if set.
 	// command gets an empty folder that has the file namesrv.properties.
 	command func(dir, port string) []string
 	// settings, if set, returns further lines for that file.
@@ -50,39 +62,58 @@ func ourContender(name, binary string, flags ...string) contender {
 	}}
 }
 
-// findContenders also says which are missing, and why.
-func findContenders(ctx context.Context, o *options) (found []contender, skipped []string, err error) {
+// findContenders notes their versions, and which are missing.
+func (r *run) findContenders(ctx context.Context) error {
 	self, err := os.Executable()
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	variant := func(name string) contender {
-		return contender{name: name, command: func(_, port string) []string { return []string{self, "serve", name, port} }}
+	for _, name := range variantNames {
+		r.enter(contender{name: name, endpoint: endpoint{isFloor: name == floorName}, command: func(_, port string) []string { return []string{self, "serve", name, port} }}, "")
 	}
-	for _, build := range o.builds() {
-		binary := build.command("", "")[0]
-		if build.version = firstLine(ctx, binary, "version"); build.version == "" {
-			return nil, nil, fmt.Errorf("cannot run %s; run make build", binary)
+	for _, build := range [][2]string{{oursName, r.binary}, {baselineName, r.baseline}} {
+		if name, binary := build[0], build[1]; binary != "" {
+			version := firstLine(ctx, binary, "version")
+			if version == "" {
+				return fmt.Errorf("cannot run %s; run make build", binary)
+			}
+			r.enter(ourContender(name, binary), version)
 		}
-		found = append(found, build)
 	}
-	found = append(found, variant(twinName), variant(mailboxName))
+	r.findOthers(ctx)
+	return nil
+}
 
-	jars, _ := filepath.Glob(filepath.Join(o.jars, "rocketmq-namesrv-*.jar"))
+func (r *run) findOthers(ctx context.Context) {
+	jars, _ := filepath.Glob(filepath.Join(r.jars, "rocketmq-namesrv-*.jar"))
 	if jvm := firstLine(ctx, "java", "-version"); jvm != "" && len(jars) > 0 {
-		found = append(found, javaContender(javaLargeName, o.jars, "-Xms4g", "-Xmx4g"), javaContender(javaSmallName, o.jars, "-Xmx512m"))
-		found[len(found)-2].version = strings.TrimSuffix(filepath.Base(jars[0]), ".jar") + " on " + jvm
-	} else {
-		skipped = append(skipped, "Java: it needs java, and RocketMQ's jars in "+o.jars)
+		version := strings.TrimSuffix(filepath.Base(jars[0]), ".jar") + " on " + jvm
+		r.enter(javaContender(javaLargeName, r.jars, "-Xms4g", "-Xmx4g"), version)
+		r.enter(javaContender(javaSmallName, r.jars, "-Xmx512m"), version)
+	} else if r.includes(javaLargeName) || r.includes(javaSmallName) {
+		r.skip("Java, which needs java, and RocketMQ's jars in " + r.jars)
 	}
-	if version := firstLine(ctx, o.rust, "--version"); version != "" {
-		found = append(found, contender{name: rustName, version: version, command: func(dir, port string) []string {
-			return []string{o.rust, "--bindAddress", "127.0.0.1", "--listenPort", port, "--rocketmqHome", dir, "--kvConfigPath", filepath.Join(dir, "kv.json")}
-		}})
-	} else {
-		skipped = append(skipped, "Rust: "+o.rust+" was not found; cargo install rocketmq-namesrv provides it")
+	if version := firstLine(ctx, r.rust, "--version"); version != "" {
+		r.enter(contender{name: rustName, command: func(dir, port string) []string {
+			return []string{r.rust, "--bindAddress", "127.0.0.1", "--listenPort", port, "--rocketmqHome", dir, "--kvConfigPath", filepath.Join(dir, "kv.json")}
+		}}, version)
+	} else if r.includes(rustName) {
+		r.skip("Rust, which needs " + r.rust + "; cargo install rocketmq-namesrv provides it")
 	}
-	return append(found, variant(floorName)), skipped, nil
+}
+
+func (r *run) enter(c contender, version string) {
+	if !r.includes(c.name) {
+		return
+	}
+	if r.contenders = append(r.contenders, c); version != "" {
+		r.results.note("version", version)
+	}
+}
+
+func (r *run) skip(what string) {
+	progress("skipping %s", what)
+	r.results.note(skippedNote, what)
 }
 
 // javaContender has the flags of RocketMQ's runserver.sh.
@@ -104,108 +135,4 @@ func firstLine(ctx context.Context, program string, args ...string) string {
 	}
 	line, _, _ := strings.Cut(string(output), "\n")
 	return line
-}
-
-// process is a running contender.
-type process struct {
-	cmd         *exec.Cmd
-	exited      context.Context
-	dir, addr   string
-	startMillis float64 // Until its first answer.
-}
-
-func (c contender) start(ctx context.Context) (*process, error) {
-	addr, err := freeAddress(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return c.startAt(ctx, addr)
-}
-
-func (c contender) startAt(ctx context.Context, addr string) (_ *process, err error) {
-	p := &process{addr: addr}
-	if p.dir, err = os.MkdirTemp("", "namesrv-bench"); err != nil {
-		return nil, err
-	}
-	_, port, _ := net.SplitHostPort(p.addr)
-	settings := fmt.Sprintf("bindAddress=127.0.0.1\nlistenPort=%s\nkvConfigPath=%s\nscanAvailableNameSrv=false\nserverChannelMaxIdleTimeSeconds=%d\n",
-		port, filepath.Join(p.dir, "kvConfig.json"), idleSeconds)
-	if c.settings != nil {
-		settings += c.settings(p.dir)
-	}
-	log, err := os.Create(filepath.Join(p.dir, "output"))
-	if err = errors.Join(err, os.WriteFile(configIn(p.dir), []byte(settings), 0o600)); err != nil {
-		return nil, err
-	}
-	defer func() { _ = log.Close() }()
-
-	args := c.command(p.dir, port)
-	p.cmd = exec.CommandContext(ctx, args[0], args[1:]...)
-	p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = append(os.Environ(), "ROCKETMQ_HOME="+p.dir, "HOME="+p.dir), log, log
-	began := time.Now()
-	if err := p.cmd.Start(); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(p.dir))
-	}
-	exited, markExited := context.WithCancel(context.WithoutCancel(ctx))
-	p.exited = exited
-	go func() {
-		defer markExited()
-		_ = p.cmd.Wait() // It is killed in the end.
-	}()
-	for !p.answers(ctx) {
-		if time.Sleep(time.Millisecond); p.exited.Err() != nil || time.Since(began) > startTimeout {
-			output, _ := os.ReadFile(log.Name())
-			p.stop()
-			return nil, fmt.Errorf("it did not start; its output ends with %q", output[max(0, len(output)-2000):])
-		}
-	}
-	p.startMillis = millis(time.Since(began))
-	return p, nil
-}
-
-func freeAddress(ctx context.Context) (string, error) {
-	listener, err := listen(ctx, "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
-
-func freeAddresses(ctx context.Context, count int) (addresses []string, err error) {
-	for len(addresses) < count {
-		addr, err := freeAddress(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(addresses, addr) {
-			addresses = append(addresses, addr)
-		}
-	}
-	return addresses, nil
-}
-
-func (p *process) answers(ctx context.Context) bool {
-	c, err := dial(ctx, p.addr, largeBuffer)
-	if err != nil {
-		return false
-	}
-	defer c.close()
-	const clusterInfo = 106
-	_, err = c.exchange(requestFrame(clusterInfo, 0, ""))
-	return err == nil
-}
-
-func (p *process) stop() {
-	_ = p.cmd.Process.Kill() // It may have exited.
-	<-p.exited.Done()
-	_ = os.RemoveAll(p.dir)
-}
-
-func (p *process) residentMB(ctx context.Context) (float64, error) {
-	output, err := exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(p.cmd.Process.Pid)).Output()
-	if err != nil {
-		return 0, fmt.Errorf("ps: %w", err)
-	}
-	kibibytes, err := strconv.ParseFloat(strings.TrimSpace(string(output)), 64)
-	return kibibytes * 1024 / 1e6, err
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,21 +15,17 @@ import (
 const controlledGroups = 100
 
 var (
-	silentMaster     = metric{"A silent master is replaced, after its timeout", "ms"}
-	killedMaster     = metric{"A master whose connection closes is replaced", "ms"}
-	killedLeader     = metric{"A killed leader of three is replaced, until a write succeeds", "ms"}
-	stormElections   = metric{"Changes of leader or master while 300 brokers register with all three", "changes"}
-	controllerMemory = metric{"Resident memory of one node with 100 groups", "MB"}
+	silentMaster     = metric{"SilentMaster", "A silent master is replaced, after its timeout", "ms"}
+	killedMaster     = metric{"KilledMaster", "A master whose connection closes is replaced", "ms"}
+	killedLeader     = metric{"KilledLeader", "A killed leader of three is replaced, until a write succeeds", "ms"}
+	stormElections   = metric{"StormElections", "Changes of leader or master while 300 brokers register with all three", "changes"}
+	controllerMemory = metric{"ControllerMemory", "Resident memory of one node with 100 groups", "MB"}
 
 	controllerMetrics = []metric{silentMaster, killedMaster, killedLeader, stormElections, controllerMemory}
 )
 
-func (r *report) controllerContenders() []contender {
-	return slices.DeleteFunc(slices.Clone(r.contenders), func(c contender) bool { return c.name != oursName && c.name != javaSmallName })
-}
-
-func (r *report) measureControllers(ctx context.Context) error {
-	for _, c := range r.controllerContenders() {
+func (r *run) measureControllers(ctx context.Context) error {
+	for _, c := range r.contendersThat(func(c contender) bool { return c.name == oursName || c.name == javaSmallName }) {
 		progress("the controller of %s", c.name)
 		err := r.measureOneNode(ctx, c)
 		for round := 0; round < r.rushRounds() && err == nil; round++ {
@@ -43,7 +38,7 @@ func (r *report) measureControllers(ctx context.Context) error {
 	return nil
 }
 
-func (r *report) measureOneNode(ctx context.Context, c contender) error {
+func (r *run) measureOneNode(ctx context.Context, c contender) error {
 	const timeout, javasScan = time.Second, 5 * time.Second
 	nodes, err := startNodes(ctx, c, 1)
 	defer nodes.stop()
@@ -70,7 +65,10 @@ func (r *report) measureOneNode(ctx context.Context, c contender) error {
 		p.brokers[0].Close()
 		return 0, nil
 	})
-	t.take(warmUp, closeMaster)
+	t.do(func() error { // Once, to warm up.
+		_, err := closeMaster()
+		return err
+	})
 	random := rand.New(rand.NewPCG(14, 1))
 	for range r.rounds {
 		t.take(killedMaster, closeMaster)
@@ -82,7 +80,7 @@ func (r *report) measureOneNode(ctx context.Context, c contender) error {
 	return t.err
 }
 
-func (r *report) measureThreeNodes(ctx context.Context, c contender) error {
+func (r *run) measureThreeNodes(ctx context.Context, c contender) error {
 	nodes, err := startNodes(ctx, c, 3)
 	defer nodes.stop()
 	t := &trial{contender: c, results: r.results, err: err}
@@ -109,10 +107,10 @@ func (n *nodes) changesInAStorm(ctx context.Context, topics int) (changes float6
 	var storm errgroup.Group
 	for _, server := range n.servers {
 		storm.Go(func() error {
-			l, err := load(ctx, server.addr, newFleet(1, 1, 2, 1), false)
+			l, err := load(ctx, endpoint{addr: server.addr}, newFleet(1, 1, 2, 1))
 			defer l.close()
 			if err == nil {
-				_, err = l.registerAtOnce(ctx, rushes[0].brokers, topics)
+				_, err = l.registerAtOnce(ctx, shape{connections: 1, readsPerSecond: 500}, rushes[0].brokers, topics)
 			}
 			return err
 		})
@@ -141,9 +139,4 @@ func (p *pair) awaitFailover(ctx context.Context) error {
 func (p *pair) heartbeat(ctx context.Context, id int64, timeout time.Duration) error {
 	_, err := p.brokers[id-1].Ask(ctx, &messages.ControllerHeartbeat{Cluster: "bench", Group: p.name, Addr: pairAddr(id), ID: id, Epoch: -1, Timeout: timeout})
 	return err
-}
-
-func (r *report) controllerTables() []string {
-	headings, _ := headingsFor(r.controllerContenders(), "")
-	return append([]string{"", "## The controller", "", "The brokers are simulated, and a new master counts once request 1004 shows it.", ""}, r.table(headings, controllerMetrics)...)
 }

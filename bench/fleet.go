@@ -44,6 +44,14 @@ func groupName(g int) string        { return fmt.Sprintf("broker-%03d", g) }
 func brokerAddr(g, id int) string   { return fmt.Sprintf("127.%d.%d.%d:10911", 1+g/256, g%256, id+1) }
 func (f *fleet) changingGroup() int { return f.groupsOf[changingTopic][0] }
 
+// steadyTopics returns all but the changing one.
+func (f *fleet) steadyTopics() (topics []int) {
+	for t := 1; t < len(f.groupsOf); t++ {
+		topics = append(topics, t)
+	}
+	return topics
+}
+
 // frameStart is all that comes before a body of that length.
 func frameStart(header string, bodyLength int) []byte {
 	out := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+bodyLength))
@@ -62,8 +70,11 @@ func requestFrame(code, opaque int, fields string) []byte {
 	return frame(requestHeader(code, opaque, fields), "")
 }
 
-// lookupFrame has the topic's number as its opaque, which says what to expect.
-func lookupFrame(t int) []byte { return requestFrame(105, t, `"topic":"`+topicName(t)+`"`) }
+func lookupFrame(t, opaque int) []byte {
+	return requestFrame(105, opaque, `"topic":"`+topicName(t)+`"`)
+}
+
+func clusterInfoFrame() []byte { return requestFrame(106, 0, "") }
 
 func brokerFields(g, id int) string {
 	return fmt.Sprintf(`"brokerId":"%d","clusterName":"bench","brokerAddr":%q,"brokerName":%q`, id, brokerAddr(g, id), groupName(g))

@@ -1,8 +1,11 @@
-// Command bench measures namesrv against a lock-based twin and other name
-// servers, and simulates a fleet for the demo. It stays on loopback.
+// Command bench measures namesrv against other designs and other name servers, and
+// simulates a fleet for the demo. Only load leaves loopback, if it is told to.
 //
-//	bench compare [flags]   write a report
-//	bench demo [flags]      serve a simulated fleet
+//	bench compare [flags]              start the servers, load them, and write a report
+//	bench load -addr ADDRESS [flags]   load a server that is running, and print raw results
+//	bench serve DESIGN ADDRESS         run one of the other designs
+//	bench report [flags] FILE          write the report of raw results
+//	bench demo [flags]                 serve a simulated fleet
 package main
 
 import (
@@ -15,28 +18,20 @@ import (
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	if err := dispatch(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(args []string) error {
+func dispatch(args []string) error {
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
-	switch {
-	case len(args) > 0 && args[0] == "compare":
-		return compare(ctx, args[1:])
-	case len(args) > 0 && args[0] == "demo":
-		return demo(ctx, args[1:])
-	case len(args) == 3 && args[0] == "serve": // How compare starts the servers that live here.
-		listener, err := listen(ctx, "127.0.0.1:"+args[2])
-		if err != nil {
-			return err
-		}
-		return serveVariant(ctx, args[1], listener)
+	commands := map[string]func(context.Context, []string) error{"compare": compare, "load": loadAlone, "serve": serve, "report": report, "demo": demo}
+	if len(args) == 0 || commands[args[0]] == nil {
+		return errors.New("use bench compare, load, serve, report or demo; each takes -help")
 	}
-	return errors.New("use bench compare or bench demo; each takes -help")
+	return commands[args[0]](ctx, args[1:])
 }
 
 func progress(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }

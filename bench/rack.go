@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"time"
+	"slices"
 )
 
 const (
@@ -11,11 +11,14 @@ const (
 )
 
 var (
-	rackGone      = metric{"Until all their topics are gone", "ms"}
-	rackHeartbeat = metric{"The longest heartbeat meanwhile", "ms"}
+	rack = workload{"Rack", "A lost rack", "133 of 400 groups, each with a twentieth of the topics as its own, close at once. " +
+		"An operation is the removal of one. The writes are another broker's heartbeats."}
+
+	rackGone      = metric{"RackGone", "Until all are gone", "ms"}
+	rackHeartbeat = metric{"RackHeartbeat", "The longest heartbeat", "ns"}
 )
 
-func (r *report) measureLostRack(ctx context.Context) error {
+func (r *run) measureLostRack(ctx context.Context) error {
 	var trials []*trial
 	for _, c := range r.largeFleetContenders() {
 		progress("loading the racks on %s", c.name)
@@ -23,36 +26,34 @@ func (r *report) measureLostRack(ctx context.Context) error {
 	}
 	return r.takeTurns("lost rack", trials, func(t *trial) {
 		sleep(ctx, r.length) // For the last server's garbage collector.
-		var longest float64
-		t.take(rackGone, func() (gone float64, err error) {
-			gone, longest, err = t.loseRack(ctx)
-			return gone, err
+		var o *outcome
+		t.takeLoad(rack, func() (_ *outcome, err error) {
+			o, err = t.loseRack(ctx, r.shape)
+			return o, err
 		})
-		t.take(rackHeartbeat, func() (float64, error) { return longest, t.regainRack(ctx) })
+		t.take(rackGone, func() (float64, error) { return millis(o.elapsed), nil })
+		t.take(rackHeartbeat, func() (float64, error) { return float64(o.writes.Max()), t.regainRack(ctx) })
 	})
 }
 
 // rack returns the brokers that are lost. Each is a group of its own.
 func (l *loaded) rack() []*conn { return l.brokers[:len(l.brokers)/3] }
 
-// loseRack returns milliseconds.
-func (l *loaded) loseRack(ctx context.Context) (gone, longestHeartbeat float64, err error) {
+func (l *loaded) loseRack(ctx context.Context, s shape) (*outcome, error) {
 	survivor := len(l.brokers) - 1
-	client := l.brokers[survivor-1]
-	longestHeartbeat, err = longestWaitDuring(ctx, l.brokers[survivor], [][]byte{heartbeatFrame(survivor, 0)}, func() error {
-		began := time.Now()
-		for _, c := range l.rack() {
-			c.close()
-		}
-		for g := range l.rack() {
-			if err := lookUpUntil(client, l.lookups[l.topicsOf[g][0]], isUnknownTopic); err != nil {
-				return err
+	client, surviving := l.brokers[survivor-1], slices.Concat(l.topicsOf[len(l.rack()):]...)
+	return l.readDuring(ctx, reading{s.connections, s.readsPerSecond, surviving, l.check}, func(o *outcome) error {
+		o.operations = int64(len(l.rack()))
+		return beatDuring(ctx, l.brokers[survivor], heartbeatFrame(survivor, 0), o.writes, func() error {
+			closeAll(l.rack())
+			for g := range l.rack() {
+				if err := lookUpUntil(client, l.lookups[l.topicsOf[g][0]], isUnknownTopic); err != nil {
+					return err
+				}
 			}
-		}
-		gone = millis(time.Since(began))
-		return nil
+			return nil
+		})
 	})
-	return gone, longestHeartbeat, err
 }
 
 func isUnknownTopic(_ reply, err error) (bool, error) {

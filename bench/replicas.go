@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"slices"
 	"strings"
@@ -16,11 +15,11 @@ const (
 )
 
 var (
-	replicaRate   = metric{"Lookups, 8 connections × 64 in flight, in short turns", perSecondUnit}
-	replicaShare  = metric{"The same, against the server without peers in that round", "%"}
-	spreadMedian  = metric{"From a registration with one server until both peers serve it", "ms"}
-	spreadLongest = metric{"The longest of 50 such", "ms"}
-	fillTime      = metric{"From an empty start to the wide fleet's first right route", "ms"}
+	replicaRate   = metric{"ReplicaRate", "Pipelined lookups, in short turns", "ops/s"}
+	replicaShare  = metric{"ReplicaShare", "The same, against the server without peers in that round", "%"}
+	spreadMedian  = metric{"Spread", "From a registration with one server until both peers serve it", "ms"}
+	spreadLongest = metric{"SpreadLongest", "The longest of 50 such", "ms"}
+	fillTime      = metric{"Fill", "From an empty start to the wide fleet's first right route", "ms"}
 )
 
 // replicaSet is our servers with peers and replicateKv.
@@ -64,7 +63,7 @@ func (s *replicaSet) stop() {
 	}
 }
 
-func (r *report) measureReplicas(ctx context.Context) error {
+func (r *run) measureReplicas(ctx context.Context) error {
 	for round := range r.rounds {
 		progress("lookups with peers, round %d of %d", round+1, r.rounds)
 		if err := r.withSet(ctx, standardFleet(r.topics), replicaCount, r.measureReplicaRate); err != nil {
@@ -79,7 +78,7 @@ func (r *report) measureReplicas(ctx context.Context) error {
 
 // withSet measures the first server of a new set. The fleet registers with the first
 // reached of them.
-func (r *report) withSet(ctx context.Context, f *fleet, reached int, measure func(context.Context, *replicaSet, *trial) error) error {
+func (r *run) withSet(ctx context.Context, f *fleet, reached int, measure func(context.Context, *replicaSet, *trial) error) error {
 	set, err := startSet(ctx, r.binary, replicaCount, nil)
 	if err != nil {
 		return err
@@ -87,7 +86,7 @@ func (r *report) withSet(ctx context.Context, f *fleet, reached int, measure fun
 	var trials []*trial
 	for _, p := range set.servers[:reached] {
 		t := &trial{contender: set.contender, process: p, results: r.results}
-		t.loaded, t.err = load(ctx, p.addr, f, false)
+		t.loaded, t.err = load(ctx, endpoint{addr: p.addr}, f)
 		trials, err = append(trials, t), errors.Join(err, t.err)
 	}
 	if err == nil {
@@ -102,17 +101,19 @@ func (r *report) withSet(ctx context.Context, f *fleet, reached int, measure fun
 
 // measureReplicaRate looks for a difference that is smaller than the machine's drift,
 // so it compares the means of many short turns.
-func (r *report) measureReplicaRate(ctx context.Context, _ *replicaSet, member *trial) error {
+func (r *run) measureReplicaRate(ctx context.Context, _ *replicaSet, member *trial) error {
 	const turns = 20
 	alone := r.begin(ctx, ourContender(oursName, r.binary))
 	defer alone.end()
 	trials, means := []*trial{alone, member}, map[*trial]float64{}
 	for turn := range turns {
 		for _, t := range rotated(trials, turn) {
-			t.take(warmUp, func() (float64, error) {
-				rate, err := t.lookupRate(ctx, 8, 64, r.length/8)
-				means[t] += rate / turns
-				return rate, err
+			t.do(func() error {
+				o, err := t.lookUpFlatOut(ctx, r.connections, r.inFlight, r.length/8)
+				if err == nil {
+					means[t] += o.rate() / turns
+				}
+				return err
 			})
 		}
 	}
@@ -123,7 +124,7 @@ func (r *report) measureReplicaRate(ctx context.Context, _ *replicaSet, member *
 	return errors.Join(alone.err, member.err)
 }
 
-func (r *report) measureSpread(ctx context.Context, set *replicaSet, t *trial) error {
+func (r *run) measureSpread(ctx context.Context, set *replicaSet, t *trial) error {
 	const changes = 50
 	var conns []*conn
 	for _, p := range set.servers {
@@ -174,7 +175,7 @@ func (l *loaded) spreadMillis(servers []*conn) (float64, error) {
 }
 
 // measureFill replaces the last server, and checks the first lookup that it answers.
-func (r *report) measureFill(ctx context.Context, set *replicaSet, t *trial) error {
+func (r *run) measureFill(ctx context.Context, set *replicaSet, t *trial) error {
 	last := &set.servers[len(set.servers)-1]
 	for range r.rounds {
 		(*last).stop()
@@ -199,10 +200,4 @@ func (r *report) measureFill(ctx context.Context, set *replicaSet, t *trial) err
 		})
 	}
 	return t.err
-}
-
-func (r *report) replicaTables() []string {
-	about := fmt.Sprintf("%d servers with `peers` and `replicateKv` share the machine. The wide fleet has %d groups, each with all %d topics.", replicaCount, wideGroups, r.topics)
-	return append([]string{"", "## Replicas", "", about, ""},
-		r.table([]string{"Workload", oursName, replicaName}, []metric{replicaRate, replicaShare, spreadMedian, spreadLongest, fillTime})...)
 }

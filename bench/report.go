@@ -1,127 +1,106 @@
 package main
 
 import (
+	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 )
 
-type report struct {
-	*options
-	contenders []contender
-	skipped    []string
-	results    results
+// destination is where a report goes.
+type destination struct{ out, pages string }
+
+func (d *destination) addFlags(flags *flag.FlagSet) {
+	flags.StringVar(&d.out, "out", "bin/bench", "folder for the raw results, benchmarks.md and the charts")
+	flags.StringVar(&d.pages, "pages", "", "Markdown `files`, separated by commas, whose marked parts are written anew")
 }
 
-func (r *report) write() error {
-	markdown, path := r.markdown(), filepath.Join(r.out, "benchmarks.md")
-	fmt.Print(markdown)
-	progress("\nwriting %s and its chart", path)
-	return errors.Join(
-		os.MkdirAll(r.out, 0o750),
-		os.WriteFile(path, []byte(markdown), 0o600),
-		os.WriteFile(filepath.Join(r.out, "benchmarks.svg"), []byte(r.chart()), 0o600))
-}
+func (d *destination) rawPath(name string) string { return filepath.Join(d.out, name+".txt") }
 
-func (r *report) markdown() string {
-	lines := []string{
-		"# Benchmark results", "",
-		fmt.Sprintf("Written by `make bench`. Each figure is the median of %d interleaved rounds, with the lowest and highest in brackets.", r.rounds), "",
-		"- Hardware: " + hardware() + ", shared with the load generator",
-		fmt.Sprintf("- Fleet: 16 groups of master and slave; %d topics, each on 4 groups; %d idle clients", r.topics, r.idleClients),
+// prepare finds a wrong path before a run, and not after it.
+func (d *destination) prepare() error {
+	_, err := d.files(newResults(1))
+	if err == nil {
+		err = os.MkdirAll(d.out, 0o750)
 	}
-	headings := []string{"Workload"}
-	for _, c := range r.contenders {
-		if headings = append(headings, c.name); c.version != "" {
-			lines = append(lines, "- Version: "+c.version)
+	return err
+}
+
+// files returns the content of each, by its path.
+func (d *destination) files(r results) (map[string]string, error) {
+	files := map[string]string{
+		d.rawPath("benchmarks"):                r.raw(),
+		filepath.Join(d.out, "benchmarks.md"):  r.markdown(),
+		filepath.Join(d.out, "benchmarks.svg"): r.chart(serverPanels, serverNames),
+		filepath.Join(d.out, "designs.svg"):    r.chart(designPanels, designNames),
+	}
+	for path := range strings.FieldsFuncSeq(d.pages, func(c rune) bool { return c == ',' }) {
+		page, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if files[path], err = r.fillIn(string(page)); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	for _, reason := range r.skipped {
-		lines = append(lines, "- Skipped "+reason)
+	return files, nil
+}
+
+func (d *destination) write(r results) error {
+	files, err := d.files(r)
+	if err != nil {
+		return errors.Join(err, r.save(d.rawPath("benchmarks")))
 	}
-	if r.standard {
-		lines = slices.Concat(lines, []string{"", "![Medians and spread of the table below](benchmarks.svg)", ""}, r.table(headings, comparedMetrics))
+	for path, content := range files {
+		progress("writing %s", path)
+		err = errors.Join(err, os.WriteFile(path, []byte(content), 0o600))
 	}
-	if r.standard && r.growth {
-		lines = append(lines, r.growthTables()...)
+	return err
+}
+
+var markedPart = regexp.MustCompile(`(?s)(<!-- bench: (\w+) -->\r?\n).*?(<!-- end -->)`)
+
+// fillIn writes a page's marked parts anew.
+func (r results) fillIn(page string) (filled string, err error) {
+	if !markedPart.MatchString(page) {
+		return "", errors.New("it has no part between <!-- bench: NAME --> and <!-- end -->")
 	}
-	if r.large {
-		lines = append(lines, r.largeFleetTables()...)
-	}
-	if r.replicas {
-		lines = append(lines, r.replicaTables()...)
-	}
-	if r.controller {
-		lines = append(lines, r.controllerTables()...)
-	}
-	lines = append(lines, "", "## Targets", "", "Ratios are of medians, against the better of Java's two figures.", "")
-	lines = append(lines, tableHead("Target", "Measured", "Wanted", "Result")...)
-	for _, t := range r.results.targets() {
-		wanted, result := "≤ ", "**missed**"
-		if t.atLeast {
-			wanted = "≥ "
+	parts := map[string]func() string{"answer": r.answer, "java": r.againstJava}
+	return markedPart.ReplaceAllStringFunc(page, func(old string) string {
+		marks := markedPart.FindStringSubmatch(old)
+		if part := parts[marks[2]]; part != nil {
+			return marks[1] + part() + marks[3]
 		}
-		if t.met() {
-			result = "met"
-		}
-		lines = append(lines, tableRow(t.title, figure(t.value), wanted+fmt.Sprintf("%.4g", t.bound), result))
-	}
-	return strings.Join(lines, "\n") + "\n"
+		err = fmt.Errorf("there is no part %q, only answer and java", marks[2])
+		return old
+	}), err
 }
 
-// headingsFor returns a column for each server, alone and beside its variant.
-func headingsFor(servers []contender, variantSuffix string) (alone, withVariants []string) {
-	alone, withVariants = []string{"Workload"}, []string{"Workload"}
-	for _, c := range servers {
-		alone, withVariants = append(alone, c.name), append(withVariants, c.name, c.name+variantSuffix)
+func report(_ context.Context, args []string) error {
+	d, flags := &destination{}, flag.NewFlagSet("report", flag.ExitOnError)
+	if d.addFlags(flags); flags.Parse(args) != nil || flags.NArg() != 1 {
+		return errors.New("use bench report [flags] FILE, with the raw results of compare or load")
 	}
-	return alone, withVariants
-}
-
-func (r *report) growthTables() []string {
-	builds, withTenfold := headingsFor(r.builds(), tenfoldSuffix)
-	return slices.Concat([]string{"", "## Growth and watches", ""}, r.table(withTenfold, comparedMetrics), []string{""}, r.table(builds, growthMetrics))
-}
-
-func (r *report) largeFleetTables() []string {
-	servers, withAged := headingsFor(r.largeFleetContenders(), agedSuffix)
-	section := func(title, fleet string, table []string) []string {
-		return append([]string{"", "## " + title, "", fleet, ""}, table...)
+	text, err := os.ReadFile(flags.Arg(0))
+	if err != nil {
+		return err
 	}
-	lines := slices.Concat(
-		section("A wide fleet, fresh and aged", fmt.Sprintf("%d groups, each with all %d topics.", wideGroups, r.topics), r.table(withAged, wideMetrics)),
-		section("A lost rack", fmt.Sprintf("%d of %d groups, with %d topics of their own each, close at once.", rackGroups/3, rackGroups, r.topics/rackDivisor),
-			r.table(servers, []metric{rackGone, rackHeartbeat})))
-	var metrics []metric
-	for _, rush := range rushes {
-		metrics = append(metrics, rush.time(), rush.refused(), rush.longestWait(), rush.memory())
+	r, err := parseResults(string(text))
+	if err == nil && len(r.samples) == 0 {
+		err = errors.New("it has no results")
 	}
-	return append(lines, section("A fleet that registers at once",
-		fmt.Sprintf("On a server that has just started, in %d rounds. Every broker has the same %d topics, or a multiple.", r.rushRounds(), r.topics),
-		r.table(servers, metrics))...)
-}
-
-func (r *report) table(headings []string, metrics []metric) []string {
-	lines := tableHead(headings...)
-	for _, m := range metrics {
-		row := []string{m.title + " (" + m.unit + ")"}
-		for _, server := range headings[1:] {
-			row = append(row, r.results[cell{m, server}].String())
-		}
-		lines = append(lines, tableRow(row...))
+	if err != nil {
+		return fmt.Errorf("%s: %w", flags.Arg(0), err)
 	}
-	return lines
-}
-
-func tableRow(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |" }
-
-func tableHead(headings ...string) []string {
-	return []string{tableRow(headings...), tableRow(slices.Repeat([]string{"---"}, len(headings))...)}
+	if err := d.prepare(); err != nil {
+		return err
+	}
+	return d.write(r)
 }
 
 func hardware() string {

@@ -1,32 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
 	"math"
+	"os"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
-type metric struct{ title, unit string }
-
-const perSecondUnit = "/s"
-
-var (
-	warmUp           = metric{}
-	pipelinedRate    = metric{"Lookups, 8 connections × 64 in flight", perSecondUnit}
-	singleRate       = metric{"Lookups, 64 connections × 1", perSecondUnit}
-	registrationTime = metric{"A registration with one topic changed", "ms"}
-	lookupP99        = metric{"Lookup p99 during 50 registrations a second", "ms"}
-	startTime        = metric{"Start to first answer", "ms"}
-	fleetMemory      = metric{"Resident memory with the fleet", "MB"}
-	idleMemory       = metric{"Resident memory with idle clients too", "MB"}
-
-	watchP99    = metric{"From a change to each of 1,000 subscribers, p99", "ms"}
-	allocations = metric{"Allocations for a lookup", "allocs"}
-
-	comparedMetrics = []metric{pipelinedRate, singleRate, registrationTime, lookupP99, startTime, fleetMemory, idleMemory}
-	growthMetrics   = []metric{watchP99, allocations}
-)
+// metric is one kind of figure. Its name and unit stand for it in the raw results.
+type metric struct{ name, title, unit string }
 
 type samples []float64
 
@@ -46,96 +33,130 @@ func (s samples) highest() float64 {
 	return slices.Max(s)
 }
 
-func (s samples) String() string {
-	if len(s) == 0 {
-		return "–"
-	}
-	return fmt.Sprintf("%s (%s–%s)", figure(s.median()), figure(slices.Min(s)), figure(slices.Max(s)))
+// results is all that a report is made of. It reads and adds the figures of one GOMAXPROCS.
+type results struct {
+	*figures
+	procs int
 }
 
-// figure keeps three significant digits.
-func figure(value float64) string {
-	suffix := ""
-	if value >= 1e6 {
-		value, suffix = value/1e6, "M"
-	} else if value >= 1e4 {
-		value, suffix = value/1e3, "k"
-	}
-	decimals := 0
-	if value > 0 {
-		decimals = min(4, max(0, 2-int(math.Floor(math.Log10(value)))))
-	}
-	return strconv.FormatFloat(value, 'f', decimals, 64) + suffix
+type figures struct {
+	notes   []note
+	samples map[cell]samples
 }
+
+type note struct{ key, text string }
+
+// The notes that a report treats specially.
+const (
+	roundsNote   = "rounds"
+	hardwareNote = "hardware"
+	skippedNote  = "skipped"
+)
 
 type cell struct {
-	metric metric
-	server string
+	name, server string
+	procs        int
+	unit         string
 }
 
-type results map[cell]samples
+func newResults(procs int) results { return results{&figures{samples: map[cell]samples{}}, procs} }
 
-func (r results) add(m metric, server string, value float64) {
-	r[cell{m, server}] = append(r[cell{m, server}], value)
-	progress("  %-20s %s: %s %s", server, m.title, figure(value), m.unit)
-}
+func (r results) at(procs int) results { return results{r.figures, procs} }
 
-func (r results) of(m metric, server string) float64 { return r[cell{m, server}].median() }
-
-// java returns the better of Java's two figures.
-func (r results) java(m metric) float64 {
-	if m.unit == perSecondUnit {
-		return max(r.of(m, javaLargeName), r.of(m, javaSmallName))
+func (r results) note(key, text string) {
+	if n := (note{key, text}); !slices.Contains(r.notes, n) {
+		r.notes = append(r.notes, n)
 	}
-	return min(r.of(m, javaLargeName), r.of(m, javaSmallName))
 }
 
-type target struct {
-	title   string
-	value   float64
-	bound   float64
-	atLeast bool
+func (r results) noted(key string) string {
+	if i := slices.IndexFunc(r.notes, func(n note) bool { return n.key == key }); i >= 0 {
+		return r.notes[i].text
+	}
+	return ""
 }
 
-func (t target) met() bool {
-	return t.atLeast && t.value >= t.bound || !t.atLeast && t.value <= t.bound
+// add rounds as the raw results do, so that they give the same report.
+func (r results) add(m metric, server string, value float64) {
+	c := cell{m.name, server, r.procs, m.unit}
+	value, _ = strconv.ParseFloat(fmt.Sprintf("%.5g", value), 64) // It reads any float's text.
+	r.samples[c] = append(r.samples[c], value)
 }
 
-// targets leaves out those that were not measured.
-func (r results) targets() []target {
-	ours := func(m metric) float64 { return r.of(m, oursName) }
-	aged := func(m metric) float64 { return r.of(m, oursName+agedSuffix) }
-	return slices.DeleteFunc([]target{
-		{"Lookups 8 × 64, ÷ Java's", ours(pipelinedRate) / r.java(pipelinedRate), 12, true},
-		{"Lookups 8 × 64, ÷ the twin's", ours(pipelinedRate) / r.of(pipelinedRate, twinName), 0.9, true},
-		{"Allocations for a lookup", ours(allocations), 0.01, false},
-		{"Lookups 64 × 1, ÷ the floor's", ours(singleRate) / r.of(singleRate, floorName), 0.85, true},
-		{"Registration, times faster than Java", r.java(registrationTime) / ours(registrationTime), 4, true},
-		{"Lookup p99, ÷ Java's", ours(lookupP99) / r.java(lookupP99), 1.0 / 3, false},
-		{"Lookup p99, ÷ the twin's", ours(lookupP99) / r.of(lookupP99, twinName), 1, false},
-		{"Start, times faster than Java", r.java(startTime) / ours(startTime), 30, true},
-		{"Memory with the fleet, ÷ Java's", ours(fleetMemory) / r.java(fleetMemory), 0.25, false},
-		{"Memory with idle clients, ÷ Java's", ours(idleMemory) / r.java(idleMemory), 0.5, false},
-		{"Ten times the topics: growth in a lookup's cost", ours(pipelinedRate) / r.of(pipelinedRate, tenfoldName), 1.5, false},
-		{"Ten times the topics: growth in a registration's time", r.of(registrationTime, tenfoldName) / ours(registrationTime), 10, false},
-		{"Ten times the topics: growth in memory", r.of(fleetMemory, tenfoldName) / ours(fleetMemory), 10, false},
-		{"Wide fleet: a join or leave, ms", max(ours(wideJoin), ours(wideLeave)), 50, false},
-		{"Wide fleet: memory, fresh or aged, MB", max(ours(wideMemory), aged(wideMemory)), 150, false},
-		{"Aged ÷ fresh: a join's time", aged(wideJoin) / ours(wideJoin), 1.2, false},
-		{"Aged ÷ fresh: a lookup's cost", ours(wideRate) / aged(wideRate), 1.2, false},
-		{"Aged ÷ fresh: the snapshot's size", aged(wideSnapshot) / ours(wideSnapshot), 1.2, false},
-		{"Lost rack, times faster than Java", r.of(rackGone, javaLargeName) / ours(rackGone), 10, true},
-		{"Lost rack: the longest heartbeat of all rounds, ms", r[cell{rackHeartbeat, oursName}].highest(), 50, false},
-		{"Registering at once: the most refusals in any round", max(
-			r[cell{rushes[0].refused(), oursName}].highest(), r[cell{rushes[1].refused(), oursName}].highest()), 0, false},
-		{"Lookups with peers, ÷ without: the median round", r.of(replicaShare, replicaName) / 100, 0.95, true},
-		{"A change spreads to both peers: the longest of all rounds, ms", r[cell{spreadLongest, replicaName}].highest(), 100, false},
-		{"Filling from peers, ms", r.of(fillTime, replicaName), 1000, false},
-		{"A silent master is replaced: the latest of all rounds, ms", r[cell{silentMaster, oursName}].highest(), 100, false},
-		{"A killed master is replaced, ÷ Java's time", ours(killedMaster) / r.of(killedMaster, javaSmallName), 1, false},
-		{"A killed leader is replaced, times faster than Java", r.of(killedLeader, javaSmallName) / ours(killedLeader), 4, true},
-		{"Changes of leader or master in a storm: the most in any round", r[cell{stormElections, oursName}].highest(), 0, false},
-		{"The controller's memory, ÷ Java's", ours(controllerMemory) / r.of(controllerMemory, javaSmallName), 0.2, false},
-		{"Watch p99, ms", ours(watchP99), 5, false},
-	}, func(t target) bool { return math.IsNaN(t.value) })
+func (r results) all(m metric, server string) samples {
+	return r.samples[cell{m.name, server, r.procs, m.unit}]
+}
+
+func (r results) of(m metric, server string) float64 { return r.all(m, server).median() }
+
+// sweep returns the values of GOMAXPROCS that have figures.
+func (r results) sweep() []int {
+	procs := map[int]bool{}
+	for c := range r.samples {
+		procs[c.procs] = true
+	}
+	return slices.Sorted(maps.Keys(procs))
+}
+
+// raw returns Go's benchmark format, which benchstat reads: a line for each round.
+func (r results) raw() string {
+	var text strings.Builder
+	for _, n := range r.notes {
+		fmt.Fprintf(&text, "%s: %s\n", n.key, n.text)
+	}
+	lines := map[cell][]string{}
+	for _, c := range slices.SortedFunc(maps.Keys(r.samples), compareCells) {
+		of := cell{c.name, c.server, c.procs, ""}
+		for round, value := range r.samples[c] {
+			if round == len(lines[of]) {
+				lines[of] = append(lines[of], "")
+			}
+			lines[of][round] += fmt.Sprintf(" %s %s", strconv.FormatFloat(value, 'f', -1, 64), c.unit)
+		}
+	}
+	for _, c := range slices.SortedFunc(maps.Keys(lines), compareCells) {
+		name := "Benchmark" + c.name + "/server=" + strings.ReplaceAll(c.server, " ", "_")
+		if c.procs > 0 {
+			name += fmt.Sprint("-", c.procs)
+		}
+		for _, line := range lines[c] {
+			fmt.Fprintf(&text, "%s 1%s\n", name, line)
+		}
+	}
+	return text.String()
+}
+
+func compareCells(a, b cell) int {
+	return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.procs, b.procs), compareServers(a.server, b.server), cmp.Compare(a.unit, b.unit))
+}
+
+func (r results) save(path string) error {
+	progress("writing %s", path)
+	return os.WriteFile(path, []byte(r.raw()), 0o600)
+}
+
+var (
+	noteLine   = regexp.MustCompile(`^([a-z][a-z-]*): (.*)$`)
+	figureLine = regexp.MustCompile(`^Benchmark(\S+)/server=(\S+?)(?:-(\d{1,4}))?\s+1((?:\s+\d+(?:\.\d+)?\s+\S+)+)$`)
+)
+
+// parseResults is the reverse of raw. It returns them at their greatest GOMAXPROCS.
+func parseResults(text string) (results, error) {
+	r := newResults(0)
+	for i, line := range strings.Split(text, "\n") {
+		line = strings.TrimSpace(line)
+		if n := noteLine.FindStringSubmatch(line); n != nil {
+			r.note(n[1], n[2])
+		} else if f := figureLine.FindStringSubmatch(line); f != nil {
+			procs, _ := strconv.Atoi(f[3]) // Zero if there is none.
+			for pair := range slices.Chunk(strings.Fields(f[4]), 2) {
+				value, _ := strconv.ParseFloat(pair[0], 64) // The pattern has checked it.
+				r.at(procs).add(metric{name: f[1], unit: pair[1]}, strings.ReplaceAll(f[2], "_", " "), value)
+			}
+			r.procs = max(r.procs, procs)
+		} else if line != "" {
+			return r, fmt.Errorf("line %d is neither a note nor a result of this benchmark: %.80q", i+1, line)
+		}
+	}
+	return r, nil
 }

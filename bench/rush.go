@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,21 +17,28 @@ type rush struct {
 
 var rushes = []rush{{300, 1}, {30, 6}}
 
-func (r rush) metric(title, unit string) metric {
-	return metric{fmt.Sprintf("%d brokers, %d× topics: %s", r.brokers, r.multiple, title), unit}
+func (r rush) workload() workload {
+	return workload{
+		fmt.Sprint("Rush/brokers=", r.brokers), fmt.Sprintf("%d groups join at once", r.brokers),
+		fmt.Sprintf("Each has %d× the topics, and the server is new. An operation, and a write, is one's registration. It has three rounds at most.", r.multiple),
+	}
 }
 
-func (r rush) time() metric    { return r.metric("until all are answered", "ms") }
-func (r rush) refused() metric { return r.metric("refused", "brokers") }
-func (r rush) longestWait() metric {
-	return r.metric("the longest lookup or heartbeat meanwhile", "ms")
+func (r rush) metric(name, title, unit string) metric {
+	return metric{fmt.Sprintf("Rush%s/brokers=%d", name, r.brokers), title, unit}
 }
-func (r rush) memory() metric { return r.metric("resident memory right after", "MB") }
+
+func (r rush) time() metric    { return r.metric("Time", "Until all are answered", "ms") }
+func (r rush) refused() metric { return r.metric("Refused", "Refused", "brokers") }
+func (r rush) heartbeat() metric {
+	return r.metric("Heartbeat", "The longest heartbeat meanwhile", "ns")
+}
+func (r rush) memory() metric { return r.metric("Memory", "Resident memory right after", "MB") }
 
 // rushRounds are few, since each needs new servers and costs Java a minute.
 func (o *options) rushRounds() int { return min(o.rounds, 3) }
 
-func (r *report) measureRushes(ctx context.Context) error {
+func (r *run) measureRushes(ctx context.Context) error {
 	for round := range r.rushRounds() {
 		progress("registering at once, round %d of %d", round+1, r.rushRounds())
 		for _, rush := range rushes {
@@ -46,60 +52,85 @@ func (r *report) measureRushes(ctx context.Context) error {
 	return nil
 }
 
-func (r *report) measureRush(ctx context.Context, c contender, rush rush) error {
+func (r *run) measureRush(ctx context.Context, c contender, rush rush) error {
 	t := r.beginWith(ctx, c, newFleet(1, 1, 2, 1))
 	defer t.end()
 	var got rushOutcome
-	t.take(rush.time(), func() (_ float64, err error) {
-		got, err = t.registerAtOnce(ctx, rush.brokers, rush.multiple*r.topics)
-		return got.millis, err
+	t.takeLoad(rush.workload(), func() (_ *outcome, err error) {
+		got, err = t.registerAtOnce(ctx, r.shape, rush.brokers, rush.multiple*r.topics)
+		return got.outcome, err
 	})
+	t.take(rush.time(), func() (float64, error) { return millis(got.elapsed), nil })
 	t.take(rush.refused(), func() (float64, error) { return float64(got.refused), nil })
-	t.take(rush.longestWait(), func() (float64, error) { return got.longestWait, nil })
-	t.take(rush.memory(), func() (float64, error) { return t.residentMB(ctx) })
+	t.take(rush.heartbeat(), func() (float64, error) { return float64(got.heartbeats.Max()), nil })
+	t.takeMemory(ctx, rush.memory())
 	return t.err
 }
 
 type rushOutcome struct {
-	millis, longestWait float64
-	refused             int64
+	*outcome
+	heartbeats latencies
+	refused    int
 }
 
 // registerAtOnce adds groups with new topics, while the fleet that is there goes
 // on with its lookups and heartbeats.
-func (l *loaded) registerAtOnce(ctx context.Context, brokers, topics int) (got rushOutcome, err error) {
+func (l *loaded) registerAtOnce(ctx context.Context, s shape, brokers, topics int) (got rushOutcome, err error) {
 	var numbers []int
 	for t := range topics {
 		numbers = append(numbers, len(l.groupsOf)+t)
 	}
-	body, frames := declare(0, numbers, changingTopic), map[*conn]net.Buffers{}
-	for i := range brokers {
-		c, err := dial(ctx, l.addr, 4096)
-		if err != nil {
-			return got, err
-		}
-		l.brokers, frames[c] = append(l.brokers, c), net.Buffers{body.startOf(len(l.topicsOf)+i, 0), body}
+	conns, err := dialMany(ctx, l.addr, brokers, largeBuffer/4)
+	if l.brokers = append(l.brokers, conns...); err != nil {
+		return got, err
 	}
-	var refused atomic.Int64
-	got.longestWait, err = longestWaitDuring(ctx, l.brokers[0], [][]byte{heartbeatFrame(0, 0), l.lookups[1]}, func() error {
-		var senders errgroup.Group
-		began := time.Now()
-		defer func() { got.millis = millis(time.Since(began)) }()
-		for c, frame := range frames {
-			senders.Go(func() error {
-				_, err := frame.WriteTo(c.Conn)
-				if err == nil {
-					_, err = c.read()
-				}
-				if isRefusal(err, codeBusy) {
-					refused.Add(1)
-					return nil
-				}
-				return err
-			})
-		}
-		return senders.Wait()
+	body, registrations := declare(0, numbers, changingTopic), make([]rushedRegistration, brokers)
+	for i, c := range conns {
+		registrations[i] = rushedRegistration{conn: c, frame: net.Buffers{body.startOf(len(l.topicsOf)+i, 0), body}}
+	}
+	got.heartbeats = newLatencies()
+	got.outcome, err = l.readDuring(ctx, reading{s.connections, s.readsPerSecond, l.steadyTopics(), l.check}, func(*outcome) error {
+		return beatDuring(ctx, l.brokers[0], heartbeatFrame(0, 0), got.heartbeats, func() error {
+			var senders errgroup.Group
+			for i := range registrations {
+				senders.Go(registrations[i].send)
+			}
+			return senders.Wait()
+		})
 	})
-	got.refused = refused.Load()
-	return got, err
+	if err != nil {
+		return got, err
+	}
+	var joined []int
+	for i, r := range registrations {
+		if got.writes.record(r.took); !r.wasRefused {
+			joined = append(joined, len(l.topicsOf)+i)
+		}
+	}
+	got.operations, got.refused = int64(brokers), brokers-len(joined)
+	last := numbers[topics-1]
+	route, err := conns[0].exchange(lookupFrame(last, 0))
+	if err != nil || got.refused > 0 { // Java may yet carry out what it has refused.
+		return got, err
+	}
+	return got, l.checkGroups(last, joined, route.body)
+}
+
+type rushedRegistration struct {
+	conn       *conn
+	frame      net.Buffers
+	took       time.Duration
+	wasRefused bool
+}
+
+func (r *rushedRegistration) send() error {
+	began := time.Now()
+	_, err := r.frame.WriteTo(r.conn.Conn)
+	if err == nil {
+		_, err = r.conn.read()
+	}
+	if r.took, r.wasRefused = time.Since(began), isRefusal(err, codeBusy); r.wasRefused {
+		return nil
+	}
+	return err
 }

@@ -11,21 +11,27 @@ import (
 
 const largeBuffer = 256 << 10
 
+// endpoint is a running server, as the load generator knows it.
+type endpoint struct {
+	addr    string
+	pid     int // Zero if it is not known.
+	isFloor bool
+}
+
 // loaded is a server that holds a fleet, with the replies that it must give.
 type loaded struct {
 	*fleet
-	addr     string
-	isFloor  bool
-	brokers  []*conn // By group, then id.
-	lookups  [][]byte
+	endpoint
+	brokers  []*conn  // By group, then id.
+	lookups  [][]byte // By topic, whose number is the opaque, and so says what to expect.
 	expected []uint32 // By topic: the checksum of a body that has been checked.
 	bodySize int      // Of the last one.
 	version  int      // Of the changing group's master.
 }
 
 // load registers the fleet, and then looks up and checks every topic.
-func load(ctx context.Context, addr string, f *fleet, isFloor bool) (*loaded, error) {
-	l := &loaded{fleet: f, addr: addr, isFloor: isFloor}
+func load(ctx context.Context, server endpoint, f *fleet) (*loaded, error) {
+	l := &loaded{fleet: f, endpoint: server}
 	for g := range f.topicsOf {
 		for id := range f.brokersPerGroup {
 			c, err := l.connectBroker(ctx, g, id)
@@ -50,11 +56,7 @@ func (l *loaded) connectBroker(ctx context.Context, g, id int) (*conn, error) {
 	return c, nil
 }
 
-func (l *loaded) close() {
-	for _, c := range l.brokers {
-		c.close()
-	}
-}
+func (l *loaded) close() { closeAll(l.brokers) }
 
 // keepAlive keeps a server from closing the brokers' connections as idle.
 func (l *loaded) keepAlive() error {
@@ -75,7 +77,7 @@ func (l *loaded) learnReplies(ctx context.Context) error {
 	l.lookups, l.expected = nil, nil
 	checked := map[string]uint32{} // By the topic's groups.
 	for t, groups := range l.groupsOf {
-		l.lookups = append(l.lookups, lookupFrame(t))
+		l.lookups = append(l.lookups, lookupFrame(t, t))
 		r, err := c.exchange(l.lookups[t])
 		if err != nil {
 			return fmt.Errorf("looking up %s: %w", topicName(t), err)
@@ -104,7 +106,9 @@ type routeBody struct {
 }
 
 // checkRoute compares a route's content with the fleet.
-func (l *loaded) checkRoute(t int, body []byte) error {
+func (l *loaded) checkRoute(t int, body []byte) error { return l.checkGroups(t, l.groupsOf[t], body) }
+
+func (l *loaded) checkGroups(t int, groups []int, body []byte) error {
 	var route routeBody
 	if err := json.Unmarshal(body, &route); err != nil || l.isFloor {
 		return err
@@ -118,7 +122,7 @@ func (l *loaded) checkRoute(t int, body []byte) error {
 	for _, q := range route.QueueDatas {
 		got = append(got, q.BrokerName+" has "+strconv.Itoa(q.WriteQueueNums))
 	}
-	for _, g := range l.groupsOf[t] {
+	for _, g := range groups {
 		for id := range l.brokersPerGroup {
 			want = append(want, groupName(g)+" "+strconv.Itoa(id)+" at "+brokerAddr(g, id))
 		}

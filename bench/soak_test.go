@@ -40,7 +40,7 @@ func TestSoak(t *testing.T) {
 	server, err := remoting.Serve(listener, ns, nil)
 	require.NoError(t, err)
 	defer server.Close()
-	l, err := load(t.Context(), server.Addr().String(), standardFleet(10000), false)
+	l, err := load(t.Context(), endpoint{addr: server.Addr().String()}, standardFleet(10000))
 	defer l.close()
 	require.NoError(t, err)
 
@@ -87,7 +87,7 @@ func soakOnce(t *testing.T, ns *actors.NameServer, l *loaded, seed uint64, lengt
 		work.Go(func() error { return pace(ctx, perSecond, length, func(int) error { return step(random) }) })
 	}
 	work.Go(func() error {
-		_, err := l.p99DuringRegistrations(ctx, length)
+		_, err := l.lookUpDuringRegistrations(ctx, shape{connections: 1, readsPerSecond: 2000, writesPerSecond: 50, length: length / 2})
 		return err
 	})
 	every(50, func(random *rand.Rand) error { return churn(ctx, l.addr, random) })
@@ -128,7 +128,7 @@ func sendBadFrame(ctx context.Context, addr string, random *rand.Rand) error {
 		return err
 	}
 	defer c.close()
-	data := lookupFrame(1)
+	data := lookupFrame(1, 0)
 	if random.IntN(2) == 0 {
 		data = registrationFrame(999, 0, 0, make([]int, 100))
 	}

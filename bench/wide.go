@@ -3,63 +3,71 @@ package main
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 )
 
 const wideGroups = 300
 
 var (
-	wideMemory   = metric{"Resident memory", "MB"}
-	wideSnapshot = metric{"The route snapshot", "kB"}
-	wideRate     = metric{"Lookups, 8 connections × 4 in flight", perSecondUnit}
-	wideJoin     = metric{"A broker joins", "ms"}
-	wideLeave    = metric{"A broker leaves, until a lookup shows it", "ms"}
-	wideQuietP99 = metric{"Lookup p99 at 500/s", "ms"}
-	wideBusyP99  = metric{"The same during 5 joins and leaves a second", "ms"}
+	wideLookups = workload{"WideLookups", "A wide fleet: lookups", "300 groups hold every topic. An operation is a lookup, with 4 in flight on each connection."}
+	wideChurn   = workload{"WideChurn", "A wide fleet: a group joins and leaves", "An operation is a join, or a leave until a lookup shows it, " +
+		"five times a second each. Its processor time includes that of the lookups, which go on at a fifth of the usual pace."}
 
-	wideMetrics = []metric{wideMemory, wideSnapshot, wideRate, wideJoin, wideLeave, wideQuietP99, wideBusyP99}
+	wideMemory   = metric{"WideMemory", "Resident memory", "MB"}
+	wideSnapshot = metric{"WideSnapshot", "The route snapshot", "kB"}
+	wideJoin     = metric{"WideJoin", "A broker joins", "ns"}
+	wideLeave    = metric{"WideLeave", "A broker leaves", "ns"}
 )
 
 // measureWide has every group hold every topic, on a fresh server and an aged one.
-func (r *report) measureWide(ctx context.Context) error {
+func (r *run) measureWide(ctx context.Context) error {
 	var trials []*trial
 	for _, c := range r.largeFleetContenders() {
-		progress("loading the wide fleet on %s", c.name)
-		fresh := r.beginWith(ctx, c, newFleet(wideGroups, 1, r.topics, wideGroups))
-		c.name += agedSuffix
-		aged := r.beginWith(ctx, c, newFleet(wideGroups, 1, r.topics, wideGroups))
-		aged.take(warmUp, func() (float64, error) { return 0, aged.age(ctx) })
-		trials = append(trials, fresh, aged)
-	}
-	return r.takeTurns("wide fleet", trials, func(t *trial) {
-		const perSecond = 500
-		t.take(wideMemory, func() (float64, error) { return t.residentMB(ctx) })
-		t.take(wideRate, func() (float64, error) { return t.lookupRate(ctx, 8, 4, r.length) })
-		if snapshot, err := os.Stat(filepath.Join(t.dir, "routes.snapshot")); err == nil { // Java has none.
-			t.take(wideSnapshot, func() (float64, error) { return float64(snapshot.Size()) / 1e3, nil })
-		}
-		t.take(wideQuietP99, func() (float64, error) { return t.pacedLookups(ctx, perSecond, r.length, t.check) })
-		var joins, leaves samples
-		t.take(wideBusyP99, func() (float64, error) {
-			var churn errgroup.Group
-			churn.Go(func() (err error) {
-				joins, leaves, err = t.joinAndLeave(ctx, r.length)
-				return err
-			})
-			p99, err := t.pacedLookups(ctx, perSecond, r.length, func(got reply) error {
-				if t.hasExtraGroup(got) {
-					return nil
+		for _, kind := range []string{"wide", "aged"} {
+			if !r.wants(kind) {
+				continue
+			}
+			if c.command == nil && len(trials) > 0 { // One server cannot be both at once.
+				if err := r.takeWideTurns(ctx, trials); err != nil {
+					return err
 				}
-				return t.check(got)
-			})
-			return p99, errors.Join(err, churn.Wait())
-		})
-		t.take(wideJoin, func() (float64, error) { return joins.median(), nil })
-		t.take(wideLeave, func() (float64, error) { return leaves.median(), nil })
+				trials = nil
+			}
+			trials = append(trials, r.beginWide(ctx, c, kind == "aged"))
+		}
+	}
+	return r.takeWideTurns(ctx, trials)
+}
+
+func (r *run) beginWide(ctx context.Context, c contender, isAged bool) *trial {
+	if isAged {
+		c.name += agedSuffix
+	}
+	progress("loading the wide fleet on %s", c.name)
+	t := r.beginWith(ctx, c, newFleet(wideGroups, 1, r.topics, wideGroups))
+	if isAged {
+		t.do(func() error { return t.age(ctx) })
+	}
+	return t
+}
+
+func (r *run) takeWideTurns(ctx context.Context, trials []*trial) error {
+	return r.takeTurns("wide fleet", trials, func(t *trial) {
+		t.takeMemory(ctx, wideMemory)
+		t.takeLoad(wideLookups, func() (*outcome, error) { return t.lookUpFlatOut(ctx, r.connections, 4, r.length) })
+		if t.process != nil {
+			if snapshot, err := os.Stat(filepath.Join(t.dir, "routes.snapshot")); err == nil { // Only ours has one.
+				t.take(wideSnapshot, func() (float64, error) { return float64(snapshot.Size()) / 1e3, nil })
+			}
+		}
+		joins, leaves := newLatencies(), newLatencies()
+		t.takeLoad(wideChurn, func() (*outcome, error) { return t.joinAndLeave(ctx, r.shape, joins, leaves) })
+		t.take(wideJoin, func() (float64, error) { return joins.nanos(50), nil })
+		t.take(wideLeave, func() (float64, error) { return leaves.nanos(50), nil })
 	})
 }
 
@@ -78,24 +86,45 @@ func (l *loaded) age(ctx context.Context) error {
 	return l.learnReplies(ctx)
 }
 
-func (l *loaded) hasExtraGroup(r reply) bool { return len(r.body) > l.bodySize }
-
 // joinAndLeave has one more group come and go, five times a second.
-func (l *loaded) joinAndLeave(ctx context.Context, length time.Duration) (joins, leaves samples, err error) {
+func (l *loaded) joinAndLeave(ctx context.Context, s shape, joins, leaves latencies) (*outcome, error) {
 	c, err := dial(ctx, l.addr, largeBuffer)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer c.close()
 	g := len(l.topicsOf)
-	join, leave := registrationFrame(g, 0, 0, l.topicsOf[0]), unregistrationFrame(g, 0)
-	err = pace(ctx, 5, length, func(int) error {
-		joined, joinErr := c.timed(join)
-		began := time.Now()
-		_, leaveErr := c.exchange(leave) // Java answers before it has done anything.
-		goneErr := lookUpUntil(c, l.lookups[1], func(r reply, err error) (bool, error) { return !l.hasExtraGroup(r), err })
-		joins, leaves = append(joins, joined), append(leaves, millis(time.Since(began)))
-		return errors.Join(joinErr, leaveErr, goneErr)
+	join, unregistration, groups := registrationFrame(g, 0, 0, l.topicsOf[0]), unregistrationFrame(g, 0), append(slices.Clone(l.groupsOf[1]), g)
+	leave := func() error {
+		_, err := c.exchange(unregistration) // Java answers before it has done anything.
+		return errors.Join(err, lookUpUntil(c, l.lookups[1], func(r reply, err error) (bool, error) { return len(r.body) <= l.bodySize, err }))
+	}
+
+	_, joinErr := c.exchange(join)
+	joined, err := c.exchange(l.lookups[1])
+	joinedSum := crc32.ChecksumIEEE(joined.body) // Every topic has the same route.
+	if err := errors.Join(joinErr, err, l.checkGroups(1, groups, joined.body), leave()); err != nil {
+		return nil, err
+	}
+	check := func(r reply) error {
+		switch {
+		case len(r.body) <= l.bodySize:
+			return l.check(r)
+		case crc32.ChecksumIEEE(r.body) == joinedSum:
+			return nil
+		}
+		return l.checkGroups(r.opaque, groups, r.body)
+	}
+
+	return l.readDuring(ctx, reading{s.connections, max(1, s.readsPerSecond/5), l.steadyTopics(), check}, func(o *outcome) error {
+		err := pace(ctx, 5, 2*s.length, func(int) error {
+			joinErr, began := c.timed(join, joins), time.Now()
+			defer func() { leaves.record(time.Since(began)) }()
+			return errors.Join(joinErr, leave())
+		})
+		o.writes.Merge(joins.Histogram)
+		o.writes.Merge(leaves.Histogram)
+		o.operations = o.writes.TotalCount()
+		return err
 	})
-	return joins, leaves, err
 }

@@ -43,6 +43,10 @@ type sharedBackend interface {
 	OnNoticeUntil(ctx context.Context, deliver func(*messages.LowestIDChanged))
 }
 
+// lookupSubmitter is a Backend that publishes no routes, such as the benchmark's plain
+// actor. Lookups go to its sessions, as writes do, and so past the cache and the addressFile.
+type lookupSubmitter interface{ SubmitsLookups() }
+
 // Server is a listener and its connections.
 type Server struct {
 	backend Backend

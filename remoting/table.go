@@ -16,6 +16,9 @@ func newTable(backend Backend) transport.Table {
 		handler := transport.Handler{Role: entry.Role, Serve: e.serve}
 		switch entry.Code {
 		case protocol.CodeGetRoute:
+			if _, e.Writes = backend.(lookupSubmitter); e.Writes {
+				break
+			}
 			cache := &routeCache{}
 			handler.NewServe = func() transport.ServeFunc { return newLookup(backend, cache).serve }
 		case protocol.CodeRegisterBroker:

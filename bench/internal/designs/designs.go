@@ -1,0 +1,70 @@
+// Package designs has the other ways in which a name server could share its routing
+// tables. Each is served by namesrv's own codec and TCP code. None has timers for each
+// broker, snapshots, watches or an audit trail, which is in their favour.
+package designs
+
+import (
+	"sync/atomic"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Store is the tables, and what guards them.
+type Store interface {
+	Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error
+	Query(request messages.Request) messages.Reply
+	Apply(request messages.Request, from routing.Channel) messages.Reply
+	Disconnect(from routing.Channel)
+}
+
+// Backend makes a Store one of package remoting.
+type Backend struct {
+	Store
+	settings    *messages.Settings
+	lastChannel atomic.Uint64
+}
+
+// NewBackend serves a store with those settings.
+func NewBackend(store Store, settings *messages.Settings) *Backend {
+	return &Backend{Store: store, settings: settings}
+}
+
+// Connect returns a session whose writes are done when Submit returns.
+func (b *Backend) Connect(actors.Peer) actors.Session {
+	return &session{store: b.Store, channel: routing.Channel(b.lastChannel.Add(1))}
+}
+
+// Settings never change.
+func (b *Backend) Settings() *messages.Settings { return b.settings }
+
+// OnNotice has none to deliver.
+func (*Backend) OnNotice(func(*messages.LowestIDChanged)) {}
+
+// Recovering is never so.
+func (*Backend) Recovering() bool { return false }
+
+// Done never closes.
+func (*Backend) Done() <-chan struct{} { return nil }
+
+type session struct {
+	store      Store
+	channel    routing.Channel
+	hasWritten bool
+}
+
+func (s *session) Submit(request messages.Request, respond func(messages.Reply)) {
+	s.hasWritten = true
+	respond(s.store.Apply(request, s.channel))
+}
+
+func (s *session) Close() {
+	if s.hasWritten {
+		s.store.Disconnect(s.channel)
+	}
+}
+
+func (*session) Hold()    {}
+func (*session) Release() {}
+func (*session) Detach()  {}

@@ -1,0 +1,81 @@
+package designs
+
+import (
+	"context"
+
+	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Mailbox has namesrv's rules inside one actor, which answers reads as well as writes.
+// A reply is a value of its own, with no stamp, so each is encoded anew.
+type Mailbox struct {
+	root *actor.RootContext
+	pid  *actor.PID
+	rules
+}
+
+// NewMailbox returns a Store that works until ctx ends.
+func NewMailbox(ctx context.Context, root *actor.RootContext, settings *messages.Settings) *Mailbox {
+	work := make(oneGoroutine, 1)
+	go work.run(ctx)
+	return &Mailbox{rules: rules{settings: settings}, root: root, pid: root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		if job, ok := ctx.Message().(func()); ok {
+			job()
+		}
+	}, actor.WithDispatcher(work)))}
+}
+
+func ask[R any](m *Mailbox, job func() R) R {
+	replies := make(chan R, 1)
+	m.root.Send(m.pid, func() { replies <- job() })
+	return <-replies
+}
+
+// Lookup is one message.
+func (m *Mailbox) Lookup(request messages.GetRoute, out *messages.Route, _ func(routing.Stamp) bool) error {
+	return ask(m, func() error { return m.lookUp(&m.tables.View, request, out, nil) })
+}
+
+// LookupAll is one message for any number of routes.
+func (m *Mailbox) LookupAll(requests []messages.GetRoute, out []messages.Route) error {
+	return ask(m, func() (err error) {
+		for i := 0; i < len(requests) && err == nil; i++ {
+			err = m.lookUp(&m.tables.View, requests[i], &out[i], nil)
+		}
+		return err
+	})
+}
+
+// Query is one message.
+func (m *Mailbox) Query(request messages.Request) messages.Reply {
+	return ask(m, func() messages.Reply { return m.query(&m.tables.View, request) })
+}
+
+// Apply is one message.
+func (m *Mailbox) Apply(request messages.Request, from routing.Channel) messages.Reply {
+	return ask(m, func() messages.Reply { return m.apply(request, from) })
+}
+
+// Disconnect does not wait.
+func (m *Mailbox) Disconnect(from routing.Channel) { m.root.Send(m.pid, func() { m.disconnect(from) }) }
+
+// oneGoroutine is a dispatcher that, like our server's, spares an actor a new
+// goroutine at each wake-up. It serves one mailbox.
+type oneGoroutine chan func()
+
+func (d oneGoroutine) Schedule(run func()) { d <- run }
+func (oneGoroutine) Throughput() int       { return 300 }
+
+func (d oneGoroutine) run(ctx context.Context) {
+	for {
+		select {
+		case run := <-d:
+			run()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
