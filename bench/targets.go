@@ -42,6 +42,7 @@ func (r results) targets() []target {
 		{"10% writes, one caller: the same", against(aloneMix.cost(), viewsName), atMost, 1.2},
 		{"Lookup p99 during registrations ÷ Java's", ours(paced.read(99)) / r.java(paced.read(99)), atMost, 1.0 / 3},
 		{"Watch p99 ÷ that of bare protoactor's fan-out", against(watchP99, bareName), atMost, 1.3},
+		{"The same, if both acknowledge every event", against(watchP99, bareAckedName), atMost, 1.3},
 		{"Start, times faster than Java", r.java(startTime) / ours(startTime), atLeast, 30},
 		{"Memory with the fleet ÷ Java's", ours(fleetMemory) / r.java(fleetMemory), atMost, 0.25},
 		{"Memory with idle clients ÷ Java's", ours(idleMemory) / r.java(idleMemory), atMost, 0.5},

@@ -16,6 +16,7 @@ const (
 	subscribers = 1000
 
 	bareName      = "bare protoactor"
+	sparingName   = oursName + ", with an ack for every 16th event"
 	bareAckedName = bareName + ", with acks"
 )
 
@@ -36,14 +37,17 @@ type fanOut struct {
 // The ways take turns at each change, since a garbage collection decides the tail.
 func (r *run) measureWatches(ctx context.Context) error {
 	return r.withEmbedded(ctx, func(system *actor.ActorSystem, ns *actors.NameServer, l *loaded) error {
-		ways := []fanOut{watchers(ctx, system.Root, ns, groupName(l.changingGroup())), bareFanOut(system.Root, bareName), bareFanOut(system.Root, bareAckedName)}
+		ways := []fanOut{
+			watchers(ctx, system.Root, ns, l.fleet, 1), watchers(ctx, system.Root, ns, l.fleet, 16),
+			bareFanOut(system.Root, bareName, 0), bareFanOut(system.Root, bareAckedName, 1),
+		}
 		for _, way := range ways {
 			defer way.stop(system.Root)
 		}
-		err := ways[0].await(time.Now(), newLatencies()) // Each watch starts with the state.
+		err := errors.Join(ways[0].await(time.Now(), newLatencies()), ways[1].await(time.Now(), newLatencies())) // Each watch starts with the state.
 		for round := 0; round < r.rounds && err == nil; round++ {
-			waits := []latencies{newLatencies(), newLatencies(), newLatencies()}
-			err = pace(ctx, 100, 6*r.length, func(i int) error {
+			waits := []latencies{newLatencies(), newLatencies(), newLatencies(), newLatencies()}
+			err = pace(ctx, 100, 8*r.length, func(i int) error {
 				way, sent := ways[i%len(ways)], time.Now()
 				if err := way.change(round*maxRequests/1000 + i); err != nil {
 					return err
@@ -59,18 +63,23 @@ func (r *run) measureWatches(ctx context.Context) error {
 	})
 }
 
-func watchers(ctx context.Context, root *actor.RootContext, ns *actors.NameServer, group string) fanOut {
-	change := func(i int) error {
-		return ns.RegisterTopic(ctx, topicName(changingTopic), messages.Queue{Group: group, WriteQueues: int32(i)})
+// watchers follow a topic of their own.
+func watchers(ctx context.Context, root *actor.RootContext, ns *actors.NameServer, f *fleet, ackEvery int) fanOut {
+	name, topic, group := oursName, topicName(ackEvery), groupName(f.groupsOf[ackEvery][0])
+	if ackEvery > 1 {
+		name = sparingName
 	}
-	return fanOut{oursName, change, subscribe(root, true, func(ctx actor.Context) {
-		ctx.Request(ns.PID(), &messages.Watch{Subject: messages.SubjectTopics, Topics: []string{topicName(changingTopic)}})
+	change := func(i int) error {
+		return ns.RegisterTopic(ctx, topic, messages.Queue{Group: group, WriteQueues: int32(i)})
+	}
+	return fanOut{name, change, subscribe(root, ackEvery, func(ctx actor.Context) {
+		ctx.Request(ns.PID(), &messages.Watch{Subject: messages.SubjectTopics, Topics: []string{topic}})
 	})}
 }
 
 // bareFanOut is an actor that only passes one message on to a list.
-func bareFanOut(root *actor.RootContext, name string) fanOut {
-	a := subscribe(root, name == bareAckedName, func(actor.Context) {})
+func bareFanOut(root *actor.RootContext, name string, ackEvery int) fanOut {
+	a := subscribe(root, ackEvery, func(actor.Context) {})
 	receivers := a.pids
 	publisher := root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 		if event, ok := ctx.Message().(*messages.Event); ok {
@@ -94,9 +103,11 @@ type arrivals struct {
 	complete chan struct{}
 }
 
-func subscribe(root *actor.RootContext, acknowledges bool, start func(actor.Context)) *arrivals {
+// subscribe takes an ackEvery of zero for no acks. Subscribers do not ack in step.
+func subscribe(root *actor.RootContext, ackEvery int, start func(actor.Context)) *arrivals {
 	a := &arrivals{complete: make(chan struct{}, 1)}
 	for i := range subscribers {
+		seen := i
 		a.pids = append(a.pids, root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 			switch message := ctx.Message().(type) {
 			case *actor.Started:
@@ -105,7 +116,7 @@ func subscribe(root *actor.RootContext, acknowledges bool, start func(actor.Cont
 				if a.times[i] = time.Now(); a.count.Add(1)%subscribers == 0 {
 					a.complete <- struct{}{}
 				}
-				if acknowledges {
+				if seen++; ackEvery > 0 && seen%ackEvery == 0 {
 					ctx.Respond(message.Ack())
 				}
 			}

@@ -22,7 +22,7 @@ func newTable(backend Backend) transport.Table {
 			cache := &routeCache{}
 			handler.NewServe = func() transport.ServeFunc { return newLookup(backend, cache).serve }
 		case protocol.CodeRegisterBroker:
-			handler.Serve = func(b *transport.Batch, f *wire.Frame) { b.InTurn(e.serve, f) }
+			handler.Serve = func(b *transport.Batch, f *wire.Frame) { b.InTurn(e.register, f) }
 			handler.Dropped = countAsHeartbeat
 		}
 		table[entry.Code] = handler
@@ -62,16 +62,23 @@ func newEndpoint(entry protocol.Entry, backend Backend) *endpoint {
 	return &endpoint{Entry: entry, backend: backend, limits: protocol.Limits{MaxDepth: settings.MaxNestingDepth, MaxInflated: settings.MaxInflatedBytes}}
 }
 
-func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
+// decode returns nil for a request that it has refused.
+func (e *endpoint) decode(b *transport.Batch, f *wire.Frame) messages.Request {
 	b.Hold()
-	t, limits := f.Ticket(), e.limits
+	limits := e.limits
 	limits.Reserve = b.Reserve
 	request, refusal := e.ReadRequest(f, limits)
-	switch {
-	case refusal != nil && refusal.Code == messages.ErrBusy:
+	if refusal != nil && refusal.Code == messages.ErrBusy {
 		b.Drop(refusal)
-	case refusal != nil:
-		b.Refuse(t, refusal)
+	} else if refusal != nil {
+		b.Refuse(f.Ticket(), refusal)
+	}
+	return request
+}
+
+func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
+	switch t, request := f.Ticket(), e.decode(b, f); {
+	case request == nil:
 	case e.Writes && e.isAside:
 		b.SubmitAside(t, request, e.AppendReply)
 	case e.Writes:

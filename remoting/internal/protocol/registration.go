@@ -25,7 +25,7 @@ const (
 
 func bodyChecksum(body []byte) int64 { return int64(crc32.ChecksumIEEE(body) & math.MaxInt32) }
 
-func readRegistration(d *requestReader) *messages.RegisterBroker {
+func readRegistrationHeader(d *requestReader) *messages.RegisterBroker {
 	r := &messages.RegisterBroker{
 		Cluster: d.required("clusterName"), Group: d.required("brokerName"), Addr: d.required("brokerAddr"),
 		ID: d.integer("brokerId"), HAAddr: d.optional("haServerAddr"), Zone: d.optional("__ZONE_NAME"),
@@ -42,6 +42,11 @@ func readRegistration(d *requestReader) *messages.RegisterBroker {
 		}
 		r.Timeout = time.Duration(min(millis, longestTimeout.Milliseconds())) * time.Millisecond
 	}
+	return r
+}
+
+func readRegistration(d *requestReader) *messages.RegisterBroker {
+	r := readRegistrationHeader(d)
 	if d.has("bodyCrc32") {
 		if sum := d.integer("bodyCrc32"); sum != 0 && sum != bodyChecksum(d.Body) {
 			d.fail(errors.New("crc32 not match: the field bodyCrc32 is not the body's checksum"))

@@ -104,14 +104,37 @@ func (b *Batch) Hold() { b.conn.session.Hold() }
 
 // Submit sends a request to the actors, and its reply to the client once it comes.
 func (b *Batch) Submit(t wire.Ticket, request messages.Request, encode Encoder) {
-	c := b.conn
-	if len(b.pending) == c.server.settings.MaxRequestsInFlight {
+	if len(b.pending) == b.conn.server.settings.MaxRequestsInFlight {
 		b.Settle()
 	}
 	if b.err == nil {
-		replies := make(chan messages.Reply, 1)
-		c.session.Submit(request, func(reply messages.Reply) { replies <- reply })
-		b.pending = append(b.pending, answer{t, encode, replies})
+		b.pending = append(b.pending, answer{t, encode, b.send(request)})
+	}
+}
+
+// Await sends a request to the actors and returns its reply, of which the client is not
+// told. It returns nil once the connection is ending.
+func (b *Batch) Await(request messages.Request) messages.Reply {
+	if b.Settle(); b.err != nil {
+		return nil
+	}
+	return b.receive(b.send(request))
+}
+
+func (b *Batch) send(request messages.Request) chan messages.Reply {
+	replies := make(chan messages.Reply, 1)
+	b.conn.session.Submit(request, func(reply messages.Reply) { replies <- reply })
+	return replies
+}
+
+func (b *Batch) receive(replies chan messages.Reply) messages.Reply {
+	b.Hold()
+	select {
+	case reply := <-replies:
+		return reply
+	case <-b.conn.server.closed.Done():
+		b.err = errRefused
+		return nil
 	}
 }
 
@@ -123,14 +146,9 @@ func (b *Batch) Settle() {
 		return
 	}
 	b.flush() // Finished replies need not wait for the disk.
-	c := b.conn
 	for ; len(b.pending) > 0 && b.err == nil; b.pending = b.pending[1:] {
-		c.session.Hold()
-		select {
-		case reply := <-b.pending[0].reply:
+		if reply := b.receive(b.pending[0].reply); b.err == nil {
 			b.Reply(b.pending[0].ticket, reply, b.pending[0].encode)
-		case <-c.server.closed.Done():
-			b.err = errRefused
 		}
 	}
 }

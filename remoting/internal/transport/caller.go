@@ -10,6 +10,7 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"github.com/actor-namesrv/namesrv/remoting/internal/clients"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -20,6 +21,8 @@ const maxKeyBytes = 128
 type caller struct {
 	clients.Identity
 	record *clients.Record // Nil before its first request.
+
+	lastRegistration protocol.LastRegistration
 
 	claimedKey string
 	checkedBy  *access.Rules
@@ -102,6 +105,9 @@ func (b *Batch) Miss(topic string, exists func(topic string) bool) {
 	host, _, _ := net.SplitHostPort(b.conn.addr) // A caller with no address has no host.
 	b.conn.server.roster.Miss(topic, host, b.started, exists)
 }
+
+// LastRegistration returns the connection's own.
+func (b *Batch) LastRegistration() *protocol.LastRegistration { return &b.conn.caller.lastRegistration }
 
 // Server returns the port that is being served.
 func (b *Batch) Server() *Server { return b.conn.server }
