@@ -45,11 +45,11 @@ func (b *Batch) serveFrames() error {
 		if size-wire.LengthSize > c.server.settings.MaxFrameBytes {
 			return b.refuseOversize(size)
 		}
-		if size >= longRequest {
-			yieldToOthers()
-		}
 		if len(data) < size {
 			return b.awaitRest(size)
+		}
+		if size >= longRequest {
+			yieldToOthers()
 		}
 		if err := b.decode(); err != nil {
 			return err
