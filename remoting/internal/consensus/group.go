@@ -161,18 +161,6 @@ func (g *Group) closeStore() {
 	}
 }
 
-// await waits for one of Raft's futures, which take no context.
-func await(ctx context.Context, future raft.Future) error {
-	result := make(chan error, 1)
-	go func() { result <- future.Error() }()
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
 // Snapshot returns a machine's state, encoded. Raft goes on applying entries while it runs.
 type Snapshot func() []byte
 
