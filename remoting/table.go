@@ -66,7 +66,7 @@ func newEndpoint(entry protocol.Entry, backend Backend) *endpoint {
 func (e *endpoint) decode(b *transport.Batch, f *wire.Frame) messages.Request {
 	b.Hold()
 	limits := e.limits
-	limits.Reserve = b.Reserve
+	limits.Reserve, limits.Memo = b.Reserve, b.TopicMemo()
 	request, refusal := e.ReadRequest(f, limits)
 	if refusal != nil && refusal.Code == messages.ErrBusy {
 		b.Drop(refusal)

@@ -8,7 +8,7 @@ import (
 
 // A receipt stands for the topics of a registration, for as long as declaring them again
 // would change nothing. Nearly every registration repeats the last, and with a receipt
-// it need not be parsed, which makes it four times cheaper.
+// its topics need not be parsed, which more than halves its cost.
 //
 // Receipts are not stored. Each is worked out from the group's fingerprints, so whatever
 // changes one of its queues also ends the receipt.

@@ -25,7 +25,7 @@ const (
 
 func bodyChecksum(body []byte) int64 { return int64(crc32.ChecksumIEEE(body) & math.MaxInt32) }
 
-func readRegistrationHeader(d *requestReader) *messages.RegisterBroker {
+func readRegistration(d *requestReader) *messages.RegisterBroker {
 	r := &messages.RegisterBroker{
 		Cluster: d.required("clusterName"), Group: d.required("brokerName"), Addr: d.required("brokerAddr"),
 		ID: d.integer("brokerId"), HAAddr: d.optional("haServerAddr"), Zone: d.optional("__ZONE_NAME"),
@@ -42,48 +42,52 @@ func readRegistrationHeader(d *requestReader) *messages.RegisterBroker {
 		}
 		r.Timeout = time.Duration(min(millis, longestTimeout.Milliseconds())) * time.Millisecond
 	}
-	return r
-}
-
-func readRegistration(d *requestReader) *messages.RegisterBroker {
-	r := readRegistrationHeader(d)
 	if d.has("bodyCrc32") {
 		if sum := d.integer("bodyCrc32"); sum != 0 && sum != bodyChecksum(d.Body) {
 			d.fail(errors.New("crc32 not match: the field bodyCrc32 is not the body's checksum"))
 		}
 	}
+	body := registrationScan{RegisterBroker: r, memo: cmp.Or(d.limits.Memo, &TopicMemo{})}
+	body.last, *body.memo = *body.memo, TopicMemo{}
 	switch {
 	case d.err != nil || len(d.Body) == 0:
 	case d.Body[0] == zlibMagic: // The field "compressed" cannot be trusted: 5.x always sends false.
 		d.failBody(inflateRegistration(r, d.Frame, d.limits))
 	case d.Version < versionWrappedRegistration:
-		d.scanBody(func(s *wire.Scanner) { scanTopicWrapper(s, r) })
+		d.scanBody(body.scanTopicWrapper)
 	default:
-		d.scanBody(func(s *wire.Scanner) { scanRegistration(s, r) })
+		d.scanBody(body.scan)
 	}
 	return r
 }
 
-func scanRegistration(s *wire.Scanner, r *messages.RegisterBroker) {
+// registrationScan fills in a request, and the memo for the next one.
+type registrationScan struct {
+	*messages.RegisterBroker
+	last TopicMemo
+	memo *TopicMemo
+}
+
+func (r registrationScan) scan(s *wire.Scanner) {
 	for key := range s.Members {
 		switch key {
 		case "filterServerList":
 			r.FilterServers = s.Texts()
 		case "topicConfigSerializeWrapper":
-			scanTopicWrapper(s, r)
+			r.scanTopicWrapper(s)
 		default:
 			s.Skip()
 		}
 	}
 }
 
-func scanTopicWrapper(s *wire.Scanner, r *messages.RegisterBroker) {
+func (r registrationScan) scanTopicWrapper(s *wire.Scanner) {
 	for key := range s.Members {
 		switch key {
 		case "dataVersion":
 			r.Version = scanDataVersion(s)
 		case "topicConfigTable":
-			r.Topics = scanTopicTable(s)
+			*r.memo = r.last.scanTable(s, r.RegisterBroker)
 		case "topicQueueMappingInfoMap":
 			for topic := range s.Members {
 				if !s.Null() {

@@ -22,7 +22,7 @@ type caller struct {
 	clients.Identity
 	record *clients.Record // Nil before its first request.
 
-	lastRegistration protocol.LastRegistration
+	topicMemo protocol.TopicMemo
 
 	claimedKey string
 	checkedBy  *access.Rules
@@ -106,8 +106,8 @@ func (b *Batch) Miss(topic string, exists func(topic string) bool) {
 	b.conn.server.roster.Miss(topic, host, b.started, exists)
 }
 
-// LastRegistration returns the connection's own.
-func (b *Batch) LastRegistration() *protocol.LastRegistration { return &b.conn.caller.lastRegistration }
+// TopicMemo returns the connection's own.
+func (b *Batch) TopicMemo() *protocol.TopicMemo { return &b.conn.caller.topicMemo }
 
 // Server returns the port that is being served.
 func (b *Batch) Server() *Server { return b.conn.server }
