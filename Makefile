@@ -13,7 +13,7 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # Tests with dependencies of their own are nested modules, which ./... leaves out.
 MODULES   := . remoting/interop remoting/web/browsertest
 
-.PHONY: build run demo test lint tidy apidiff interop console check-deploy fuzz soak bench microbench install dist clean help
+.PHONY: build run demo test lint tidy apidiff interop console check-deploy fuzz soak bench bench-quick bench-docs microbench install dist clean help
 
 build: ## Write bin/namesrv
 	$(BUILD) -o bin/namesrv ./cmd/namesrv
@@ -72,11 +72,17 @@ fuzz: ## Run each fuzz target for FUZZTIME
 soak: ## Churn brokers, lookups and bad frames for SOAKTIME, and look for leaks
 	$(GO) test -tags soak -count 1 -timeout 0 -v -run TestSoak ./bench -duration $(SOAKTIME)
 
-bench: build ## Compare with the lock twin, Java and Rust; writes bin/bench/
+bench: build ## Compare with other designs, Java and Rust, in 35 minutes; writes bin/bench/
 	-sh remoting/interop/fetch.sh
 	$(GO) run ./bench compare $(ARGS)
 
-microbench: ## Lock, mailbox and View in one process, for benchstat
+bench-quick: build ## Compare only the designs, in two minutes
+	$(GO) run ./bench compare -quick $(ARGS)
+
+bench-docs: override ARGS += -out docs -pages README.md,docs/performance.md
+bench-docs: bench ## The same as bench, and write every figure and chart in the docs
+
+microbench: ## The benchmark's workloads under go test, for profiles
 	$(GO) test -run '^$$' -bench . $(TESTFLAGS) ./bench
 
 install: build ## Copy namesrv to PREFIX/bin
@@ -97,4 +103,4 @@ clean: ## Remove what was built and fetched
 	rm -rf bin .cache
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' Makefile

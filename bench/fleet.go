@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
@@ -109,6 +110,13 @@ func declare(version int, topics []int, changed int) declaration {
 			`"topicName":"%[1]s","topicSysFlag":0,"writeQueueNums":%d}`, topicName(t), writeQueues)
 	}
 	return append(body, `},"topicQueueMappingDetailMap":{},"topicQueueMappingInfoMap":{}}}`...)
+}
+
+// restamped is the declaration as a 5.x broker repeats it, with a new time in the
+// version of its mappings.
+func (d declaration) restamped() declaration {
+	const stampEnd = `0},"topicConfigTable"`
+	return bytes.Replace(d, []byte(stampEnd), []byte("1"+stampEnd[1:]), 1)
 }
 
 // startOf is what a broker sends before the declaration.

@@ -33,11 +33,18 @@ func (l *loaded) registerFlatOut(ctx context.Context, length time.Duration, chan
 func (l *loaded) registrar(changes bool) func(*outcome) error {
 	g := l.changingGroup()
 	frames := [][]byte{registrationFrame(g, 0, 0, l.topicsOf[g]), registrationFrame(g, 0, 1, l.topicsOf[g])}
+	if !changes {
+		body := declare(l.version, l.topicsOf[g], changingTopic)
+		frames = [][]byte{body.frameOf(g, 0), body.restamped().frameOf(g, 0)}
+	}
 	return func(o *outcome) error {
-		if o.operations++; changes {
+		o.operations++
+		next := o.operations % 2
+		if changes {
 			l.version = 1 - l.version
+			next = int64(l.version)
 		}
-		return l.brokers[g*l.brokersPerGroup].timed(frames[l.version], o.writes)
+		return l.brokers[g*l.brokersPerGroup].timed(frames[next], o.writes)
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 var (
 	pipelined = workload{"Pipelined", "Pipelined lookups", "An operation is a lookup. Each connection sends a batch, and reads all its replies."}
 	single    = workload{"Single", "Lookups sent alone", "An operation is a lookup, sent as real clients send them."}
-	unchanged = workload{"Unchanged", "Registrations that change nothing", "An operation is a registration of a quarter of the topics, by one broker."}
+	unchanged = workload{"Unchanged", "Registrations that change nothing", "An operation is one broker's registration of a quarter of the topics. Only its time stamp is new."}
 	changed   = workload{"Changed", "Registrations with one topic changed", "The same, with another version and one topic's queues changed each time."}
 	paced     = workload{"Paced", "Lookups during registrations", "Readers and the writer keep their own pace, and both count as operations."}
 
@@ -48,7 +48,7 @@ func (r *run) sweepSpeed(ctx context.Context) error {
 
 func (r *run) withTenfold() []contender {
 	all := slices.Clone(r.contenders)
-	for _, c := range r.contendersThat(func(c contender) bool { return r.growth && (c.name == oursName || c.name == baselineName) }) {
+	for _, c := range r.contendersThat(func(c contender) bool { return r.growth && (c.name == oursName || c.name == baselineName || c.isFloor) }) {
 		c.name += tenfoldSuffix
 		all = append(all, c)
 	}

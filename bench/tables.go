@@ -9,9 +9,9 @@ import (
 
 // markdown returns benchmarks.md. It leaves out whatever was not measured.
 func (r results) markdown() string {
-	var notes string
+	var notes strings.Builder
 	for _, n := range r.notes {
-		notes += fmt.Sprintf("- %s%s: %s\n", strings.ToUpper(n.key[:1]), strings.ReplaceAll(n.key[1:], "-", " "), n.text)
+		fmt.Fprintf(&notes, "- %s%s: %s\n", strings.ToUpper(n.key[:1]), strings.ReplaceAll(n.key[1:], "-", " "), n.text)
 	}
 	var inProcess, overTCP, large string
 	for _, m := range mixes {
@@ -23,8 +23,8 @@ func (r results) markdown() string {
 	for _, rush := range rushes {
 		large += r.loadSection(rush.workload(), rush.time(), rush.refused(), rush.heartbeat(), rush.memory())
 	}
-	return "# Benchmark results\n\nWritten by `make bench` from the [raw results](benchmarks.txt), all of one run. Each figure is the median of interleaved rounds, " +
-		"with the lowest and highest in brackets. [Performance](performance.md) has the method.\n\n" + notes +
+	return "# Benchmark results\n\nWritten by `make bench-docs` from the [raw results](benchmarks.txt), all of one run. Each figure is the median of interleaved rounds, " +
+		"with the lowest and highest in brackets. [Performance](performance.md) has the method.\n\n" + notes.String() +
 		section("## Targets", "Ratios are of medians, against the better of Java's two figures.", r.targetTable()) +
 		section("## Without sockets", "A read builds a route, and a write changes one topic. A read in a batch takes as long as its batch of 64.", inProcess+r.loadSection(pacedPair)) +
 		section("## Over TCP", "![The main figures of this part](benchmarks.svg)", overTCP+section("### Start and memory", "", r.table(startTime, fleetMemory, idleMemory, allocations))) +
@@ -74,7 +74,7 @@ func (r results) table(metrics ...metric) string {
 	for _, m := range metrics {
 		headings = append(headings, m.title)
 	}
-	text := tableHead(headings...)
+	var rows strings.Builder
 	for _, server := range r.serversWith(metrics...) {
 		row := []string{server}
 		for _, m := range metrics {
@@ -84,13 +84,13 @@ func (r results) table(metrics ...metric) string {
 				row = append(row, m.formatSpread(r.all(m, server)))
 			}
 		}
-		text += tableRow(row...)
+		rows.WriteString(tableRow(row...))
 	}
-	return text
+	return tableHead(headings...) + rows.String()
 }
 
 func (r results) sweepTable() string {
-	var rows string
+	var rows strings.Builder
 	for _, w := range []workload{mixes[0].workload(), mixes[1].workload(), usualMix, pipelined, single} {
 		for _, procs := range r.sweep() {
 			at, row := r.at(procs), []string{w.title, fmt.Sprint(procs)}
@@ -98,12 +98,12 @@ func (r results) sweepTable() string {
 				row = append(row, fmt.Sprintf("%s (%s)", w.rate().format(at.of(w.rate(), name)), w.cost().format(at.of(w.cost(), name))))
 			}
 			if len(at.serversWith(w.rate())) > 0 {
-				rows += tableRow(row...)
+				rows.WriteString(tableRow(row...))
 			}
 		}
 	}
-	if rows == "" || len(r.sweep()) < 2 {
+	if rows.Len() == 0 || len(r.sweep()) < 2 {
 		return ""
 	}
-	return tableHead(append([]string{"Workload", "GOMAXPROCS"}, designNames...)...) + rows
+	return tableHead(append([]string{"Workload", "GOMAXPROCS"}, designNames...)...) + rows.String()
 }

@@ -20,8 +20,14 @@ const (
 	atMost  direction = "≤"
 )
 
-// java returns the lower of Java's two figures.
-func (r results) java(m metric) float64 { return min(r.of(m, javaLargeName), r.of(m, javaSmallName)) }
+// java returns the lower of Java's two figures, or the only one.
+func (r results) java(m metric) float64 {
+	large, small := r.of(m, javaLargeName), r.of(m, javaSmallName)
+	if small < large || math.IsNaN(large) {
+		return small
+	}
+	return large
+}
 
 func (r results) targets() []target {
 	const ms = 1e6

@@ -28,7 +28,7 @@ func (r *run) beginWith(ctx context.Context, c contender, f *fleet) *trial {
 	if c.procs = r.results.procs; c.command == nil {
 		t.err = awaitEmpty(ctx, server)
 	} else if t.process, t.err = c.start(ctx); t.err == nil {
-		server.addr, server.pid = t.process.addr, t.cmd.Process.Pid
+		server.addr, server.pid = t.addr, t.cmd.Process.Pid
 	}
 	if t.err == nil {
 		t.loaded, t.err = load(ctx, server, f)
