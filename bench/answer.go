@@ -33,7 +33,7 @@ func (r results) againstJava() string {
 		{"Of a lookup sent alone", single.cost()},
 		{"Of a registration that changes nothing", unchanged.cost()},
 		{"Lookup p99 during registrations", paced.read(99)},
-		{"300 groups join at once", rushes[0].time()},
+		{"300 groups join a new server at once", rushes[0].time()},
 		{"Start to first answer", startTime},
 		{"Memory with the fleet", fleetMemory},
 	} {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"encoding/xml"
+	"net"
 	"os"
 	"slices"
 	"testing"
@@ -104,6 +106,8 @@ func TestFlagsCountOverTheQuickForm(t *testing.T) {
 	o := usualOptions(t, "-topics", "300", "-quick", "-procs", "4,1")
 	require.Equal(t, []int{300, 1, 1, 4}, slices.Concat([]int{o.topics, o.rounds}, o.procs))
 	require.False(t, o.includes(javaLargeName))
+	require.False(t, usualOptions(t, "-growth=false").wants("watches"))
+	require.True(t, usualOptions(t, "-growth=false", "-workloads=watches").wants("watches"))
 }
 
 func TestAReportFollowsFromRawResults(t *testing.T) {
@@ -128,4 +132,37 @@ BenchmarkPipelined/server=floor-2 1 500 cpu-ns/op
 	require.NoError(t, xml.Unmarshal([]byte(chart), &struct{}{}))
 	_, err = parseResults(raw + "BenchmarkOther 5 1 ns/op\n")
 	require.ErrorContains(t, err, "line 10")
+}
+
+func TestAPageGetsAllItsFiguresOrNone(t *testing.T) {
+	r, err := parseResults("BenchmarkPipelined/server=namesrv-1 1 2000 cpu-ns/op\r")
+	require.NoError(t, err)
+	_, err = r.fillIn("<!-- bench: java -->\nkept\n<!-- end -->")
+	require.ErrorContains(t, err, "not measured")
+}
+
+func TestARunThatMeasuresNothingFails(t *testing.T) {
+	r := newRun(usualOptions(t, "-only=baseline", "-workloads=single"))
+	require.ErrorContains(t, r.measure(t.Context()), "nothing was measured")
+}
+
+func TestTheFloorIsKnownByItsReplies(t *testing.T) {
+	for _, name := range []string{floorName, twinName} {
+		isFloor, err := isFloorAt(t.Context(), startVariant(t, name).addr)
+		require.NoError(t, err)
+		require.Equal(t, name == floorName, isFloor)
+	}
+}
+
+func TestAnInterruptionEndsTheWaitForASilentServer(t *testing.T) {
+	listener, err := listen(t.Context(), "127.0.0.1:0")
+	require.NoError(t, err)
+	defer func() { require.NoError(t, listener.Close()) }()
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	c, err := dial(ctx, listener.Addr().String(), largeBuffer)
+	require.NoError(t, err)
+	interrupt()
+	_, err = c.exchange(clusterInfoFrame())
+	require.ErrorIs(t, err, net.ErrClosed)
 }

@@ -52,7 +52,10 @@ func (r results) chart(panels []panel, servers []string) string {
 	for i, p := range panels {
 		fmt.Fprintf(&svg, `<g transform="translate(%d %d)">`+"\n%s</g>\n", 10+i%2*panelWidth, rowHeight+i/2*panelHeight, r.panel(p, servers))
 	}
-	footer := fmt.Sprintf("Shorter is better. Bars are medians of %s rounds; lines span lowest to highest. %s.", r.noted(roundsNote), r.noted(hardwareNote))
+	footer := fmt.Sprintf("Shorter is better. Medians of %s rounds, with lowest to highest. %s.", r.noted(roundsNote), r.noted(hardwareNote))
+	if r.procs > 0 {
+		footer += fmt.Sprintf(" GOMAXPROCS %d.", r.procs)
+	}
 	fmt.Fprintf(&svg, `<text x="10" y="%d" fill="#555">%s</text>`+"\n</svg>\n", height-10, html.EscapeString(footer))
 	return svg.String()
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -37,6 +38,7 @@ func compare(ctx context.Context, args []string) error {
 		return err
 	}
 	r := newRun(o)
+	r.results.note("processors", fmt.Sprint("GOMAXPROCS ", r.results.procs, ", unless a table says otherwise"))
 	if err := r.findContenders(ctx); err != nil {
 		return err
 	}
@@ -53,20 +55,23 @@ func loadAlone(ctx context.Context, args []string) error {
 	o.addLoadFlags(flags, remoteWorkloads)
 	flags.StringVar(&target.addr, "addr", "", "`host:port` of a name server that nobody else uses: it gets made-up brokers")
 	flags.IntVar(&target.pid, "pid", 0, "its process, if that is on this machine, for its processor time")
-	flags.BoolVar(&target.isFloor, "floor", false, "it is the floor, whose replies are fixed")
 	if err := errors.Join(flags.Parse(args), o.check(flags)); err != nil {
 		return err
 	}
 	if target.addr == "" {
 		return errors.New("load needs -addr")
 	}
-	if target.pid != 0 && processorTime(target.pid) == 0 {
+	if target.pid < 0 || target.pid > 0 && processorTime(target.pid) == 0 {
 		return fmt.Errorf("the processor time of -pid %d cannot be read; that needs Linux, and a running process", target.pid)
+	}
+	var err error
+	if target.isFloor, err = isFloorAt(ctx, target.addr); err != nil {
+		return err
 	}
 	o.procs = []int{0} // Only the server knows.
 	r := newRun(o)
 	r.contenders = []contender{target}
-	err := r.measure(ctx)
+	err = r.measure(ctx)
 	_, writeErr := os.Stdout.WriteString(r.results.raw())
 	return errors.Join(err, writeErr)
 }
@@ -77,7 +82,7 @@ func (r *run) measure(ctx context.Context) error {
 		measure  func(context.Context) error
 	}{
 		// The parts in this process come first, while its heap is small.
-		{r.wants("inprocess"), r.measureInProcess}, {r.wants("watches") && r.growth, r.measureWatches},
+		{r.wants("inprocess"), r.measureInProcess}, {r.wants("watches"), r.measureWatches},
 		{len(r.speedWorkloads()) > 0, r.sweepSpeed}, {r.wants("start"), r.measureFreshServers},
 		{r.wants("wide") || r.wants("aged"), r.measureWide}, {r.wants("rack"), r.measureLostRack}, {r.wants("rush"), r.measureRushes},
 		{r.wants("replicas"), r.measureReplicas}, {r.wants("controller"), r.measureControllers},
@@ -86,8 +91,11 @@ func (r *run) measure(ctx context.Context) error {
 			continue
 		}
 		if err := part.measure(ctx); err != nil {
-			return err
+			return cmp.Or(context.Cause(ctx), err) // An interruption makes the servers fail.
 		}
+	}
+	if len(r.results.samples) == 0 {
+		return errors.New("nothing was measured: none of those servers is there, or takes those workloads")
 	}
 	return nil
 }
@@ -111,6 +119,11 @@ func (r *run) largeFleetContenders() []contender {
 func (r *run) takeTurns(title string, trials []*trial, measure func(*trial)) error {
 	for _, t := range trials {
 		defer t.end()
+	}
+	for _, t := range trials {
+		if t.isJava {
+			t.warmUp(r.javaWarmUp/4, func() { measure(t) })
+		}
 	}
 	for round := range r.rounds {
 		progress("%s, round %d of %d", title, round+1, r.rounds)

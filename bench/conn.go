@@ -11,24 +11,37 @@ import (
 	"time"
 )
 
-// connLifetime bounds every loop that waits for a server.
-const connLifetime = time.Hour
+const (
+	replyTimeout = 5 * time.Minute // Java can take a minute over a fleet that joins at once.
+	longestTurn  = time.Hour       // It bounds every loop that goes on beside other work.
+)
 
 // conn is the load generator's connection. Reading a reply allocates nothing.
 type conn struct {
 	net.Conn
-	in *bufio.Reader
+	in          *bufio.Reader
+	stopClosing func() bool
 }
 
+// dial returns a connection that closes when ctx ends.
 func dial(ctx context.Context, addr string, bufferSize int) (*conn, error) {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	return &conn{socket, bufio.NewReaderSize(socket, bufferSize)}, socket.SetDeadline(time.Now().Add(connLifetime))
+	return &conn{socket, bufio.NewReaderSize(socket, bufferSize), context.AfterFunc(ctx, func() { _ = socket.Close() })}, nil
 }
 
-func (c *conn) close() { _ = c.Close() }
+func (c *conn) close() {
+	c.stopClosing()
+	_ = c.Close()
+}
+
+// Write gives the server replyTimeout to take a request and to answer it.
+func (c *conn) Write(request []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(replyTimeout)) // If the socket is closed, the write says so.
+	return c.Conn.Write(request)
+}
 
 // dialMany returns what must be closed, also after an error.
 func dialMany(ctx context.Context, addr string, count, bufferSize int) (conns []*conn, err error) {

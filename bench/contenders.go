@@ -93,7 +93,7 @@ func (r *run) findOthers(ctx context.Context) {
 	} else if r.includes(javaLargeName) || r.includes(javaSmallName) {
 		r.skip("Java, which needs java, and RocketMQ's jars in " + r.jars)
 	}
-	if version := firstLine(ctx, r.rust, "--version"); version != "" {
+	if version := strings.Join(strings.Fields(outputOf(ctx, r.rust, "--version")), " "); version != "" {
 		r.enter(contender{name: rustName, command: func(dir, port string) []string {
 			return []string{r.rust, "--bindAddress", "127.0.0.1", "--listenPort", port, "--rocketmqHome", dir, "--kvConfigPath", filepath.Join(dir, "kv.json")}
 		}}, version)
@@ -128,11 +128,16 @@ func javaContender(name, jars string, heap ...string) contender {
 	}}
 }
 
-func firstLine(ctx context.Context, program string, args ...string) string {
+// outputOf is empty if the program fails.
+func outputOf(ctx context.Context, program string, args ...string) string {
 	output, err := exec.CommandContext(ctx, program, args...).CombinedOutput()
 	if err != nil {
 		return ""
 	}
-	line, _, _ := strings.Cut(string(output), "\n")
+	return string(output)
+}
+
+func firstLine(ctx context.Context, program string, args ...string) string {
+	line, _, _ := strings.Cut(outputOf(ctx, program, args...), "\n")
 	return line
 }

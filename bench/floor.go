@@ -59,3 +59,14 @@ func answerWith(socket net.Conn, reply []byte) {
 		}
 	}
 }
+
+// isFloorAt knows the floor by its answering another request with that route.
+func isFloorAt(ctx context.Context, addr string) (bool, error) {
+	c, err := dial(ctx, addr, clusterInfoBuffer)
+	if err != nil {
+		return false, err
+	}
+	defer c.close()
+	r, err := c.exchange(clusterInfoFrame())
+	return string(r.body) == floorRoute(), err
+}

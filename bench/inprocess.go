@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -83,14 +84,14 @@ func (m mix) run(ctx context.Context, s *shared, load shape) (*outcome, error) {
 	return together(os.Getpid(), callers, func(i int, o *outcome) (err error) {
 		const timedShare = 16 // Reading the clock costs a good part of a lookup.
 		c := s.newCaller(i, callers, o)
-		for err == nil && o.operations < maxRequests && running.Err() == nil {
+		for err == nil && o.operations < maxRequests && (running.Err() == nil || o.operations == 0) {
 			if c.random.IntN(100) < m.writePercent {
 				err = c.write()
 			} else {
 				err = c.read(c.random.IntN(timedShare) == 0)
 			}
 		}
-		return err
+		return errors.Join(err, ctx.Err())
 	})
 }
 

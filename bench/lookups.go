@@ -26,7 +26,7 @@ func (l *loaded) lookUpFlatOut(ctx context.Context, connections, inFlight int, l
 	return together(l.pid, connections, func(i int, o *outcome) error {
 		random, end := rand.New(rand.NewPCG(uint64(i), 3)), time.Now().Add(length)
 		var batch []byte
-		for now := time.Now(); now.Before(end) && o.operations < maxRequests && ctx.Err() == nil; now = time.Now() {
+		for now := time.Now(); (now.Before(end) || o.operations == 0) && o.operations < maxRequests && ctx.Err() == nil; now = time.Now() {
 			batch = batch[:0]
 			for range inFlight {
 				batch = append(batch, l.lookups[1+random.IntN(len(l.lookups)-1)]...)

@@ -25,8 +25,9 @@ func main() {
 }
 
 func dispatch(args []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	signal.Ignore(syscall.SIGPIPE) // A closed output must not leave the servers running.
 	commands := map[string]func(context.Context, []string) error{"compare": compare, "load": loadAlone, "serve": serve, "report": report, "demo": demo}
 	if len(args) == 0 || commands[args[0]] == nil {
 		return errors.New("use bench compare, load, serve, report or demo; each takes -help")

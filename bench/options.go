@@ -91,17 +91,20 @@ func parseOptions(args []string) (*options, error) {
 	flags.StringVar(&o.jars, "jars", ".cache/rocketmq/5", "folder of RocketMQ's jars")
 	flags.StringVar(&o.rust, "rust", "rocketmq-namesrv-rust", "rocketmq-rust's name server")
 	flags.IntVar(&o.idleClients, "idle", 10000, "idle clients; each needs a file descriptor")
-	flags.DurationVar(&o.javaWarmUp, "warmup", 24*time.Second, "load that Java gets first, for its compiler")
-	flags.BoolVar(&o.growth, "growth", true, "also measure ten times the topics, watches and allocations")
+	flags.DurationVar(&o.javaWarmUp, "warmup", 2*time.Minute, "load that Java gets first, for its compiler; a quarter of it with a large fleet")
+	flags.BoolVar(&o.growth, "growth", true, "also measure ten times the topics and allocations, and by default watches")
 	quick := flags.Bool("quick", false, "one short round of the designs, on small fleets; other flags still count")
 	if err := flags.Parse(args); err != nil {
 		return nil, err
 	}
+	if !o.growth {
+		o.workloads = slices.DeleteFunc(slices.Concat(remoteWorkloads, localWorkloads), func(w string) bool { return w == "watches" })
+	}
 	if *quick {
 		o.rounds, o.topics, o.length, o.growth, o.procs = 1, 2000, 250*time.Millisecond, false, o.procs[len(o.procs)-1:]
 		o.workloads, o.only = slices.Concat(remoteWorkloads, []string{"inprocess"}), slices.Concat(designNames, []string{baselineName, floorName})
-		_ = flags.Parse(args) // As above, and now over the quick form's values.
 	}
+	_ = flags.Parse(args) // As above, and now over the defaults that those two have changed.
 	return o, o.check(flags)
 }
 
@@ -114,7 +117,7 @@ func (o *options) check(flags *flag.FlagSet) error {
 		value, least, most int
 	}{
 		{"rounds", o.rounds, 1, 1000}, {"topics", o.topics, 100, 1e6}, {"connections", o.connections, 1, 10000}, {"inflight", o.inFlight, 1, 1024},
-		{"callers", o.callers, 1, 10000}, {"reads", o.readsPerSecond, 1, 1e7}, {"writes", o.writesPerSecond, 1, 1e5},
+		{"callers", o.callers, 1, 10000}, {"reads", o.readsPerSecond, 1, 1e7}, {"writes", o.writesPerSecond, 1, 1e5}, {"idle", o.idleClients, 0, 1e6},
 	} {
 		if f.value < f.least || f.value > f.most {
 			return fmt.Errorf("-%s is %d, but must be from %d to %d", f.name, f.value, f.least, f.most)

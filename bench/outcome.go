@@ -82,8 +82,8 @@ func (r results) addLoad(w workload, server string, o *outcome) {
 // latencies are exact to one part in a hundred.
 type latencies struct{ *hdrhistogram.Histogram }
 
-func newLatencies() latencies { return latencies{hdrhistogram.New(1, int64(connLifetime), 2)} }
+func newLatencies() latencies { return latencies{hdrhistogram.New(1, int64(longestTurn), 2)} }
 
-func (l latencies) record(d time.Duration) { _ = l.RecordValue(int64(min(max(d, 0), connLifetime))) } // It is in range.
+func (l latencies) record(d time.Duration) { _ = l.RecordValue(int64(min(max(d, 0), longestTurn))) } // It is in range.
 
 func (l latencies) nanos(percentile float64) float64 { return float64(l.ValueAtPercentile(percentile)) }

@@ -27,8 +27,7 @@ func (l *loaded) readDuring(ctx context.Context, r reading, work func(*outcome) 
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { closeAll(conns) })()
-	working, done := context.WithTimeout(ctx, connLifetime)
+	working, done := context.WithTimeout(ctx, longestTurn)
 	defer done()
 	var readers errgroup.Group
 	var parts []*outcome
@@ -124,7 +123,7 @@ func pace(ctx context.Context, perSecond int, length time.Duration, step func(i 
 
 // beatDuring has a broker send a heartbeat every millisecond, until work returns.
 func beatDuring(ctx context.Context, c *conn, heartbeat []byte, waits latencies, work func() error) error {
-	working, done := context.WithTimeout(ctx, connLifetime)
+	working, done := context.WithTimeout(ctx, longestTurn)
 	var broker errgroup.Group
 	broker.Go(func() (err error) {
 		for i := 0; err == nil && (i == 0 || working.Err() == nil); i++ {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	idleSeconds  = 3600 // No connection or broker may time out during a run.
+	idleSeconds  = 7 * 24 * 3600 // No connection or broker may time out during a run.
 	startTimeout = time.Minute
 )
 

@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+
+	"github.com/actor-namesrv/namesrv/persistence/configfile"
 )
 
 // destination is where a report goes.
@@ -36,7 +38,7 @@ func (d *destination) files(r results) (map[string]string, error) {
 	files := map[string]string{
 		d.rawPath("benchmarks"):                r.raw(),
 		filepath.Join(d.out, "benchmarks.md"):  r.markdown(),
-		filepath.Join(d.out, "benchmarks.svg"): r.chart(serverPanels, serverNames),
+		filepath.Join(d.out, "benchmarks.svg"): r.chart(serverPanels, append([]string{targetName}, serverNames...)),
 		filepath.Join(d.out, "designs.svg"):    r.chart(designPanels, designNames),
 	}
 	for path := range strings.FieldsFuncSeq(d.pages, func(c rune) bool { return c == ',' }) {
@@ -73,10 +75,14 @@ func (r results) fillIn(page string) (filled string, err error) {
 	parts := map[string]func() string{"answer": r.answer, "java": r.againstJava}
 	return markedPart.ReplaceAllStringFunc(page, func(old string) string {
 		marks := markedPart.FindStringSubmatch(old)
-		if part := parts[marks[2]]; part != nil {
+		switch part := parts[marks[2]]; {
+		case part == nil:
+			err = fmt.Errorf("there is no part %q, only answer and java", marks[2])
+		case len(r.samples) > 0 && strings.Contains(part(), noFigure):
+			err = fmt.Errorf("the part %q needs figures that were not measured", marks[2])
+		default:
 			return marks[1] + part() + marks[3]
 		}
-		err = fmt.Errorf("there is no part %q, only answer and java", marks[2])
 		return old
 	}), err
 }
@@ -86,7 +92,7 @@ func report(_ context.Context, args []string) error {
 	if d.addFlags(flags); flags.Parse(args) != nil || flags.NArg() != 1 {
 		return errors.New("use bench report [flags] FILE, with the raw results of compare or load")
 	}
-	text, err := os.ReadFile(flags.Arg(0))
+	text, err := configfile.Read(flags.Arg(0))
 	if err != nil {
 		return err
 	}

@@ -136,14 +136,14 @@ func (r results) save(path string) error {
 }
 
 var (
-	noteLine   = regexp.MustCompile(`^([a-z][a-z-]*): (.*)$`)
+	noteLine   = regexp.MustCompile(`^([a-z][a-z-]*): (\P{Cc}*)$`)
 	figureLine = regexp.MustCompile(`^Benchmark(\S+)/server=(\S+?)(?:-(\d{1,4}))?\s+1((?:\s+\d+(?:\.\d+)?\s+\S+)+)$`)
 )
 
 // parseResults is the reverse of raw. It returns them at their greatest GOMAXPROCS.
 func parseResults(text string) (results, error) {
 	r := newResults(0)
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		line = strings.TrimSpace(line)
 		if n := noteLine.FindStringSubmatch(line); n != nil {
 			r.note(n[1], n[2])

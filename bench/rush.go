@@ -125,7 +125,7 @@ type rushedRegistration struct {
 
 func (r *rushedRegistration) send() error {
 	began := time.Now()
-	_, err := r.frame.WriteTo(r.conn.Conn)
+	_, err := r.frame.WriteTo(r.conn)
 	if err == nil {
 		_, err = r.conn.read()
 	}

@@ -9,7 +9,10 @@ import (
 	"strconv"
 )
 
-const largeBuffer = 256 << 10
+const (
+	largeBuffer       = 256 << 10
+	clusterInfoBuffer = 16 << 20
+)
 
 // endpoint is a running server, as the load generator knows it.
 type endpoint struct {

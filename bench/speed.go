@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 )
 
 var (
@@ -60,7 +61,6 @@ func (r *run) withTenfold() []contender {
 func (r *run) measureSpeed(ctx context.Context, contenders []contender) error {
 	var trials []*trial
 	for _, c := range contenders {
-		progress("warming up %s", c.name)
 		t := r.begin(ctx, c)
 		defer t.end()
 		r.warmUp(ctx, t)
@@ -87,18 +87,18 @@ func (r *run) measureSpeed(ctx context.Context, contenders []contender) error {
 }
 
 func (r *run) warmUp(ctx context.Context, t *trial) {
-	brief, workloads := r.shape, r.speedWorkloads()
+	brief, length := r.shape, time.Duration(0)
 	if brief.length /= 4; t.isJava {
-		brief.length = r.javaWarmUp / 4
+		brief.length, length = time.Second, r.javaWarmUp
 	}
-	for _, w := range workloads {
-		if w.workload != paced || len(workloads) == 1 {
+	t.warmUp(length, func() {
+		for _, w := range r.speedWorkloads() {
 			t.do(func() error {
 				_, err := w.run(t.loaded, ctx, brief)
 				return err
 			})
 		}
-	}
+	})
 }
 
 // excuse returns nil for a failure of the optional server, and notes it.

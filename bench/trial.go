@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 )
 
 // trial is one server with a fleet. It remembers its first error, and measures
@@ -38,7 +39,7 @@ func (r *run) beginWith(ctx context.Context, c contender, f *fleet) *trial {
 
 // awaitEmpty lets the last fleet leave, and keeps made-up brokers from a server in use.
 func awaitEmpty(ctx context.Context, server endpoint) error {
-	c, err := dial(ctx, server.addr, 16<<20)
+	c, err := dial(ctx, server.addr, clusterInfoBuffer)
 	if err != nil || server.isFloor {
 		return err
 	}
@@ -64,6 +65,17 @@ func (t *trial) end() {
 func (t *trial) do(step func() error) {
 	if t.err == nil {
 		t.err = step()
+	}
+}
+
+// warmUp takes turns, at least one, whose figures do not count.
+func (t *trial) warmUp(length time.Duration, turn func()) {
+	progress("warming up %s", t.name)
+	defer func(kept results) { t.results = kept }(t.results)
+	t.results = newResults(0)
+	began := time.Now()
+	for turn(); t.err == nil && time.Since(began) < length; {
+		turn()
 	}
 }
 

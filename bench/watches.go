@@ -47,7 +47,7 @@ func (r *run) measureWatches(ctx context.Context) error {
 		err := errors.Join(ways[0].await(time.Now(), newLatencies()), ways[1].await(time.Now(), newLatencies())) // Each watch starts with the state.
 		for round := 0; round < r.rounds && err == nil; round++ {
 			waits := []latencies{newLatencies(), newLatencies(), newLatencies(), newLatencies()}
-			err = pace(ctx, 100, 8*r.length, func(i int) error {
+			err = pace(ctx, 100, max(8*r.length, time.Second), func(i int) error {
 				way, sent := ways[i%len(ways)], time.Now()
 				if err := way.change(round*maxRequests/1000 + i); err != nil {
 					return err
