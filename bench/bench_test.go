@@ -166,3 +166,18 @@ func TestAnInterruptionEndsTheWaitForASilentServer(t *testing.T) {
 	_, err = c.exchange(clusterInfoFrame())
 	require.ErrorIs(t, err, net.ErrClosed)
 }
+
+func TestTheDocsHaveWhatTheirRawResultsGive(t *testing.T) {
+	d := &destination{out: "../docs", pages: "../README.md,../docs/performance.md"}
+	raw, err := os.ReadFile(d.rawPath("benchmarks"))
+	require.NoError(t, err)
+	r, err := parseResults(string(raw))
+	require.NoError(t, err)
+	files, err := d.files(r)
+	require.NoError(t, err)
+	for path, want := range files {
+		got, err := os.ReadFile(path)
+		require.NoError(t, err)
+		require.Equal(t, want, string(got), "run: go run ./bench report -out docs -pages README.md,docs/performance.md docs/benchmarks.txt")
+	}
+}

@@ -23,10 +23,10 @@ type panel struct {
 var (
 	designPanels = []panel{
 		{"Read p99, in one process with 10% writes", usualMix.read(99)},
-		{"Read p99, over TCP while a rack is lost", rack.read(99)},
-		{"Processor time of an operation, with 10% writes", usualMix.cost()},
+		{"Read p99, over TCP during registrations", paced.read(99)},
+		{"Processor time, in one process with 10% writes", usualMix.cost()},
 		{"Processor time of a pipelined lookup", pipelined.cost()},
-		{"A write by one caller, p50", aloneMix.write(50)},
+		{"A lone caller's write, in one process", aloneMix.write(50)},
 		{"Processor time of a changed registration", changed.cost()},
 	}
 	serverPanels = []panel{
