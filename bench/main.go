@@ -25,7 +25,11 @@ func main() {
 }
 
 func dispatch(args []string) error {
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	endings := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // Listening for it would undo nohup.
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	signal.Ignore(syscall.SIGPIPE) // A closed output must not leave the servers running.
 	commands := map[string]func(context.Context, []string) error{"compare": compare, "load": loadAlone, "serve": serve, "report": report, "demo": demo}
