@@ -32,19 +32,18 @@ func (l *loaded) registerFlatOut(ctx context.Context, length time.Duration, chan
 // registrar returns a function that has the changing group's master register again.
 func (l *loaded) registrar(changes bool) func(*outcome) error {
 	g := l.changingGroup()
-	frames := [][]byte{registrationFrame(g, 0, 0, l.topicsOf[g]), registrationFrame(g, 0, 1, l.topicsOf[g])}
-	if !changes {
-		body := declare(l.version, l.topicsOf[g], changingTopic)
-		frames = [][]byte{body.frameOf(g, 0), body.restamped().frameOf(g, 0)}
+	current := declare(l.version, l.topicsOf[g], changingTopic)
+	next := current.restamped()
+	if changes {
+		next = declare(1-l.version, l.topicsOf[g], changingTopic)
 	}
+	frame, other := current.frameOf(g, 0), next.frameOf(g, 0)
 	return func(o *outcome) error {
-		o.operations++
-		next := o.operations % 2
-		if changes {
+		if o.operations++; changes {
 			l.version = 1 - l.version
-			next = int64(l.version)
 		}
-		return l.brokers[g*l.brokersPerGroup].timed(frames[next], o.writes)
+		frame, other = other, frame
+		return l.brokers[g*l.brokersPerGroup].timed(frame, o.writes)
 	}
 }
 
