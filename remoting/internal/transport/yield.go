@@ -9,7 +9,7 @@ const longRequest = 64 << 10
 // that was polling the network, so until another thread wakes nobody polls; and
 // the kernel tends to queue that thread behind this one. Yielding to both
 // schedulers cuts the p99 of lookups during registrations to a quarter, and
-// makes a registration 7% slower.
+// makes a registration up to 7% slower.
 func yieldToOthers() {
 	runtime.Gosched()
 	yieldThread()
