@@ -101,6 +101,7 @@ func (r *rocketMQ) startPair(ns *nameServer, nameServers string, c *controller) 
 	p.slave = start()
 	p.java = r.startClient(nameServers)
 	p.awaitSends()
+	p.slave.awaitTopic("orders") // It is in sync at once, but first copies topics after ten seconds.
 	return p
 }
 
@@ -126,7 +127,7 @@ func (p *pairOfBrokers) failOver(signal syscall.Signal) {
 	elected := time.Since(lost)
 	p.awaitRoute()
 	p.t.Logf("%v: elected after %v, and in the route after %v", signal, elected, time.Since(lost))
-	eventually(p.t, "the topic on the new master", func() bool { return p.ns.members("orders")[0] == p.master.addr })
+	eventually(p.t, "the new master in the topic's route", func() bool { return p.ns.members("orders")[0] == p.master.addr })
 	p.java.do("anew", "orders", 5)
 	if signal == syscall.SIGSTOP {
 		p.slave.signal(syscall.SIGCONT)

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -79,6 +80,7 @@ func (r *rocketMQ) startNameServer(settings ...string) *nameServer {
 type broker struct {
 	*process
 	addr    string
+	store   string
 	command func() *exec.Cmd
 }
 
@@ -86,6 +88,16 @@ func (b *broker) boot(t *testing.T) {
 	t.Helper()
 	b.process = start(t, b.command())
 	b.await("boot success")
+}
+
+// awaitTopic reads the broker's own table. A route cannot tell whether a slave
+// has a topic, since a name server takes a group's topics from its master.
+func (b *broker) awaitTopic(topic string) {
+	b.t.Helper()
+	eventually(b.t, topic+" on "+b.addr, func() bool {
+		table, err := os.ReadFile(filepath.Join(b.store, "config", "topics.json"))
+		return err == nil && strings.Contains(string(table), strconv.Quote(topic))
+	})
 }
 
 // startBroker returns once the broker has tried to register. Its first topic
@@ -107,7 +119,7 @@ func (r *rocketMQ) startBroker(nameServers string, id int, settings ...string) *
 		"autoCreateTopicEnable=false", "registerNameServerPeriod=10000",
 		"waitTimeMillsInSendQueue=10000", "osPageCacheBusyTimeOutMills=10000", "diskMaxUsedSpaceRatio=95",
 	}, settings...)...)
-	b := &broker{addr: fmt.Sprint("127.0.0.1:", port), command: func() *exec.Cmd {
+	b := &broker{addr: fmt.Sprint("127.0.0.1:", port), store: dir, command: func() *exec.Cmd {
 		return r.java(nil, "org.apache.rocketmq.broker.BrokerStartup", "-c", configFile)
 	}}
 	b.boot(r.t)
