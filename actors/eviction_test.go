@@ -44,6 +44,22 @@ func TestEviction(t *testing.T) {
 		require.Equal(t, 2, r.logs.Len(), "one line for the join and one for the leave")
 	})
 
+	for _, timeout := range []time.Duration{10 * time.Second, time.Minute, 2 * time.Second} {
+		onFakeClock(t, fmt.Sprint("is put off by another registration, with a timeout of ", timeout), func(t *testing.T) {
+			r := start(t, setup{})
+			var hungUp atomic.Bool
+			session := r.Connect(actors.Peer{HangUp: func() { hungUp.Store(true) }})
+			submit(session, master("a", 10*time.Second))
+			advance(9 * time.Second)
+			submit(session, master("a", timeout))
+			advance(timeout - time.Nanosecond)
+			require.Equal(t, []string{"a"}, r.addrs())
+			advance(time.Nanosecond)
+			require.Empty(t, r.addrs())
+			require.True(t, hungUp.Load())
+		})
+	}
+
 	onFakeClock(t, "follows a timeout that has been shortened", func(t *testing.T) {
 		r := start(t, setup{})
 		r.register(master("a", time.Hour))
@@ -149,7 +165,7 @@ func TestPausesPutOffAnEvictionByThreeSecondsOfRunningTimeAtMost(t *testing.T) {
 }
 
 func TestMessagesTakeTheShortestWay(t *testing.T) {
-	onFakeClock(t, "for a heartbeat and for a timeout", func(t *testing.T) {
+	onFakeClock(t, "for a heartbeat, a repeated registration and a timeout", func(t *testing.T) {
 		delivered := make(chan string, 1000)
 		r := start(t, setup{intercept: func(id string, message any) {
 			receiver, _, _ := strings.Cut(path.Base(id), "$")
@@ -168,8 +184,11 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		advance(0)
 		since()
 
-		submit(session, &messages.Heartbeat{Cluster: "c", Addr: "a"})
-		require.Equal(t, []string{"channel *owner.Call", "route *owner.Call"}, since())
+		for _, request := range []messages.Request{&messages.Heartbeat{Cluster: "c", Addr: "a"}, master("a", time.Second)} {
+			submit(session, request)
+			advance(0)
+			require.Equal(t, []string{"channel *owner.Call", "route *owner.Call"}, since())
+		}
 		advance(time.Second)
 		require.Empty(t, r.addrs())
 		require.Equal(t, []string{

@@ -48,7 +48,8 @@ type Outcome struct {
 	Joined   []messages.Broker // New, or at a new id.
 	Departed []messages.Departure
 	// Leases lists the leases that began, ended or moved: the caller must look
-	// at each again and time it. Heartbeats only extend one and are not listed.
+	// at each again and time it. One that is only extended, as by a heartbeat or
+	// a repeated registration, is not listed.
 	Leases []LeaseRef
 	// Notices must be delivered to their brokers.
 	Notices []Notice
