@@ -68,6 +68,31 @@ func TestEviction(t *testing.T) {
 		require.Empty(t, r.addrs())
 	})
 
+	onFakeClock(t, "follows a short timeout that comes while the last is being excused", func(t *testing.T) {
+		r := start(t, setup{})
+		session := r.Connect(actors.Peer{})
+		submit(session, master("a", time.Second))
+		advance(999 * time.Millisecond)
+		session.Hold()
+		advance(2 * time.Millisecond)
+		submit(session, master("a", 10*time.Millisecond))
+		session.Release()
+		advance(10 * time.Millisecond)
+		require.Empty(t, r.addrs())
+	})
+
+	onFakeClock(t, "comes even after its retries have run out", func(t *testing.T) {
+		var armed atomic.Bool
+		r := start(t, setup{logHook: panickingAt("broker left", &armed)})
+		submit(r.Connect(actors.Peer{}), master("a", time.Second))
+		armed.Store(true)
+		advance(50 * time.Second)
+		require.Equal(t, 1, r.logged("gave up"))
+		armed.Store(false)
+		advance(time.Minute)
+		require.Empty(t, r.addrs())
+	})
+
 	onFakeClock(t, "hangs up only after a connection's last broker", func(t *testing.T) {
 		r := start(t, setup{})
 		var hungUp atomic.Bool

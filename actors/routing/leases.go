@@ -29,7 +29,8 @@ func (s *step) hold(live *liveness) {
 	}
 	// A running timer finds a later deadline by itself. Not waking its actor takes 15% off
 	// the processor time of a lone caller's mix of reads and writes.
-	if live.Channel != PeerChannel && (isNew || live.Deadline.Before(old.Deadline)) {
+	isExtended := !isNew && s.Now.Before(old.Deadline) && !live.Deadline.Before(old.Deadline)
+	if live.Channel != PeerChannel && !isExtended {
 		s.Leases = append(s.Leases, LeaseRef{key, live.Channel})
 	}
 	s.brokers.Put(s.epoch, key, live)

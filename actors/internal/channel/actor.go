@@ -13,6 +13,10 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// A Timeout that has had no answer is sent again after this, which is longer than its
+// retries after a panic take.
+const reportAgainAfter = time.Minute
+
 type channelActor struct {
 	holds  *Holds
 	hangUp func()
@@ -73,7 +77,7 @@ func (a *channelActor) check(ctx actor.Context, message *Check) {
 		timed.timer = owner.After(ctx, wait, message)
 		return
 	}
-	timed.reported = true
+	timed.reported, timed.timer = true, owner.After(ctx, reportAgainAfter, message)
 	ctx.Send(ctx.Parent(), &Timeout{Lease: ref})
 }
 
