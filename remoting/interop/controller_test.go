@@ -177,6 +177,7 @@ func TestBrokersFailOverUnderThreeOfOurs(t *testing.T) {
 	for _, node := range nodes {
 		node.boot(t)
 	}
+	c.awaitLeader()
 	time.Sleep(12 * time.Second) // Longer than a new leader waits for a master.
 	p.requireNobodyDeposed(before)
 

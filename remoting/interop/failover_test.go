@@ -29,7 +29,7 @@ func TestSlaveActsForALostMaster(t *testing.T) {
 		if m := route.Groups[0].Members[0]; m.ID != messages.MasterID || m.Addr != slave.addr || route.Queues[0].Perm&messages.PermWrite != 0 {
 			t.Fatalf("the slave does not act as a read-only master: %+v", route)
 		}
-		contains(t, ns.output(), fmt.Sprintf(`"addr":%q,"reason":%q`, master.addr, reason))
+		ns.await(fmt.Sprintf(`"addr":%q,"reason":%q`, master.addr, reason))
 	}
 
 	master.signal(syscall.SIGSTOP)
