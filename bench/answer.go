@@ -9,6 +9,7 @@ import (
 // the results, so read its claims again after a new run.
 func (r results) answer() string {
 	at := func(m metric, server string) string { return m.format(r.of(m, server)) }
+	spread := func(m metric, server string) string { return m.formatSpread(r.all(m, server)) }
 	times := func(m metric, server, other string) string { return digits(r.of(m, server)/r.of(m, other)) + "×" }
 	tail, write := usualMix.read(99), aloneMix.write(50)
 	onlyReads, halfWrites := mixes[0].workload().cost(), mixes[3].workload().cost()
@@ -16,10 +17,10 @@ func (r results) answer() string {
 		fmt.Sprintf("- **Snapshots keep reads quick among writers.** In one process, with many callers flat out and 10%% writes, "+
 			"a read's p99 is %s from a View and %s under a read-write lock. They cost a copy: a lone caller's write takes %s, against %s in place.",
 			at(tail, oursName), at(tail, twinName), at(write, viewsName), at(write, twinName)),
-		fmt.Sprintf("- **The actor buys a say in what goes next, and no speed.** A plain mutex that publishes the same Views has a read p99 of %s, "+
-			"and the actor takes %s its processor time, or %s with a lone caller. But while a lost rack is removed, the longest heartbeat takes %s behind the mutex, "+
-			"and %s with the actor, which lets it pass.",
-			at(tail, viewsName), times(usualMix.cost(), oursName, viewsName), times(aloneMix.cost(), oursName, viewsName),
+		fmt.Sprintf("- **The actor buys a say in what goes next, and no speed.** A plain mutex that publishes the same Views has a read p99 of %s. "+
+			"Their processor times for an operation overlap from round to round: the mutex's is %s, and the actor's %s. With a lone caller the actor takes %s as much. "+
+			"But while a lost rack is removed, the longest heartbeat takes %s behind the mutex, and %s with the actor, which lets it pass.",
+			at(tail, viewsName), spread(usualMix.cost(), viewsName), spread(usualMix.cost(), oursName), times(aloneMix.cost(), oursName, viewsName),
 			at(rackHeartbeat, viewsName), at(rackHeartbeat, oursName)),
 		fmt.Sprintf("- **Reading by message pays only among many writes.** With none, it takes %s the processor time of Views, or %s in batches. With 50%% writes it takes %s.",
 			times(onlyReads, mailboxName, oursName), times(onlyReads, batchesName, oursName), times(halfWrites, mailboxName, oursName)),

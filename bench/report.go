@@ -78,7 +78,7 @@ func (r results) fillIn(page string) (filled string, err error) {
 		switch part := parts[marks[2]]; {
 		case part == nil:
 			err = fmt.Errorf("there is no part %q, only answer and java", marks[2])
-		case len(r.samples) > 0 && strings.Contains(part(), noFigure):
+		case len(r.samples) > 0 && strings.Contains(part(), " "+noFigure): // A range's dash follows a digit.
 			err = fmt.Errorf("the part %q needs figures that were not measured", marks[2])
 		default:
 			return marks[1] + part() + marks[3]
