@@ -7,7 +7,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
@@ -24,7 +24,7 @@ type ControllerLog struct{ ns *NameServer }
 // transport can have it at a time.
 func (ns *NameServer) JoinController(ctx context.Context, hooks *ControllerHooks) (*ControllerLog, error) {
 	if ns.controller == nil {
-		return nil, owner.ControllerIsOff()
+		return nil, kit.ControllerIsOff()
 	}
 	if !ns.controller.Hooks().CompareAndSwap(nil, hooks) {
 		return nil, errors.New("the controller has a port already")
@@ -39,7 +39,7 @@ func (l *ControllerLog) Leave() { l.ns.controller.Hooks().Store(nil) }
 // Apply returns once the next entry of the log has been applied. After an error, the
 // state is no longer the log's.
 func (l *ControllerLog) Apply(ctx context.Context, entry []byte) error {
-	return l.ns.tell(ctx, messages.OwnerController, func(done owner.Errand) messages.Message { return &controller.Apply{Errand: done, Entry: entry} })
+	return l.ns.tell(ctx, messages.OwnerController, func(done kit.Errand) messages.Message { return &controller.Apply{Errand: done, Entry: entry} })
 }
 
 // Snapshot returns what the entries so far have come to.
@@ -47,14 +47,14 @@ func (l *ControllerLog) Snapshot() ([]byte, error) { return l.ns.controller.Snap
 
 // Restore replaces the state with a snapshot.
 func (l *ControllerLog) Restore(ctx context.Context, snapshot []byte) error {
-	return l.ns.tell(ctx, messages.OwnerController, func(done owner.Errand) messages.Message {
+	return l.ns.tell(ctx, messages.OwnerController, func(done kit.Errand) messages.Message {
 		return &controller.Restore{Errand: done, Snapshot: snapshot}
 	})
 }
 
 // Lead says whether this node is the leader, and has been given the whole log.
 func (l *ControllerLog) Lead(ctx context.Context, leads bool) error {
-	return l.ns.tell(ctx, messages.OwnerController, func(done owner.Errand) messages.Message { return &controller.Lead{Errand: done, Leads: leads} })
+	return l.ns.tell(ctx, messages.OwnerController, func(done kit.Errand) messages.Message { return &controller.Lead{Errand: done, Leads: leads} })
 }
 
 // ControllerRecoveryEntry returns the entry that a transport must add to a log which may

@@ -212,7 +212,7 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		for _, request := range []messages.Request{&messages.Heartbeat{Cluster: "c", Addr: "a"}, master("a", time.Second)} {
 			submit(session, request)
 			advance(0)
-			require.Equal(t, []string{"channel *owner.Call", "route *owner.Call"}, since())
+			require.Equal(t, []string{"channel *kit.Call", "route *kit.Call"}, since())
 		}
 		advance(time.Second)
 		require.Empty(t, r.addrs())

@@ -6,7 +6,7 @@ import (
 
 	"github.com/huandu/go-clone"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -21,7 +21,7 @@ func (ns *NameServer) Query(request messages.Request) messages.Reply {
 	ref, declaration, refusal := ns.family.OwnerOf(request)
 	switch {
 	case declaration.Writes:
-		return owner.Unhandled(request)
+		return kit.Unhandled(request)
 	case refusal != nil:
 		return refusal
 	}
@@ -63,11 +63,11 @@ func (ns *NameServer) ask(ctx context.Context, request messages.Request) (messag
 		request = cloned(request) // The caller may give up, and reuse it, while it is queued.
 	}
 	return ns.await(ctx, func(respond func(messages.Reply)) {
-		ref.Submit(&owner.Call{Request: request, Caller: inProcess, Respond: respond, Replies: &owner.Replies{}, AwaitsWrites: true}, declaration)
+		ref.Submit(&kit.Call{Request: request, Caller: inProcess, Respond: respond, Replies: &kit.Replies{}, AwaitsWrites: true}, declaration)
 	})
 }
 
-func (ns *NameServer) read(ctx context.Context, ref *owner.Ref, request messages.Request, declaration messages.Declaration) (messages.Reply, error) {
+func (ns *NameServer) read(ctx context.Context, ref *kit.Ref, request messages.Request, declaration messages.Declaration) (messages.Reply, error) {
 	if err := ns.refuse(ctx); err != nil {
 		return nil, err
 	}
@@ -89,9 +89,9 @@ func (ns *NameServer) await(ctx context.Context, send func(respond func(messages
 }
 
 // tell waits for an owner to have dealt with a message that is no request.
-func (ns *NameServer) tell(ctx context.Context, to messages.Owner, message func(owner.Errand) messages.Message) error {
+func (ns *NameServer) tell(ctx context.Context, to messages.Owner, message func(kit.Errand) messages.Message) error {
 	_, err := ns.await(ctx, func(respond func(messages.Reply)) {
-		ns.family.Owner(to).Send(message(owner.Errand{Done: respond}))
+		ns.family.Owner(to).Send(message(kit.Errand{Done: respond}))
 	})
 	return err
 }

@@ -18,9 +18,9 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -32,11 +32,11 @@ var ErrStopped = messages.ErrStopped
 // plain Go code calls the methods of its [messages.API], from any goroutine.
 type NameServer struct {
 	messages.API
-	family     *owner.Family
+	family     *kit.Family
 	sessions   *sessions
 	routes     *route.Reader
-	settings   owner.Reader[messages.Settings]
-	config     owner.Reader[kv.View]
+	settings   kit.Reader[messages.Settings]
+	config     kit.Reader[kv.View]
 	peers      *peering.Slot
 	raftLog    string
 	controller *controller.Reader // Nil if it is off.
@@ -83,8 +83,8 @@ func (ns *NameServer) Ping(ctx context.Context) error {
 	return ns.probe(ctx, f.Owner(messages.OwnerRoutes), f.Owner(messages.OwnerKV), f.Owner(messages.OwnerSettings), f.Owner(messages.OwnerWatches))
 }
 
-func (ns *NameServer) probe(ctx context.Context, children ...*owner.Ref) error {
-	for _, ref := range append([]*owner.Ref{ns.sessions.supervisor}, children...) {
+func (ns *NameServer) probe(ctx context.Context, children ...*kit.Ref) error {
+	for _, ref := range append([]*kit.Ref{ns.sessions.supervisor}, children...) {
 		_, err := ns.await(ctx, func(respond func(messages.Reply)) { ref.Probe(func() { respond(&messages.Done{}) }) })
 		if err != nil {
 			return fmt.Errorf("%s: %w", ref.PID().GetId(), err)

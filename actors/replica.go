@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
@@ -39,13 +39,13 @@ func (r *Replica) Leave() { r.ns.peers.Store(nil) }
 func (r *Replica) Filled(isWarm bool) { r.ns.routes.Filled(isWarm) }
 
 // Hear returns once lookups reflect a peer's word.
-func (r *Replica) Hear(ctx context.Context, peer string, word routing.Word) error {
-	return r.ns.tell(ctx, messages.OwnerRoutes, func(done owner.Errand) messages.Message { return &route.Heard{Errand: done, Peer: peer, Word: word} })
+func (r *Replica) Hear(ctx context.Context, peer string, word routing.PeerSnapshot) error {
+	return r.ns.tell(ctx, messages.OwnerRoutes, func(done kit.Errand) messages.Message { return &route.Heard{Errand: done, Peer: peer, Word: word} })
 }
 
 // Lose says that a peer's word can no longer be had.
 func (r *Replica) Lose(ctx context.Context, peer string) error {
-	return r.ns.tell(ctx, messages.OwnerRoutes, func(done owner.Errand) messages.Message { return &route.PeerLost{Errand: done, Peer: peer} })
+	return r.ns.tell(ctx, messages.OwnerRoutes, func(done kit.Errand) messages.Message { return &route.PeerLost{Errand: done, Peer: peer} })
 }
 
 // KV returns the server's KV, which must not be written to, and its place in a group.
@@ -56,10 +56,10 @@ func (r *Replica) RaftLog() string { return r.ns.raftLog }
 
 // CopyKV stores a peer's KV, unless the server has any of its own.
 func (r *Replica) CopyKV(ctx context.Context, copied persistence.KV) error {
-	return r.ns.tell(ctx, messages.OwnerKV, func(done owner.Errand) messages.Message { return &kv.Copy{Errand: done, KV: copied} })
+	return r.ns.tell(ctx, messages.OwnerKV, func(done kit.Errand) messages.Message { return &kv.Copy{Errand: done, KV: copied} })
 }
 
 // InstallKV stores and serves the group's KV, unless the server has a later one.
 func (r *Replica) InstallKV(ctx context.Context, agreed AgreedKV) error {
-	return r.ns.tell(ctx, messages.OwnerKV, func(done owner.Errand) messages.Message { return &kv.Install{Errand: done, Agreed: agreed} })
+	return r.ns.tell(ctx, messages.OwnerKV, func(done kit.Errand) messages.Message { return &kv.Install{Errand: done, Agreed: agreed} })
 }

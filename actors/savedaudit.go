@@ -6,8 +6,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/snapshots"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 )
 
 func (d *dataFolder) restoreAudit() *audit.View {
@@ -45,7 +45,7 @@ func (d *dataFolder) saveAudit(view *audit.View) error {
 	})
 }
 
-func (d *dataFolder) auditJob(trail owner.Reader[audit.View]) snapshots.Job[audit.View] {
+func (d *dataFolder) auditJob(trail kit.Reader[audit.View]) snapshots.Job[audit.View] {
 	return snapshots.Job[audit.View]{
 		State: trail, Revision: (*audit.View).Revision, Save: d.saveAudit, Interval: time.Second,
 		Failing: "cannot save the audit trail; it is kept in memory", Working: "the audit trail is being saved again",

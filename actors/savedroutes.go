@@ -5,8 +5,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/snapshots"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 )
 
@@ -61,7 +61,7 @@ func (d *dataFolder) saveRoutes(view *routing.View) error {
 
 // routesJob keeps the snapshot's age within a tenth of the greatest, since after a crash
 // that must tell how long the server was down.
-func (d *dataFolder) routesJob(routes owner.Reader[routing.View]) snapshots.Job[routing.View] {
+func (d *dataFolder) routesJob(routes kit.Reader[routing.View]) snapshots.Job[routing.View] {
 	refresh := min(d.maxRouteAge()/10, time.Minute)
 	return snapshots.Job[routing.View]{
 		State: routes, Revision: (*routing.View).Revision, Save: d.saveRoutes, Interval: min(2*time.Second, refresh), Refresh: refresh,

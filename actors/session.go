@@ -8,8 +8,8 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/watch"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -96,8 +96,8 @@ func (g *Grace) Extend(now time.Time) time.Duration { return g.rule.Extend(now) 
 
 // sessions is what all of a name server's sessions send to.
 type sessions struct {
-	family     *owner.Family
-	supervisor *owner.Ref
+	family     *kit.Family
+	supervisor *kit.Ref
 	channels   *channel.Channels
 	watches    *watch.Watches
 	lastID     atomic.Uint64
@@ -132,7 +132,7 @@ type session struct {
 
 	channelActors map[messages.Owner]*actor.PID // For each owner that has given it a lease.
 	hasWatched    bool
-	replies       map[messages.Owner]*owner.Replies
+	replies       map[messages.Owner]*kit.Replies
 }
 
 func (s *session) Submit(request messages.Request, respond func(messages.Reply)) {
@@ -149,7 +149,7 @@ func (s *session) Submit(request messages.Request, respond func(messages.Reply))
 	case *messages.RegisterBroker, *messages.ControllerHeartbeat:
 		s.needChannelActor(declaration.Owner)
 	}
-	c := &owner.Call{
+	c := &kit.Call{
 		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner),
 		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes, FromActor: s.peer.IsActor,
 		Via: s.channelActors[declaration.Owner], // Once there is one, all take that way, to stay in order.
@@ -173,12 +173,12 @@ func (s *session) needChannelActor(name messages.Owner) {
 	}
 }
 
-func (s *session) repliesFrom(name messages.Owner) *owner.Replies {
+func (s *session) repliesFrom(name messages.Owner) *kit.Replies {
 	if s.replies == nil {
-		s.replies = map[messages.Owner]*owner.Replies{}
+		s.replies = map[messages.Owner]*kit.Replies{}
 	}
 	if s.replies[name] == nil {
-		s.replies[name] = &owner.Replies{}
+		s.replies[name] = &kit.Replies{}
 	}
 	return s.replies[name]
 }

@@ -4,13 +4,13 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // openChannel asks for a session's ChannelActor to be spawned.
 type openChannel struct {
-	owner.Internal
+	kit.Internal
 	instance actor.Actor
 	spawned  chan<- *actor.PID
 }
@@ -18,7 +18,7 @@ type openChannel struct {
 // supervisor is the parent of the other actors. It turns timeouts and closes
 // into evictions, and takes the requests that are sent to its PID.
 type supervisor struct {
-	family   *owner.Family
+	family   *kit.Family
 	sessions *sessions
 	counters *counters
 	release  func()
@@ -28,7 +28,7 @@ type supervisor struct {
 	isDrained bool
 }
 
-func newSupervisor(family *owner.Family, c *counters, release func()) *supervisor {
+func newSupervisor(family *kit.Family, c *counters, release func()) *supervisor {
 	return &supervisor{family: family, counters: c, release: release, senders: map[string]sender{}, ending: map[string]bool{}}
 }
 
@@ -54,10 +54,10 @@ func (s *supervisor) Receive(ctx actor.Context) {
 		delete(s.ending, message.GetWho().GetId())
 		s.senderStopped(message.GetWho())
 		s.stopIfDrained(ctx)
-	case *owner.Restarted:
+	case *kit.Restarted:
 		s.sessions.watches.SendStates()
 		s.family.Log.Info("restarted by the host; the tables, deadlines and watches are kept")
-	case *owner.Drained:
+	case *kit.Drained:
 		s.isDrained = true
 		s.stopIfDrained(ctx)
 	case *actor.Stopping:
@@ -65,7 +65,7 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case actor.AutoRespond: // protoactor answers it.
 	default:
 		if ctx.Sender() != nil { // The refusal has no sender, so that no actor can answer it in turn.
-			ctx.Respond(owner.NotARequest(message))
+			ctx.Respond(kit.NotARequest(message))
 		}
 	}
 }

@@ -100,12 +100,6 @@ type RegisterBroker struct {
 	Topics        []TopicConfig
 	Mappings      []Mapping
 	FilterServers []string
-
-	// WantsReceipt and Receipt are for transports, which can then skip parsing a
-	// registration that repeats the last. A Receipt stands in for the Topics that it was
-	// given for. Once that is not enough, the reply is [ErrNotFound] and nothing changes.
-	WantsReceipt bool   `msgpack:",omitempty"`
-	Receipt      uint64 `msgpack:",omitempty"`
 }
 
 // Registered answers [RegisterBroker].
@@ -114,7 +108,6 @@ type Registered struct {
 	MasterAddr   string            // Set for a slave whose master is registered.
 	MasterHAAddr string            // Set with MasterAddr.
 	OrderConfs   map[string]string // The OrderNamespace; nil if absent or switched off.
-	Receipt      uint64            `msgpack:",omitempty"` // If one was wanted, and can be given.
 }
 
 // UnregisterBroker removes the broker at an address, if there is one (code

@@ -22,7 +22,7 @@ func newTable(backend Backend) transport.Table {
 			cache := &routeCache{}
 			handler.NewServe = func() transport.ServeFunc { return newLookup(backend, cache).serve }
 		case protocol.CodeRegisterBroker:
-			handler.Serve = func(b *transport.Batch, f *wire.Frame) { b.InTurn(e.register, f) }
+			handler.Serve = func(b *transport.Batch, f *wire.Frame) { b.InTurn(e.serve, f) }
 			handler.Dropped = countAsHeartbeat
 		}
 		table[entry.Code] = handler
@@ -66,7 +66,7 @@ func newEndpoint(entry protocol.Entry, backend Backend) *endpoint {
 func (e *endpoint) decode(b *transport.Batch, f *wire.Frame) messages.Request {
 	b.Hold()
 	limits := e.limits
-	limits.Reserve, limits.Memo = b.Reserve, b.TopicMemo()
+	limits.Reserve = b.Reserve
 	request, refusal := e.ReadRequest(f, limits)
 	if refusal != nil && refusal.Code == messages.ErrBusy {
 		b.Drop(refusal)

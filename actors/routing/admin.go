@@ -6,26 +6,35 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// administer carries out a change to topics that does not come from a registration.
+// administer carries out an operator's command.
 func (s *step) administer(request messages.Request) messages.Reply {
+	var reply messages.Reply = &messages.Done{}
+	var amended []string
+	hadChanged := s.changed
+	s.changed = false
 	switch r := request.(type) {
 	case *messages.RegisterTopic:
-		return s.registerTopic(r)
+		reply = s.registerTopic(r)
 	case *messages.DeleteTopic:
 		for _, q := range s.topics.Get(r.Topic).content().queues {
-			s.countAmendment(q.Value().Group)
+			amended = append(amended, q.Value().Group)
 		}
 		s.deleteTopic(r)
 	case *messages.WipeWritePerm:
-		s.countAmendment(r.Group)
-		return &messages.TopicCount{Count: s.wipeWritePerm(r.Group)}
+		amended = append(amended, r.Group)
+		reply = &messages.TopicCount{Count: s.wipeWritePerm(r.Group)}
 	case *messages.AddWritePerm:
-		s.countAmendment(r.Group)
-		return &messages.TopicCount{Count: s.addWritePerm(r.Group)}
+		amended = append(amended, r.Group)
+		reply = &messages.TopicCount{Count: s.addWritePerm(r.Group)}
 	default:
-		return unsupported(request)
+		reply = unsupported(request)
 	}
-	return &messages.Done{}
+	s.HasEffect, s.changed = s.changed, s.changed || hadChanged
+	// Peers must learn of a command even if it has had no effect here.
+	for _, group := range amended {
+		s.countAmendment(group)
+	}
+	return reply
 }
 
 func (s *step) countAmendment(name string) {

@@ -52,14 +52,13 @@ func (set fingerprints) forget(topic string) {
 }
 
 // renew calls declare, in order, for each topic that the tables may not have as
-// queueOf gives it. That must report whether they have it so afterwards. renew reports
-// whether the set now stands for these topics.
-func (set fingerprints) renew(topics []messages.TopicConfig, queueOf func(*messages.TopicConfig) queue, declare func(*messages.TopicConfig) bool) bool {
+// queueOf gives it. That must report whether they have it so afterwards.
+func (set fingerprints) renew(topics []messages.TopicConfig, queueOf func(*messages.TopicConfig) queue, declare func(*messages.TopicConfig) bool) {
 	if set.isTooLargeFor(len(topics)) { // A one-topic update, or one part of a split registration.
 		for i := range topics {
 			declare(&topics[i])
 		}
-		return false
+		return
 	}
 	declared, buckets := make(fingerprints, len(set)), make([]uint32, len(topics))
 	var queueHash uint64
@@ -77,18 +76,6 @@ func (set fingerprints) renew(topics []messages.TopicConfig, queueOf func(*messa
 		}
 	}
 	copy(set, declared)
-	return true
-}
-
-// sum stands for the whole set. It is zero if any part is not known.
-func (set fingerprints) sum() (sum uint64) {
-	for _, fingerprint := range set {
-		if fingerprint == 0 {
-			return 0
-		}
-		sum = scramble(sum) ^ fingerprint
-	}
-	return sum
 }
 
 func sameQueues(a, b *messages.TopicConfig) bool {

@@ -20,8 +20,8 @@ type Mirror struct {
 	tables Tables
 }
 
-// Word returns the Mirror as it is now, which later changes do not affect.
-func (m *Mirror) Word() Word { return Word{view: m.tables.Freeze()} }
+// PeerSnapshot returns the Mirror as it is now, which later changes do not affect.
+func (m *Mirror) PeerSnapshot() PeerSnapshot { return PeerSnapshot{view: m.tables.Freeze()} }
 
 // Apply takes the result of [View.DeltaSince]. After an error, drop the Mirror.
 func (m *Mirror) Apply(encoded []byte, now time.Time) error {
@@ -151,7 +151,7 @@ func (m *Mirror) AddRoute(topic string, route *messages.Route) {
 }
 
 // Agrees reports whether v and the peer have the same brokers and queues.
-func (w Word) Agrees(v *View) bool {
+func (w PeerSnapshot) Agrees(v *View) bool {
 	if v.groups.Len() != w.view.groups.Len() || v.topics.Len() != w.view.topics.Len() {
 		return false
 	}

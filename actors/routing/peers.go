@@ -29,8 +29,8 @@ const (
 	longestRegistrationPeriod = time.Minute
 )
 
-// Word is what a peer has said so far. It comes from [Mirror.Word].
-type Word struct {
+// PeerSnapshot is what a peer has said so far. It comes from [Mirror.PeerSnapshot].
+type PeerSnapshot struct {
 	view *View
 	// AsOf is a time at which the peer was running, and had no later changes.
 	AsOf time.Time
@@ -44,7 +44,7 @@ type Word struct {
 
 // peer is a server that is being followed.
 type peer struct {
-	Word
+	PeerSnapshot
 	name   string
 	doubts cow.Map[BrokerKey, doubt]
 }
@@ -84,18 +84,18 @@ func (t *Tables) editPeer(name string) *peer {
 	peers := slices.Clone(t.peers())
 	i, found := slices.BinarySearchFunc(peers, name, func(p peer, name string) int { return cmp.Compare(p.name, name) })
 	if !found {
-		peers = slices.Insert(peers, i, peer{Word: Word{view: &View{}}, name: name})
+		peers = slices.Insert(peers, i, peer{PeerSnapshot: PeerSnapshot{view: &View{}}, name: name})
 	}
 	t.followed = &peers
 	return &peers[i]
 }
 
 // Hear takes a peer's latest word.
-func (t *Tables) Hear(name string, word Word, env Env) Outcome {
+func (t *Tables) Hear(name string, word PeerSnapshot, env Env) Outcome {
 	s := step{Tables: t, Env: env}
 	p := t.editPeer(name)
-	before := p.Word
-	p.Word = word
+	before := p.PeerSnapshot
+	p.PeerSnapshot = word
 	for _, group := range cow.Changed(before.view.groups, word.view.groups) {
 		t.touch(group)
 	}

@@ -151,7 +151,7 @@ func FuzzMirror(f *testing.F) {
 	f.Add(s.servers[0].DeltaSince(&View{}, s.now))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m, tables := (&Mirror{}), (&Tables{}); m.Apply(data, epoch) == nil {
-			word := m.Word()
+			word := m.PeerSnapshot()
 			word.Inherit = true
 			tables.Hear("peer", word, s.env(0))
 			requireConsistent(t, &tables.View)
@@ -171,5 +171,5 @@ func TestADeltaOfFormat1IsRead(t *testing.T) {
 	require.NoError(t, m.Apply(data, epoch))
 	env, request := Env{Settings: messages.DefaultSettings()}, &messages.GetRoute{Topic: "t"}
 	require.IsType(t, &messages.Route{}, want.Answer(request, env))
-	require.Equal(t, want.Answer(request, env), m.Word().view.Answer(request, env))
+	require.Equal(t, want.Answer(request, env), m.PeerSnapshot().view.Answer(request, env))
 }

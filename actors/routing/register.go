@@ -13,9 +13,6 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	key := BrokerKey{r.Cluster, r.Addr}
 	before := s.groups.Get(r.Group)
 	holder := before.holder(r.ID)
-	if r.Receipt != 0 && !s.honoursReceipt(r, before) {
-		return messages.ErrNotFound.With("the receipt no longer holds; send the topics")
-	}
 	if s.outranks(holder, r) {
 		s.OutrankedBy = new(holder.Broker)
 		s.remove(key, messages.ReasonStale)
@@ -35,11 +32,9 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 
 	previous := s.member(key)
 	g, m := s.seat(r, previous)
-	takesTopics, isWhole := before.takesTopicsFrom(r), len(r.Topics) != 1
-	if takesTopics {
-		if isNews := holder == nil || previous == nil || previous.Version != r.Version; r.Receipt == 0 {
-			isWhole = s.declareTopics(r, m.tenure, isNews) && isWhole
-		}
+	if before.takesTopicsFrom(r) {
+		isNews := holder == nil || previous == nil || previous.Version != r.Version
+		s.declareTopics(r, m.tenure, isNews)
 		s.storeMappings(r)
 	}
 	s.grantLease(m)
@@ -51,11 +46,7 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	if r.ID != messages.MasterID {
 		master = g.holder(messages.MasterID)
 	}
-	reply := s.registered(master)
-	if r.WantsReceipt && isWhole {
-		reply.Receipt = s.receiptFor(r, m, takesTopics)
-	}
-	return reply
+	return s.registered(master)
 }
 
 // outranks reports whether the holder of an id, if any, makes a registration for
@@ -117,21 +108,19 @@ func (s *step) place(g *group, m, previous *member) *member {
 
 // declareTopics takes the topics of a master, or of the slave that leads a
 // group without one. Unless the registration is news, queues stay as they are,
-// so that an operator's WipeWritePerm outlasts the periodic registrations. It reports
-// whether the group's fingerprints now stand for these topics.
-func (s *step) declareTopics(r *messages.RegisterBroker, current tenure, isNews bool) bool {
+// so that an operator's WipeWritePerm outlasts the periodic registrations.
+func (s *step) declareTopics(r *messages.RegisterBroker, current tenure, isNews bool) {
 	if s.Settings.DeleteTopicWithBrokerRegistration && len(r.Mappings) == 0 {
 		s.dropUndeclared(r)
 	}
 	e := s.editor(r.Group)
 	e.unchanged = s.fingerprintsFor(r.Group, max(len(r.Topics), e.origins.queues))
 	queueOf := func(topic *messages.TopicConfig) queue { return declaredQueue(r, topic, current) }
-	isWhole := e.unchanged.renew(r.Topics, queueOf, func(topic *messages.TopicConfig) bool {
+	e.unchanged.renew(r.Topics, queueOf, func(topic *messages.TopicConfig) bool {
 		return e.declare(topic.Name, queueOf(topic), isNews, r.ID == messages.MasterID)
 	})
 	e.finish()
 	s.Unwiped = e.unwiped
-	return isWhole
 }
 
 func declaredQueue(r *messages.RegisterBroker, topic *messages.TopicConfig, current tenure) queue {

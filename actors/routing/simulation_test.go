@@ -213,7 +213,7 @@ func (s *set) send(on *server, l *link) {
 		if asks {
 			l.asOf, l.heardAt, l.isAsking = sentAt, s.now, false
 		}
-		word := l.mirror.Word()
+		word := l.mirror.PeerSnapshot()
 		require.True(s.t, word.Agrees(view), "a Mirror differs from its source")
 		word.AsOf, word.KnowsSince, word.Inherit = l.asOf, l.source.started, !l.hasInherited
 		l.hasInherited = true

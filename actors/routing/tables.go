@@ -53,6 +53,8 @@ type Outcome struct {
 	Leases []LeaseRef
 	// Notices must be delivered to their brokers.
 	Notices []Notice
+	// HasEffect says that an operator's command has changed a queue.
+	HasEffect bool
 	// FormerCluster is set when a registration moved its group out of a cluster.
 	FormerCluster string
 	// OutrankedBy is set when a registration was turned away as stale.
@@ -61,7 +63,7 @@ type Outcome struct {
 	Unwiped int
 	// SweepAt, if set, is when to call Sweep for the registered group.
 	SweepAt time.Time
-	// Doubted lists the brokers whose peers must be asked for a fresh [Word] now. Pass
+	// Doubted lists the brokers whose peers must be asked for a fresh [PeerSnapshot] now. Pass
 	// them to Reconsider at ReconsiderAt.
 	Doubted      []BrokerKey
 	ReconsiderAt time.Time

@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/grpc/credentials"
 
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 const (
@@ -28,7 +28,7 @@ type door struct {
 	credentials.TransportCredentials
 	closing  context.Context
 	most     int64
-	requests *buffers.Share
+	requests *limits.Share
 	turn     chan struct{}
 	log      *zap.Logger
 	open     atomic.Int64

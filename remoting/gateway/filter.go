@@ -14,7 +14,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
@@ -28,7 +28,7 @@ const smallBatch = 4 << 10
 // a bad index.
 type inboundFilter struct {
 	system   *actor.ActorSystem
-	requests *buffers.Share
+	requests *limits.Share
 	access   *security.Access
 	log      *zap.Logger
 	open     chan struct{} // A message to a name that is being spawned crashes the process.

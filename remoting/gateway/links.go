@@ -11,7 +11,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 // protoactor queues what is sent to another system without a limit. So the relay
@@ -31,7 +31,7 @@ type (
 type link struct {
 	queued    []int // The costs of the replies that gRPC has not taken, oldest first.
 	inTransit int   // The cost of the last one taken, which the system must read before the next is.
-	outlet    buffers.Outlet
+	outlet    limits.Outlet
 	ended     context.Context
 	end       context.CancelFunc
 }
@@ -47,7 +47,7 @@ func (r *relay) linkTo(ctx actor.Context, address string) *link {
 	if l != nil || most > 0 && len(r.links) >= most {
 		return l
 	}
-	l = &link{outlet: buffers.Outlet{Share: r.replies, StallTimeout: r.stallTimeout()}}
+	l = &link{outlet: limits.Outlet{Share: r.replies, StallTimeout: r.stallTimeout()}}
 	l.ended, l.end = context.WithCancel(context.Background())
 	root, self := ctx.ActorSystem().Root, ctx.Self()
 	l.outlet.Drop = func(waited time.Duration) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
@@ -32,7 +32,7 @@ type relay struct {
 	settings          *messages.Settings
 	log               *zap.Logger
 	access            *security.Access
-	requests, replies *buffers.Share
+	requests, replies *limits.Share
 	closing           context.Context
 	beginClose        context.CancelFunc
 	stopped           chan struct{}
@@ -77,9 +77,9 @@ func newRelay(ns *actors.NameServer, log *zap.Logger) (*relay, error) {
 	if err != nil {
 		return nil, err
 	}
-	share := settings.MaxBufferedBytes / buffers.GatewayPart
+	share := settings.MaxBufferedBytes / limits.GatewayPart
 	r := &relay{
-		ns: ns, settings: settings, access: rules, requests: buffers.NewShare(share), replies: buffers.NewShare(share),
+		ns: ns, settings: settings, access: rules, requests: limits.NewShare(share), replies: limits.NewShare(share),
 		stopped: make(chan struct{}), callers: map[string]*caller{}, lanes: map[laneKey]*lane{}, backlogs: map[string]*backlog{},
 	}
 	r.log = log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {

@@ -19,7 +19,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 func quietSystem() *actor.ActorSystem {
@@ -183,7 +183,7 @@ func TestAWatchWhoseEventWouldBeTooLargeIsEnded(t *testing.T) {
 
 func TestConnectionsBringLargeBatchesInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := &door{closing: t.Context(), requests: buffers.NewShare(1), turn: make(chan struct{}, 1)}
+		d := &door{closing: t.Context(), requests: limits.NewShare(1), turn: make(chan struct{}, 1)}
 		began := time.Now()
 		for i, wait := range []time.Duration{0, longestTurn, longestTurn} {
 			ours, theirs := net.Pipe()

@@ -12,7 +12,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
@@ -41,7 +41,7 @@ func (l *listener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	buffers.LimitUnsent(socket)
+	limits.LimitUnsent(socket)
 	c := &conn{Conn: socket, stream: socket, remote: socket.RemoteAddr()}
 	c.open = sync.OnceValue(func() error { return c.readPreamble(l.policy) })
 	return c, nil

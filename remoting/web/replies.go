@@ -10,18 +10,18 @@ import (
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 // response drops a client that stops reading. Every handler is given one.
 type response struct {
 	http.ResponseWriter
-	outlet buffers.Outlet
+	outlet limits.Outlet
 	held   int // Of the share, until the handler returns or calls release.
 }
 
 func (h *Handler) newResponse(w http.ResponseWriter) *response {
-	return &response{ResponseWriter: w, outlet: buffers.Outlet{Share: h.share, StallTimeout: h.stallTimeout, Drop: func(time.Duration) {
+	return &response{ResponseWriter: w, outlet: limits.Outlet{Share: h.share, StallTimeout: h.stallTimeout, Drop: func(time.Duration) {
 		h.slowReaders.Add(1)
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Not every writer has one.
 	}}}
@@ -48,7 +48,7 @@ func (r *response) release() {
 
 // hold calls build in its turn, once there is room, and counts the size that it returns.
 func (r *response) hold(ctx context.Context, build func() (size int)) error {
-	ctx, cancel := context.WithTimeout(ctx, buffers.LongestWait)
+	ctx, cancel := context.WithTimeout(ctx, limits.LongestWait)
 	defer cancel()
 	err := r.outlet.Share.InTurn(ctx, func() int {
 		size := build()
@@ -56,7 +56,7 @@ func (r *response) hold(ctx context.Context, build func() (size int)) error {
 		return size
 	})
 	if err != nil {
-		return messages.ErrBusy.With(fmt.Sprintf("the reply has waited too long for its turn within maxBufferedBytes, of which HTTP has 1/%d", buffers.HTTPPart))
+		return messages.ErrBusy.With(fmt.Sprintf("the reply has waited too long for its turn within maxBufferedBytes, of which HTTP has 1/%d", limits.HTTPPart))
 	}
 	return nil
 }

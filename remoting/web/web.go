@@ -20,7 +20,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/remoting"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
@@ -65,7 +65,7 @@ type Handler struct {
 	hostNames []string
 	access    *security.Access // It is that of the server, if there is one.
 
-	share        *buffers.Share
+	share        *limits.Share
 	stallTimeout time.Duration
 	encoding     chan struct{} // Has an item while a stream encodes routes.
 	slowReaders  atomic.Uint64
@@ -91,7 +91,7 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	h := &Handler{
 		ns: ns, server: server, controllerPort: config.Controller, mux: http.NewServeMux(), hostNames: strings.Fields(config.HostNames), encoding: make(chan struct{}, 1),
 		version: config.Version, hasController: settings.EnableControllerInNamesrv,
-		share: buffers.NewShare(settings.MaxBufferedBytes / buffers.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
+		share: limits.NewShare(settings.MaxBufferedBytes / limits.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
 	}
 	h.closed, h.close = context.WithCancel(context.Background())
 	if server != nil {
@@ -130,7 +130,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // ConnContext is for the field of that name in [http.Server]. Without it, on Linux,
 // a client that reads slowly can be taken for one that does not read.
 func ConnContext(ctx context.Context, socket net.Conn) context.Context {
-	buffers.LimitUnsent(socket)
+	limits.LimitUnsent(socket)
 	return ctx
 }
 

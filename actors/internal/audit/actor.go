@@ -6,27 +6,27 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // Trail is the AuditActor as the other owners see it. No method waits for it.
 type Trail struct {
-	family *owner.Family
-	ref    *owner.Ref
+	family *kit.Family
+	ref    *kit.Ref
 }
 
 type happened struct {
-	owner.Internal
+	kit.Internal
 	entries  []messages.AuditEntry
 	recorded func()
 }
 
-type auditActor struct{ state owner.Writer[View] }
+type auditActor struct{ state kit.Writer[View] }
 
 // Add adds the AuditActor to a family.
-func Add(family *owner.Family, state owner.Writer[View]) Trail {
-	return Trail{family, family.Add(string(messages.OwnerAudit), &auditActor{state}, func(request messages.Request) owner.Work {
+func Add(family *kit.Family, state kit.Writer[View]) Trail {
+	return Trail{family, family.Add(string(messages.OwnerAudit), &auditActor{state}, func(request messages.Request) kit.Work {
 		view := state.Load()
 		return func() messages.Reply { return view.answer(request) }
 	})}
@@ -52,6 +52,6 @@ func (t Trail) Record(entries ...messages.AuditEntry) {
 }
 
 // RecordCall records a change that a caller has asked for.
-func (t Trail) RecordCall(c *owner.Call, kind messages.AuditKind, subject, detail string) {
+func (t Trail) RecordCall(c *kit.Call, kind messages.AuditKind, subject, detail string) {
 	t.Record(messages.AuditEntry{Kind: kind, Subject: subject, Detail: detail, Caller: c.Caller, AccessKey: c.AccessKey})
 }

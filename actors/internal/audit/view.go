@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -84,7 +84,7 @@ func (v *View) latestFirst(kinds ...messages.AuditKind) (all []*numbered) {
 func (v *View) answer(request messages.Request) messages.Reply {
 	r, ok := request.(*messages.ListAudit)
 	if !ok {
-		return owner.Unhandled(request)
+		return kit.Unhandled(request)
 	}
 	for _, kind := range r.Kinds {
 		if !slices.Contains(messages.AuditKinds(), kind) {

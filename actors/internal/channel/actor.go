@@ -8,7 +8,7 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -35,7 +35,7 @@ type timedLease struct {
 
 func (a *channelActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case *owner.Call:
+	case *kit.Call:
 		message.Forward()
 	case *Check:
 		a.check(ctx, message)
@@ -74,10 +74,10 @@ func (a *channelActor) check(ctx actor.Context, message *Check) {
 		wait = a.holds.excuse(&timed.grace)
 	}
 	if wait > 0 {
-		timed.timer = owner.After(ctx, wait, message)
+		timed.timer = kit.After(ctx, wait, message)
 		return
 	}
-	timed.reported, timed.timer = true, owner.After(ctx, reportAgainAfter, message)
+	timed.reported, timed.timer = true, kit.After(ctx, reportAgainAfter, message)
 	ctx.Send(ctx.Parent(), &Timeout{Lease: ref})
 }
 

@@ -6,7 +6,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -14,14 +14,14 @@ import (
 // session: it times the brokers that have no connection, and ticks the clock.
 type Channels struct {
 	// Spare is the ChannelActor of any channel that has none of its own.
-	Spare *owner.Ref
+	Spare *kit.Ref
 
 	clock    clock
 	couriers couriers
 }
 
 // Add adds the spare ChannelActor to a family.
-func Add(family *owner.Family) *Channels {
+func Add(family *kit.Family) *Channels {
 	c := &Channels{clock: clock{started: time.Now()}}
 	c.Spare = family.Add("channel", &spare{c.NewActor(c.NewHolds(), nil, nil), &c.clock, family.Log}, nil)
 	return c
@@ -53,7 +53,7 @@ func (s *spare) Receive(ctx actor.Context) {
 		if pause := s.clock.tick(); pause > 0 {
 			s.log.Warn("the process was paused; evictions wait for queued heartbeats", zap.Duration("pause", pause))
 		}
-		owner.After(ctx, step, &tick{})
+		kit.After(ctx, step, &tick{})
 	default:
 		s.Actor.Receive(ctx)
 	}

@@ -3,13 +3,13 @@ package channel
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 )
 
 // Directory is how an owner of leases finds the ChannelActor that times each.
 type Directory struct {
-	spare *owner.Ref
+	spare *kit.Ref
 	live  map[routing.Channel]*actor.PID
 }
 
@@ -19,7 +19,7 @@ func (c *Channels) NewDirectory() Directory {
 }
 
 // Note remembers the ChannelActor that a call came through, if any.
-func (d Directory) Note(c *owner.Call) {
+func (d Directory) Note(c *kit.Call) {
 	if c.Via != nil {
 		d.live[c.Channel] = c.Via
 	}

@@ -3,7 +3,7 @@ package channel
 import (
 	"github.com/asynkron/protoactor-go/actor"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -27,26 +27,26 @@ type (
 	// Check comes from the owner when a lease has begun, ended or moved, or
 	// has survived a Timeout. The ChannelActor looks it up again and times it.
 	Check struct {
-		owner.Internal
+		kit.Internal
 		Lease Lease
 	}
 	// Notice comes from the RouteActor, for one of the channel's brokers.
 	Notice struct {
-		owner.Internal
+		kit.Internal
 		Message *messages.LowestIDChanged
 	}
 	// End comes from the session. It passes through the ChannelActor so that it
 	// cannot overtake a registration.
 	End struct {
-		owner.Internal
+		kit.Internal
 		Owner   messages.Owner
 		Channel routing.Channel
 		Evict   bool // If not, the brokers stay until their timeouts.
 	}
 	// Retire comes from the owner, as the last thing that it sends here. The
 	// ChannelActor stops.
-	Retire struct{ owner.Internal }
-	tick   struct{ owner.Internal }
+	Retire struct{ kit.Internal }
+	tick   struct{ kit.Internal }
 )
 
 // What a ChannelActor tells its parent.
@@ -54,7 +54,7 @@ type (
 	// Timeout reports a broker that has been silent past its deadline, with no
 	// excuse.
 	Timeout struct {
-		owner.Internal
+		kit.Internal
 		Lease Lease
 	}
 	// Ended is an End that has passed through.
@@ -69,7 +69,7 @@ type (
 	// Evict asks to remove a broker whose lease has run out. It is declined if a
 	// heartbeat has come since.
 	Evict struct {
-		owner.Internal
+		kit.Internal
 		Lease Lease
 	}
 	// Close says that a session has ended. Its brokers are removed, or else timed by

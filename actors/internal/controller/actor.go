@@ -14,7 +14,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -39,37 +39,37 @@ type Slot = atomic.Pointer[Hooks]
 type (
 	// Apply brings the next entry of the log.
 	Apply struct {
-		owner.Errand
+		kit.Errand
 		Entry []byte
 	}
 	// Restore brings a snapshot, or nil for an empty store.
 	Restore struct {
-		owner.Errand
+		kit.Errand
 		Snapshot []byte
 	}
 	// Lead says whether this node leads, and has been given the whole log.
 	Lead struct {
-		owner.Errand
+		kit.Errand
 		Leads bool
 	}
 	failed struct {
-		owner.Internal
+		kit.Internal
 		proposal election.Proposal
 		cause    string
 	}
 	told struct {
-		owner.Internal
+		kit.Internal
 		notice messages.RoleNotice
 	}
 	wake struct {
-		owner.Internal
+		kit.Internal
 		group string
 	}
 )
 
 type controllerActor struct {
-	self     *owner.Ref
-	state    owner.Writer[election.View]
+	self     *kit.Ref
+	state    kit.Writer[election.View]
 	reader   *Reader
 	channels *channel.Channels
 	timers   channel.Directory
@@ -78,19 +78,19 @@ type controllerActor struct {
 	sampled  *zap.Logger // For what a broker repeats each second.
 
 	node       *election.Node
-	calls      map[election.Ticket]*owner.Call
+	calls      map[election.Ticket]*kit.Call
 	lastTicket election.Ticket
 }
 
 // Add adds the ControllerActor to a family. seed is imported into a store that has
 // never held a group.
-func Add(family *owner.Family, state owner.Writer[election.View], reader *Reader, channels *channel.Channels, trail audit.Trail, seed []messages.SyncState) {
+func Add(family *kit.Family, state kit.Writer[election.View], reader *Reader, channels *channel.Channels, trail audit.Trail, seed []messages.SyncState) {
 	a := &controllerActor{
 		state: state, reader: reader, channels: channels, timers: channels.NewDirectory(), trail: trail, log: family.Log,
 		sampled: family.Log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 			return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 		})),
-		node: election.NewNode(seed, rand.Uint64()), calls: map[election.Ticket]*owner.Call{},
+		node: election.NewNode(seed, rand.Uint64()), calls: map[election.Ticket]*kit.Call{},
 	}
 	a.self = family.Add(string(messages.OwnerController), a, reader.read)
 }
@@ -98,14 +98,14 @@ func Add(family *owner.Family, state owner.Writer[election.View], reader *Reader
 func (a *controllerActor) Restart() {
 	a.node.Rewind(a.state.Load())
 	for _, c := range a.calls {
-		c.Answer(owner.PanicReply())
+		c.Answer(kit.PanicReply())
 	}
 	clear(a.calls)
 }
 
 func (a *controllerActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case *owner.Call:
+	case *kit.Call:
 		a.timers.Note(message)
 		a.lastTicket++
 		a.calls[a.lastTicket] = message
@@ -194,6 +194,6 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 		}
 	}
 	for _, alarm := range outcome.Alarms {
-		owner.After(ctx, time.Until(alarm.At), &wake{group: alarm.Group})
+		kit.After(ctx, time.Until(alarm.At), &wake{group: alarm.Group})
 	}
 }

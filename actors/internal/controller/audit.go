@@ -3,7 +3,7 @@ package controller
 import (
 	"fmt"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -19,7 +19,7 @@ func (a *controllerActor) auditElections(elections []messages.Election) {
 	}
 }
 
-func (a *controllerActor) auditCall(c *owner.Call, reply messages.Reply) {
+func (a *controllerActor) auditCall(c *kit.Call, reply messages.Reply) {
 	if _, isRefusal := reply.(*messages.Error); isRefusal {
 		return
 	}

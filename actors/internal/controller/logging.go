@@ -4,7 +4,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -30,7 +30,7 @@ func (a *controllerActor) logOutcome(outcome election.Outcome) {
 	}
 }
 
-func (a *controllerActor) logCall(c *owner.Call, reply messages.Reply) {
+func (a *controllerActor) logCall(c *kit.Call, reply messages.Reply) {
 	if _, isRefusal := reply.(*messages.Error); isRefusal {
 		return
 	}

@@ -4,22 +4,22 @@ import (
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // Reader answers questions from the controller's published state, on any goroutine.
 type Reader struct {
-	view     owner.Reader[election.View]
-	routes   owner.Reader[routing.View]
-	settings owner.Reader[messages.Settings]
+	view     kit.Reader[election.View]
+	routes   kit.Reader[routing.View]
+	settings kit.Reader[messages.Settings]
 	layout   messages.ControllerLayout
 	hooks    Slot
 }
 
 // NewReader needs valid settings.
-func NewReader(view owner.Reader[election.View], routes owner.Reader[routing.View], settings owner.Reader[messages.Settings]) *Reader {
+func NewReader(view kit.Reader[election.View], routes kit.Reader[routing.View], settings kit.Reader[messages.Settings]) *Reader {
 	layout, _ := settings.Load().ControllerLayout()
 	return &Reader{view: view, routes: routes, settings: settings, layout: layout}
 }
@@ -38,7 +38,7 @@ func (r *Reader) Unready() error {
 // Snapshot returns what the entries that have been applied have come to.
 func (r *Reader) Snapshot() ([]byte, error) { return r.view.Load().Snapshot() }
 
-func (r *Reader) read(request messages.Request) owner.Work {
+func (r *Reader) read(request messages.Request) kit.Work {
 	view := r.view.Load()
 	return func() messages.Reply {
 		switch request := request.(type) {

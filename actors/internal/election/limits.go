@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -21,7 +21,7 @@ func tooManyBrokers(limit int) *messages.Error {
 
 // admit returns the group that a request is about.
 func admit(request messages.Request, settings *messages.Settings) (name string, refusal *messages.Error) {
-	names := owner.NameCheck{Limit: settings.MaxNameBytes}
+	names := kit.NameCheck{Limit: settings.MaxNameBytes}
 	ids := 0
 	switch r := request.(type) {
 	case *messages.ControllerHeartbeat:
@@ -57,7 +57,7 @@ func admit(request messages.Request, settings *messages.Settings) (name string, 
 
 // CheckImport returns nil for groups that a controller could hold.
 func CheckImport(groups []messages.SyncState, settings *messages.Settings) *messages.Error {
-	names, total := owner.NameCheck{Limit: settings.MaxNameBytes}, 0
+	names, total := kit.NameCheck{Limit: settings.MaxNameBytes}, 0
 	for _, g := range groups {
 		if total += len(g.Members); len(g.Members) > maxMembers || len(g.Set) > maxMembers {
 			return tooManyMembers()

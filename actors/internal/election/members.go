@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -36,7 +36,7 @@ func (s *step) decide(c call) decision {
 		}
 		return decision{entry: &entry{Import: imported(r.Groups)}, reply: &messages.Done{}}
 	}
-	return decision{reply: owner.Unhandled(c.request)}
+	return decision{reply: kit.Unhandled(c.request)}
 }
 
 func unknownGroup(name string) string { return "the controller knows no group " + name }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/cow"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -82,7 +82,7 @@ func (v *View) Answer(request messages.Request) messages.Reply {
 		}
 		return reply
 	}
-	return owner.Unhandled(request)
+	return kit.Unhandled(request)
 }
 
 // Report adds the groups and the elections to a status that has its leader.

@@ -9,8 +9,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
@@ -26,11 +26,11 @@ type Listener func(Change)
 
 // commitDue queues up behind the writes that are in the mailbox already, so
 // that they all share one snapshot.
-type commitDue struct{ owner.Internal }
+type commitDue struct{ kit.Internal }
 
 // repairDue comes at intervals, so that a snapshot which is deleted is not missed
 // until the next start.
-type repairDue struct{ owner.Internal }
+type repairDue struct{ kit.Internal }
 
 const repairInterval = 2 * time.Second
 
@@ -43,20 +43,20 @@ type Disk interface {
 }
 
 type kvActor struct {
-	state     owner.Writer[View]
-	settings  owner.Reader[messages.Settings]
+	state     kit.Writer[View]
+	settings  kit.Reader[messages.Settings]
 	disk      Disk
 	peers     *peering.Slot
 	trail     audit.Trail
 	listeners []Listener
 	log       *zap.Logger
-	waiting   []*owner.Call
+	waiting   []*kit.Call
 }
 
 // Add adds the KVActor to a family.
-func Add(family *owner.Family, state owner.Writer[View], settings owner.Reader[messages.Settings], disk Disk, peers *peering.Slot, trail audit.Trail, listeners ...Listener) {
+func Add(family *kit.Family, state kit.Writer[View], settings kit.Reader[messages.Settings], disk Disk, peers *peering.Slot, trail audit.Trail, listeners ...Listener) {
 	a := &kvActor{state: state, settings: settings, disk: disk, peers: peers, trail: trail, listeners: listeners, log: family.Log}
-	family.Add(string(messages.OwnerKV), a, func(request messages.Request) owner.Work {
+	family.Add(string(messages.OwnerKV), a, func(request messages.Request) kit.Work {
 		view := state.Load()
 		return func() messages.Reply { return view.answer(request) }
 	})
@@ -64,7 +64,7 @@ func Add(family *owner.Family, state owner.Writer[View], settings owner.Reader[m
 
 func (a *kvActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case *owner.Call:
+	case *kit.Call:
 		if a.waiting = append(a.waiting, message); len(a.waiting) == 1 {
 			ctx.Send(ctx.Self(), &commitDue{})
 		}
@@ -76,7 +76,7 @@ func (a *kvActor) Receive(ctx actor.Context) {
 		message.Finish(a.install(message.Agreed))
 	case *actor.Started, *repairDue:
 		_ = a.disk.Repair() // It logs a failure, and no caller is waiting.
-		owner.After(ctx, repairInterval, &repairDue{})
+		kit.After(ctx, repairInterval, &repairDue{})
 	}
 }
 
@@ -88,7 +88,7 @@ func (a *kvActor) Commit() {
 	}
 	a.waiting = nil
 	// The callers are answered even after a panic, with what is true by then.
-	outcome := func(int) messages.Reply { return owner.PanicReply() }
+	outcome := func(int) messages.Reply { return kit.PanicReply() }
 	defer func() {
 		for i, c := range batch {
 			c.Answer(outcome(i))
@@ -143,7 +143,7 @@ func (a *kvActor) publish(next *draft) error {
 	return nil
 }
 
-func (a *kvActor) logWrite(c *owner.Call) {
+func (a *kvActor) logWrite(c *kit.Call) {
 	note := func(message string, kind, ifDrain messages.AuditKind, namespace, key string) {
 		if namespace == messages.DrainedNamespace {
 			a.trail.RecordCall(c, ifDrain, key, "")

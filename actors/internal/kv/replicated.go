@@ -6,8 +6,8 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
@@ -18,19 +18,19 @@ const commitPatience = 2500 * time.Millisecond
 type (
 	// Copy offers a peer's KV to a server that has none.
 	Copy struct {
-		owner.Errand
+		kit.Errand
 		KV persistence.KV
 	}
 	// Install brings what the group has agreed on through other members.
 	Install struct {
-		owner.Errand
+		kit.Errand
 		peering.Agreed
 	}
 )
 
 // replicate stands in for storing a batch. Writes that make no difference here go
 // through the group too, since this member may be behind.
-func (a *kvActor) replicate(batch []*owner.Call, replies []messages.Reply) *messages.Error {
+func (a *kvActor) replicate(batch []*kit.Call, replies []messages.Reply) *messages.Error {
 	hooks := a.peers.Load()
 	if hooks == nil {
 		return messages.ErrFailed.With("the change was not made: with replicateKv, writes need remoting.Serve to be running")

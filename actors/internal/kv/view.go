@@ -8,7 +8,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
@@ -93,7 +93,7 @@ func (v *View) answer(request messages.Request) messages.Reply {
 	case *messages.ListNamespaces:
 		return &messages.Namespaces{Names: slices.Sorted(maps.Keys(v.namespaces))}
 	}
-	return owner.Unhandled(request)
+	return kit.Unhandled(request)
 }
 
 // Write is one write that made a difference.
@@ -140,7 +140,7 @@ func (d *draft) apply(request messages.Request, settings *messages.Settings) mes
 			d.record(Write{Namespace: r.Namespace, Key: r.Key, Deleted: true}, -len(r.Key)-len(old))
 		}
 	default:
-		return owner.Unhandled(request)
+		return kit.Unhandled(request)
 	}
 	return &messages.Done{}
 }
@@ -168,7 +168,7 @@ func (d *draft) record(write Write, growth int) {
 
 // checkPut lets a store that is over its limit, as after an import, shrink.
 func checkPut(r *messages.PutKV, size, growth int, settings *messages.Settings) *messages.Error {
-	names := owner.NameCheck{Limit: settings.MaxNameBytes}
+	names := kit.NameCheck{Limit: settings.MaxNameBytes}
 	names.Fits("namespace", r.Namespace)
 	names.Fits("key", r.Key)
 	switch {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -28,23 +28,23 @@ type (
 	}
 	// Heard brings a peer's latest word.
 	Heard struct {
-		owner.Errand
+		kit.Errand
 		Peer string
-		Word routing.Word
+		Word routing.PeerSnapshot
 	}
 	// PeerLost says that a peer's word can no longer be had.
 	PeerLost struct {
-		owner.Errand
+		kit.Errand
 		Peer string
 	}
 	// reconsider comes when the peers have had their time to confirm some brokers.
 	reconsider struct {
-		owner.Internal
+		kit.Internal
 		brokers []routing.BrokerKey
 	}
 	// sweep asks to drop a group's restored queues that nobody has declared.
 	sweep struct {
-		owner.Internal
+		kit.Internal
 		group string
 	}
 )
@@ -59,7 +59,7 @@ type Change struct {
 type Listener func(Change)
 
 type routeActor struct {
-	state     owner.Writer[routing.View]
+	state     kit.Writer[routing.View]
 	reader    *Reader
 	timers    channel.Directory
 	trail     audit.Trail
@@ -70,7 +70,7 @@ type routeActor struct {
 }
 
 // Add adds the RouteActor to a family.
-func Add(family *owner.Family, state owner.Writer[routing.View], reader *Reader, timers channel.Directory, trail audit.Trail, listeners ...Listener) {
+func Add(family *kit.Family, state kit.Writer[routing.View], reader *Reader, timers channel.Directory, trail audit.Trail, listeners ...Listener) {
 	family.Add(string(messages.OwnerRoutes), &routeActor{
 		state: state, reader: reader, timers: timers, trail: trail, listeners: listeners, log: family.Log, tables: state.Load().Thaw(),
 	}, reader.read)
@@ -82,7 +82,7 @@ func (a *routeActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
 		a.timeLeases(ctx, 0) // The restored ones.
-	case *owner.Call:
+	case *kit.Call:
 		a.write(ctx, message)
 	case *channel.Evict:
 		b, _ := message.Lease.Of.(holder) // It has come back to its owner.
@@ -129,7 +129,7 @@ func (a *routeActor) env(from routing.Channel) routing.Env {
 	return routing.Env{Settings: a.reader.settings.Load(), Now: time.Now(), Channel: from}
 }
 
-func (a *routeActor) write(ctx actor.Context, c *owner.Call) {
+func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	a.timers.Note(c)
 	env := a.env(c.Channel)
 	logged, refusal := admit(c.Request, env.Settings)
@@ -179,7 +179,7 @@ func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterB
 			zap.String("group", r.Group), zap.String("addr", r.Addr), zap.Int("topics", outcome.Unwiped))
 	}
 	if !outcome.SweepAt.IsZero() {
-		owner.After(ctx, time.Until(outcome.SweepAt), &sweep{group: r.Group})
+		kit.After(ctx, time.Until(outcome.SweepAt), &sweep{group: r.Group})
 	}
 }
 
@@ -190,7 +190,7 @@ func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
 
 // commitFor publishes the tables and acts on the outcome. Whatever might panic,
 // the host's logger included, comes first, so that a change is whole or absent.
-func (a *routeActor) commitFor(ctx actor.Context, c *owner.Call, outcome routing.Outcome) {
+func (a *routeActor) commitFor(ctx actor.Context, c *kit.Call, outcome routing.Outcome) {
 	a.logMembership(outcome)
 	previous, view := a.state.Load(), a.tables.Freeze()
 	a.state.Publish(view)
@@ -208,7 +208,7 @@ func (a *routeActor) commitFor(ctx actor.Context, c *owner.Call, outcome routing
 		a.timers.Send(ctx, notice.Channel, &channel.Notice{Message: notice.Message})
 	}
 	if len(outcome.Doubted) > 0 {
-		owner.After(ctx, time.Until(outcome.ReconsiderAt), &reconsider{brokers: outcome.Doubted})
+		kit.After(ctx, time.Until(outcome.ReconsiderAt), &reconsider{brokers: outcome.Doubted})
 		if hooks := a.reader.peers.Load(); hooks != nil {
 			hooks.Doubt()
 		}

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // auditMembership takes the tables as they were before the outcome.
-func (a *routeActor) auditMembership(by *owner.Call, before *routing.View, outcome routing.Outcome) {
+func (a *routeActor) auditMembership(by *kit.Call, before *routing.View, outcome routing.Outcome) {
 	var entries []messages.AuditEntry
 	for _, d := range outcome.Departed {
 		entries = append(entries, messages.AuditEntry{
@@ -38,7 +38,7 @@ func describe(b messages.Broker) string {
 	return text
 }
 
-func (a *routeActor) auditCall(c *owner.Call, reply messages.Reply) {
+func (a *routeActor) auditCall(c *kit.Call, reply messages.Reply) {
 	var detail string
 	switch reply := reply.(type) {
 	case *messages.Error:

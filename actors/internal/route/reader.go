@@ -7,18 +7,18 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // Reader answers questions about routes from published state, on any goroutine.
 type Reader struct {
-	routes   owner.Reader[routing.View]
-	config   owner.Reader[kv.View]
-	settings owner.Reader[messages.Settings]
-	trail    owner.Reader[audit.View]
+	routes   kit.Reader[routing.View]
+	config   kit.Reader[kv.View]
+	settings kit.Reader[messages.Settings]
+	trail    kit.Reader[audit.View]
 	peers    *peering.Slot
 	stopping func() bool
 	started  time.Time
@@ -30,8 +30,8 @@ type Reader struct {
 
 // NewReader returns the Reader of a server that is starting now.
 func NewReader(
-	family *owner.Family, routes owner.Reader[routing.View], config owner.Reader[kv.View], settings owner.Reader[messages.Settings],
-	trail owner.Reader[audit.View], peers *peering.Slot,
+	family *kit.Family, routes kit.Reader[routing.View], config kit.Reader[kv.View], settings kit.Reader[messages.Settings],
+	trail kit.Reader[audit.View], peers *peering.Slot,
 ) *Reader {
 	r := &Reader{routes: routes, config: config, settings: settings, trail: trail, peers: peers, stopping: family.Stopping, started: time.Now(), instance: rand.Text()}
 	r.isWarm.Store(routes.Load().TopicCount() > 0)
@@ -45,7 +45,7 @@ func (r *Reader) View() *routing.View { return r.routes.Load() }
 // RefuseLookups returns nil if lookups are being answered.
 func (r *Reader) RefuseLookups() *messages.Error {
 	if r.stopping() {
-		return owner.StoppedReply()
+		return kit.StoppedReply()
 	}
 	if s := r.settings.Load(); s.NeedWaitForService && r.isCold(s) || r.isFilling() {
 		return messages.ErrFailed.With("name server not ready")
@@ -64,7 +64,7 @@ func (r *Reader) Lookup(request messages.GetRoute, out *messages.Route, isKnown 
 	return nil
 }
 
-func (r *Reader) read(request messages.Request) owner.Work {
+func (r *Reader) read(request messages.Request) kit.Work {
 	switch request.(type) {
 	case *messages.GetStatus:
 		return func() messages.Reply { return r.status() }

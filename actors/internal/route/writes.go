@@ -3,7 +3,7 @@ package route
 import (
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -18,7 +18,7 @@ func line(message string, fields ...zap.Field) logLine { return logLine{message,
 // admit checks a write against the limits, and returns its line for the log. A
 // write that is not listed here is refused, so none can escape either.
 func admit(request messages.Request, settings *messages.Settings) (logged logLine, refusal *messages.Error) {
-	names := owner.NameCheck{Limit: settings.MaxNameBytes}
+	names := kit.NameCheck{Limit: settings.MaxNameBytes}
 	switch r := request.(type) {
 	case *messages.UnregisterBroker, *messages.Heartbeat, *messages.QueryDataVersion: // They store no name.
 	case *messages.RegisterBroker:
@@ -40,12 +40,12 @@ func admit(request messages.Request, settings *messages.Settings) (logged logLin
 		names.Fits("brokerName", r.Group)
 		logged = line("add write permission", zap.String("group", r.Group))
 	default:
-		return logged, owner.Unhandled(request)
+		return logged, kit.Unhandled(request)
 	}
 	return logged, names.Err
 }
 
-func checkRegistration(r *messages.RegisterBroker, names *owner.NameCheck) {
+func checkRegistration(r *messages.RegisterBroker, names *kit.NameCheck) {
 	names.Required("clusterName", r.Cluster)
 	names.Required("brokerName", r.Group)
 	names.Required("brokerAddr", r.Addr)

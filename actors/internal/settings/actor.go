@@ -14,13 +14,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/properties"
 )
 
 type settingsActor struct {
-	settings   owner.Writer[messages.Settings]
+	settings   kit.Writer[messages.Settings]
 	file       string   // Empty if there is none.
 	overridden []string // The keys that something stronger than the file sets at a start.
 	trail      audit.Trail
@@ -30,31 +30,31 @@ type settingsActor struct {
 
 // Add adds the SettingsActor to a family. It calls changed, which must not block,
 // after each update.
-func Add(family *owner.Family, settings owner.Writer[messages.Settings], file string, overridden []string, trail audit.Trail, changed func(*messages.Settings)) {
-	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, trail, changed, family.Log}, func(request messages.Request) owner.Work {
+func Add(family *kit.Family, settings kit.Writer[messages.Settings], file string, overridden []string, trail audit.Trail, changed func(*messages.Settings)) {
+	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, trail, changed, family.Log}, func(request messages.Request) kit.Work {
 		current := settings.Load()
 		return func() messages.Reply {
 			if _, ok := request.(*messages.GetSettings); ok {
 				return &messages.Table{Values: current.Values()}
 			}
-			return owner.Unhandled(request)
+			return kit.Unhandled(request)
 		}
 	})
 }
 
 func (a *settingsActor) Receive(ctx actor.Context) {
-	c, ok := ctx.Message().(*owner.Call)
+	c, ok := ctx.Message().(*kit.Call)
 	if !ok {
 		return
 	}
 	if r, isUpdate := c.Request.(*messages.UpdateSettings); isUpdate {
 		c.Answer(a.update(c, r.Changes))
 	} else {
-		c.Answer(owner.Unhandled(c.Request))
+		c.Answer(kit.Unhandled(c.Request))
 	}
 }
 
-func (a *settingsActor) update(c *owner.Call, changes map[string]string) messages.Reply {
+func (a *settingsActor) update(c *kit.Call, changes map[string]string) messages.Reply {
 	updated, refusal := a.settings.Load().Updated(changes)
 	if refusal != nil {
 		return refusal

@@ -9,12 +9,12 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 )
 
 // Job is what one SnapshotActor saves, and when.
 type Job[V any] struct {
-	State    owner.Reader[V]
+	State    kit.Reader[V]
 	Revision func(*V) uint64
 	Save     func(*V) error
 	Interval time.Duration
@@ -24,7 +24,7 @@ type Job[V any] struct {
 	Failing, Working string
 }
 
-type saveDue struct{ owner.Internal }
+type saveDue struct{ kit.Internal }
 
 type snapshotActor[V any] struct {
 	Job[V]
@@ -36,17 +36,17 @@ type snapshotActor[V any] struct {
 }
 
 // Add adds a SnapshotActor to a family.
-func Add[V any](family *owner.Family, name string, job Job[V]) {
+func Add[V any](family *kit.Family, name string, job Job[V]) {
 	family.Add(name, &snapshotActor[V]{Job: job, log: family.Log, savedRevision: job.Revision(job.State.Load()), savedAt: time.Now()}, nil)
 }
 
 func (a *snapshotActor[V]) Receive(ctx actor.Context) {
 	switch ctx.Message().(type) {
 	case *actor.Started:
-		owner.After(ctx, a.Interval, &saveDue{})
+		kit.After(ctx, a.Interval, &saveDue{})
 	case *saveDue:
 		a.saveIfDue()
-		owner.After(ctx, a.Interval, &saveDue{})
+		kit.After(ctx, a.Interval, &saveDue{})
 	}
 }
 

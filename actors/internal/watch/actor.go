@@ -11,7 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -22,7 +22,7 @@ const firstAckPatience = 10 * time.Second
 var subjects = []messages.Subject{messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectKV, messages.SubjectLookups, messages.SubjectTables}
 
 type firstAckDue struct {
-	owner.Internal
+	kit.Internal
 	watch uint64
 }
 
@@ -30,8 +30,8 @@ type firstAckDue struct {
 // subscribers from that, so the events that follow have no gap.
 type watchActor struct {
 	face   *Watches
-	routes owner.Reader[routing.View]
-	config owner.Reader[kv.View]
+	routes kit.Reader[routing.View]
+	config kit.Reader[kv.View]
 	log    *zap.Logger
 
 	knownRoutes     *routing.View
@@ -41,7 +41,7 @@ type watchActor struct {
 }
 
 // Add adds the WatchActor to a family.
-func Add(family *owner.Family, routes owner.Reader[routing.View], config owner.Reader[kv.View]) *Watches {
+func Add(family *kit.Family, routes kit.Reader[routing.View], config kit.Reader[kv.View]) *Watches {
 	w := &Watches{}
 	w.ref = family.Add(string(messages.OwnerWatches), &watchActor{
 		face: w, routes: routes, config: config, log: family.Log,
@@ -52,7 +52,7 @@ func Add(family *owner.Family, routes owner.Reader[routing.View], config owner.R
 
 func (a *watchActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case *owner.Call:
+	case *kit.Call:
 		a.handle(ctx, message)
 	case *messages.Ack:
 		a.acknowledge(message)
@@ -75,12 +75,12 @@ func (a *watchActor) Receive(ctx actor.Context) {
 	case *actor.Stopping:
 		for _, s := range a.watches.byID {
 			a.watches.remove(s)
-			s.deliver(owner.StoppedReply())
+			s.deliver(kit.StoppedReply())
 		}
 	}
 }
 
-func (a *watchActor) handle(ctx actor.Context, c *owner.Call) {
+func (a *watchActor) handle(ctx actor.Context, c *kit.Call) {
 	switch r := c.Request.(type) {
 	case *messages.Watch:
 		a.subscribe(ctx, c, r)
@@ -91,11 +91,11 @@ func (a *watchActor) handle(ctx actor.Context, c *owner.Call) {
 		a.acknowledge(r)
 		c.Answer(&messages.Done{})
 	default:
-		c.Answer(owner.Unhandled(r))
+		c.Answer(kit.Unhandled(r))
 	}
 }
 
-func (a *watchActor) subscribe(ctx actor.Context, c *owner.Call, r *messages.Watch) {
+func (a *watchActor) subscribe(ctx actor.Context, c *kit.Call, r *messages.Watch) {
 	if c.Channel == 0 {
 		c.Answer(messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request, or use the Watch method"))
 		return
@@ -108,7 +108,7 @@ func (a *watchActor) subscribe(ctx actor.Context, c *owner.Call, r *messages.Wat
 	state := a.state(s)
 	a.watches.add(s, c.FromActor)
 	if c.FromActor { // The transports acknowledge for their peers.
-		owner.After(ctx, firstAckPatience, &firstAckDue{watch: s.id})
+		kit.After(ctx, firstAckPatience, &firstAckDue{watch: s.id})
 	}
 	s.deliver = c.Answer // The first event is the reply.
 	s.send(state)

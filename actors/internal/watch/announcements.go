@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -15,31 +15,31 @@ const maxBacklog = 4096
 
 type (
 	routesChanged struct {
-		owner.Internal
+		kit.Internal
 		route.Change
 	}
 	kvChanged struct {
-		owner.Internal
+		kit.Internal
 		kv.Change
 	}
 	// overflowed says that announcements are being dropped.
-	overflowed struct{ owner.Internal }
+	overflowed struct{ kit.Internal }
 
 	// statesDue asks for fresh states: of one subject, or else of all.
 	statesDue struct {
-		owner.Internal
+		kit.Internal
 		subject messages.Subject
 	}
 
 	sessionEnded struct {
-		owner.Internal
+		kit.Internal
 		channel routing.Channel
 	}
 )
 
 // Watches is the WatchActor as others see it. No method waits for the actor.
 type Watches struct {
-	ref      *owner.Ref
+	ref      *kit.Ref
 	count    atomic.Int64
 	backlog  atomic.Int64
 	dropping atomic.Bool

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"unique"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -43,7 +43,7 @@ type sent struct {
 	bytes    int
 }
 
-func newSubscription(c *owner.Call, r *messages.Watch) *subscription {
+func newSubscription(c *kit.Call, r *messages.Watch) *subscription {
 	// Whoever knows an id can end the watch, so ids cannot be guessed.
 	s := &subscription{id: rand.Uint64(), channel: c.Channel, caller: c.Caller, isLazy: c.LazyRoutes}
 	switch s.subject = r.Subject; r.Subject {

@@ -21,7 +21,7 @@ const (
 
 // revised is a Mirror as of one of the peer's revisions.
 type revised struct {
-	routing.Word
+	routing.PeerSnapshot
 	revision uint64
 }
 
@@ -67,7 +67,7 @@ func mirror(ctx context.Context, c *client.Client, words chan revised) error {
 		case <-words:
 		default:
 		}
-		words <- revised{m.Word(), event.Revision}
+		words <- revised{m.PeerSnapshot(), event.Revision}
 	}
 	return nil
 }
@@ -118,7 +118,7 @@ func (l *link) passOn(ctx context.Context, last answer, words <-chan revised, an
 		if latest.revision >= last.Revision && !last.Recovering {
 			asOf, knowsSince = last.askedAt, last.askedAt.Add(-last.KnowsFor)
 		}
-		word := latest.Word
+		word := latest.PeerSnapshot
 		word.AsOf, word.KnowsSince, word.Inherit = asOf, knowsSince, l.mayInherit()
 		before := l.seen.Swap(&sighting{state: messages.PeerFollowed, status: last.Status, ownKV: last.ownKV, revised: *latest})
 		if err := l.set.replica.Hear(ctx, l.addr, word); err != nil {

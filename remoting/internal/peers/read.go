@@ -51,7 +51,7 @@ func (l *link) readOnce(ctx context.Context) error {
 	return nil
 }
 
-func readRoutes(ctx context.Context, c *client.Client) (word routing.Word, topics int, err error) {
+func readRoutes(ctx context.Context, c *client.Client) (word routing.PeerSnapshot, topics int, err error) {
 	clusters, err := c.GetClusters(ctx)
 	if err != nil {
 		return word, 0, err
@@ -89,7 +89,7 @@ func readRoutes(ctx context.Context, c *client.Client) (word routing.Word, topic
 	for f := range routes {
 		m.AddRoute(f.topic, f.route)
 	}
-	return m.Word(), len(list.Topics), err
+	return m.PeerSnapshot(), len(list.Topics), err
 }
 
 // copyKV gives a server that has no KV a peer's. The links take turns, so that one copy

@@ -47,8 +47,7 @@ func readRegistration(d *requestReader) *messages.RegisterBroker {
 			d.fail(errors.New("crc32 not match: the field bodyCrc32 is not the body's checksum"))
 		}
 	}
-	body := registrationScan{RegisterBroker: r, memo: cmp.Or(d.limits.Memo, &TopicMemo{})}
-	body.last, *body.memo = *body.memo, TopicMemo{}
+	body := registrationScan{r}
 	switch {
 	case d.err != nil || len(d.Body) == 0:
 	case d.Body[0] == zlibMagic: // The field "compressed" cannot be trusted: 5.x always sends false.
@@ -61,12 +60,8 @@ func readRegistration(d *requestReader) *messages.RegisterBroker {
 	return r
 }
 
-// registrationScan fills in a request, and the memo for the next one.
-type registrationScan struct {
-	*messages.RegisterBroker
-	last TopicMemo
-	memo *TopicMemo
-}
+// registrationScan fills in a request from its JSON body.
+type registrationScan struct{ *messages.RegisterBroker }
 
 func (r registrationScan) scan(s *wire.Scanner) {
 	for key := range s.Members {
@@ -87,7 +82,7 @@ func (r registrationScan) scanTopicWrapper(s *wire.Scanner) {
 		case "dataVersion":
 			r.Version = scanDataVersion(s)
 		case "topicConfigTable":
-			*r.memo = r.last.scanTable(s, r.RegisterBroker)
+			r.Topics = scanTopicTable(s)
 		case "topicQueueMappingInfoMap":
 			for topic := range s.Members {
 				if !s.Null() {

@@ -17,8 +17,6 @@ type Limits struct {
 	MaxInflated int
 	// Reserve, if set, is asked for each run of inflated bytes, and may refuse.
 	Reserve func(bytes int) error
-	// Memo, if set, spares a registration the topics that repeat the last one's.
-	Memo *TopicMemo
 }
 
 func missing(field string) *messages.Error {

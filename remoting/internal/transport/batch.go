@@ -26,7 +26,7 @@ type Batch struct {
 	err      error // Once set, nothing more is written.
 
 	handlers Table // Those that it has used.
-	frame    wire.Decoder
+	frame    wire.Frame
 	out      []byte
 	tally    tally
 }
@@ -69,7 +69,7 @@ func (b *Batch) serve() {
 	if b.frame.Flag&wire.FlagReply != 0 {
 		return
 	}
-	f := &b.frame.Frame
+	f := &b.frame
 	defer func() {
 		if cause := recover(); cause != nil {
 			b.conn.logPanic(cause)

@@ -10,7 +10,6 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"github.com/actor-namesrv/namesrv/remoting/internal/clients"
-	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -21,8 +20,6 @@ const maxKeyBytes = 128
 type caller struct {
 	clients.Identity
 	record *clients.Record // Nil before its first request.
-
-	topicMemo protocol.TopicMemo
 
 	claimedKey string
 	checkedBy  *access.Rules
@@ -105,9 +102,6 @@ func (b *Batch) Miss(topic string, exists func(topic string) bool) {
 	host, _, _ := net.SplitHostPort(b.conn.addr) // A caller with no address has no host.
 	b.conn.server.roster.Miss(topic, host, b.started, exists)
 }
-
-// TopicMemo returns the connection's own.
-func (b *Batch) TopicMemo() *protocol.TopicMemo { return &b.conn.caller.topicMemo }
 
 // Server returns the port that is being served.
 func (b *Batch) Server() *Server { return b.conn.server }

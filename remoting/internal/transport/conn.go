@@ -16,7 +16,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 // How a closing server treats a connection: it serves it until it has been
@@ -63,16 +63,16 @@ type conn struct {
 	hopelessAt time.Time // For the current request, once it has had to wait.
 	pace       pace
 
-	in  buffers.Inbox
-	out buffers.Outlet
+	in  limits.Inbox
+	out limits.Outlet
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
 	addr := socket.RemoteAddr().String()
 	c := &conn{
 		server: s, socket: socket, stream: socket, addr: addr, origin: access.OriginAt(addr),
-		opened: time.Now(), lastTraffic: time.Now(), in: buffers.Inbox{Budget: s.budget},
-		out: buffers.Outlet{Share: s.replies, StallTimeout: s.stallTimeout()},
+		opened: time.Now(), lastTraffic: time.Now(), in: limits.Inbox{Budget: s.budget},
+		out: limits.Outlet{Share: s.replies, StallTimeout: s.stallTimeout()},
 	}
 	c.out.Drop = c.dropSlowReader
 	return c

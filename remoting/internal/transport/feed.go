@@ -8,7 +8,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 )
 
@@ -77,7 +77,7 @@ func (f *feed) take(c *conn) (piece []byte) {
 }
 
 func (f *feed) beginEvent(c *conn) {
-	ctx, cancel := context.WithTimeout(c.server.closed, buffers.LongestWait)
+	ctx, cancel := context.WithTimeout(c.server.closed, limits.LongestWait)
 	defer cancel()
 	if c.server.replies.InTurn(ctx, func() int {
 		if f.forState != nil {

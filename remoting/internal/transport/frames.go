@@ -122,7 +122,7 @@ func (b *Batch) decodeHeader() bool {
 // A signature covers the body, which may be missing, so the caller's role is
 // judged by what the connection has shown so far.
 func (b *Batch) Drop(busy *messages.Error) {
-	c, f := b.conn, &b.frame.Frame
+	c, f := b.conn, &b.frame
 	b.Refuse(f.Ticket(), busy)
 	if handler := c.server.table[f.Code]; handler.Dropped != nil && max(c.currentRole(), c.signedFor) >= handler.Role {
 		handler.Dropped(b, f)

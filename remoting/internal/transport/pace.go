@@ -6,7 +6,7 @@ import "time"
 // to be whole before their wait is hopeless. Time is counted in looks, so that a
 // pause of our own process counts as one.
 const (
-	secondsToArrive = 15 // Less than buffers.LongestWait.
+	secondsToArrive = 15 // Less than limits.LongestWait.
 	leastProgress   = 32 << 10
 	looksPerSecond  = 5
 	lookInterval    = time.Second / looksPerSecond

@@ -20,8 +20,8 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
 	"github.com/actor-namesrv/namesrv/remoting/internal/clients"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 )
 
@@ -45,12 +45,12 @@ type Server struct {
 	settings   *messages.Settings // None of those used here is live.
 	log        *zap.Logger
 	security   *security.Policy
-	budget     *buffers.Budget
-	replies    *buffers.Share
+	budget     *limits.Budget
+	replies    *limits.Share
 	turns      chan struct{} // Has an item for each request that is being served in turn.
 	inflating  chan struct{} // Has an item while one has reserved memory.
 	encoding   chan struct{} // Has an item while an event is being encoded.
-	watchLists *buffers.Share
+	watchLists *limits.Share
 	batches    sync.Pool
 	counters   *counters
 	roster     *clients.Roster
@@ -79,9 +79,9 @@ func Serve(listener net.Listener, table Table, backend Backend, policy *security
 	}
 	s := &Server{
 		listener: listener, backend: backend, table: table, settings: settings, log: log, security: policy,
-		budget: buffers.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table),
-		replies: buffers.NewShare(settings.MaxBufferedBytes / buffers.RepliesPart), inflating: make(chan struct{}, 1),
-		watchLists: buffers.NewShare(settings.MaxBufferedBytes / buffers.WatchListsPart), encoding: make(chan struct{}, 1),
+		budget: limits.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table),
+		replies: limits.NewShare(settings.MaxBufferedBytes / limits.RepliesPart), inflating: make(chan struct{}, 1),
+		watchLists: limits.NewShare(settings.MaxBufferedBytes / limits.WatchListsPart), encoding: make(chan struct{}, 1),
 		turns:      make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)), // One can be decoded while an actor has the other.
 		turnedAway: make(chan arrival, Spare(settings.MaxConnections)-1),
 	}
@@ -146,7 +146,7 @@ func (s *Server) accept(listener net.Listener, door addresses.Door) {
 
 func (s *Server) admit(socket net.Conn, door addresses.Door) {
 	s.counters.accepted.Add(1)
-	buffers.LimitUnsent(socket)
+	limits.LimitUnsent(socket)
 	c := newConn(s, socket)
 	c.caller.door = door
 	if s.admitted.Load() >= int64(s.settings.MaxConnections) {

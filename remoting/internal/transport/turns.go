@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -16,7 +16,7 @@ import (
 // waitWithin returns a context for the current request's waits.
 func (c *conn) waitWithin(parent context.Context) (context.Context, context.CancelFunc) {
 	if c.hopelessAt.IsZero() {
-		c.hopelessAt = time.Now().Add(buffers.LongestWait)
+		c.hopelessAt = time.Now().Add(limits.LongestWait)
 	}
 	return context.WithDeadline(parent, c.hopelessAt)
 }
@@ -27,7 +27,7 @@ func (c *conn) awaitRoom() *messages.Error {
 	defer cancel()
 	c.server.counters.heldBack.Add(1)
 	switch err := c.in.AwaitRoom(ctx); {
-	case errors.Is(err, buffers.ErrTooLarge):
+	case errors.Is(err, limits.ErrTooLarge):
 		return c.busy(neverFits)
 	case err != nil && c.server.isClosing():
 		return messages.ErrBusy.With("the server is stopping")

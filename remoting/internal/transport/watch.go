@@ -7,7 +7,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
-	"github.com/actor-namesrv/namesrv/remoting/internal/buffers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -17,7 +17,7 @@ type watch struct {
 	feed
 	listed int // Of the share for lists of topics.
 	// It drops a client that stops polling in the middle of an event.
-	outlet buffers.Outlet
+	outlet limits.Outlet
 
 	isPolled atomic.Bool
 	poll     wire.Ticket
@@ -38,7 +38,7 @@ func (b *Batch) Watch(t wire.Ticket, request *messages.Watch) {
 		b.Refuse(c.watch.poll, messages.ErrFailed.With("another watch has taken this one's place"))
 	}
 	c.endWatch()
-	w := &watch{listed: 2 * len(request.Namespace), outlet: buffers.Outlet{Share: s.replies, StallTimeout: s.stallTimeout(), Drop: c.dropSlowReader}}
+	w := &watch{listed: 2 * len(request.Namespace), outlet: limits.Outlet{Share: s.replies, StallTimeout: s.stallTimeout(), Drop: c.dropSlowReader}}
 	for _, topic := range request.Topics {
 		w.listed += perTopic + 2*len(topic)
 	}

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package buffers
+package limits
 
 import "net"
 

@@ -1,4 +1,4 @@
-package buffers
+package limits
 
 import (
 	"net"

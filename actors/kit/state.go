@@ -1,4 +1,4 @@
-package owner
+package kit
 
 import (
 	"sync/atomic"

@@ -1,6 +1,6 @@
 // Package owner is what the name server's actors are made of: published state,
 // calls, recovery from panics, timers and a dispatcher.
-package owner
+package kit
 
 import (
 	"runtime"

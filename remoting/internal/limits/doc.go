@@ -1,7 +1,7 @@
 // Package buffers keeps the bytes in transit within maxBufferedBytes. A [Budget]
 // holds requests back, a [Share] holds replies back, and an [Outlet] drops a
 // client that does not take its replies.
-package buffers
+package limits
 
 import "time"
 

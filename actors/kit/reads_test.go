@@ -1,4 +1,4 @@
-package owner_test
+package kit_test
 
 import (
 	"runtime"
@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/owner"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -22,7 +22,7 @@ func (idle) Divert(*messages.Ack) {}
 func (idle) Release()             {}
 
 func (idle) Receive(ctx actor.Context) {
-	if _, isDrained := ctx.Message().(*owner.Drained); isDrained {
+	if _, isDrained := ctx.Message().(*kit.Drained); isDrained {
 		ctx.Stop(ctx.Self())
 	}
 }
@@ -30,9 +30,9 @@ func (idle) Receive(ctx actor.Context) {
 func TestLongListsTakeTurnsByOwnerUntilAStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		system := actor.NewActorSystem()
-		family, turns := owner.NewFamily(system, zap.NewNop()), max(1, runtime.GOMAXPROCS(0)/2)
+		family, turns := kit.NewFamily(system, zap.NewNop()), max(1, runtime.GOMAXPROCS(0)/2)
 		busy, other := family.Add("busy", idle{}, nil), family.Add("other", idle{}, nil)
-		system.Root.Spawn(owner.HeadProps(func(_ *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
+		system.Root.Spawn(kit.HeadProps(func(_ *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
 			return family.Spawn(id, props, parent)
 		}))
 		const long, short = true, false
