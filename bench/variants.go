@@ -12,7 +12,6 @@ import (
 
 	"github.com/actor-namesrv/namesrv/bench/internal/designs"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting"
 )
 
 // variantNames are the servers that live in this command.
@@ -66,11 +65,10 @@ func serveVariant(ctx context.Context, name string, listener net.Listener) error
 	untilClosed, stop := context.WithCancel(context.WithoutCancel(ctx)) // Closing the server still needs the store.
 	defer stop()
 	store := newStore(untilClosed, name, silentSystem().Root, settings)
-	var backend remoting.Backend = designs.NewBackend(store, settings)
 	if mailbox, ok := store.(*designs.Mailbox); ok && name == batchesName {
-		backend = designs.InBatches(mailbox)
+		store = designs.InBatches(mailbox)
 	}
-	server, err := remoting.Serve(listener, backend, nil)
+	server, err := designs.Serve(listener, store, settings)
 	if err == nil {
 		<-ctx.Done()
 		server.Close()
