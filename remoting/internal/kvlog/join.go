@@ -84,11 +84,13 @@ func (l *Log) logConflicts(own, agreed persistence.KV) {
 				continue
 			}
 			if count++; count <= conflictsShown {
-				l.log.Warn("a key has another value in the group, which counts", zap.String("namespace", namespace), zap.String("key", key))
+				l.log.Warn("a key has another value in the group, which counts",
+					zap.String("namespace", namespace), zap.String("key", key))
 			}
 		}
 	}
 	if count > 0 {
-		l.log.Warn("KV had conflicts; this server's former values are in its data folder", zap.Int("keys", count), zap.String("file", "kv.snapshot.before-"+l.member))
+		l.log.Warn("KV had conflicts; this server's former values are in its data folder",
+			zap.Int("keys", count), zap.String("file", "kv.snapshot.before-"+l.member))
 	}
 }

@@ -36,9 +36,12 @@ type Log struct {
 }
 
 // Open starts from what the data folder holds. [Log.Run] must follow.
-func Open(replica *actors.Replica, seats func() []consensus.Seat, dialer *outbound.Dialer, log *zap.Logger) (l *Log, err error) {
+func Open(
+	replica *actors.Replica, seats func() []consensus.Seat, dialer *outbound.Dialer, log *zap.Logger,
+) (l *Log, err error) {
 	_, membership := replica.KV()
-	l = &Log{replica: replica, member: membership.Member, machine: newMachine(), log: log.With(zap.String("raft", "kv")), joined: make(chan struct{})}
+	log = log.With(zap.String("raft", "kv"))
+	l = &Log{replica: replica, member: membership.Member, machine: newMachine(), log: log, joined: make(chan struct{})}
 	l.Group, err = consensus.Open(consensus.Config{
 		Member: l.member, LogPath: replica.RaftLog(), Machine: l.machine, Seats: seats, Dialer: dialer, Log: l.log,
 		Recovery: "stop this server, run `namesrv kv detach`, and start it again",
@@ -92,7 +95,8 @@ func (l *Log) Run(ctx context.Context) {
 }
 
 func (l *Log) pauseAfter(ctx context.Context, err error) {
-	if _, isRefusal := errors.AsType[*messages.Error](err); isRefusal && ctx.Err() == nil && !errors.Is(err, consensus.ErrUnknown) {
+	_, isRefusal := errors.AsType[*messages.Error](err)
+	if isRefusal && ctx.Err() == nil && !errors.Is(err, consensus.ErrUnknown) {
 		l.log.Error("cannot bring KV up to date; trying again", zap.Error(err))
 		select {
 		case <-time.After(retryPause):
