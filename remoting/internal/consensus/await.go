@@ -10,7 +10,9 @@ import (
 
 // await waits for one of Raft's futures, which take no context. Raft never answers one
 // that is in a queue when it shuts down, so a goroutine that waited for it would stay for
-// ever. Only a future's ShutdownCh can end the wait, and its type is not exported.
+// ever. No setting removes the queue in front of the state machine. Only a future's
+// ShutdownCh can end the wait, and its type is not exported, so it is set by reflection.
+// If an upgrade of Raft changes that field, this function's test fails.
 func await(ctx context.Context, future raft.Future) error {
 	ended := make(chan struct{})
 	defer context.AfterFunc(ctx, func() { close(ended) })()

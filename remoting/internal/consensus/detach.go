@@ -38,8 +38,10 @@ func detach(member, logPath string, lastEntry []byte) (err error) {
 	if last.Index == 0 {
 		return errors.New("its log is empty")
 	}
-	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(member), Address: raft.ServerAddress(member)}}}
-	if err := store.Set([]byte(groupKey), []byte(newGroupID())); err != nil { // First, so that no former member is heard again.
+	self := raft.Server{ID: raft.ServerID(member), Address: raft.ServerAddress(member)}
+	alone := raft.Configuration{Servers: []raft.Server{self}}
+	// The new id is stored first, so that no former member is heard again.
+	if err := store.Set([]byte(groupKey), []byte(newGroupID())); err != nil {
 		return err
 	}
 	return store.StoreLogs([]*raft.Log{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 	"time"
@@ -46,9 +45,13 @@ type disk struct {
 	raft.LogStore
 	raft.StableStore
 	log     *zap.Logger
-	closed  context.Context
+	closed  context.Context // It ends when the member stops.
 	failure atomic.Pointer[error]
+	// isAbandoned is set when the member stops while a term is still unwritten.
+	isAbandoned atomic.Bool
 }
+
+var errAbandoned = errors.New("this member is stopping, and could not store its term")
 
 func (d *disk) lastFailure() error {
 	if err := d.failure.Load(); err != nil {
@@ -62,21 +65,42 @@ func (d *disk) note(err error) error {
 	return err
 }
 
-func (d *disk) StoreLogs(entries []*raft.Log) error { return d.note(d.LogStore.StoreLogs(entries)) }
-
-// SetUint64 never fails to store a term, since Raft would panic and take the routes down
-// with it. It waits for the disk, and to the others this member is frozen meanwhile.
+// SetUint64 never returns an error, since Raft panics if it cannot store a term, and would take the routes
+// down with it. It waits for the disk instead, and to the others this member is frozen meanwhile.
+//
+// If the member stops first, Raft must be let go, and it then believes in a term that is not stored. That is
+// safe only because Set and StoreLogs fail from then on, so it can neither vote nor accept an entry in that term.
 func (d *disk) SetUint64(key []byte, value uint64) error {
-	err := d.note(d.StableStore.SetUint64(key, value))
-	if err != nil {
-		d.log.Error("cannot write Raft's log; this member takes no part until it can", zap.Error(err))
-	}
-	for ; err != nil; err = d.note(d.StableStore.SetUint64(key, value)) {
+	for attempt := 0; !d.isAbandoned.Load(); attempt++ {
+		err := d.note(d.StableStore.SetUint64(key, value))
+		if err == nil {
+			break
+		}
+		if attempt == 0 {
+			d.log.Error("cannot write Raft's log; this member takes no part until it can", zap.Error(err))
+		}
 		select {
 		case <-time.After(time.Second):
 		case <-d.closed.Done():
-			runtime.Goexit() // The caller is one of Raft's goroutines, and must not go on as if it had the term.
+			d.isAbandoned.Store(true)
 		}
 	}
 	return nil
+}
+
+// Set is how Raft stores a vote, before it casts it.
+func (d *disk) Set(key, value []byte) error {
+	if d.isAbandoned.Load() {
+		return errAbandoned
+	}
+	return d.StableStore.Set(key, value)
+}
+
+func (d *disk) StoreLog(entry *raft.Log) error { return d.StoreLogs([]*raft.Log{entry}) }
+
+func (d *disk) StoreLogs(entries []*raft.Log) error {
+	if d.isAbandoned.Load() {
+		return errAbandoned
+	}
+	return d.note(d.LogStore.StoreLogs(entries))
 }

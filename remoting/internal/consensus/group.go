@@ -100,7 +100,8 @@ func (g *Group) start() (err error) {
 	}
 
 	c := raft.DefaultConfig()
-	c.LocalID, c.Logger, c.ShutdownOnRemove, c.BatchApplyCh = raft.ServerID(g.config.Member), newLogger(g.config.Log), false, true
+	c.LocalID, c.Logger = raft.ServerID(g.config.Member), newLogger(g.config.Log)
+	c.ShutdownOnRemove, c.BatchApplyCh = false, true
 	c.HeartbeatTimeout, c.ElectionTimeout, c.LeaderLeaseTimeout = electionTimeout, electionTimeout, electionTimeout
 	c.MaxAppendEntries = 16
 	c.SnapshotInterval, c.SnapshotThreshold, c.TrailingLogs = 10*time.Second, 256, 128 // An entry can have megabytes.

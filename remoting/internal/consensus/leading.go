@@ -28,12 +28,16 @@ func (g *Group) FollowLeadership(ctx context.Context, lead func(bool)) {
 // Raft looks only every one to two timeouts, and each of a majority must have looked.
 func (g *Group) checkLeader(s survey) {
 	const turn = 100 * time.Millisecond // The members stand one by one, or they would split the vote.
-	ahead := slices.DeleteFunc(slices.Clone(s.members), func(m raft.Server) bool { return string(m.ID) >= s.self || string(m.ID) == s.leader })
-	if g.raft.State() != raft.Follower || !s.isVoter(s.self) || time.Since(g.raft.LastContact()) < electionTimeout+time.Duration(len(ahead))*turn {
+	ahead := slices.DeleteFunc(slices.Clone(s.members), func(m raft.Server) bool {
+		return string(m.ID) >= s.self || string(m.ID) == s.leader
+	})
+	isItsTurn := time.Since(g.raft.LastContact()) >= electionTimeout+time.Duration(len(ahead))*turn
+	if g.raft.State() != raft.Follower || !s.isVoter(s.self) || !isItsTurn {
 		return
 	}
 	c := g.raft.ReloadableConfig()
-	for _, c.HeartbeatTimeout = range []time.Duration{electionTimeout + 1, electionTimeout} { // It looks when that gets shorter.
+	// Raft looks at once when its timeout gets shorter.
+	for _, c.HeartbeatTimeout = range []time.Duration{electionTimeout + 1, electionTimeout} {
 		c.ElectionTimeout = c.HeartbeatTimeout
 		_ = g.raft.ReloadConfig(c) // Both are valid.
 	}

@@ -24,8 +24,14 @@ func (g *Group) leads(member string) bool {
 
 func (g *Group) survey() survey {
 	_, leader := g.raft.LeaderWithID()
-	s := survey{self: g.config.Member, leader: string(leader), members: g.raft.GetConfiguration().Configuration().Servers, seats: g.config.Seats(), recovery: g.config.Recovery}
-	s.unwritten = g.disk.lastFailure()
+	s := survey{
+		self:      g.config.Member,
+		leader:    string(leader),
+		members:   g.raft.GetConfiguration().Configuration().Servers,
+		seats:     g.config.Seats(),
+		recovery:  g.config.Recovery,
+		unwritten: g.disk.lastFailure(),
+	}
 	if at := g.deniedAt.Load(); at != nil {
 		s.isDenied = time.Since(*at) < callTimeout
 	}
@@ -54,7 +60,8 @@ func (g *Group) carryOut(ctx context.Context, m move) error {
 		}
 		var founders raft.Configuration
 		for _, id := range m.members {
-			founders.Servers = append(founders.Servers, raft.Server{ID: raft.ServerID(id), Address: raft.ServerAddress(id)})
+			founder := raft.Server{ID: raft.ServerID(id), Address: raft.ServerAddress(id)}
+			founders.Servers = append(founders.Servers, founder)
 		}
 		change, done = g.raft.BootstrapCluster(founders), "formed a group"
 	}

@@ -12,7 +12,14 @@ import (
 )
 
 func (s survey) status() *messages.RaftStatus {
-	status := &messages.RaftStatus{Member: s.self, Group: s.group, Role: messages.RaftWaiting, Leader: s.addrOf(s.leader), Problem: s.problem(), CannotWrite: s.unwritten != nil}
+	status := &messages.RaftStatus{
+		Member:      s.self,
+		Group:       s.group,
+		Role:        messages.RaftWaiting,
+		Leader:      s.addrOf(s.leader),
+		Problem:     s.problem(),
+		CannotWrite: s.unwritten != nil,
+	}
 	for _, m := range s.members {
 		if m.Suffrage == raft.Voter {
 			status.Voters++
@@ -47,7 +54,8 @@ func (s survey) hasMajority() bool {
 
 // hasUnlisted allows for each server that has never answered being one of them.
 func (s survey) hasUnlisted() bool {
-	return len(s.unlisted()) > len(slices.DeleteFunc(slices.Clone(s.seats), func(seat Seat) bool { return seat.IsKnown }))
+	neverAnswered := slices.DeleteFunc(slices.Clone(s.seats), func(seat Seat) bool { return seat.IsKnown })
+	return len(s.unlisted()) > len(neverAnswered)
 }
 
 // where lists the addresses of some seats.
@@ -74,7 +82,8 @@ func (s survey) problem() string {
 	twins, strangers := s.where(func(seat Seat) bool { return seat.member() == s.self }), s.where(s.isStranger)
 	switch {
 	case twins != "":
-		return twins + " has this server's id, so one of the two has a copy of the other's folder; start that one with an empty folder"
+		return twins + " has this server's id, so one of the two has a copy of the other's folder; " +
+			"start that one with an empty folder"
 	case s.unwritten != nil:
 		return "this server cannot write its log: " + s.unwritten.Error()
 	case s.where(cannotWrite) != "":
@@ -88,7 +97,8 @@ func (s survey) problem() string {
 	case s.leader == "":
 		return s.problemWithoutLeader()
 	}
-	off, voteless := s.where(isOff), s.where(func(seat Seat) bool { return seat.Standing != nil && !s.isVoter(seat.member()) })
+	off := s.where(isOff)
+	voteless := s.where(func(seat Seat) bool { return seat.Standing != nil && !s.isVoter(seat.member()) })
 	switch {
 	case off != "":
 		return "waiting for " + off + " to turn replication on"

@@ -46,7 +46,8 @@ func (g *Group) open(ctx context.Context, code int64, member string, body []byte
 	if addr == "" {
 		return nil, nil, fmt.Errorf("no listed server has answered as the member %s", member)
 	}
-	return g.config.Dialer.Open(ctx, addr, protocol.WriteRaft(code, protocol.Addressee{Group: *g.id.Load(), Member: member}, body))
+	to := protocol.Addressee{Group: *g.id.Load(), Member: member}
+	return g.config.Dialer.Open(ctx, addr, protocol.WriteRaft(code, to, body))
 }
 
 // Dial waits for a member for as long as this one leads. After each failure Raft would

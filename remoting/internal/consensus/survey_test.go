@@ -11,7 +11,8 @@ import (
 )
 
 func seat(member, group string, role messages.RaftRole) Seat {
-	return Seat{Addr: member + ":1", IsKnown: true, IsLive: true, Standing: &messages.RaftStatus{Member: member, Group: group, Role: role}}
+	status := &messages.RaftStatus{Member: member, Group: group, Role: role}
+	return Seat{Addr: member + ":1", IsKnown: true, IsLive: true, Standing: status}
 }
 
 // ledByA has the given members. A name with a ? has no vote.
@@ -34,27 +35,62 @@ func TestNextMove(t *testing.T) {
 	down.IsLive = false
 	full := seat("c", "g", messages.RaftFollower)
 	full.Standing.CannotWrite = true
+	leaderless := ledByA("a b c", empty("d"), empty("e"))
+	leaderless.leader, leaderless.recovery = "", "detach"
 	for name, test := range map[string]struct {
 		survey
 		want   move
 		reason string
 	}{
-		"the lowest id forms the group":       {survey{self: "a", seats: []Seat{empty("b"), empty("c")}}, move{form, []string{"a", "b", "c"}}, "forming"},
-		"the others leave that to it":         {survey{self: "b", seats: []Seat{empty("a"), empty("c")}}, move{}, "forming"},
-		"not while one is silent":             {survey{self: "a", seats: []Seat{empty("b"), silent}}, move{}, "waiting for x:1 to answer"},
-		"nor while one has it off":            {survey{self: "a", seats: []Seat{empty("b"), off}}, move{}, "x:1 to turn replication on"},
-		"nor beside a survivor":               {survey{self: "a", seats: []Seat{empty("b"), c}}, move{}, "the group of c:1"},
-		"a whole group stays":                 {ledByA("a b c", b, c), move{}, ""},
-		"a member that is down stays":         {ledByA("a b c", b, down), move{}, ""},
-		"so does one that has never answered": {ledByA("a b c", b, silent), move{}, ""},
-		"one that cannot write is named":      {ledByA("a b c", b, full), move{}, "c:1 cannot write"},
-		"a newcomer has no vote":              {ledByA("a b c", b, empty("d")), move{addLearner, []string{"d"}}, "no vote yet for d:1"},
-		"until it has caught up":              {ledByA("a b c d?", b, empty("d")), move{}, "no vote yet for d:1"},
-		"then it gets one":                    {ledByA("a b c d?", b, seat("d", "g", messages.RaftLearner)), move{promote, []string{"d"}}, "no vote yet for d:1"},
-		"and the old id leaves last":          {ledByA("a b c d", b, seat("d", "g", messages.RaftFollower)), move{remove, []string{"c"}}, "c are not among"},
-		"a copied folder is named":            {ledByA("a b", b, seat("a", "g", messages.RaftFollower)), move{}, "a:1 has this server's id"},
-		"so is a lost majority":               {survey{self: "a", group: "g", members: ledByA("a b c").members, seats: []Seat{empty("d"), empty("e")}, recovery: "detach"}, move{}, "left the group; detach"},
-		"another group's member is left out":  {ledByA("a b", b, seat("c", "other", messages.RaftLeader)), move{}, "another group has c:1"},
+		"the lowest id forms the group": {
+			survey{self: "a", seats: []Seat{empty("b"), empty("c")}}, move{form, []string{"a", "b", "c"}}, "forming",
+		},
+		"the others leave that to it": {
+			survey{self: "b", seats: []Seat{empty("a"), empty("c")}}, move{}, "forming",
+		},
+		"not while one is silent": {
+			survey{self: "a", seats: []Seat{empty("b"), silent}}, move{}, "waiting for x:1 to answer",
+		},
+		"nor while one has it off": {
+			survey{self: "a", seats: []Seat{empty("b"), off}}, move{}, "x:1 to turn replication on",
+		},
+		"nor beside a survivor": {
+			survey{self: "a", seats: []Seat{empty("b"), c}}, move{}, "the group of c:1",
+		},
+		"a whole group stays": {
+			ledByA("a b c", b, c), move{}, "",
+		},
+		"a member that is down stays": {
+			ledByA("a b c", b, down), move{}, "",
+		},
+		"so does one that has never answered": {
+			ledByA("a b c", b, silent), move{}, "",
+		},
+		"one that cannot write is named": {
+			ledByA("a b c", b, full), move{}, "c:1 cannot write",
+		},
+		"a newcomer has no vote": {
+			ledByA("a b c", b, empty("d")), move{addLearner, []string{"d"}}, "no vote yet for d:1",
+		},
+		"until it has caught up": {
+			ledByA("a b c d?", b, empty("d")), move{}, "no vote yet for d:1",
+		},
+		"then it gets one": {
+			ledByA("a b c d?", b, seat("d", "g", messages.RaftLearner)),
+			move{promote, []string{"d"}}, "no vote yet for d:1",
+		},
+		"and the old id leaves last": {
+			ledByA("a b c d", b, seat("d", "g", messages.RaftFollower)), move{remove, []string{"c"}}, "c are not among",
+		},
+		"a copied folder is named": {
+			ledByA("a b", b, seat("a", "g", messages.RaftFollower)), move{}, "a:1 has this server's id",
+		},
+		"so is a lost majority": {
+			leaderless, move{}, "left the group; detach",
+		},
+		"another group's member is left out": {
+			ledByA("a b", b, seat("c", "other", messages.RaftLeader)), move{}, "another group has c:1",
+		},
 	} {
 		require.Equal(t, test.want, test.nextMove(), name)
 		require.Contains(t, test.status().Problem, test.reason, name)
