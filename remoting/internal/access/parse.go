@@ -3,9 +3,7 @@ package access
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -13,13 +11,14 @@ import (
 )
 
 // Load reads an access file. Its warnings and errors name the line and never
-// quote it, since a slip of the hand can put a secret anywhere.
+// quote it, since a typing mistake can put a secret anywhere.
 func Load(path string) (rules *Rules, warnings []string, err error) {
-	entries, warnings, err := properties.ReadWithSecrets(path, func(key string) bool { return strings.HasSuffix(key, ".secret") })
+	isSecret := func(key string) bool { return strings.HasSuffix(key, ".secret") }
+	entries, warnings, err := properties.ReadWithSecrets(path, isSecret)
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(entries) == 0 { // A template that fails leaves such a file.
+	if len(entries) == 0 { // Such a file is more likely the output of a failed template than a wish.
 		return nil, nil, fmt.Errorf("%s has no rule; to refuse everybody, write anonymous=none", path)
 	}
 	rules = &Rules{keys: map[string]*grant{}, networks: map[string]*grant{}}
@@ -35,6 +34,7 @@ func Load(path string) (rules *Rules, warnings []string, err error) {
 	return rules, warnings, nil
 }
 
+// add takes one line of the file. present has the keys of all its lines.
 func (r *Rules) add(entry properties.Entry, present map[string]bool) (err error) {
 	if entry.Key == "anonymous" {
 		r.anonymous, err = parseRole(entry)
@@ -47,14 +47,18 @@ func (r *Rules) add(entry properties.Entry, present map[string]bool) (err error)
 	if kind == "network" {
 		grants, proof = r.networks, "cidr"
 	}
-	if kind != "key" && kind != "network" || name == "" || property != "role" && property != proof {
-		return errors.New("the key must be anonymous, key.NAME.role, key.NAME.secret, network.NAME.role or network.NAME.cidr")
+	isKnownKind := kind == "key" || kind == "network"
+	isKnownProperty := property == "role" || property == proof
+	if !isKnownKind || name == "" || !isKnownProperty {
+		return errors.New("the key must be anonymous, key.NAME.role, key.NAME.secret, " +
+			"network.NAME.role or network.NAME.cidr")
 	}
 	if !utf8.ValidString(entry.Key + entry.Value) {
 		return errors.New("the line is not UTF-8; save the file as UTF-8")
 	}
 	for _, needed := range []string{"role", proof} {
-		if key := kind + "." + name + "." + needed; !present[key] {
+		key := kind + "." + name + "." + needed
+		if !present[key] {
 			return fmt.Errorf("%s needs a line %s too", entry.Key, key)
 		}
 	}
@@ -89,28 +93,4 @@ func parseRole(entry properties.Entry) (messages.Role, error) {
 		names = append(names, role.String())
 	}
 	return messages.RoleNone, fmt.Errorf("%s must be one of %s", entry.Key, strings.Join(names, ", "))
-}
-
-func splitList(list string) []string {
-	return strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
-}
-
-// ParseNetworks reads a list of addresses and CIDR networks.
-func ParseNetworks(list string) (Networks, error) {
-	var networks Networks
-	for _, item := range splitList(list) {
-		prefix, err := netip.ParsePrefix(item)
-		if addr, notAddr := netip.ParseAddr(item); notAddr == nil {
-			prefix, err = addr.Prefix(addr.BitLen())
-		}
-		if err != nil {
-			return nil, fmt.Errorf("item %d must be an address or a CIDR network, such as 192.0.2.0/24", len(networks)+1)
-		}
-		const mappedBits = 96
-		if prefix.Addr().Is4In6() && prefix.Bits() >= mappedBits {
-			prefix = netip.PrefixFrom(prefix.Addr().Unmap(), prefix.Bits()-mappedBits)
-		}
-		networks = append(networks, prefix)
-	}
-	return networks, nil
 }

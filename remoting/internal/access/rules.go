@@ -4,8 +4,6 @@ package access
 import (
 	"crypto/sha256"
 	"crypto/subtle"
-	"net/netip"
-	"slices"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
@@ -30,7 +28,7 @@ type grant struct {
 	logClock LogClock
 }
 
-// RoleAt returns the role that needs no signature.
+// RoleAt returns the role that a caller has by its address alone, without a signature.
 func (r *Rules) RoleAt(o Origin) messages.Role {
 	if r.trust != nil {
 		if r.trusts(o) {
@@ -47,7 +45,7 @@ func (r *Rules) RoleAt(o Origin) messages.Role {
 	return role
 }
 
-// SignedFor reports whether f is signed by a key that has a role. Java's clients
+// SignedFor reports whether f is signed by a key that has at least this role. Java's clients
 // add their zone after signing. Only a read may do so, since a registration's
 // zone changes the routes.
 func (r *Rules) SignedFor(role messages.Role, f *wire.Frame) bool {
@@ -55,10 +53,13 @@ func (r *Rules) SignedFor(role messages.Role, f *wire.Frame) bool {
 	if key == nil || key.role < role {
 		return false
 	}
-	return f.SignedWith(key.secret) || role <= messages.RoleRead && f.SignedBeforeZone(key.secret)
+	return f.SignedWith(key.secret) || role <= messages.RoleRead && f.SignedWith(key.secret, zoneFields...)
 }
 
-// Check says whose signature f has, whatever it asks for.
+// zoneFields are the fields that Java's clients add after signing.
+var zoneFields = []string{"__ZONE_NAME", "__ZONE_MODE"}
+
+// Check says whether the signature of f is valid, whatever role the request needs.
 func (r *Rules) Check(f *wire.Frame) messages.Signature {
 	switch {
 	case f.AccessKey() == "":
@@ -66,10 +67,11 @@ func (r *Rules) Check(f *wire.Frame) messages.Signature {
 	case r.trust != nil:
 		return messages.SignatureUnchecked
 	}
-	switch key := r.keys[f.AccessKey()]; {
+	key := r.keys[f.AccessKey()]
+	switch {
 	case key == nil:
 		return messages.SignatureUnknownKey
-	case f.SignedWith(key.secret) || f.SignedBeforeZone(key.secret):
+	case f.SignedWith(key.secret) || f.SignedWith(key.secret, zoneFields...):
 		return messages.SignatureValid
 	}
 	return messages.SignatureWrong
@@ -99,13 +101,4 @@ func (r *Rules) LogClockOf(key string) *LogClock {
 		return nil
 	}
 	return &r.keys[key].logClock
-}
-
-// Networks is a set of addresses.
-type Networks []netip.Prefix
-
-// Contains reports whether addr is in the set.
-func (n Networks) Contains(addr netip.Addr) bool {
-	addr = addr.Unmap().WithZone("")
-	return slices.ContainsFunc(n, func(p netip.Prefix) bool { return p.Contains(addr) })
 }

@@ -9,42 +9,26 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-var (
-	loopbackRanges = Networks{netip.MustParsePrefix("127.0.0.0/8"), netip.MustParsePrefix("::1/128")}
-	privateRanges  = Networks{
-		netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("172.16.0.0/12"),
-		netip.MustParsePrefix("192.168.0.0/16"), netip.MustParsePrefix("fc00::/7"),
-		netip.MustParsePrefix("100.64.0.0/10"), // Carriers, clouds and overlay networks share it.
-		netip.MustParsePrefix("169.254.0.0/16"), netip.MustParsePrefix("fe80::/10"),
-	}
-)
-
 // Trust is what the settings say of callers while there is no access file.
 type Trust struct {
 	Networks        Networks // The part of trustedNetworks that never changes.
 	HasOwnAddresses bool     // The host's own addresses are trusted too.
 
-	items   []string // Of trustedNetworks.
-	proxies []string // Of trustedProxies.
+	items   []string // The items of trustedNetworks, as they are written.
+	proxies []string // The items of trustedProxies, likewise.
 }
 
 // ParseTrust reads the setting trustedNetworks.
 func ParseTrust(settings *messages.Settings) (*Trust, error) {
-	t := &Trust{items: settings.TrustedItems(), proxies: splitList(settings.TrustedProxies)}
+	t := &Trust{items: settings.TrustedItems(), proxies: SplitList(settings.TrustedProxies)}
 	for _, item := range t.items {
-		switch item {
-		case messages.TrustLocal:
-			t.Networks, t.HasOwnAddresses = append(t.Networks, loopbackRanges...), true
-		case messages.TrustPrivate:
-			t.Networks = append(t.Networks, privateRanges...)
-		default:
-			listed, err := ParseNetworks(item)
-			if err != nil {
-				return nil, fmt.Errorf("%q is no IP address or CIDR network", item)
-			}
-			t.Networks = append(t.Networks, listed...)
+		listed, err := ParseNetworks(item)
+		if err != nil {
+			return nil, fmt.Errorf("%q is no IP address or CIDR network", item)
 		}
+		t.Networks = append(t.Networks, listed...)
 	}
+	t.HasOwnAddresses = slices.Contains(t.items, messages.TrustLocal)
 	return t, nil
 }
 
@@ -65,7 +49,7 @@ func lineWith(key string, items []string, item string) string {
 }
 
 func (r *Rules) trusts(o Origin) bool {
-	if o.IsHidden { // It could be anyone.
+	if o.IsHidden { // It could be anyone, so it is trusted only if every address is.
 		return r.trusted.Contains(netip.IPv4Unspecified()) && r.trusted.Contains(netip.IPv6Unspecified())
 	}
 	return o.IsIn(r.trusted)
@@ -77,7 +61,7 @@ type Stranger struct {
 	Line string `json:"line"` // The setting that lets it in, if there is one.
 }
 
-// String ends with the line, so that nothing else is copied with it.
+// String puts the setting last, so that an operator can copy it without any text after it.
 func (s Stranger) String() string {
 	if s.Line == "" {
 		return s.Why
@@ -85,7 +69,8 @@ func (s Stranger) String() string {
 	return s.Why + "; to trust it, restart the name server with this line in its settings file: " + s.Line
 }
 
-// Stranger reports false for a trusted caller, and for any if there is an access file.
+// Stranger explains why a caller is not trusted. It returns false if the caller is trusted, or if there is an
+// access file.
 func (r *Rules) Stranger(o Origin) (Stranger, bool) {
 	switch {
 	case r.trust == nil || r.trusts(o):

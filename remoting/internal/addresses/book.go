@@ -14,22 +14,23 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// Book is the content of an address file. It is immutable, and nil has no audiences.
+// Book is the content of an address file. It is immutable. A nil Book has no audiences.
 type Book struct{ audiences []*Audience }
 
-// Audience is the clients that share one map. Nil is everyone else, and maps nothing.
+// Audience is a set of clients that share one map of addresses. A nil Audience stands for all other clients,
+// and maps nothing.
 type Audience struct {
 	Name     string
-	Port     int // Zero if it has none.
+	Port     int // The port that is opened for these clients, or zero.
 	networks access.Networks
 	targets  map[endpoint]endpoint
-	hosts    map[string]bool // Of the targets' keys.
+	hosts    map[string]bool // The hosts that the keys of targets name.
 }
 
 // endpoint has an empty port if it stands for a whole host.
 type endpoint struct{ host, port string }
 
-// Audiences returns them by name.
+// Audiences returns the audiences, sorted by name.
 func (b *Book) Audiences() []*Audience {
 	if b == nil {
 		return nil
@@ -52,14 +53,15 @@ func (b *Book) Named(name string) (*Audience, *messages.Error) {
 	return nil, messages.ErrNotFound.With("the addressFile has no such audience, only " + strings.Join(names, ", "))
 }
 
-// Door is a further port, and whose it was when it opened. The main port has the zero Door.
+// Door is a port that was opened for an audience, and the name that the audience had then. The server's main
+// port has the zero Door.
 type Door struct {
 	Port     int
 	Audience string
 }
 
-// For returns the audience that has a door's port, or had it, or else that of the narrowest
-// network that has ip.
+// For returns the audience of a client that has connected from ip. That is the audience that has the client's
+// port now, or else the one for which the port was opened, or else the one with the narrowest network that has ip.
 func (b *Book) For(door Door, ip netip.Addr) (found *Audience) {
 	bits := -1
 	for _, a := range b.Audiences() {
@@ -81,7 +83,8 @@ func (b *Book) For(door Door, ip netip.Addr) (found *Audience) {
 // HasHost reports whether the map has a broker at ip.
 func (a *Audience) HasHost(ip netip.Addr) bool { return a != nil && a.hosts[ip.String()] }
 
-// Map returns addr itself, and false, if the map has no entry for it.
+// Map returns the address at which the audience reaches addr. If the map has no entry for it, Map returns addr
+// itself, and false.
 func (a *Audience) Map(addr string) (string, bool) {
 	host, port, err := net.SplitHostPort(wire.DialAddress(addr))
 	if a == nil || err != nil {
@@ -114,7 +117,7 @@ func (a *Audience) Unmapped(groups ...messages.Group) (addrs []string) {
 	return addrs
 }
 
-// canonical makes one of the ways to write a host. Java writes IPv6 in full.
+// canonical returns the same text for all the ways to write a host. Java, for one, writes IPv6 addresses in full.
 func canonical(host string) string {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return ip.Unmap().String()

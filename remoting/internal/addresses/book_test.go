@@ -16,11 +16,18 @@ func load(t *testing.T, content string) (*Book, error) {
 }
 
 func TestMap(t *testing.T) {
-	book, err := load(t, "o.port=1\no.map = 10.0.0.5:1 > mq.example.com:2, 10.0.0.5>203.0.113.5;\\\n  Broker-0:1>gate [2001:db8::1]>[2001:db8::2]")
+	book, err := load(t, "o.port=1\no.map = 10.0.0.5:1 > mq.example.com:2, 10.0.0.5>203.0.113.5;\\\n"+
+		"  Broker-0:1>gate [2001:db8::1]>[2001:db8::2]")
 	require.NoError(t, err)
 	for addr, want := range map[string]string{
-		"10.0.0.5:1": "mq.example.com:2", "10.0.0.5:3": "203.0.113.5:3", "broker-0:1": "gate:1", "broker-0:2": "broker-0:2",
-		"2001:db8:0:0:0:0:0:1:7": "[2001:db8::2]:7", "[2001:db8::1]:7": "[2001:db8::2]:7", "10.0.0.50:1": "10.0.0.50:1", "": "",
+		"10.0.0.5:1":             "mq.example.com:2",
+		"10.0.0.5:3":             "203.0.113.5:3",
+		"broker-0:1":             "gate:1",
+		"broker-0:2":             "broker-0:2",
+		"2001:db8:0:0:0:0:0:1:7": "[2001:db8::2]:7",
+		"[2001:db8::1]:7":        "[2001:db8::2]:7",
+		"10.0.0.50:1":            "10.0.0.50:1",
+		"":                       "",
 	} {
 		got, isMapped := book.Audiences()[0].Map(addr)
 		require.Equal(t, want, got)
@@ -29,12 +36,15 @@ func TestMap(t *testing.T) {
 }
 
 func TestThePortCountsFirstAndThenTheNarrowestNetwork(t *testing.T) {
-	book, err := load(t, "all.clients=10.0.0.0/8\nall.map=a>b\nfew.clients=10.1.0.0/16\nfew.map=a>c\ngate.port=9976\ngate.map=a>d")
+	book, err := load(t, "all.clients=10.0.0.0/8\nall.map=a>b\n"+
+		"few.clients=10.1.0.0/16\nfew.map=a>c\n"+
+		"gate.port=9976\ngate.map=a>d")
 	require.NoError(t, err)
 	require.Equal(t, "gate", book.For(Door{Port: 9976}, netip.MustParseAddr("10.1.0.1")).Name)
 	require.Equal(t, "few", book.For(Door{}, netip.MustParseAddr("10.1.0.1")).Name)
 	require.Equal(t, "all", book.For(Door{}, netip.MustParseAddr("10.2.0.1")).Name)
-	require.Equal(t, "gate", book.For(Door{Port: 1, Audience: "gate"}, netip.MustParseAddr("10.1.0.1")).Name, "its port has changed")
+	formerPort := Door{Port: 1, Audience: "gate"}
+	require.Equal(t, "gate", book.For(formerPort, netip.MustParseAddr("10.1.0.1")).Name, "its port has changed")
 	require.Nil(t, book.For(Door{}, netip.MustParseAddr("192.0.2.1")))
 }
 

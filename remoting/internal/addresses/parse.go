@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/actor-namesrv/namesrv/persistence/properties"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
@@ -34,16 +33,19 @@ func Load(path string) (*Book, error) {
 	for _, entry := range entries {
 		key := keyForm.FindStringSubmatch(entry.Key)
 		if key == nil {
-			return nil, fmt.Errorf(`%s:%d: the key is %.80q, but must be NAME.clients, NAME.port or NAME.map; to go on with a list on the next line, end this one with \`, path, entry.Line, entry.Key)
+			return nil, fmt.Errorf(`%s:%d: the key is %.80q, but must be NAME.clients, NAME.port or NAME.map; `+
+				`to go on with a list on the next line, end this one with \`, path, entry.Line, entry.Key)
 		}
-		if byName[key[1]] == nil {
-			byName[key[1]] = &Audience{Name: key[1], targets: map[endpoint]endpoint{}, hosts: map[string]bool{}}
+		name, property := key[1], key[2]
+		if byName[name] == nil {
+			byName[name] = &Audience{Name: name, targets: map[endpoint]endpoint{}, hosts: map[string]bool{}}
 		}
-		if err := byName[key[1]].set(key[2], entry.Value); err != nil {
+		if err := byName[name].set(property, entry.Value); err != nil {
 			return nil, fmt.Errorf("%s:%d: %s: %w", path, entry.Line, entry.Key, err)
 		}
 	}
-	book := &Book{slices.SortedFunc(maps.Values(byName), func(a, b *Audience) int { return strings.Compare(a.Name, b.Name) })}
+	book := &Book{slices.Collect(maps.Values(byName))}
+	slices.SortFunc(book.audiences, func(a, b *Audience) int { return strings.Compare(a.Name, b.Name) })
 	if err := book.check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -61,7 +63,7 @@ func (a *Audience) set(property, value string) (err error) {
 		a.Port, err = parsePort(value)
 		return err
 	}
-	for item := range strings.FieldsFuncSeq(arrow.ReplaceAllString(value, ">"), func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
+	for _, item := range access.SplitList(arrow.ReplaceAllString(value, ">")) {
 		if err := a.add(item); err != nil {
 			return fmt.Errorf("%.120q: %w", item, err)
 		}
@@ -79,7 +81,8 @@ func (a *Audience) add(item string) error {
 		return err
 	}
 	to, err := parseEndpoint(outside)
-	switch earlier, isRepeated := a.targets[from]; {
+	earlier, isRepeated := a.targets[from]
+	switch {
 	case err != nil:
 		return err
 	case from.port == "" && to.port != "":
@@ -101,7 +104,8 @@ func parseEndpoint(text string) (e endpoint, err error) {
 		e = endpoint{host, strconv.Itoa(number)}
 	}
 	_, notIP := netip.ParseAddr(e.host)
-	if isName := hostName.MatchString(e.host) && strings.Trim(e.host, "0123456789.") != ""; notIP != nil && !isName {
+	isName := hostName.MatchString(e.host) && strings.Trim(e.host, "0123456789.") != ""
+	if notIP != nil && !isName {
 		return e, fmt.Errorf("%.80q is neither an IP address nor a host name", e.host)
 	}
 	e.host = canonical(e.host)
@@ -126,6 +130,7 @@ func (b *Book) CheckPorts(own ...int) error {
 	return nil
 }
 
+// check refuses an audience that is incomplete, and a port or network that two audiences have.
 func (b *Book) check() error {
 	if len(b.audiences) > maxAudiences {
 		return fmt.Errorf("it has %d audiences, and may have %d", len(b.audiences), maxAudiences)
@@ -146,7 +151,8 @@ func (b *Book) check() error {
 			return fmt.Errorf("it needs a line %s.clients or %[1]s.port", a.Name)
 		}
 		for _, claim := range claims {
-			if other := owners[claim]; other != "" && other != a.Name {
+			other := owners[claim]
+			if other != "" && other != a.Name {
 				return fmt.Errorf("both %s and %s have %s", other, a.Name, claim)
 			}
 			owners[claim] = a.Name

@@ -7,8 +7,8 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Rewrite maps the brokers' addresses in a reply. It works in place, apart from the
-// lists of an event, which its subscribers share.
+// Rewrite maps the brokers' addresses in a reply. It works in place, so the caller must own the reply.
+// Only the lists of an event are copied first, since its subscribers share them.
 func (a *Audience) Rewrite(reply messages.Reply) {
 	if a == nil {
 		return
@@ -40,11 +40,13 @@ func (a *Audience) Rewrite(reply messages.Reply) {
 	}
 }
 
-// Routes rewrites routes that are built anew for each reader.
+// Routes yields the routes with their addresses mapped. It changes them in place, so routes must yield values
+// that nobody else has.
 func (a *Audience) Routes(routes iter.Seq[*messages.SharedRoute]) iter.Seq[*messages.SharedRoute] {
 	return func(yield func(*messages.SharedRoute) bool) {
 		for shared := range routes {
-			if a.Rewrite(&shared.Route); !yield(shared) {
+			a.Rewrite(&shared.Route)
+			if !yield(shared) {
 				return
 			}
 		}

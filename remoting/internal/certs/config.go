@@ -50,14 +50,18 @@ func Paths(s *messages.Settings) (paths []string) {
 func accepting(s *messages.Settings, allowed suites) (config *tls.Config, err error) {
 	config = allowed.config()
 	config.ClientAuth = clientAuth(s)
-	config.VerifyConnection = func(state tls.ConnectionState) error { return errors.Join(checkKeyUsage(state), allowed.verify(state)) }
-	switch config.Certificates, err = loadPairOf("tls.server", s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerKeyPassword); {
+	config.VerifyConnection = func(state tls.ConnectionState) error {
+		return errors.Join(checkKeyUsage(state), allowed.verify(state))
+	}
+	config.Certificates, err = loadPair("tls.server", s.TLSServerCertPath, s.TLSServerKeyPath, s.TLSServerKeyPassword)
+	switch {
 	case err != nil:
 		return nil, err
 	case config.Certificates == nil && s.TLSTestModeEnable:
 		config.GetCertificate = selfSigned
 	case config.Certificates == nil:
-		return nil, errors.New("with tls.test.mode.enable=false, set tls.server.certPath and tls.server.keyPath, or tls.server.mode=disabled")
+		return nil, errors.New("with tls.test.mode.enable=false, " +
+			"set tls.server.certPath and tls.server.keyPath, or tls.server.mode=disabled")
 	}
 	if s.TLSServerAuthClient && s.TLSServerTrustCertPath != "" {
 		config.ClientCAs, err = LoadAuthorities(s.TLSServerTrustCertPath)
@@ -65,13 +69,13 @@ func accepting(s *messages.Settings, allowed suites) (config *tls.Config, err er
 	return config, err
 }
 
-// dialling checks the name in a certificate only with the system's authorities, which
-// sign one for anybody. Java checks none, so the certificates that a cluster's own
-// authority gives its brokers seldom name the address that they register.
+// dialling returns the configuration for connections that this server opens. It checks the name in a certificate
+// only if the system's authorities are trusted, since they sign a certificate for anybody. Java never checks the
+// name, so the certificates from a cluster's own authority seldom name the address that a broker registers.
 func dialling(s *messages.Settings, allowed suites) (config *tls.Config, err error) {
 	config = allowed.config()
 	config.InsecureSkipVerify = !s.TLSClientAuthServer || s.TLSClientTrustCertPath != ""
-	config.Certificates, err = loadPairOf("tls.client", s.TLSClientCertPath, s.TLSClientKeyPath, s.TLSClientKeyPassword)
+	config.Certificates, err = loadPair("tls.client", s.TLSClientCertPath, s.TLSClientKeyPath, s.TLSClientKeyPassword)
 	if err != nil || !s.TLSClientAuthServer || s.TLSClientTrustCertPath == "" {
 		return config, err
 	}
@@ -87,8 +91,8 @@ func dialling(s *messages.Settings, allowed suites) (config *tls.Config, err err
 	return config, err
 }
 
-// loadPairOf returns nil if the settings that start with prefix name no pair.
-func loadPairOf(prefix, certPath, keyPath, password string) ([]tls.Certificate, error) {
+// loadPair returns nil if the settings that start with prefix name no pair.
+func loadPair(prefix, certPath, keyPath, password string) ([]tls.Certificate, error) {
 	if certPath == "" && keyPath == "" {
 		return nil, nil
 	}

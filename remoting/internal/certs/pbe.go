@@ -29,7 +29,7 @@ var errDamaged = errors.New("it is damaged, or the password is wrong")
 // schemes are the ones that RocketMQ's guide and Java's releases have favoured.
 func decrypt(encrypted []byte, password string) (der []byte, err error) {
 	defer func() {
-		if recover() != nil { // Nothing checks the lengths in a damaged file.
+		if recover() != nil { // The ciphers panic on the wrong lengths that a damaged file can have.
 			err = errDamaged
 		}
 	}()

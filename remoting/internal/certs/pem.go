@@ -24,7 +24,7 @@ func LoadAuthorities(path string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
-// Password is that of an encrypted key, and where the user gives it.
+// Password opens an encrypted key. Setting says where the user gives it, for error messages.
 type Password struct{ Text, Setting string }
 
 // LoadPair reads a PEM certificate chain and its key.
@@ -47,7 +47,8 @@ func LoadPair(certPath, keyPath string, password Password) (tls.Certificate, err
 func readCertificates(path string) ([]byte, error) {
 	data, block, err := readPEM(path, "CERTIFICATE")
 	if err == nil && block == nil {
-		err = fmt.Errorf("%s has no PEM certificate; if it is DER, convert it with: openssl x509 -inform DER -in %[1]s -out cert.pem", path)
+		err = fmt.Errorf("%s has no PEM certificate; "+
+			"if it is DER, convert it with: openssl x509 -inform DER -in %[1]s -out cert.pem", path)
 	}
 	return data, err
 }
@@ -60,7 +61,8 @@ func readKey(path string, password Password) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case block == nil:
-		return nil, fmt.Errorf("%s has no PEM private key; convert DER with: openssl pkey -inform DER -in %[1]s -out key.pem, "+
+		return nil, fmt.Errorf("%s has no PEM private key; "+
+			"convert DER with: openssl pkey -inform DER -in %[1]s -out key.pem, "+
 			"or PKCS#12 with: openssl pkcs12 -nocerts -nodes -in %[1]s -out key.pem", path)
 	case block.Headers["DEK-Info"] != "":
 		return nil, fmt.Errorf("%s is encrypted in OpenSSL's old form; convert it with: %s", path, convert)
@@ -71,19 +73,22 @@ func readKey(path string, password Password) ([]byte, error) {
 	}
 	der, err := decrypt(block.Bytes, password.Text)
 	if err != nil {
-		return nil, fmt.Errorf("cannot decrypt %s (%w); check %s, or convert an older cipher with: %s -provider legacy -provider default",
+		return nil, fmt.Errorf("cannot decrypt %s (%w); check %s, "+
+			"or convert an older cipher with: %s -provider legacy -provider default",
 			path, err, password.Setting, convert)
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), nil
 }
 
-// Java finds a boundary anywhere, and Go only on a line of its own.
+// boundary matches the start or end of a PEM block. Java finds one anywhere, and Go only on a line of its own, so
+// readPEM puts each on its own line.
 var boundary = regexp.MustCompile(`\s*(-----(?:BEGIN|END) [A-Z0-9 ]+-----)\s*`)
 
 // readPEM returns a file's content, and its first block of a kind, if any.
 func readPEM(path, kind string) ([]byte, *pem.Block, error) {
 	data, err := configfile.Read(path)
-	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data)) // Joined files may each have had a BOM.
+	// A file that was joined from several may have a BOM in the middle.
+	text := strings.NewReplacer("\ufeff", "", "\r\n", "\n", "\r", "\n").Replace(string(data))
 	data = []byte(boundary.ReplaceAllString(text, "\n$1\n"))
 	block, rest := pem.Decode(data)
 	for block != nil && !strings.HasSuffix(block.Type, kind) {

@@ -12,10 +12,11 @@ func TestAnUnreadableKeySaysHowToConvertIt(t *testing.T) {
 	block := func(kind, headers string) string {
 		return "-----BEGIN " + kind + "-----\n" + headers + "AAAA\n-----END " + kind + "-----\n"
 	}
+	const oldHeaders = "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n"
 	for content, want := range map[string]string{
-		"\x30\x82": "openssl pkey -inform DER",
-		block("RSA PRIVATE KEY", "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,00\n\n"): "openssl pkcs8 -topk8",
-		block("ENCRYPTED PRIVATE KEY", ""):                                               "check tls.server.keyPassword",
+		"\x30\x82":                           "openssl pkey -inform DER",
+		block("RSA PRIVATE KEY", oldHeaders): "openssl pkcs8 -topk8",
+		block("ENCRYPTED PRIVATE KEY", ""):   "check tls.server.keyPassword",
 	} {
 		path := filepath.Join(t.TempDir(), "key")
 		require.NoError(t, os.WriteFile(path, []byte(content), 0o600))

@@ -19,14 +19,17 @@ var (
 	selfSignedECDSA = sync.OnceValues(func() (*tls.Certificate, error) {
 		return certify(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
 	})
-	selfSignedRSA = sync.OnceValues(func() (*tls.Certificate, error) { return certify(rsa.GenerateKey(rand.Reader, 2048)) })
+	selfSignedRSA = sync.OnceValues(func() (*tls.Certificate, error) {
+		return certify(rsa.GenerateKey(rand.Reader, 2048))
+	})
 )
 
-// selfSigned returns a certificate that the client can use.
+// selfSigned returns the ECDSA certificate if the client supports it, and otherwise the RSA one.
 func selfSigned(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	anyName := *hello
 	anyName.ServerName = ""
-	if certificate, err := selfSignedECDSA(); err != nil || anyName.SupportsCertificate(certificate) == nil {
+	certificate, err := selfSignedECDSA()
+	if err != nil || anyName.SupportsCertificate(certificate) == nil {
 		return certificate, err
 	}
 	return selfSignedRSA()

@@ -10,11 +10,13 @@ import (
 )
 
 // suites is the cipher suites that tls.protocols and tls.ciphers leave. A version
-// of TLS with none is not spoken.
+// of TLS that has none is not offered.
 type suites struct{ tls12, tls13 []uint16 }
 
-// Java's server offers these by default, and Go does not. Go takes them last.
-var withoutForwardSecrecy = []uint16{tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA}
+// Java's server offers these by default, and Go does not. Go chooses them only if a client has no other.
+var withoutForwardSecrecy = []uint16{
+	tls.TLS_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_RSA_WITH_AES_128_CBC_SHA, tls.TLS_RSA_WITH_AES_256_CBC_SHA,
+}
 
 func items(list string) []string {
 	return strings.FieldsFunc(strings.ToUpper(list), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
@@ -23,7 +25,8 @@ func items(list string) []string {
 func parseSuites(protocols, ciphers string) (allowed suites, warnings []string, err error) {
 	allowed, lacking := suitesNamed(items(ciphers))
 	if len(lacking) > 0 {
-		warnings = append(warnings, "tls.ciphers: these are unknown, broken or not in Go, and are not offered: "+strings.Join(lacking, ", "))
+		warnings = append(warnings, "tls.ciphers: these are unknown, broken or not in Go, and are not offered: "+
+			strings.Join(lacking, ", "))
 	}
 	if protocols != "" {
 		all := allowed
@@ -35,26 +38,31 @@ func parseSuites(protocols, ciphers string) (allowed suites, warnings []string, 
 			case "TLSV1.3":
 				allowed.tls13 = all.tls13
 			case "TLSV1.1", "TLSV1", "SSLV3", "SSLV2", "SSLV2HELLO":
-				warnings = append(warnings, "tls.protocols: "+strings.Replace(name, "V", "v", 1)+" is not offered, as in today's Java; clients need TLSv1.2")
+				warnings = append(warnings, "tls.protocols: "+strings.Replace(name, "V", "v", 1)+
+					" is not offered, as in today's Java; clients need TLSv1.2")
 			default:
 				return allowed, warnings, fmt.Errorf("tls.protocols has %q, but takes TLSv1.2 and TLSv1.3", name)
 			}
 		}
 	}
 	if allowed.tls12 == nil && allowed.tls13 == nil {
-		err = errors.New("tls.protocols and tls.ciphers leave nothing to offer; allow TLSv1.3 with a suite such as TLS_AES_128_GCM_SHA256, " +
+		err = errors.New("tls.protocols and tls.ciphers leave nothing to offer; " +
+			"allow TLSv1.3 with a suite such as TLS_AES_128_GCM_SHA256, " +
 			"or TLSv1.2 with one such as TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256")
 	}
 	return allowed, warnings, err
 }
 
-// suitesNamed returns the defaults for no names.
+// suitesNamed returns the suites with these names, and the names that cannot be offered. Without any name, it
+// returns the default suites.
 func suitesNamed(names []string) (found suites, lacking []string) {
 	lacking = slices.Clone(names)
 	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
 		isDefault := !suite.Insecure || slices.Contains(withoutForwardSecrecy, suite.ID)
-		isBroken := strings.Contains(suite.Name, "_RC4_") || strings.Contains(suite.Name, "_3DES_") // Java disables them too.
-		if isBroken || !slices.Contains(names, suite.Name) && (len(names) > 0 || !isDefault) {
+		isWanted := slices.Contains(names, suite.Name) || len(names) == 0 && isDefault
+		// Java disables the broken ciphers too.
+		isBroken := strings.Contains(suite.Name, "_RC4_") || strings.Contains(suite.Name, "_3DES_")
+		if isBroken || !isWanted {
 			continue
 		}
 		lacking = slices.DeleteFunc(lacking, func(name string) bool { return name == suite.Name })
@@ -68,7 +76,10 @@ func suitesNamed(names []string) (found suites, lacking []string) {
 }
 
 func (s suites) config() *tls.Config {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, CipherSuites: s.tls12, VerifyConnection: s.verify, GetConfigForClient: s.steer}
+	config := &tls.Config{
+		MinVersion: tls.VersionTLS12, CipherSuites: s.tls12,
+		VerifyConnection: s.verify, GetConfigForClient: s.hideForbidden,
+	}
 	if s.tls12 == nil {
 		config.MinVersion = tls.VersionTLS13
 	}
@@ -78,26 +89,27 @@ func (s suites) config() *tls.Config {
 	return config
 }
 
-func (s suites) bars(id uint16) bool {
+// forbids reports whether id is a suite of TLS 1.3 that the settings leave out.
+func (s suites) forbids(id uint16) bool {
 	const tls13Family = 0x13
 	return id>>8 == tls13Family && !slices.Contains(s.tls13, id)
 }
 
 // verify enforces the suites of TLS 1.3, for which Go has no setting.
 func (s suites) verify(state tls.ConnectionState) error {
-	if s.bars(state.CipherSuite) {
+	if s.forbids(state.CipherSuite) {
 		return fmt.Errorf("%s is not in tls.ciphers", tls.CipherSuiteName(state.CipherSuite))
 	}
 	return nil
 }
 
-// steer keeps Go from choosing a suite that verify would refuse, while the client
-// offers one that is allowed. Go chooses from this very list, and signs the hello
-// as it arrived. Should it ever copy the list, a test fails, and verify still holds.
-func (s suites) steer(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+// hideForbidden blanks the forbidden suites in a client's hello, so that Go does not choose one that verify would
+// refuse while the client also offers one that is allowed. This works because Go chooses from this very slice, and
+// signs the hello as it arrived. Should Go ever copy the slice, a test fails, and verify still refuses the suite.
+func (s suites) hideForbidden(hello *tls.ClientHelloInfo) (*tls.Config, error) {
 	for i, id := range hello.CipherSuites {
 		// A hello that is changed cannot be retried, so suites that Go lacks are left alone.
-		if s.bars(id) && s.tls13 != nil && id <= tls.TLS_CHACHA20_POLY1305_SHA256 {
+		if s.forbids(id) && s.tls13 != nil && id <= tls.TLS_CHACHA20_POLY1305_SHA256 {
 			hello.CipherSuites[i] = 0
 		}
 	}

@@ -75,10 +75,15 @@ func TestProtocolsAndCiphersAreEnforced(t *testing.T) {
 }
 
 func TestWhatCannotBeOfferedIsNamed(t *testing.T) {
-	_, warnings, err := load(t, "TLSv1,TLSv1.2", "TLS_DHE_RSA_WITH_AES_128_GCM_SHA256,TLS_RSA_WITH_RC4_128_SHA,TLS_RSA_WITH_AES_128_CBC_SHA")
+	_, warnings, err := load(t, "TLSv1,TLSv1.2",
+		"TLS_DHE_RSA_WITH_AES_128_GCM_SHA256,TLS_RSA_WITH_RC4_128_SHA,TLS_RSA_WITH_AES_128_CBC_SHA")
 	require.NoError(t, err)
-	require.Regexp(t, "offered: TLS_DHE_RSA_WITH_AES_128_GCM_SHA256, TLS_RSA_WITH_RC4_128_SHA\n.*TLSv1 is not", strings.Join(warnings, "\n"))
-	for _, c := range [][3]string{{"TLSv1.1", "", "nothing to offer"}, {"TLSv1.2", "TLS_AES_128_GCM_SHA256", "nothing to offer"}, {"1.3", "", `has "1.3"`}} {
+	require.Regexp(t, "offered: TLS_DHE_RSA_WITH_AES_128_GCM_SHA256, TLS_RSA_WITH_RC4_128_SHA\n.*TLSv1 is not",
+		strings.Join(warnings, "\n"))
+	for _, c := range [][3]string{
+		{"TLSv1.1", "", "nothing to offer"}, {"TLSv1.2", "TLS_AES_128_GCM_SHA256", "nothing to offer"},
+		{"1.3", "", `has "1.3"`},
+	} {
 		_, _, err := load(t, c[0], c[1])
 		require.ErrorContains(t, err, c[2])
 	}

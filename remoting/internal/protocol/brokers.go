@@ -15,30 +15,25 @@ const (
 
 var brokerEntries = []Entry{
 	entry(CodeRegisterBroker, readRegistration, writeRegistration, registeredReply),
-	entry(104,
-		func(d *requestReader) *messages.UnregisterBroker {
-			return &messages.UnregisterBroker{
-				Cluster: d.required("clusterName"), Group: d.required("brokerName"), Addr: d.required("brokerAddr"), ID: d.integer("brokerId"),
-			}
-		},
-		func(r *messages.UnregisterBroker) *wire.Frame {
-			return request(nil, "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr, "brokerId", formatInt(r.ID))
-		},
-		doneReply),
-	entry(CodeHeartbeat, readHeartbeat,
-		func(r *messages.Heartbeat) *wire.Frame {
-			return request(nil, "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr)
-		},
-		doneReply),
+	boundEntry(104, doneReply, func(b binding, r *messages.UnregisterBroker) {
+		b.required("clusterName", &r.Cluster)
+		b.required("brokerName", &r.Group)
+		b.required("brokerAddr", &r.Addr)
+		b.integer("brokerId", &r.ID)
+	}),
+	boundEntry(CodeHeartbeat, doneReply, bindHeartbeat),
 	entry(322,
 		func(d *requestReader) *messages.QueryDataVersion {
-			r := &messages.QueryDataVersion{Cluster: d.required("clusterName"), Group: d.optional("brokerName"), Addr: d.required("brokerAddr")}
+			r := &messages.QueryDataVersion{
+				Cluster: d.required("clusterName"), Group: d.optional("brokerName"), Addr: d.required("brokerAddr"),
+			}
 			d.scanBody(func(s *wire.Scanner) { r.Version = scanDataVersion(s) })
 			return r
 		},
 		func(r *messages.QueryDataVersion) *wire.Frame {
 			// Java's server requires a brokerId, and does not use it.
-			return request(appendDataVersion(nil, r.Version), "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr, "brokerId", "0")
+			return request(appendDataVersion(nil, r.Version),
+				"clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr, "brokerId", "0")
 		},
 		versionStatusReply),
 }
@@ -82,15 +77,17 @@ var versionStatusReply = replyForm[*messages.VersionStatus]{
 	},
 }
 
-func readHeartbeat(d *requestReader) *messages.Heartbeat {
-	return &messages.Heartbeat{Cluster: d.required("clusterName"), Group: d.optional("brokerName"), Addr: d.required("brokerAddr")}
+func bindHeartbeat(b binding, r *messages.Heartbeat) {
+	b.required("clusterName", &r.Cluster)
+	b.optional("brokerName", &r.Group)
+	b.required("brokerAddr", &r.Addr)
 }
 
-// HeartbeatIn returns the heartbeat that a registration's header amounts to, if
-// it names a broker.
+// HeartbeatIn returns a heartbeat for the broker that a registration's header names, without reading the body.
+// It returns false if the header names no broker.
 func HeartbeatIn(registration *wire.Frame) (*messages.Heartbeat, bool) {
-	d := &requestReader{Frame: registration}
-	heartbeat := readHeartbeat(d)
+	d, heartbeat := &requestReader{Frame: registration}, &messages.Heartbeat{}
+	bindHeartbeat(binding{from: d}, heartbeat)
 	return heartbeat, d.err == nil
 }
 

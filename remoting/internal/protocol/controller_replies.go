@@ -16,15 +16,15 @@ import (
 // codeMasterStays is an error to mqadmin, and a success to brokers.
 const codeMasterStays = 2011
 
-// parts says what of a group's state a reply has.
-type parts int
+// stateParts says which parts of a group's state a reply has.
+type stateParts int
 
 const (
-	withNames parts = 1 << iota
+	withNames stateParts = 1 << iota
 	withNextID
 	withSet
-	withMaster         // Its id and address, if there is one.
-	withEpochsOfMaster // Both, if there is a master.
+	withMaster         // The master's id and address, if there is a master.
+	withEpochsOfMaster // The master's epoch and the set's, if there is a master.
 	withMasterEpoch
 	withNewSetEpoch
 )
@@ -36,7 +36,7 @@ type setBody struct {
 
 func setOf(ids []int64, epoch int32) setBody { return setBody{append([]int64{}, ids...), epoch} }
 
-func stateReply(has parts) replyForm[*messages.SyncState] {
+func stateReply(has stateParts) replyForm[*messages.SyncState] {
 	form := replyForm[*messages.SyncState]{
 		read: func(d *replyReader) *messages.SyncState {
 			g := d.stateFields()
@@ -57,11 +57,13 @@ func stateReply(has parts) replyForm[*messages.SyncState] {
 	return form
 }
 
-func addStateFields(f *wire.Fields, g *messages.SyncState, has parts) {
+var registeredIDReply = stateReply(withNames | withSet | withMaster | withEpochsOfMaster)
+
+func addStateFields(f *wire.Fields, g *messages.SyncState, has stateParts) {
 	if g.MasterID == 0 {
 		has &^= withMaster | withEpochsOfMaster
 	}
-	add := func(part parts, key, value string) {
+	add := func(part stateParts, key, value string) {
 		if has&part != 0 {
 			f.AddIfSet(key, value)
 		}
@@ -71,21 +73,22 @@ func addStateFields(f *wire.Fields, g *messages.SyncState, has parts) {
 	add(withNextID, "nextBrokerId", formatInt(g.NextID))
 	add(withMaster, "masterBrokerId", formatInt(g.MasterID))
 	add(withMaster, "masterAddress", g.Member(g.MasterID).Addr)
-	add(withMasterEpoch|withEpochsOfMaster, "masterEpoch", formatInt(int64(g.MasterEpoch)))
-	add(withEpochsOfMaster, "syncStateSetEpoch", formatInt(int64(g.SetEpoch)))
-	add(withNewSetEpoch, "newSyncStateSetEpoch", formatInt(int64(g.SetEpoch)))
+	add(withMasterEpoch|withEpochsOfMaster, "masterEpoch", formatInt(g.MasterEpoch))
+	add(withEpochsOfMaster, "syncStateSetEpoch", formatInt(g.SetEpoch))
+	add(withNewSetEpoch, "newSyncStateSetEpoch", formatInt(g.SetEpoch))
 }
 
-// stateFields leaves zero what is absent.
+// stateFields reads a group's state from the header. A field that is absent stays zero.
 func (d *replyReader) stateFields() *messages.SyncState {
-	wide := func(key string) int64 {
+	int64Field := func(key string) int64 {
 		n, _ := wire.ParseInt(d.Fields.Get(key))
 		return n
 	}
-	narrow := func(key string) int32 { return int32(max(0, min(wide(key), math.MaxInt32))) }
+	int32Field := func(key string) int32 { return int32(max(0, min(int64Field(key), math.MaxInt32))) }
 	g := &messages.SyncState{
-		Name: d.field("brokerName"), Cluster: d.field("clusterName"), NextID: wide("nextBrokerId"),
-		MasterID: wide("masterBrokerId"), MasterEpoch: narrow("masterEpoch"), SetEpoch: narrow("syncStateSetEpoch"),
+		Name: d.field("brokerName"), Cluster: d.field("clusterName"), NextID: int64Field("nextBrokerId"),
+		MasterID: int64Field("masterBrokerId"), MasterEpoch: int32Field("masterEpoch"),
+		SetEpoch: int32Field("syncStateSetEpoch"),
 	}
 	if g.MasterID != 0 {
 		g.Members = []messages.SyncMember{{ID: g.MasterID, Addr: d.field("masterAddress")}}
@@ -109,7 +112,7 @@ var electedReply = replyForm[*messages.Elected]{
 	otherSuccess: codeMasterStays,
 	read: func(d *replyReader) *messages.Elected {
 		r := &messages.Elected{Group: *d.stateFields(), Stayed: d.Code == codeMasterStays}
-		for key := range d.json.Members { // Java's keys are bare.
+		for key := range d.json.Members { // Java's controller sends bare keys, which encoding/json cannot read.
 			switch key {
 			case "brokerMemberGroup":
 				g := scanGroup(d.json)
@@ -131,8 +134,10 @@ var electedReply = replyForm[*messages.Elected]{
 		return r
 	},
 	header: func(h *wire.Header, r *messages.Elected) {
-		if addStateFields(&h.Fields, &r.Group, withMaster|withEpochsOfMaster); r.Stayed {
-			h.Code, h.Remark = codeMasterStays, fmt.Sprintf("the broker %d is the master of %s, and stays", r.Group.MasterID, r.Group.Name)
+		addStateFields(&h.Fields, &r.Group, withMaster|withEpochsOfMaster)
+		if r.Stayed {
+			h.Code = codeMasterStays
+			h.Remark = fmt.Sprintf("the broker %d is the master of %s, and stays", r.Group.MasterID, r.Group.Name)
 		}
 	},
 	body: func(out []byte, r *messages.Elected, _ wire.KeyStyle) []byte {
@@ -174,9 +179,12 @@ var statesReply = replyForm[*messages.SyncStates]{
 		r := &messages.SyncStates{}
 		for _, name := range slices.Sorted(maps.Keys(body.Table)) {
 			info := body.Table[name]
-			g := messages.SyncState{Name: name, MasterID: info.MasterID, MasterEpoch: info.MasterEpoch, SetEpoch: info.SetEpoch}
+			g := messages.SyncState{
+				Name: name, MasterID: info.MasterID, MasterEpoch: info.MasterEpoch, SetEpoch: info.SetEpoch,
+			}
 			for i, m := range slices.Concat(info.InSync, info.NotInSync) {
-				if g.Members = append(g.Members, messages.SyncMember{ID: m.ID, Addr: m.Addr, Alive: m.Alive}); i < len(info.InSync) {
+				g.Members = append(g.Members, messages.SyncMember{ID: m.ID, Addr: m.Addr, Alive: m.Alive})
+				if i < len(info.InSync) {
 					g.Set = append(g.Set, m.ID)
 				}
 			}
@@ -189,7 +197,10 @@ var statesReply = replyForm[*messages.SyncStates]{
 	body: func(out []byte, r *messages.SyncStates, _ wire.KeyStyle) []byte {
 		body := statesBody{map[string]replicasInfo{}}
 		for _, g := range r.Groups {
-			info := replicasInfo{[]replica{}, g.Member(g.MasterID).Addr, g.MasterID, g.MasterEpoch, []replica{}, g.SetEpoch}
+			info := replicasInfo{
+				MasterAddr: g.Member(g.MasterID).Addr, MasterID: g.MasterID, MasterEpoch: g.MasterEpoch,
+				InSync: []replica{}, NotInSync: []replica{}, SetEpoch: g.SetEpoch,
+			}
 			for _, m := range g.Members {
 				list := &info.NotInSync
 				if slices.Contains(g.Set, m.ID) {
@@ -206,7 +217,7 @@ var statesReply = replyForm[*messages.SyncStates]{
 var metaReply = replyForm[*messages.ControllerMeta]{
 	read: func(d *replyReader) *messages.ControllerMeta {
 		r := &messages.ControllerMeta{Name: d.field("group"), IsLeader: d.Fields.IsTrue("isLeader")}
-		r.Leader = messages.ControllerNode{ID: d.field("controllerLeaderId"), Addr: d.field("controllerLeaderAddress")}
+		r.Leader.ID, r.Leader.Addr = d.field("controllerLeaderId"), d.field("controllerLeaderAddress")
 		for item := range strings.SplitSeq(d.field("peers"), ";") {
 			if id, addr, ok := strings.Cut(item, ":"); ok {
 				r.Nodes = append(r.Nodes, messages.ControllerNode{ID: id, Addr: addr})

@@ -24,18 +24,22 @@ type Entry struct {
 	otherSuccess int64
 }
 
-var entries = slices.Concat(brokerEntries, routeEntries, topicEntries, kvEntries, settingsEntries(319, 318), statusEntries)
+var entries = slices.Concat(
+	brokerEntries, routeEntries, topicEntries, kvEntries, settingsEntries(319, 318), statusEntries,
+)
 
 var entriesOfBothPorts = slices.Concat(entries, controllerEntries)
 
 // Entries returns the requests that a name server serves.
 func Entries() []Entry { return slices.Clone(entries) }
 
-// entry takes every part as an argument, so that none can be left out. Where
-// several codes share the type Q, write returns nil for the others' requests.
-func entry[Q messages.Request, R messages.Reply](code int64, read func(*requestReader) Q, write func(Q) *wire.Frame, reply replyForm[R]) Entry {
+// entry makes an Entry of any kind; [boundEntry] and [jsonEntry] are shorter for the common kinds. If several
+// codes share the type Q, write must return nil for the requests that belong to another code.
+func entry[Q messages.Request, R messages.Reply](
+	code int64, read func(*requestReader) Q, write func(Q) *wire.Frame, reply replyForm[R],
+) Entry {
 	example, _ := reflect.TypeAssert[Q](reflect.New(reflect.TypeFor[Q]().Elem()))
-	declaration, _ := messages.DeclarationOf(example) // Without one it has no role, and no port will serve it.
+	declaration, _ := messages.DeclarationOf(example) // A request that is not declared has no role, and is not served.
 	return Entry{
 		Code: code, Declaration: declaration,
 		readRequest: func(d *requestReader) messages.Request { return read(d) },
@@ -70,7 +74,7 @@ func (e *Entry) AppendReply(out []byte, t wire.Ticket, reply messages.Reply) []b
 }
 
 // WriteRequest returns a request's frame, and the entry that reads its reply.
-// The caller sets the frame's Opaque.
+// The caller must set the frame's Opaque.
 func WriteRequest(request messages.Request) (*wire.Frame, *Entry, error) {
 	declaration, declared := messages.DeclarationOf(request)
 	hasType := false
@@ -79,7 +83,8 @@ func WriteRequest(request messages.Request) (*wire.Frame, *Entry, error) {
 		if !declared || e.Request != declaration.Request {
 			continue
 		}
-		if f := e.writeRequest(request); f != nil {
+		f := e.writeRequest(request)
+		if f != nil {
 			f.Code = e.Code
 			return f, e, nil
 		}

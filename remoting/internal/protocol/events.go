@@ -40,7 +40,8 @@ func appendRecord[T any](out []byte, value T) []byte {
 // EventStart returns the first record of an event, whose Routes must be empty.
 func EventStart(event *messages.Event) []byte { return appendRecord(nil, event) }
 
-// EventRest yields the records that follow, each in the memory of the last.
+// EventRest yields the records that follow [EventStart]. Each reuses the memory of the one before, so the caller
+// must copy or send a record before it takes the next.
 func EventRest(routes iter.Seq[*messages.SharedRoute]) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		var data []byte
@@ -49,12 +50,16 @@ func EventRest(routes iter.Seq[*messages.SharedRoute]) iter.Seq[[]byte] {
 		for shared := range routes {
 			r = routeRecord{Topics: shared.Topics, Queues: r.Queues[:0], Mappings: shared.Route.Mappings}
 			for i, q := range shared.Route.Queues {
-				r.Queues = append(r.Queues, queueRecord{Group: q.Group, Read: q.ReadQueues, Write: q.WriteQueues, Perm: q.Perm, SysFlag: q.SysFlag})
+				r.Queues = append(r.Queues, queueRecord{
+					Group: q.Group, Read: q.ReadQueues, Write: q.WriteQueues, Perm: q.Perm, SysFlag: q.SysFlag,
+				})
 				if !named[q.Group] {
-					named[q.Group], r.NewGroups = true, append(r.NewGroups, shared.Route.Groups[i])
+					named[q.Group] = true
+					r.NewGroups = append(r.NewGroups, shared.Route.Groups[i])
 				}
 			}
-			if data = appendRecord(data[:0], &r); !yield(data) {
+			data = appendRecord(data[:0], &r)
+			if !yield(data) {
 				return
 			}
 		}
@@ -62,7 +67,8 @@ func EventRest(routes iter.Seq[*messages.SharedRoute]) iter.Seq[[]byte] {
 	}
 }
 
-// ReadEvent reads no further than the event's end. Its routes share their groups.
+// ReadEvent reads one event, and nothing beyond its end. The event's routes share their groups, so the caller must
+// not change them.
 func ReadEvent(in io.Reader) (*messages.Event, error) {
 	event := &messages.Event{}
 	if _, err := readRecord(in, event); err != nil {
@@ -71,7 +77,8 @@ func ReadEvent(in io.Reader) (*messages.Event, error) {
 	known := knownGroups{map[string]messages.Group{}, map[string][]messages.Group{}}
 	for {
 		var r routeRecord
-		if isEmpty, err := readRecord(in, &r); isEmpty || err != nil {
+		isEmpty, err := readRecord(in, &r)
+		if isEmpty || err != nil {
 			return event, err
 		}
 		event.Routes = append(event.Routes, messages.SharedRoute{Topics: r.Topics, Route: known.route(&r)})
@@ -93,25 +100,31 @@ func readRecord[T any](in io.Reader, into *T) (isEmpty bool, err error) {
 	return false, codec.DecodeInto(data.Bytes(), into)
 }
 
-// knownGroups is what one event has said of groups so far.
+// knownGroups has the groups that an event has described so far.
 type knownGroups struct {
 	byName  map[string]messages.Group
-	byNames map[string][]messages.Group
+	byNames map[string][]messages.Group // Routes with the same groups share one list.
 }
 
 func (known knownGroups) route(r *routeRecord) messages.Route {
 	for _, g := range r.NewGroups {
 		for i, m := range g.Members {
-			g.Members[i].FilterServers = append([]string(nil), m.FilterServers...) // None is nil, as in a lookup.
+			// An empty list is nil, as in a lookup.
+			g.Members[i].FilterServers = append([]string(nil), m.FilterServers...)
 		}
 		known.byName[g.Name] = g
 	}
-	route, names := messages.Route{Queues: make([]messages.Queue, len(r.Queues)), Mappings: r.Mappings}, []byte(nil)
+	route := messages.Route{Queues: make([]messages.Queue, len(r.Queues)), Mappings: r.Mappings}
+	var names []byte
 	for i, q := range r.Queues {
-		route.Queues[i] = messages.Queue{Group: known.byName[q.Group].Name, ReadQueues: q.Read, WriteQueues: q.Write, Perm: q.Perm, SysFlag: q.SysFlag}
+		route.Queues[i] = messages.Queue{
+			Group:      known.byName[q.Group].Name,
+			ReadQueues: q.Read, WriteQueues: q.Write, Perm: q.Perm, SysFlag: q.SysFlag,
+		}
 		names = strconv.AppendQuote(names, q.Group)
 	}
-	if route.Groups = known.byNames[string(names)]; route.Groups == nil {
+	route.Groups = known.byNames[string(names)]
+	if route.Groups == nil {
 		for _, q := range r.Queues {
 			route.Groups = append(route.Groups, known.byName[q.Group])
 		}

@@ -18,7 +18,8 @@ func requireAnswerable(t *testing.T, f *wire.Frame) {
 	request, refusal := read(f, limits)
 	if refusal != nil {
 		require.NotEmpty(t, refusal.Cause)
-		if reply := f.Ticket().AppendError(nil, refusal); f.Flag&(wire.FlagOneWay|wire.FlagReply) == 0 {
+		reply := f.Ticket().AppendError(nil, refusal)
+		if f.Flag&(wire.FlagOneWay|wire.FlagReply) == 0 {
 			require.EqualValues(t, refusal.Code, decoded(t, reply).Code)
 		}
 		return
@@ -37,7 +38,8 @@ func FuzzFrame(f *testing.F) {
 		f.Add(encoded(f, e.request, wire.Binary))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if frame := new(wire.Frame); frame.Decode(data, limits.MaxDepth) == nil && entryOf(frame.Code) != nil {
+		frame := new(wire.Frame)
+		if frame.Decode(data, limits.MaxDepth) == nil && entryOf(frame.Code) != nil {
 			requireAnswerable(t, frame)
 		}
 	})
@@ -53,15 +55,17 @@ func FuzzJSONRegistration(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string, version int64) { requireAnswerable(t, registrationFrame(version, body)) })
 }
 
-// FuzzStencils compares the shortcut with parsing every entry.
-func FuzzStencils(f *testing.F) {
-	f.Add(`{"a":{"perm":4,"topicName":"a"},"bb":{"perm":4,"topicName":"bb"},"c":{"perm":4,"topicName":"d"},"e":{"perm":2,"topicName":"e"}}`)
-	f.Add(`{"a":{"x":{"topicName":"a"},"topicName":"a"},"b":{"x":{"topicName":"b"},"topicName":"a"},"\u0061":null,"":{"topicName":""}}`)
+// FuzzTopicTemplates checks that matching templates gives the same topics as parsing every entry.
+func FuzzTopicTemplates(f *testing.F) {
+	f.Add(`{"a":{"perm":4,"topicName":"a"},"bb":{"perm":4,"topicName":"bb"},` +
+		`"c":{"perm":4,"topicName":"d"},"e":{"perm":2,"topicName":"e"}}`)
+	f.Add(`{"a":{"x":{"topicName":"a"},"topicName":"a"},"b":{"x":{"topicName":"b"},"topicName":"a"},` +
+		`"\u0061":null,"":{"topicName":""}}`)
 	f.Fuzz(func(t *testing.T, table string) {
 		fast, slow := wire.NewScanner([]byte(table), 8), wire.NewScanner([]byte(table), 8)
 		var want []messages.TopicConfig
 		for range slow.Entries {
-			if topic, found := scanTopicEntry(slow, &stencils{}); found {
+			if topic, found := scanTopicEntry(slow, &templateCache{}); found {
 				want = append(want, topic)
 			}
 		}
@@ -109,7 +113,10 @@ func FuzzReply(f *testing.F) {
 }
 
 func FuzzWatch(f *testing.F) {
-	route := &messages.SharedRoute{Topics: []string{"t"}, Route: messages.Route{Groups: []messages.Group{{Name: "a"}}, Queues: []messages.Queue{{Group: "a"}}}}
+	route := &messages.SharedRoute{
+		Topics: []string{"t"},
+		Route:  messages.Route{Groups: []messages.Group{{Name: "a"}}, Queues: []messages.Queue{{Group: "a"}}},
+	}
 	stream := EventStart(&messages.Event{Kind: messages.EventState})
 	for record := range EventRest(slices.Values([]*messages.SharedRoute{route, route})) {
 		stream = append(stream, record...)

@@ -6,40 +6,34 @@ import (
 )
 
 var kvEntries = []Entry{
-	entry(100,
-		func(d *requestReader) *messages.PutKV {
-			return &messages.PutKV{Namespace: d.required("namespace"), Key: d.required("key"), Value: d.required("value")}
-		},
-		func(r *messages.PutKV) *wire.Frame {
-			return request(nil, "namespace", r.Namespace, "key", r.Key, "value", r.Value)
-		},
-		doneReply),
-	entry(101,
-		func(d *requestReader) *messages.GetKV {
-			return &messages.GetKV{Namespace: d.required("namespace"), Key: d.required("key")}
-		},
-		func(r *messages.GetKV) *wire.Frame { return request(nil, "namespace", r.Namespace, "key", r.Key) },
-		replyForm[*messages.Value]{
-			read:   func(d *replyReader) *messages.Value { return &messages.Value{Value: d.field("value")} },
-			header: func(h *wire.Header, r *messages.Value) { h.Fields = wire.Fields{{Key: "value", Value: r.Value}} },
-		}),
-	entry(102,
-		func(d *requestReader) *messages.DeleteKV {
-			return &messages.DeleteKV{Namespace: d.required("namespace"), Key: d.required("key")}
-		},
-		func(r *messages.DeleteKV) *wire.Frame { return request(nil, "namespace", r.Namespace, "key", r.Key) },
-		doneReply),
-	entry(219,
-		func(d *requestReader) *messages.ListKV { return &messages.ListKV{Namespace: d.required("namespace")} },
-		func(r *messages.ListKV) *wire.Frame { return request(nil, "namespace", r.Namespace) },
-		replyForm[*messages.Table]{
-			read: func(d *replyReader) *messages.Table { return &messages.Table{Values: scanTable(d.json)} },
-			body: func(out []byte, r *messages.Table, _ wire.KeyStyle) []byte { return appendTable(out, r.Values) },
-		}),
-	entry(21901, // Ours alone, and far from RocketMQ's codes.
-		func(*requestReader) *messages.ListNamespaces { return &messages.ListNamespaces{} },
-		func(*messages.ListNamespaces) *wire.Frame { return request(nil) },
-		namespacesReply),
+	boundEntry(100, doneReply, func(b binding, r *messages.PutKV) {
+		b.required("namespace", &r.Namespace)
+		b.required("key", &r.Key)
+		b.required("value", &r.Value)
+	}),
+	boundEntry(101, valueReply, func(b binding, r *messages.GetKV) {
+		b.required("namespace", &r.Namespace)
+		b.required("key", &r.Key)
+	}),
+	boundEntry(102, doneReply, func(b binding, r *messages.DeleteKV) {
+		b.required("namespace", &r.Namespace)
+		b.required("key", &r.Key)
+	}),
+	boundEntry(219, tableReply, func(b binding, r *messages.ListKV) {
+		b.required("namespace", &r.Namespace)
+	}),
+	// The codes from 21901 on are our own, and are far from RocketMQ's.
+	boundEntry(21901, namespacesReply, func(binding, *messages.ListNamespaces) {}),
+}
+
+var valueReply = replyForm[*messages.Value]{
+	read:   func(d *replyReader) *messages.Value { return &messages.Value{Value: d.field("value")} },
+	header: func(h *wire.Header, r *messages.Value) { h.Fields.Add("value", r.Value) },
+}
+
+var tableReply = replyForm[*messages.Table]{
+	read: func(d *replyReader) *messages.Table { return &messages.Table{Values: scanTable(d.json)} },
+	body: func(out []byte, r *messages.Table, _ wire.KeyStyle) []byte { return appendTable(out, r.Values) },
 }
 
 var namespacesReply = replyForm[*messages.Namespaces]{

@@ -19,7 +19,8 @@ var limits = Limits{MaxDepth: 16, MaxInflated: 1 << 16}
 
 // entryOf returns nil for an unknown code.
 func entryOf(code int64) *Entry {
-	if i := slices.IndexFunc(entries, func(e Entry) bool { return e.Code == code }); i >= 0 {
+	i := slices.IndexFunc(entries, func(e Entry) bool { return e.Code == code })
+	if i >= 0 {
 		return &entries[i]
 	}
 	return nil
@@ -49,31 +50,44 @@ func decoded(t *testing.T, data []byte) *wire.Frame {
 
 var (
 	version = messages.DataVersion{Counter: 1, StateVersion: 2, Timestamp: 3}
-	mapping = messages.Mapping{Topic: "t", Group: "g", Scope: "s", Epoch: 4, TotalQueues: 2, Queues: []messages.QueueID{{Logical: 1, Physical: 5}}}
+	mapping = messages.Mapping{
+		Topic: "t", Group: "g", Scope: "s", Epoch: 4, TotalQueues: 2,
+		Queues: []messages.QueueID{{Logical: 1, Physical: 5}},
+	}
 	queues  = []messages.Queue{{Group: "g", ReadQueues: 1, WriteQueues: 2, Perm: 6, SysFlag: 3}}
 	members = []messages.Member{{ID: -1, Addr: "[::1]:1"}, {ID: 0, Addr: "h:\"2\n"}}
 	groups  = []messages.Group{{Name: "g", Cluster: "集群", Zone: "z", ActingMaster: true, Members: members}}
-	route   = &messages.Route{Groups: groups, Queues: queues, Mappings: []messages.Mapping{mapping}, Ordered: true, OrderConf: "g:1"}
-	table   = map[string]string{"k": "v", "empty": ""}
-	done    = &messages.Done{}
+	route   = &messages.Route{
+		Groups: groups, Queues: queues, Mappings: []messages.Mapping{mapping}, Ordered: true, OrderConf: "g:1",
+	}
+	table = map[string]string{"k": "v", "empty": ""}
+	done  = &messages.Done{}
 )
 
-var exchanges = []struct {
+// exchange is a request, and a reply that it may get.
+type exchange struct {
 	request messages.Request
 	reply   messages.Reply
-}{
+}
+
+var exchanges = []exchange{
 	{&messages.PutKV{Namespace: "n", Key: "k"}, done},
 	{&messages.GetKV{Namespace: "n", Key: "k"}, &messages.Value{Value: "\x00😀"}},
 	{&messages.DeleteKV{Namespace: "n", Key: "k"}, done},
 	{&messages.ListKV{Namespace: "n"}, &messages.Table{Values: table}},
 	{&messages.ListNamespaces{}, &messages.Namespaces{Names: []string{"n"}}},
 	{&messages.RegisterBroker{
-		Cluster: "c", Group: "g", ID: 1, Addr: "a", HAAddr: "h", Zone: "z", Timeout: time.Second, ActingMaster: messages.ActingMasterOff, Version: version,
-		Topics: []messages.TopicConfig{{Name: "t", ReadQueues: 1, Perm: 4, SysFlag: 1}}, Mappings: []messages.Mapping{mapping}, FilterServers: []string{"f"},
+		Cluster: "c", Group: "g", ID: 1, Addr: "a", HAAddr: "h", Zone: "z", Timeout: time.Second,
+		ActingMaster: messages.ActingMasterOff, Version: version,
+		Topics:   []messages.TopicConfig{{Name: "t", ReadQueues: 1, Perm: 4, SysFlag: 1}},
+		Mappings: []messages.Mapping{mapping}, FilterServers: []string{"f"},
 	}, &messages.Registered{MasterAddr: "m", MasterHAAddr: "h", OrderConfs: table}},
 	{&messages.UnregisterBroker{Cluster: "c", Group: "g", ID: 1, Addr: "a"}, done},
 	{&messages.Heartbeat{Cluster: "c", Group: "g", Addr: "a"}, done},
-	{&messages.QueryDataVersion{Cluster: "c", Group: "g", Addr: "a", Version: version}, &messages.VersionStatus{Changed: true, Stored: &version}},
+	{
+		&messages.QueryDataVersion{Cluster: "c", Group: "g", Addr: "a", Version: version},
+		&messages.VersionStatus{Changed: true, Stored: &version},
+	},
 	{&messages.GetMembers{Cluster: "c", Group: "g"}, &messages.Members{Cluster: "c", Group: "g", Members: members}},
 	{&messages.GetRoute{Topic: "t", Zone: "z"}, route},
 	{&messages.GetClusters{}, &messages.Clusters{Groups: groups}},
@@ -88,14 +102,29 @@ var exchanges = []struct {
 	{&messages.ListTopics{Filter: messages.UnitSubscribedTopics}, &messages.TopicList{Topics: []string{"t"}}},
 	{&messages.ListTopics{Filter: messages.UnitSubscribedOnlyTopics}, &messages.TopicList{Topics: []string{"t"}}},
 	{&messages.GetStatus{}, &messages.Status{
-		Instance: "i", KVDigest: 1 << 63, Peers: []messages.PeerStatus{{Addr: "a", State: messages.PeerSelf}}, KV: &messages.RaftStatus{Role: messages.RaftLeader},
+		Instance: "i", KVDigest: 1 << 63, Peers: []messages.PeerStatus{{Addr: "a", State: messages.PeerSelf}},
+		KV: &messages.RaftStatus{Role: messages.RaftLeader},
 	}},
-	{&messages.GetFleet{}, &messages.Fleet{Drained: []string{"a"}, Groups: []messages.GroupState{{Drained: true, WipedTopics: 2}}}},
+	{
+		&messages.GetFleet{},
+		&messages.Fleet{Drained: []string{"a"}, Groups: []messages.GroupState{{Drained: true, WipedTopics: 2}}},
+	},
 	{&messages.FindTopics{Group: "a", Unwritable: true}, &messages.TopicList{Topics: []string{"t"}}},
-	{&messages.ExplainRoute{Topic: "t", As: "outside"}, &messages.RouteReport{Verdicts: []messages.Verdict{{Group: "a", Obstacle: messages.ObstacleWiped}}}},
-	{&messages.ListAudit{Page: messages.Page{Search: "s", Offset: 1, Limit: 2}, Kinds: []messages.AuditKind{messages.AuditDrain}}, &messages.Audit{Total: 3}},
+	{
+		&messages.ExplainRoute{Topic: "t", As: "outside"},
+		&messages.RouteReport{Verdicts: []messages.Verdict{{Group: "a", Obstacle: messages.ObstacleWiped}}},
+	},
+	{
+		&messages.ListAudit{
+			Page: messages.Page{Search: "s", Offset: 1, Limit: 2}, Kinds: []messages.AuditKind{messages.AuditDrain},
+		},
+		&messages.Audit{Total: 3},
+	},
 	{&messages.ListClients{}, &messages.Clients{Clients: []messages.Client{{Addr: "a", TLS: true}}, Total: 1}},
-	{&messages.ListMissingTopics{}, &messages.MissingTopics{Topics: []messages.MissingTopic{{Topic: "t", Lookups: 2}}, Total: 1}},
+	{
+		&messages.ListMissingTopics{},
+		&messages.MissingTopics{Topics: []messages.MissingTopic{{Topic: "t", Lookups: 2}}, Total: 1},
+	},
 	{&messages.GetSettings{}, &messages.Table{Values: table}},
 	{&messages.UpdateSettings{Changes: table}, &messages.SettingsUpdated{Note: "note"}},
 }
@@ -130,19 +159,26 @@ func TestExchangesSurviveBothFormatsAndBorrowNothing(t *testing.T) {
 }
 
 func TestRouteBytes(t *testing.T) {
-	const bare = `{"brokerDatas":[{"brokerAddrs":{-1:"[::1]:1",0:"h:\"2\u000a"},"brokerName":"g","cluster":"集群","enableActingMaster":true,"zoneName":"z"}],` +
-		`"filterServerTable":{},"orderTopicConf":"g:1","queueDatas":[{"brokerName":"g","perm":6,"readQueueNums":1,"topicSysFlag":3,"writeQueueNums":2}],` +
-		`"topicQueueMappingByBroker":{"g":{"bname":"g","currIdMap":{1:5},"dirty":false,"epoch":4,"scope":"s","topic":"t","totalQueues":2}}}`
+	const bare = `{"brokerDatas":[{"brokerAddrs":{-1:"[::1]:1",0:"h:\"2\u000a"},` +
+		`"brokerName":"g","cluster":"集群","enableActingMaster":true,"zoneName":"z"}],` +
+		`"filterServerTable":{},"orderTopicConf":"g:1",` +
+		`"queueDatas":[{"brokerName":"g","perm":6,"readQueueNums":1,"topicSysFlag":3,"writeQueueNums":2}],` +
+		`"topicQueueMappingByBroker":{"g":{"bname":"g","currIdMap":{1:5},` +
+		`"dirty":false,"epoch":4,"scope":"s","topic":"t","totalQueues":2}}}`
 	quoted := strings.NewReplacer(`{-1:`, `{"-1":`, `,0:`, `,"0":`, `{1:`, `{"1":`).Replace(bare)
 	for header, want := range map[string]string{
 		`{"code":105,"opaque":7,"version":400}`:                                               bare,
 		`{"code":105,"opaque":7,"version":401}`:                                               quoted,
 		`{"code":105,"opaque":7,"version":317,"extFields":{"acceptStandardJsonOnly":"TRUE"}}`: quoted,
 	} {
-		const replyHeader = `{"code":0,"flag":1,"language":"JAVA","opaque":7,"serializeTypeCurrentRPC":"JSON","version":479}`
-		require.Equal(t, string(rawFrame(wire.JSON, replyHeader, want)), string(entryOf(CodeGetRoute).AppendReply(nil, decoded(t, rawFrame(wire.JSON, header, "")).Ticket(), route)))
+		const replyHeader = `{"code":0,"flag":1,"language":"JAVA","opaque":7,` +
+			`"serializeTypeCurrentRPC":"JSON","version":479}`
+		ticket := decoded(t, rawFrame(wire.JSON, header, "")).Ticket()
+		got := entryOf(CodeGetRoute).AppendReply(nil, ticket, route)
+		require.Equal(t, string(rawFrame(wire.JSON, replyHeader, want)), string(got))
 	}
-	require.Empty(t, decoded(t, rawFrame(wire.JSON, `{"code":105,"flag":2}`, "")).Ticket().AppendError(nil, messages.ErrNoTopic.With("t")), "one-way")
+	oneWay := decoded(t, rawFrame(wire.JSON, `{"code":105,"flag":2}`, "")).Ticket()
+	require.Empty(t, oneWay.AppendError(nil, messages.ErrNoTopic.With("t")), "one-way")
 }
 
 // sections writes counts and texts as a compressed registration has them.
@@ -166,20 +202,23 @@ func deflated(data []byte) string {
 	return out.String()
 }
 
-const wrapper = `{"dataVersion":{"counter":1},"topicConfigTable":{"t":{},"key":{"topicName":"u","perm":4,"attributes":{"a":"}"}}}}`
+const wrapper = `{"dataVersion":{"counter":1},` +
+	`"topicConfigTable":{"t":{},"key":{"topicName":"u","perm":4,"attributes":{"a":"}"}}}}`
 
 var plainSections = sections(`{"counter":1}`, "#2", "t 16 16 6 SINGLE_TAG", `u 16 16 4 SINGLE_TAG {"a": "b c"}`, "[]")
 
 func registrationFrame(version int64, body string, fields ...string) *wire.Frame {
-	f := frameOf(CodeRegisterBroker, []byte(body), append([]string{"clusterName", "c", "brokerName", "g", "brokerAddr", "a", "brokerId", "0"}, fields...)...)
+	required := []string{"clusterName", "c", "brokerName", "g", "brokerAddr", "a", "brokerId", "0"}
+	f := frameOf(CodeRegisterBroker, []byte(body), append(required, fields...)...)
 	f.Version = version
 	return f
 }
 
 func TestEveryBodyFormGivesTheSameRegistration(t *testing.T) {
-	want := &messages.RegisterBroker{Cluster: "c", Group: "g", Addr: "a", Version: messages.DataVersion{Counter: 1}, Topics: []messages.TopicConfig{
+	want := &messages.RegisterBroker{Cluster: "c", Group: "g", Addr: "a", Version: messages.DataVersion{Counter: 1}}
+	want.Topics = []messages.TopicConfig{
 		{Name: "t", ReadQueues: 16, WriteQueues: 16, Perm: 6}, {Name: "u", ReadQueues: 16, WriteQueues: 16, Perm: 4},
-	}}
+	}
 	for _, f := range []*wire.Frame{
 		registrationFrame(36, wrapper),
 		registrationFrame(479, `{"topicConfigSerializeWrapper":`+wrapper+`}`, "compressed", "true", "bodyCrc32", "0"),
@@ -213,12 +252,14 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 func TestManySmallEntriesAreReservedAtTheirDecodedSize(t *testing.T) {
 	body := append(binary.BigEndian.AppendUint32(sections("{}"), 4000), bytes.Repeat(sections("t 1 1 6 x"), 4000)...)
 	budget := 2 * len(body)
-	_, refusal := read(registrationFrame(401, deflated(body)), Limits{MaxDepth: 8, MaxInflated: 1 << 20, Reserve: func(n int) error {
-		if budget -= n; budget < 0 {
+	tight := Limits{MaxDepth: 8, MaxInflated: 1 << 20, Reserve: func(n int) error {
+		budget -= n
+		if budget < 0 {
 			return messages.ErrBusy.With("full")
 		}
 		return nil
-	}})
+	}}
+	_, refusal := read(registrationFrame(401, deflated(body)), tight)
 	require.Equal(t, messages.ErrBusy.With("full"), refusal)
 }
 
@@ -237,7 +278,8 @@ func TestEveryCodeHasOneEntryAndAnExchange(t *testing.T) {
 
 func TestARequestWithoutACodeIsRefused(t *testing.T) {
 	for request, want := range map[messages.Request]messages.Code{
-		nil: messages.ErrUnsupported, (*messages.GetKV)(nil): messages.ErrUnsupported, &messages.Watch{}: messages.ErrUnsupported,
+		nil: messages.ErrUnsupported, (*messages.GetKV)(nil): messages.ErrUnsupported,
+		&messages.Watch{}:                messages.ErrUnsupported,
 		&messages.ListTopics{Filter: 99}: messages.ErrFailed,
 	} {
 		_, _, err := WriteRequest(request)

@@ -17,8 +17,8 @@ const (
 	CodePropose = 21906
 )
 
-// Addressee is whom a Raft request is meant for. Whoever else is at the address by
-// now must refuse it.
+// Addressee names the member that a Raft request is meant for. An address can pass to another server, so the
+// receiver must refuse a request that does not name it.
 type Addressee struct{ Group, Member string }
 
 // WriteRaft returns a request of [CodeRaft] or [CodePropose].

@@ -3,7 +3,6 @@ package protocol
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"hash/crc32"
 	"math"
 	"strconv"
@@ -31,52 +30,42 @@ func readRegistration(d *requestReader) *messages.RegisterBroker {
 		ID: d.integer("brokerId"), HAAddr: d.optional("haServerAddr"), Zone: d.optional("__ZONE_NAME"),
 	}
 	if d.has("enableActingMaster") {
-		if r.ActingMaster = messages.ActingMasterOff; d.Fields.IsTrue("enableActingMaster") {
+		r.ActingMaster = messages.ActingMasterOff
+		if d.Fields.IsTrue("enableActingMaster") {
 			r.ActingMaster = messages.ActingMasterOn
 		}
 	}
-	if d.has("heartbeatTimeoutMillis") {
-		millis := d.integer("heartbeatTimeoutMillis")
-		if millis <= 0 {
-			d.fail(fmt.Errorf("the field heartbeatTimeoutMillis is %d, but must be positive", millis))
-		}
-		r.Timeout = time.Duration(min(millis, longestTimeout.Milliseconds())) * time.Millisecond
+	r.Timeout = d.timeout("heartbeatTimeoutMillis", 0, longestTimeout)
+	sum := d.integerOr("bodyCrc32", 0)
+	if sum != 0 && sum != bodyChecksum(d.Body) {
+		d.fail(errors.New("crc32 not match: the field bodyCrc32 is not the body's checksum"))
 	}
-	if d.has("bodyCrc32") {
-		if sum := d.integer("bodyCrc32"); sum != 0 && sum != bodyChecksum(d.Body) {
-			d.fail(errors.New("crc32 not match: the field bodyCrc32 is not the body's checksum"))
-		}
-	}
-	body := registrationScan{r}
 	switch {
 	case d.err != nil || len(d.Body) == 0:
 	case d.Body[0] == zlibMagic: // The field "compressed" cannot be trusted: 5.x always sends false.
 		d.failBody(inflateRegistration(r, d.Frame, d.limits))
 	case d.Version < versionWrappedRegistration:
-		d.scanBody(body.scanTopicWrapper)
+		d.scanBody(func(s *wire.Scanner) { scanTopicWrapper(s, r) })
 	default:
-		d.scanBody(body.scan)
+		d.scanBody(func(s *wire.Scanner) { scanRegistration(s, r) })
 	}
 	return r
 }
 
-// registrationScan fills in a request from its JSON body.
-type registrationScan struct{ *messages.RegisterBroker }
-
-func (r registrationScan) scan(s *wire.Scanner) {
+func scanRegistration(s *wire.Scanner, r *messages.RegisterBroker) {
 	for key := range s.Members {
 		switch key {
 		case "filterServerList":
 			r.FilterServers = s.Texts()
 		case "topicConfigSerializeWrapper":
-			r.scanTopicWrapper(s)
+			scanTopicWrapper(s, r)
 		default:
 			s.Skip()
 		}
 	}
 }
 
-func (r registrationScan) scanTopicWrapper(s *wire.Scanner) {
+func scanTopicWrapper(s *wire.Scanner, r *messages.RegisterBroker) {
 	for key := range s.Members {
 		switch key {
 		case "dataVersion":
@@ -116,7 +105,8 @@ func writeRegistration(r *messages.RegisterBroker) *wire.Frame {
 	body = append(body, "}}}"...)
 
 	f := request(body, "clusterName", r.Cluster, "brokerName", r.Group, "brokerAddr", r.Addr,
-		"brokerId", formatInt(r.ID), "haServerAddr", r.HAAddr, "compressed", "false", "bodyCrc32", formatInt(bodyChecksum(body)))
+		"brokerId", formatInt(r.ID), "haServerAddr", r.HAAddr,
+		"compressed", "false", "bodyCrc32", formatInt(bodyChecksum(body)))
 	f.Fields.AddIfSet("__ZONE_NAME", r.Zone)
 	if r.Timeout != 0 {
 		f.Fields.AddIfSet("heartbeatTimeoutMillis", formatInt(cmp.Or(r.Timeout.Milliseconds(), 1)))

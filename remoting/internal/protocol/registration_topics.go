@@ -7,28 +7,30 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// A broker's entries are a little longer than this.
+// shortEntrySize is a little less than the length of a topic's entry. It serves to guess how many there are.
 const shortEntrySize = 160
 
 func scanTopicTable(s *wire.Scanner) (topics []messages.TopicConfig) {
-	var known stencils
+	var known templateCache
 	for range s.Entries {
-		if name, form := known.match(s); form != nil {
-			topics = append(topics, form.topic)
-			topics[len(topics)-1].Name = name
-		} else if topic, found := scanTopicEntry(s, &known); found {
-			if topics == nil {
-				topics = make([]messages.TopicConfig, 0, 1+len(s.Rest())/shortEntrySize)
-			}
-			topics = append(topics, topic)
+		topic, found := known.match(s)
+		if !found {
+			topic, found = scanTopicEntry(s, &known)
 		}
+		if !found {
+			continue
+		}
+		if topics == nil {
+			topics = make([]messages.TopicConfig, 0, 1+len(s.Rest())/shortEntrySize)
+		}
+		topics = append(topics, topic)
 	}
-	ownNames(topics)
+	cloneNames(topics)
 	return topics
 }
 
-// scanTopicEntry reads a key and its topic, which may be null. It borrows the name.
-func scanTopicEntry(s *wire.Scanner, known *stencils) (messages.TopicConfig, bool) {
+// scanTopicEntry parses a key and its topic, and returns false if the topic is null. The topic borrows its name.
+func scanTopicEntry(s *wire.Scanner, known *templateCache) (messages.TopicConfig, bool) {
 	topic := messages.TopicConfig{ReadQueues: 16, WriteQueues: 16, Perm: messages.PermRead | messages.PermWrite}
 	entry := s.Rest()
 	key := s.Key()
@@ -54,63 +56,74 @@ func scanTopicEntry(s *wire.Scanner, known *stencils) (messages.TopicConfig, boo
 		}
 	}
 	topic.Name = cmp.Or(topic.Name, key)
-	known.learn(entry[:len(entry)-len(s.Rest())], nameAt, topic)
+	known.add(entry[:len(entry)-len(s.Rest())], nameAt, topic)
 	return topic, true
 }
 
-// stencil is an entry's text with its name cut out, twice:
+// entryTemplate is the text of a topic's entry, without the two places where the topic's name stands:
 //
 //	"NAME":{…,"topicName":"NAME",…}
 //
-// A broker's thousands of entries have only a few such forms, and matching one
-// is ten times faster than parsing.
-type stencil struct {
-	middle, tail string
-	topic        messages.TopicConfig
+// A broker's thousands of entries fit only a few templates, and comparing an entry with one is ten times faster
+// than parsing it.
+type entryTemplate struct {
+	middle string // The text between the two names.
+	tail   string // The text after the second.
+	topic  messages.TopicConfig
 }
 
-// stencils has the most recently used first, since a broker's few system topics
-// bring most of the forms.
-type stencils struct {
-	forms [8]stencil
-	count int
+// templateCache has the templates of one registration. The most recently used is first, since a broker's few
+// system topics bring most of the templates, and its many other topics share one or two.
+type templateCache struct {
+	templates [8]entryTemplate
+	count     int
 }
 
-func (k *stencils) learn(entry string, nameAt int, topic messages.TopicConfig) {
+// add makes a template of an entry that has been parsed. nameAt is where its topicName's value starts, or zero.
+func (c *templateCache) add(entry string, nameAt int, topic messages.TopicConfig) {
 	key, keyIsPlain := wire.PlainString(entry)
 	name, nameIsPlain := wire.PlainString(entry[nameAt:])
 	if nameAt > 0 && keyIsPlain && nameIsPlain && key == name {
-		k.count = min(k.count+1, len(k.forms))
-		k.putFirst(stencil{entry[1+len(key) : nameAt+1], entry[nameAt+1+len(name):], topic}, k.count-1)
+		c.count = min(c.count+1, len(c.templates))
+		c.putFirst(entryTemplate{entry[1+len(key) : nameAt+1], entry[nameAt+1+len(name):], topic}, c.count-1)
 	}
 }
 
-func (k *stencils) putFirst(form stencil, vacated int) {
-	copy(k.forms[1:], k.forms[:vacated])
-	k.forms[0] = form
+// putFirst makes room at the front by overwriting the template at the index vacated.
+func (c *templateCache) putFirst(t entryTemplate, vacated int) {
+	copy(c.templates[1:], c.templates[:vacated])
+	c.templates[0] = t
 }
 
-// match reads the next entry if it fits a stencil.
-func (k *stencils) match(s *wire.Scanner) (name string, form *stencil) {
+// match reads the next entry if it fits a template, and otherwise reads nothing. The topic borrows its name.
+func (c *templateCache) match(s *wire.Scanner) (topic messages.TopicConfig, found bool) {
 	entry := s.Rest()
 	name, isPlain := wire.PlainString(entry)
-	for i := 0; isPlain && i < k.count; i++ {
-		form, rest := &k.forms[i], entry[1+len(name):]
-		nameAt, tailAt := len(form.middle), len(form.middle)+len(name)
-		if end := tailAt + len(form.tail); end <= len(rest) &&
-			rest[:nameAt] == form.middle && rest[nameAt:tailAt] == name && rest[tailAt:end] == form.tail {
-			s.Advance(1 + len(name) + end)
-			if i > 0 {
-				k.putFirst(*form, i)
-			}
-			return name, &k.forms[0]
-		}
+	if !isPlain {
+		return topic, false
 	}
-	return "", nil
+	rest := entry[1+len(name):]
+	for i := range c.count {
+		t := &c.templates[i]
+		nameAt := len(t.middle)
+		tailAt := nameAt + len(name)
+		end := tailAt + len(t.tail)
+		if end > len(rest) || rest[:nameAt] != t.middle || rest[nameAt:tailAt] != name || rest[tailAt:end] != t.tail {
+			continue
+		}
+		s.Advance(1 + len(name) + end)
+		topic = t.topic
+		topic.Name = name
+		if i > 0 {
+			c.putFirst(*t, i)
+		}
+		return topic, true
+	}
+	return topic, false
 }
 
-// ownNames copies all the borrowed names with one allocation.
-func ownNames(topics []messages.TopicConfig) {
+// cloneNames replaces the borrowed names with copies, which share one allocation.
+func cloneNames(topics []messages.TopicConfig) {
 	size := 0
 	for i := range topics {
 		size += len(topics[i].Name)

@@ -29,14 +29,14 @@ func inflateRegistration(r *messages.RegisterBroker, f *wire.Frame, limits Limit
 	if err != nil {
 		return err
 	}
-	in := inflated{in: bufio.NewReader(&meteredReader{in: stream, limits: limits}), limits: limits}
+	in := sectionReader{in: bufio.NewReader(&meteredReader{in: stream, limits: limits}), limits: limits}
 	in.json(func(s *wire.Scanner) { r.Version = scanDataVersion(s) })
-	for n := in.entries(); n > 0 && in.err == nil; n-- {
+	for n := in.entryCount(); n > 0 && in.err == nil; n-- {
 		r.Topics = append(r.Topics, in.topic())
 	}
 	in.json(func(s *wire.Scanner) { r.FilterServers = s.Texts() })
 	if f.Version >= versionStaticTopics {
-		for n := in.entries(); n > 0 && in.err == nil; n-- {
+		for n := in.entryCount(); n > 0 && in.err == nil; n-- {
 			in.json(func(s *wire.Scanner) { r.Mappings = append(r.Mappings, scanMapping(s)) })
 		}
 	}
@@ -49,7 +49,7 @@ func inflateRegistration(r *messages.RegisterBroker, f *wire.Frame, limits Limit
 	return in.err
 }
 
-func (l Limits) inflatesTooFar() error {
+func (l Limits) errTooLarge() error {
 	return messages.ErrFailed.With(fmt.Sprintf("the body inflates to more than maxInflatedBytes (%d)", l.MaxInflated))
 }
 
@@ -73,8 +73,9 @@ func (m *meteredReader) Read(p []byte) (n int, err error) {
 		return 0, m.err
 	}
 	n, err = m.in.Read(p)
-	if m.total += n; m.total > m.limits.MaxInflated {
-		m.err = m.limits.inflatesTooFar()
+	m.total += n
+	if m.total > m.limits.MaxInflated {
+		m.err = m.limits.errTooLarge()
 	} else {
 		m.err = m.limits.reserve(n)
 	}
@@ -84,8 +85,9 @@ func (m *meteredReader) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-// inflated remembers its first error, so callers check once.
-type inflated struct {
+// sectionReader reads the counts and texts of an inflated body. It remembers its first error and reads nothing
+// after it, so a caller can check once at the end.
+type sectionReader struct {
 	in     *bufio.Reader
 	limits Limits
 	buffer bytes.Buffer
@@ -93,10 +95,10 @@ type inflated struct {
 }
 
 // take returns up to n bytes, which are valid until the next call.
-func (in *inflated) take(n int) []byte {
+func (in *sectionReader) take(n int) []byte {
 	in.buffer.Reset()
 	if in.err == nil && n > in.limits.MaxInflated {
-		in.err = in.limits.inflatesTooFar()
+		in.err = in.limits.errTooLarge()
 	}
 	for in.err == nil && in.buffer.Len() < n {
 		var chunk []byte
@@ -107,7 +109,7 @@ func (in *inflated) take(n int) []byte {
 	return in.buffer.Bytes()
 }
 
-func (in *inflated) count() int {
+func (in *sectionReader) count() int {
 	data := in.take(4)
 	if in.err != nil {
 		return 0
@@ -119,13 +121,13 @@ func (in *inflated) count() int {
 	return int(n)
 }
 
-// entries reads a count, and reserves what so many entries take once decoded:
-// a few bytes of text can each become this much.
-func (in *inflated) entries() int {
+// entryCount reads the length of a list, and reserves the memory that its entries take once they are decoded.
+// Counting the inflated bytes is not enough, since an entry of a few bytes becomes a much larger struct.
+func (in *sectionReader) entryCount() int {
 	const leastText, decodedSize = 4, 128
 	n := in.count()
 	if in.err == nil && n > in.limits.MaxInflated/leastText {
-		in.err = in.limits.inflatesTooFar()
+		in.err = in.limits.errTooLarge()
 	}
 	if in.err == nil {
 		in.err = in.limits.reserve(n * decodedSize)
@@ -133,7 +135,7 @@ func (in *inflated) entries() int {
 	return n
 }
 
-func (in *inflated) json(read func(*wire.Scanner)) {
+func (in *sectionReader) json(read func(*wire.Scanner)) {
 	s := wire.NewScanner(in.take(in.count()), in.limits.MaxDepth)
 	if in.err == nil {
 		read(s)
@@ -142,14 +144,15 @@ func (in *inflated) json(read func(*wire.Scanner)) {
 }
 
 // topic reads "name read write perm filterType", and perhaps attributes.
-func (in *inflated) topic() messages.TopicConfig {
+func (in *sectionReader) topic() messages.TopicConfig {
 	text := wire.Borrow(in.take(in.count()))
 	name, rest, ok := strings.Cut(text, " ")
 	topic := messages.TopicConfig{Name: strings.Clone(strings.ToValidUTF8(name, wire.Replacement))}
 	for _, to := range [...]*int32{&topic.ReadQueues, &topic.WriteQueues, &topic.Perm} {
 		digits, after, more := strings.Cut(rest, " ")
 		n, valid := wire.ParseInt(digits)
-		*to, rest, ok = int32(n), after, ok && more && valid && n == int64(int32(n))
+		*to, rest = int32(n), after
+		ok = ok && more && valid && n == int64(*to)
 	}
 	if !ok && in.err == nil {
 		in.err = fmt.Errorf("the topic %.80q is not of the form: name read write perm filterType", text)

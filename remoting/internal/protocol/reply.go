@@ -10,7 +10,7 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// replyForm is how a reply of the type R travels.
+// replyForm says how a reply of the type R is read from a frame, and written to one.
 type replyForm[R messages.Reply] struct {
 	read   func(*replyReader) R
 	header func(*wire.Header, R)                 // Nil if it has no fields or remark.
@@ -39,7 +39,8 @@ func jsonReply[T any, R interface {
 func (form replyForm[R]) append(out []byte, t wire.Ticket, reply messages.Reply) []byte {
 	typed, ok := reply.(R)
 	if !ok {
-		return t.AppendError(out, messages.ErrFailed.With(fmt.Sprintf("request %d was answered with %T", t.Code, reply)))
+		cause := fmt.Sprintf("request %d was answered with %T", t.Code, reply)
+		return t.AppendError(out, messages.ErrFailed.With(cause))
 	}
 	var h wire.Header
 	if form.header != nil {
@@ -51,11 +52,11 @@ func (form replyForm[R]) append(out []byte, t wire.Ticket, reply messages.Reply)
 	return t.AppendReply(out, h, func(out []byte) []byte { return form.body(out, typed, t.Style) })
 }
 
-// replyReader remembers its first error, so callers check once.
+// replyReader reads a reply. [Entry.ReadReply] checks both kinds of error once the reply has been read.
 type replyReader struct {
 	*wire.Frame
-	json *wire.Scanner // Of the body.
-	err  error         // Of a body that is not JSON.
+	json *wire.Scanner // It reads a body in RocketMQ's dialect of JSON.
+	err  error         // The error from reading a body in any other way.
 }
 
 func (d *replyReader) field(key string) string { return strings.Clone(d.Fields.Get(key)) }

@@ -1,11 +1,14 @@
 package protocol
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
@@ -15,7 +18,8 @@ import (
 type Limits struct {
 	MaxDepth    int
 	MaxInflated int
-	// Reserve, if set, is asked for each run of inflated bytes, and may refuse.
+	// Reserve, if set, is told of the memory that a compressed body takes as it is inflated. An error from it
+	// refuses the request.
 	Reserve func(bytes int) error
 }
 
@@ -23,7 +27,8 @@ func missing(field string) *messages.Error {
 	return messages.ErrFailed.With("the required field " + field + " is missing")
 }
 
-// requestReader remembers its first error, so callers check once.
+// requestReader reads the fields and body of a request, and copies every string that it returns. It remembers
+// its first error, so a caller can read everything and then check refusal once.
 type requestReader struct {
 	*wire.Frame
 	limits Limits
@@ -61,6 +66,15 @@ func (d *requestReader) scanBody(read func(*wire.Scanner)) {
 	}
 }
 
+// decodeBody reads a body of standard JSON.
+func decodeBody[T any](d *requestReader, into *T, maxBytes int) {
+	if len(d.Body) > maxBytes {
+		d.fail(fmt.Errorf("the body has %d bytes, and may have %d", len(d.Body), maxBytes))
+		return
+	}
+	d.failBody(json.Unmarshal(d.Body, into))
+}
+
 func (d *requestReader) has(field string) bool {
 	_, ok := d.Fields.Lookup(field)
 	return ok
@@ -84,13 +98,41 @@ func (d *requestReader) integer(field string) int64 {
 	return n
 }
 
+func (d *requestReader) integerOr(field string, fallback int64) int64 {
+	if !d.has(field) {
+		return fallback
+	}
+	return d.integer(field)
+}
+
+// toInt32 converts n, which was read from the field, and refuses the request if it does not fit.
+func (d *requestReader) toInt32(field string, n int64) int32 {
+	if n < math.MinInt32 || n > math.MaxInt32 {
+		d.fail(fmt.Errorf("the field %s is %d, but must be a 32-bit integer", field, n))
+		return 0
+	}
+	return int32(n)
+}
+
+// timeout reads a positive number of milliseconds, and cuts it down to longest.
+func (d *requestReader) timeout(field string, fallback, longest time.Duration) time.Duration {
+	if !d.has(field) {
+		return fallback
+	}
+	millis := d.integer(field)
+	if millis <= 0 {
+		d.fail(fmt.Errorf("the field %s is %d, but must be positive", field, millis))
+	}
+	return time.Duration(min(millis, longest.Milliseconds())) * time.Millisecond
+}
+
 // request returns a request's frame, without its code.
 func request(body []byte, keysAndValues ...string) *wire.Frame {
 	f := &wire.Frame{Header: wire.Header{Language: wire.Go, Version: wire.Version}, Body: body}
 	for pair := range slices.Chunk(keysAndValues, 2) {
-		f.Fields = append(f.Fields, wire.Field{Key: pair[0], Value: pair[1]})
+		f.Fields.Add(pair[0], pair[1])
 	}
 	return f
 }
 
-func formatInt(n int64) string { return strconv.FormatInt(n, 10) }
+func formatInt[N int32 | int64](n N) string { return strconv.FormatInt(int64(n), 10) }

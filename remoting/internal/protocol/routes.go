@@ -25,22 +25,22 @@ var routeEntries = []Entry{
 			}
 			return request(nil, "topic", r.Topic)
 		},
-		replyForm[*messages.Route]{read: func(d *replyReader) *messages.Route { return scanRoute(d.json) }, body: AppendRoute}),
-	entry(106,
-		func(*requestReader) *messages.GetClusters { return &messages.GetClusters{} },
-		func(*messages.GetClusters) *wire.Frame { return request(nil) },
-		replyForm[*messages.Clusters]{
-			read: func(d *replyReader) *messages.Clusters { return scanClusters(d.json) },
-			body: func(out []byte, r *messages.Clusters, _ wire.KeyStyle) []byte { return appendClusters(out, r.Groups) },
-		}),
-	entry(901,
-		func(d *requestReader) *messages.GetMembers {
-			return &messages.GetMembers{Cluster: d.required("clusterName"), Group: d.required("brokerName")}
-		},
-		func(r *messages.GetMembers) *wire.Frame {
-			return request(nil, "clusterName", r.Cluster, "brokerName", r.Group)
-		},
-		membersReply),
+		routeReply),
+	boundEntry(106, clustersReply, func(binding, *messages.GetClusters) {}),
+	boundEntry(901, membersReply, func(b binding, r *messages.GetMembers) {
+		b.required("clusterName", &r.Cluster)
+		b.required("brokerName", &r.Group)
+	}),
+}
+
+var routeReply = replyForm[*messages.Route]{
+	read: func(d *replyReader) *messages.Route { return scanRoute(d.json) },
+	body: AppendRoute,
+}
+
+var clustersReply = replyForm[*messages.Clusters]{
+	read: func(d *replyReader) *messages.Clusters { return scanClusters(d.json) },
+	body: func(out []byte, r *messages.Clusters, _ wire.KeyStyle) []byte { return appendClusters(out, r.Groups) },
 }
 
 var membersReply = replyForm[*messages.Members]{

@@ -8,22 +8,10 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// The controller's port has the same two under other codes.
+// settingsEntries takes the codes, since the controller's port has the same two requests under other codes.
 func settingsEntries(get, update int64) []Entry {
 	return []Entry{
-		entry(get,
-			func(*requestReader) *messages.GetSettings { return &messages.GetSettings{} },
-			func(*messages.GetSettings) *wire.Frame { return request(nil) },
-			replyForm[*messages.Table]{
-				read: func(d *replyReader) *messages.Table {
-					r := &messages.Table{}
-					r.Values, d.err = parseProperties(d.Body)
-					return r
-				},
-				body: func(out []byte, r *messages.Table, _ wire.KeyStyle) []byte {
-					return append(out, properties.Format(r.Values)...)
-				},
-			}),
+		boundEntry(get, settingsReply, func(binding, *messages.GetSettings) {}),
 		entry(update,
 			func(d *requestReader) *messages.UpdateSettings {
 				changes, err := parseProperties(d.Body)
@@ -31,13 +19,26 @@ func settingsEntries(get, update int64) []Entry {
 				return &messages.UpdateSettings{Changes: changes}
 			},
 			func(r *messages.UpdateSettings) *wire.Frame { return request(properties.Format(r.Changes)) },
-			replyForm[*messages.SettingsUpdated]{
-				read: func(d *replyReader) *messages.SettingsUpdated {
-					return &messages.SettingsUpdated{Note: strings.Clone(d.Remark)}
-				},
-				header: func(h *wire.Header, r *messages.SettingsUpdated) { h.Remark = r.Note },
-			}),
+			settingsUpdatedReply),
 	}
+}
+
+var settingsReply = replyForm[*messages.Table]{
+	read: func(d *replyReader) *messages.Table {
+		r := &messages.Table{}
+		r.Values, d.err = parseProperties(d.Body)
+		return r
+	},
+	body: func(out []byte, r *messages.Table, _ wire.KeyStyle) []byte {
+		return append(out, properties.Format(r.Values)...)
+	},
+}
+
+var settingsUpdatedReply = replyForm[*messages.SettingsUpdated]{
+	read: func(d *replyReader) *messages.SettingsUpdated {
+		return &messages.SettingsUpdated{Note: strings.Clone(d.Remark)}
+	},
+	header: func(h *wire.Header, r *messages.SettingsUpdated) { h.Remark = r.Note },
 }
 
 func parseProperties(body []byte) (map[string]string, error) {

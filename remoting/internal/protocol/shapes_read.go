@@ -10,7 +10,7 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// The readers skip unknown members, copy their strings, and sort what Java's
+// The scan functions skip unknown members, copy their strings, and sort what Java's
 // server sends in the order of its hash tables.
 
 func scanRoute(s *wire.Scanner) *messages.Route {
@@ -28,7 +28,8 @@ func scanRoute(s *wire.Scanner) *messages.Route {
 				filterServers[addr] = s.Texts()
 			}
 		case "orderTopicConf":
-			if route.Ordered = !s.Null(); route.Ordered {
+			route.Ordered = !s.Null()
+			if route.Ordered {
 				s.Text(&route.OrderConf)
 			}
 		case "topicQueueMappingByBroker":

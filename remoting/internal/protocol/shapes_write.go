@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strconv"
@@ -47,7 +48,7 @@ func appendGroup(out []byte, g *messages.Group, style wire.KeyStyle) []byte {
 	return append(out, '}')
 }
 
-// appendMembership leaves the object open.
+// appendMembership appends a group's addresses, name and cluster. The caller must close the object.
 func appendMembership(out []byte, g *messages.Group, style wire.KeyStyle) []byte {
 	out = append(out, `{"brokerAddrs":{`...)
 	for i := range g.Members {
@@ -141,4 +142,10 @@ func appendMap[V any](out []byte, values map[string]V, appendValue func([]byte, 
 		out = appendValue(wire.AppendKey(out, key), values[key])
 	}
 	return append(out, '}')
+}
+
+// appendJSON appends standard JSON, for the bodies that have no integer keys to leave bare.
+func appendJSON[T any](out []byte, value T) []byte {
+	data, _ := json.Marshal(value) // Plain data always encodes.
+	return append(out, data...)
 }

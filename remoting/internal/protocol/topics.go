@@ -20,31 +20,19 @@ var topicEntries = []Entry{
 			return request(AppendRoute(nil, &messages.Route{Queues: r.Queues}, wire.BareKeys), "topic", r.Topic)
 		},
 		doneReply),
-	entry(216,
-		func(d *requestReader) *messages.DeleteTopic {
-			return &messages.DeleteTopic{Topic: d.required("topic"), Cluster: d.optional("clusterName")}
-		},
-		func(r *messages.DeleteTopic) *wire.Frame {
-			f := request(nil, "topic", r.Topic)
-			f.Fields.AddIfSet("clusterName", r.Cluster)
-			return f
-		},
-		doneReply),
-	entry(205,
-		func(d *requestReader) *messages.WipeWritePerm {
-			return &messages.WipeWritePerm{Group: d.required("brokerName")}
-		},
-		func(r *messages.WipeWritePerm) *wire.Frame { return request(nil, "brokerName", r.Group) },
-		topicCountReply("wipeTopicCount")),
-	entry(327,
-		func(d *requestReader) *messages.AddWritePerm {
-			return &messages.AddWritePerm{Group: d.required("brokerName")}
-		},
-		func(r *messages.AddWritePerm) *wire.Frame { return request(nil, "brokerName", r.Group) },
-		topicCountReply("addTopicCount")),
+	boundEntry(216, doneReply, func(b binding, r *messages.DeleteTopic) {
+		b.required("topic", &r.Topic)
+		b.omitEmpty("clusterName", &r.Cluster)
+	}),
+	boundEntry(205, topicCountReply("wipeTopicCount"), func(b binding, r *messages.WipeWritePerm) {
+		b.required("brokerName", &r.Group)
+	}),
+	boundEntry(327, topicCountReply("addTopicCount"), func(b binding, r *messages.AddWritePerm) {
+		b.required("brokerName", &r.Group)
+	}),
 }
 
-// topicListEntry is the code that stands for one filter.
+// topicListEntry is the entry for one filter of [messages.ListTopics]. RocketMQ has a code for each.
 func topicListEntry(code int64, filter messages.TopicFilter) Entry {
 	byCluster := filter == messages.ClusterTopics
 	return entry(code,

@@ -35,7 +35,8 @@ func WriteWatch(w *messages.Watch) *wire.Frame {
 // ReadWatch is the reverse of [WriteWatch]. The result borrows nothing from f.
 func ReadWatch(f *wire.Frame) (*messages.Watch, *messages.Error) {
 	if len(f.Body) > maxWatchBytes {
-		return nil, messages.ErrFailed.With(fmt.Sprintf("the watch has %d bytes, more than %d; watch all topics instead of listing so many", len(f.Body), maxWatchBytes))
+		const form = "the watch has %d bytes, more than %d; watch all topics instead of listing so many"
+		return nil, messages.ErrFailed.With(fmt.Sprintf(form, len(f.Body), maxWatchBytes))
 	}
 	w, err := codec.Decode[messages.Watch](f.Body)
 	if err != nil {

@@ -1,4 +1,4 @@
-// Package resume keeps a watch going across lost connections, for both clients.
+// Package resume keeps a watch going across lost connections, for the TCP client and the gateway's client.
 package resume
 
 import (
@@ -15,10 +15,12 @@ const firstPause, longestPause = 50 * time.Millisecond, 2 * time.Second
 // Attempt watches over one connection. It returns nil once yield has returned false.
 type Attempt func(yield func(*messages.Event) bool) error
 
-// Follow carries out what [messages.API.Watch] promises.
+// Follow repeats attempt until the caller stops, ctx ends or a server refuses for good. As [messages.API.Watch]
+// promises, it yields one [messages.EventLagged] for each interruption, and does not retry a watch that has
+// never started.
 func Follow(ctx context.Context, f *messages.Follow, attempt Attempt) (messages.Reply, error) {
 	var hasStarted, isLagged bool
-	var last messages.Event // Without its lists.
+	var last messages.Event // The latest event, without its content.
 	var backoff Backoff
 	yield := func(e *messages.Event) bool {
 		e.Previous = last.Revision
@@ -37,7 +39,8 @@ func Follow(ctx context.Context, f *messages.Follow, attempt Attempt) (messages.
 			return nil, err
 		case !isLagged:
 			lagged := last
-			if lagged.Kind = messages.EventLagged; !yield(&lagged) {
+			lagged.Kind = messages.EventLagged
+			if !yield(&lagged) {
 				return &messages.Done{}, nil
 			}
 		}
@@ -54,14 +57,14 @@ func isFinal(err error) bool {
 // Backoff spaces attempts out. The zero value is ready to use.
 type Backoff struct {
 	pause time.Duration
-	began time.Time // The last pause.
+	began time.Time // When the last pause began.
 }
 
-// Next starts a pause, which is longer each time unless the last attempt has
-// lasted. The time is random, so that a restarted server's clients do not all
-// come back at once.
+// Next starts a pause. The pauses double up to a limit, and start short again after an attempt that has worked
+// for a while. Their lengths are random, so that a restarted server's clients do not all come back at once.
 func (b *Backoff) Next() <-chan time.Time {
-	if b.pause = min(2*b.pause, longestPause); time.Since(b.began) > 6*longestPause {
+	b.pause = min(2*b.pause, longestPause)
+	if time.Since(b.began) > 6*longestPause {
 		b.pause = firstPause
 	}
 	b.began = time.Now()

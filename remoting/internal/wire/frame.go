@@ -1,5 +1,5 @@
 // Package wire is the syntax of RocketMQ's remoting protocol: frames, headers,
-// signatures and the almost-JSON of bodies. What a request code means is in
+// signatures and the dialect of JSON in bodies. What a request code means is in
 // package protocol.
 package wire
 
@@ -45,19 +45,12 @@ type Field struct{ Key, Value string }
 // Fields is a header's extFields.
 type Fields []Field
 
-// index returns -1 for an absent key. Of a repeated key, the last counts.
-func (f Fields) index(key string) int {
-	i := len(f) - 1
-	for i >= 0 && f[i].Key != key {
-		i--
-	}
-	return i
-}
-
-// Lookup returns a field's value.
+// Lookup returns a field's value. If the key is repeated, the last value counts, as it does in Java.
 func (f Fields) Lookup(key string) (string, bool) {
-	if i := f.index(key); i >= 0 {
-		return f[i].Value, true
+	for i := len(f) - 1; i >= 0; i-- {
+		if f[i].Key == key {
+			return f[i].Value, true
+		}
 	}
 	return "", false
 }
@@ -71,10 +64,13 @@ func (f Fields) Get(key string) string {
 // IsTrue reports whether a field is "true", in any letter case.
 func (f Fields) IsTrue(key string) bool { return strings.EqualFold(f.Get(key), "true") }
 
+// Add adds a field.
+func (f *Fields) Add(key, value string) { *f = append(*f, Field{key, value}) }
+
 // AddIfSet adds a field unless its value is empty.
 func (f *Fields) AddIfSet(key, value string) {
 	if value != "" {
-		*f = append(*f, Field{key, value})
+		f.Add(key, value)
 	}
 }
 
@@ -106,7 +102,8 @@ func BodyOffset(data []byte) int {
 	return PrefixSize + int(binary.BigEndian.Uint32(data[LengthSize:])&maxHeaderSize)
 }
 
-// CheckPrefix reports whether data, however short, cannot start a frame.
+// CheckPrefix returns an error if data cannot be the start of a frame. It takes data of any length, and
+// checks as much as has arrived.
 func CheckPrefix(data []byte) error {
 	switch {
 	case len(data) >= LengthSize && FrameSize(data) < PrefixSize:
@@ -125,31 +122,19 @@ func CheckPrefix(data []byte) error {
 // lookups any allocation, it reuses f.Fields and borrows from data: f's strings
 // and body are valid only while data is left alone.
 func (f *Frame) Decode(data []byte, maxDepth int) error {
-	header, err := f.split(data)
-	if err != nil {
+	if err := CheckPrefix(data); err != nil {
 		return err
 	}
-	return f.decodeHeader(header, maxDepth)
-}
-
-// split sets the format and the body, and returns the header's bytes.
-func (f *Frame) split(data []byte) ([]byte, error) {
-	if err := CheckPrefix(data); err != nil {
-		return nil, err
-	}
 	if len(data) < PrefixSize || len(data) < BodyOffset(data) {
-		return nil, errors.New("the header is cut short")
+		return errors.New("the header is cut short")
 	}
 	f.Header = Header{Format: Format(data[LengthSize]), Fields: f.Fields[:0]}
 	f.Body = data[BodyOffset(data):min(len(data), FrameSize(data))]
-	return data[PrefixSize:BodyOffset(data)], nil
-}
-
-func (h *Header) decodeHeader(data []byte, maxDepth int) error {
-	if h.Format == Binary {
-		return h.decodeBinary(data)
+	header := data[PrefixSize:BodyOffset(data)]
+	if f.Format == Binary {
+		return f.decodeBinary(header)
 	}
-	return h.decodeJSON(data, maxDepth)
+	return f.decodeJSON(header, maxDepth)
 }
 
 // ErrHeaderTooLong means that a header does not fit the frame's 24-bit length.
@@ -165,7 +150,7 @@ func (f *Frame) Append(out []byte) ([]byte, error) {
 	return finish(append(out, f.Body...), start), nil
 }
 
-// begin appends a frame up to its body; finish completes it.
+// begin appends a frame up to its body. The caller must append the body, and then call finish.
 func (h *Header) begin(out []byte) ([]byte, error) {
 	start := len(out)
 	out = append(out, make([]byte, PrefixSize)...)
@@ -182,6 +167,7 @@ func (h *Header) begin(out []byte) ([]byte, error) {
 	return out, nil
 }
 
+// finish fills in the length at out[start:], which counts all the bytes that follow it.
 func finish(out []byte, start int) []byte {
 	binary.BigEndian.PutUint32(out[start:], uint32(len(out)-start-LengthSize))
 	return out

@@ -18,7 +18,8 @@ var errBinaryHeader = errors.New("malformed header: a length points outside it")
 func (h *Header) decodeBinary(data []byte) error {
 	r := byteReader{data: data}
 	h.Code = r.int16()
-	if language := r.take(1); !r.short {
+	language := r.take(1)
+	if !r.short {
 		h.Language = Language(language[0])
 	}
 	h.Version, h.Opaque, h.Flag = r.int16(), r.int32(), r.int32()
@@ -28,7 +29,8 @@ func (h *Header) decodeBinary(data []byte) error {
 		if len(h.Fields) == maxFields {
 			return errTooManyFields
 		}
-		h.Fields = append(h.Fields, Field{fields.text(fields.int16()), fields.text(fields.int32())})
+		key := fields.text(fields.int16())
+		h.Fields.Add(key, fields.text(fields.int32()))
 	}
 	if r.short || fields.short {
 		return errBinaryHeader
@@ -68,17 +70,19 @@ func (r *byteReader) take(n int64) []byte {
 }
 
 func (r *byteReader) int16() int64 {
-	if b := r.take(2); !r.short {
-		return int64(int16(binary.BigEndian.Uint16(b)))
+	b := r.take(2)
+	if r.short {
+		return 0
 	}
-	return 0
+	return int64(int16(binary.BigEndian.Uint16(b)))
 }
 
 func (r *byteReader) int32() int64 {
-	if b := r.take(4); !r.short {
-		return int64(int32(binary.BigEndian.Uint32(b)))
+	b := r.take(4)
+	if r.short {
+		return 0
 	}
-	return 0
+	return int64(int32(binary.BigEndian.Uint32(b)))
 }
 
 func (r *byteReader) text(n int64) string { return strings.ToValidUTF8(Borrow(r.take(n)), Replacement) }

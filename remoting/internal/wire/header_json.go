@@ -19,7 +19,7 @@ func (h *Header) decodeJSON(data []byte, maxDepth int) error {
 		case "flag":
 			s.Int64(&h.Flag)
 		case "version":
-			// Only old releases are told apart, so anything goes.
+			// A version that is not a number counts as 0, which is no reason to refuse the frame.
 			text, _ := s.Loose()
 			h.Version, _ = ParseInt(text)
 		case "language":
@@ -45,7 +45,7 @@ func (h *Header) scanFields(s *Scanner) {
 			s.fail(errTooManyFields)
 		}
 		if value, present := s.Loose(); present {
-			h.Fields = append(h.Fields, Field{key, value})
+			h.Fields.Add(key, value)
 		}
 	}
 }

@@ -11,10 +11,11 @@ import (
 // Borrow returns data as a string without copying it. Whatever outlives the
 // handling of a frame must be cloned.
 func Borrow(data []byte) string {
-	return unsafe.String(unsafe.SliceData(data), len(data)) //nolint:gosec // A test overwrites the data of every kind of request.
+	//nolint:gosec // A test overwrites the data of every kind of request, to show that none keeps a borrowed string.
+	return unsafe.String(unsafe.SliceData(data), len(data))
 }
 
-// Scanner reads RocketMQ's almost-JSON, in which keys may be bare integers. It
+// Scanner reads RocketMQ's dialect of JSON, in which keys may be bare integers. It
 // remembers its first error and reads nothing after it, so callers check once.
 // Each method reads one value; null leaves the destination as it is.
 type Scanner struct {
@@ -39,7 +40,7 @@ func (s *Scanner) Rest() string {
 	return s.data[s.pos:]
 }
 
-// Advance passes over n bytes of Rest, which the caller has recognised.
+// Advance skips n bytes of Rest. The caller must have checked that they are whole keys and values.
 func (s *Scanner) Advance(n int) { s.pos += n }
 
 func (s *Scanner) fail(err error) {
@@ -53,7 +54,8 @@ func (s *Scanner) expected(what string) { s.fail(fmt.Errorf("expected %s at byte
 
 // Finish returns the first error, or one for anything left over.
 func (s *Scanner) Finish() error {
-	if s.peek(); s.pos < len(s.data) {
+	s.peek()
+	if s.pos < len(s.data) {
 		s.expected("the end")
 	}
 	return s.err
@@ -62,7 +64,8 @@ func (s *Scanner) Finish() error {
 // peek skips white space and returns the next byte, or 0 at the end.
 func (s *Scanner) peek() byte {
 	for ; s.pos < len(s.data); s.pos++ {
-		if c := s.data[s.pos]; c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
+		c := s.data[s.pos]
+		if c > ' ' || c != ' ' && c != '\n' && c != '\t' && c != '\r' {
 			return c
 		}
 	}
@@ -109,7 +112,8 @@ func (s *Scanner) more(closing byte) bool {
 	if s.accept(',') {
 		return true
 	}
-	if s.depth--; !s.accept(closing) {
+	s.depth--
+	if !s.accept(closing) {
 		s.expected("a comma or " + string(rune(closing)))
 	}
 	return false
@@ -118,22 +122,23 @@ func (s *Scanner) more(closing byte) bool {
 // Members yields an object's keys. The loop must read or skip each value.
 func (s *Scanner) Members(yield func(key string) bool) {
 	for ok := s.enter('{', '}', "an object"); ok; ok = s.more('}') {
-		if key := s.Key(); s.err != nil || !yield(key) {
+		key := s.Key()
+		if s.err != nil || !yield(key) {
 			return
 		}
 	}
 }
 
-// Entries is Members for a loop that also reads each key.
+// Entries yields once for each member of an object. The loop must read both the key and the value.
 func (s *Scanner) Entries(yield func() bool) {
 	for ok := s.enter('{', '}', "an object"); ok && yield(); {
 		ok = s.more('}')
 	}
 }
 
-// Key reads a member up to its value.
+// Key reads a member's key and the colon after it.
 func (s *Scanner) Key() string {
-	key := s.Scalar()
+	key := s.scalar()
 	if !s.accept(':') {
 		s.expected("a colon")
 	}
@@ -161,12 +166,12 @@ func (s *Scanner) Skip() {
 			s.Skip()
 		}
 	default:
-		s.Scalar()
+		s.scalar()
 	}
 }
 
-// Scalar returns a string's content, or a number or keyword as it is written.
-func (s *Scanner) Scalar() string {
+// scalar returns a string's content, or a number or keyword as it is written.
+func (s *Scanner) scalar() string {
 	if s.peek() == '"' {
 		return s.quoted()
 	}
@@ -194,7 +199,8 @@ func isNumberByte(c byte) bool {
 
 // Loose returns any value as text, and whether it is not null.
 func (s *Scanner) Loose() (string, bool) {
-	switch c := s.peek(); {
+	c := s.peek()
+	switch {
 	case c == '{' || c == '[':
 		start := s.pos
 		s.Skip()
@@ -202,13 +208,13 @@ func (s *Scanner) Loose() (string, bool) {
 	case s.Null():
 		return "", false
 	}
-	return s.Scalar(), s.err == nil
+	return s.scalar(), s.err == nil
 }
 
 // Text reads a copy of a string, which outlives the data.
 func (s *Scanner) Text(to *string) {
 	if !s.Null() {
-		*to = strings.Clone(s.Scalar())
+		*to = strings.Clone(s.scalar())
 	}
 }
 
@@ -216,7 +222,7 @@ func (s *Scanner) Text(to *string) {
 func (s *Scanner) Texts() (texts []string) {
 	for range s.Elements {
 		if !s.Null() {
-			texts = append(texts, strings.Clone(s.Scalar()))
+			texts = append(texts, strings.Clone(s.scalar()))
 		}
 	}
 	return texts
@@ -238,25 +244,26 @@ func (s *Scanner) Only(name string) func(yield func() bool) {
 // Bool reads true, in any letter case, as true.
 func (s *Scanner) Bool(to *bool) {
 	if !s.Null() {
-		*to = strings.EqualFold(s.Scalar(), "true")
+		*to = strings.EqualFold(s.scalar(), "true")
 	}
 }
 
 // Int64 reads an integer, which may be quoted.
 func (s *Scanner) Int64(to *int64) {
 	if !s.Null() {
-		*to = s.ToInt(s.Scalar(), math.MaxInt64)
+		*to = s.ToInt(s.scalar(), math.MaxInt64)
 	}
 }
 
 // Int32 is Int64 for 32 bits.
 func (s *Scanner) Int32(to *int32) {
 	if !s.Null() {
-		*to = int32(s.ToInt(s.Scalar(), math.MaxInt32))
+		*to = int32(s.ToInt(s.scalar(), math.MaxInt32))
 	}
 }
 
-// ToInt converts the key or value that was just read.
+// ToInt converts the key or value that was just read. The scanner fails if that is no integer, or is outside
+// the signed range whose greatest value is most.
 func (s *Scanner) ToInt(text string, most int64) int64 {
 	n, ok := ParseInt(text)
 	if !ok || n > most || n < -most-1 {

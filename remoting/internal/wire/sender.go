@@ -5,18 +5,22 @@ import (
 	"slices"
 )
 
-// Language is that of a sender's library. A binary header has its number, and a JSON
+// Language is the programming language of a sender's library. A binary header has its number, and a JSON
 // header its name.
 type Language byte
 
 // The languages that this package names itself.
 const (
-	Java  Language = 0 // In every reply and notice, since old peers reject a name that they do not know.
+	Java  Language = 0 // Every reply and notice says Java, since old receivers reject a name they do not know.
 	other Language = 7
 	Go    Language = 9
 )
 
-var languages = []string{"JAVA", "CPP", "DOTNET", "PYTHON", "DELPHI", "ERLANG", "RUBY", "OTHER", "HTTP", "GO", "PHP", "OMS", "RUST", "NODE_JS"}
+// languages has the names in the order of their numbers.
+var languages = []string{
+	"JAVA", "CPP", "DOTNET", "PYTHON", "DELPHI", "ERLANG", "RUBY", "OTHER", "HTTP", "GO", "PHP", "OMS", "RUST",
+	"NODE_JS",
+}
 
 func (l Language) String() string {
 	if int(l) >= len(languages) {
@@ -26,14 +30,15 @@ func (l Language) String() string {
 }
 
 func parseLanguage(name string) Language {
-	if i := slices.Index(languages, name); i >= 0 {
+	i := slices.Index(languages, name)
+	if i >= 0 {
 		return Language(i)
 	}
 	return other
 }
 
 // ReleaseName returns the RocketMQ release that a header's Version stands for, or "".
-// From 4.0.0 on, each has two numbers, of which the first is its snapshot.
+// From 4.0.0 on, each release has two numbers, and the first stands for its SNAPSHOT build.
 func ReleaseName(version int64) string {
 	const first, last = 212, 611 // Of 4.0.0 and 5.9.9.
 	switch {

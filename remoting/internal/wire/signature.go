@@ -15,22 +15,16 @@ const (
 
 // Sign adds credentials to a frame whose other fields and body are final.
 func (f *Frame) Sign(accessKey, secret string) {
-	f.Fields = append(f.Fields, Field{accessKeyField, accessKey})
-	f.Fields = append(f.Fields, Field{signatureField, f.signature(secret)})
+	f.Fields.Add(accessKeyField, accessKey)
+	f.Fields.Add(signatureField, f.signature(secret))
 }
 
 // AccessKey returns the key that the sender claims, or "".
 func (f *Frame) AccessKey() string { return f.Fields.Get(accessKeyField) }
 
-// SignedWith reports, in constant time, whether f was signed with secret.
-func (f *Frame) SignedWith(secret string) bool { return f.signedWithout(secret) }
-
-// SignedBeforeZone is SignedWith for a frame that got its zone fields afterwards.
-func (f *Frame) SignedBeforeZone(secret string) bool {
-	return f.signedWithout(secret, "__ZONE_NAME", "__ZONE_MODE")
-}
-
-func (f *Frame) signedWithout(secret string, unsigned ...string) bool {
+// SignedWith reports, in constant time, whether f was signed with secret. The keys in unsigned name fields
+// that the sender added after signing.
+func (f *Frame) SignedWith(secret string, unsigned ...string) bool {
 	return hmac.Equal([]byte(f.Fields.Get(signatureField)), []byte(f.signature(secret, unsigned...)))
 }
 

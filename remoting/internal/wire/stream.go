@@ -6,7 +6,7 @@ import (
 	"io"
 )
 
-// ReplyDepth is ample nesting for any name server's reply.
+// ReplyDepth is how deeply the JSON of a reply may nest. No name server comes near it.
 const ReplyDepth = 64
 
 // ReadFrame reads one frame, which owns its memory, from a stream.

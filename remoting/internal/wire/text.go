@@ -44,10 +44,11 @@ func (s *Scanner) quoted() string {
 		s.pos += n + 2
 		return rest[:n]
 	}
-	return s.quotedSlowly(rest)
+	return s.decodeQuoted(rest)
 }
 
-func (s *Scanner) quotedSlowly(rest string) string {
+// decodeQuoted reads a string that has escapes or bytes beyond ASCII. rest starts after its opening quote.
+func (s *Scanner) decodeQuoted(rest string) string {
 	var unescaped []byte
 	for {
 		n := strings.IndexAny(rest, `"\`)
@@ -77,7 +78,8 @@ func unescape(text string) (r rune, size int) {
 	if len(text) < 2 {
 		return 0, 0
 	}
-	if i := strings.IndexByte(`"\/'bfnrt`, text[1]); i >= 0 {
+	i := strings.IndexByte(`"\/'bfnrt`, text[1])
+	if i >= 0 {
 		return rune("\"\\/'\b\f\n\r\t"[i]), 2
 	}
 	const unitSize = len(`\u0000`)
@@ -118,7 +120,8 @@ func AppendText(out []byte, text string) []byte {
 
 // Comma separates what follows from the member or element before it, if any.
 func Comma(out []byte) []byte {
-	if last := out[len(out)-1]; last == '{' || last == '[' {
+	last := out[len(out)-1]
+	if last == '{' || last == '[' {
 		return out
 	}
 	return append(out, ',')

@@ -13,11 +13,11 @@ const (
 	versionStandardJSON = 401
 )
 
-// Ticket is what the reply to a request needs to know of it. Its methods append
-// a whole frame, or nothing if the request was one-way or was itself a reply.
+// Ticket is the part of a request's header that its reply depends on. Keep it, and not the frame, to reply
+// later. Its methods append a whole frame, or nothing if the request was one-way or was itself a reply.
 type Ticket struct {
 	Code   int64
-	Style  KeyStyle // Of a route; other bodies always have bare keys.
+	Style  KeyStyle // Only routes follow it. Other bodies always have bare keys.
 	opaque int64
 	format Format
 	oneWay bool
@@ -31,7 +31,7 @@ func (h *Header) Ticket() Ticket {
 	}
 }
 
-// AppendReply takes the code, remark and fields from h. appendBody may be nil.
+// AppendReply appends a reply with the code, remark and fields of h. appendBody is nil if it has no body.
 func (t Ticket) AppendReply(out []byte, h Header, appendBody func([]byte) []byte) []byte {
 	if t.oneWay {
 		return out
