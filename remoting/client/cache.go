@@ -20,13 +20,13 @@ import (
 const DefaultPollInterval = 30 * time.Second
 
 const (
-	// So many routes are asked for at once, so that a new topic never waits long.
+	// Routes are looked up in rounds of at most this many, so that a new topic never waits long for its turn.
 	roundSize  = 128
 	maxWaiting = 1024 * roundSize
 	// A route that could not be refreshed is tried again after this.
 	refreshPause = time.Second
-	// A cache that may only look routes up polls. It asks for a watch ever more seldom,
-	// since the server reports each refusal.
+	// A cache that is denied a watch polls instead. It asks again after pauses that double up to this, since the
+	// server reports each refusal.
 	longestDeniedPause = time.Hour
 
 	forever time.Duration = math.MaxInt64
@@ -35,7 +35,7 @@ const (
 // CacheConfig configures [NewRouteCache].
 type CacheConfig struct {
 	Config
-	// Zone, if set, is that of [messages.GetRoute].
+	// Zone, if set, is sent as the Zone of each [messages.GetRoute].
 	Zone string
 	// PollInterval is how often the routes are asked for again while the server
 	// does not push changes: Java's never does, and ours only with the role read.
@@ -50,14 +50,14 @@ type CacheConfig struct {
 type RouteCache struct {
 	client *Client
 	config CacheConfig
-	routes atomic.Pointer[iradix.Tree[*messages.Route]] // Only own writes it.
+	routes atomic.Pointer[iradix.Tree[*messages.Route]] // Only run writes it.
 	misses chan *lookup
-	news   chan *messages.Event // Of messages.SubjectLookups.
+	events chan *messages.Event // The events of the watch, which say what is stale.
 
 	isPushed atomic.Bool // A watch is running.
 }
 
-// lookup is one topic's part in a round.
+// lookup is one topic of a round, and its answer.
 type lookup struct {
 	topic string
 	route *messages.Route
@@ -73,10 +73,10 @@ func NewRouteCache(list string, config CacheConfig) (*RouteCache, error) {
 		return nil, err
 	}
 	config.PollInterval = cmp.Or(max(config.PollInterval, 0), DefaultPollInterval)
-	c := &RouteCache{client: client, config: config, misses: make(chan *lookup), news: make(chan *messages.Event)}
+	c := &RouteCache{client: client, config: config, misses: make(chan *lookup), events: make(chan *messages.Event)}
 	c.routes.Store(iradix.New[*messages.Route]())
-	client.goroutines.Go(c.own)
-	client.goroutines.Go(c.listen)
+	client.goroutines.Go(c.run)
+	client.goroutines.Go(c.watch)
 	return c, nil
 }
 
@@ -107,10 +107,11 @@ func (c *RouteCache) GetRoute(ctx context.Context, topic string) (*messages.Rout
 // Close closes the connection, and fails further calls with [ErrClosed].
 func (c *RouteCache) Close() { c.client.Close() }
 
-// own works in rounds, and takes news only between them. So news of a change
-// always comes after any answer from before that change has been stored.
-func (c *RouteCache) own() {
-	stale, now := map[string]bool{}, make(chan time.Time)
+// run looks routes up in rounds, and takes the watch's events only between rounds. Otherwise an answer from before
+// a change could be stored after the event for that change, and would stay in the cache.
+func (c *RouteCache) run() {
+	stale := map[string]bool{}
+	now := make(chan time.Time) // It is closed, so it stands for a pause that is over.
 	close(now)
 	var pause <-chan time.Time = now
 	polls := time.Tick(c.config.PollInterval)
@@ -123,7 +124,7 @@ func (c *RouteCache) own() {
 		select {
 		case <-c.client.closed.Done():
 			return
-		case event := <-c.news:
+		case event := <-c.events:
 			c.markStale(event, stale)
 			pause = now
 		case <-polls:
@@ -135,7 +136,7 @@ func (c *RouteCache) own() {
 		case <-refresh:
 			pause, round = now, takeRound(stale)
 		}
-		for _, failed := range c.run(round) {
+		for _, failed := range c.lookUp(round) {
 			stale[failed], pause = true, time.After(refreshPause)
 		}
 		if len(round) > 0 && errors.Is(round[0].err, ErrUnavailable) {
@@ -159,6 +160,7 @@ func (c *RouteCache) markStale(event *messages.Event, stale map[string]bool) {
 	}
 }
 
+// moreMisses fills a round up with the callers that are already waiting.
 func (c *RouteCache) moreMisses(round ...*lookup) []*lookup {
 	for len(round) < roundSize {
 		select {
@@ -171,8 +173,8 @@ func (c *RouteCache) moreMisses(round ...*lookup) []*lookup {
 	return round
 }
 
-// failMisses spares the callers that have waited through a round in vain a round
-// of their own. It takes only so many, since more may keep coming.
+// failMisses fails the callers that waited during a round which no server answered, so that they do not wait as
+// long again. It stops at maxWaiting, since new callers may keep coming.
 func (c *RouteCache) failMisses(err error) {
 	for range maxWaiting {
 		select {
@@ -188,15 +190,16 @@ func (c *RouteCache) failMisses(err error) {
 func takeRound(stale map[string]bool) (round []*lookup) {
 	for topic := range stale {
 		delete(stale, topic)
-		if round = append(round, &lookup{topic: topic}); len(round) == roundSize {
+		round = append(round, &lookup{topic: topic})
+		if len(round) == roundSize {
 			break
 		}
 	}
 	return round
 }
 
-// run stores a round's answers, and returns the cached topics that got none.
-func (c *RouteCache) run(round []*lookup) (failed []string) {
+// lookUp asks for a round's routes and stores the answers. It returns the cached topics that got no answer.
+func (c *RouteCache) lookUp(round []*lookup) (failed []string) {
 	var asking sync.WaitGroup
 	for _, l := range round {
 		asking.Go(func() { l.route, l.err = c.client.GetZoneRoute(c.client.closed, l.topic, c.config.Zone) })
@@ -212,34 +215,35 @@ func (c *RouteCache) run(round []*lookup) (failed []string) {
 		case l.done == nil:
 			failed = append(failed, l.topic)
 		}
-		if c.routes.Store(routes); l.done != nil {
+		c.routes.Store(routes)
+		if l.done != nil {
 			close(l.done)
 		}
 	}
 	return failed
 }
 
-// listen watches over the connection that the lookups use, since servers do not
-// share their state. Each new watch starts with a state, which makes all stale.
-func (c *RouteCache) listen() {
+// watch keeps a watch going on the connection that the lookups use, since another server's events would not say
+// when this one's answers change. Each new watch starts with an EventState, which makes every route stale.
+func (c *RouteCache) watch() {
 	var backoff resume.Backoff
 	var deniedPause time.Duration
 	for ctx := c.client.closed; ctx.Err() == nil; backoff.Wait(ctx) {
-		l, err := c.client.currentLink(ctx)
+		conn, err := c.client.connection(ctx)
 		if err != nil {
 			return
 		}
 		// Java's server 4.9 never answers a watch, and is still good for lookups.
-		err = c.client.watchOn(ctx, l, &messages.Watch{Subject: messages.SubjectLookups}, forever, c.tell)
+		err = c.client.watchOn(ctx, conn, &messages.Watch{Subject: messages.SubjectLookups}, forever, c.forward)
 		if c.isPushed.Swap(false) {
 			deniedPause = 0
 		}
 		switch {
 		case errors.Is(err, messages.ErrUnsupported):
-			<-l.ctx.Done()
+			<-conn.ctx.Done()
 		case errors.Is(err, messages.ErrDenied):
 			select {
-			case <-l.ctx.Done():
+			case <-conn.ctx.Done():
 			case <-time.After(deniedPause):
 			}
 			deniedPause = min(2*deniedPause+time.Second, longestDeniedPause)
@@ -247,10 +251,11 @@ func (c *RouteCache) listen() {
 	}
 }
 
-func (c *RouteCache) tell(event *messages.Event) bool {
+// forward hands an event to run. It returns false once the cache is closed.
+func (c *RouteCache) forward(event *messages.Event) bool {
 	c.isPushed.Store(true)
 	select {
-	case c.news <- event:
+	case c.events <- event:
 		return true
 	case <-c.client.closed.Done():
 		return false

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -47,7 +48,7 @@ type Config struct {
 // next. A server's refusal is a [*messages.Error], and is final unless it is
 // [messages.ErrStopped] and another server is left to try.
 //
-// Each Watch has a connection of its own, and passes over Java's servers, which
+// Each Watch has a connection of its own, and skips Java's servers, which
 // have no watches.
 //
 // Name servers do not share their state. To write to all, use a Client for each.
@@ -60,8 +61,7 @@ type Client struct {
 
 	closed     context.Context
 	close      context.CancelFunc
-	links      chan *link      // The owner offers the current link here,
-	wanted     chan chan *link // and makes a new one when asked here.
+	current    atomic.Pointer[connection] // Only run replaces it.
 	goroutines sync.WaitGroup
 }
 
@@ -82,10 +82,11 @@ func New(list string, config Config) (*Client, error) {
 }
 
 func newClient(addresses []string, config Config) *Client {
-	c := &Client{config: config, addresses: addresses, links: make(chan *link), wanted: make(chan chan *link)}
+	c := &Client{config: config, addresses: addresses}
 	c.API = c.ask
 	c.closed, c.close = context.WithCancel(context.Background())
-	c.goroutines.Go(c.ownLinks)
+	c.current.Store(newConnection(c.closed, addresses[0]))
+	c.goroutines.Go(c.run)
 	return c
 }
 
@@ -98,7 +99,10 @@ func SplitAddresses(list string) ([]string, error) {
 	}
 	for _, addr := range addresses {
 		host, port, err := net.SplitHostPort(wire.DialAddress(addr))
-		if n, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil || n == 0 || host == "" || strings.Contains(host, "/") {
+		number, badPort := strconv.ParseUint(port, 10, 16)
+		isPort := badPort == nil && number > 0
+		isHost := host != "" && !strings.Contains(host, "/")
+		if err != nil || !isHost || !isPort {
 			return nil, fmt.Errorf("the name server address %q must be host:port", addr)
 		}
 	}
@@ -111,51 +115,41 @@ func (c *Client) Close() {
 	c.goroutines.Wait()
 }
 
-// ownLinks alone decides which server is current, so that many requests which
-// fail together move on by one server and not by one each.
-func (c *Client) ownLinks() {
-	var current *link
-	for next := 0; ; {
-		offer, wanted, failed := c.links, c.wanted, (<-chan struct{})(nil)
-		if current == nil {
-			offer = nil
-		} else {
-			wanted, failed = nil, current.ctx.Done()
-		}
-		select {
-		case <-c.closed.Done():
+// run serves one connection after another until the client is closed. It alone decides which server is next, so
+// that many requests which fail together move on by one server, and not by one each.
+func (c *Client) run() {
+	for server := 0; ; {
+		conn := c.current.Load()
+		conn.serve(c.config.TLS)
+		if c.closed.Err() != nil {
+			close(conn.ended)
 			return
-		case first := <-wanted:
-			current = c.newLink(c.addresses[next])
-			first <- current
-		case offer <- current:
-		case <-failed:
-			if !current.deservesRetry() {
-				next = (next + 1) % len(c.addresses)
-			}
-			current = nil
 		}
+		if !conn.deservesRetry() {
+			server = (server + 1) % len(c.addresses)
+		}
+		c.current.Store(newConnection(c.closed, c.addresses[server]))
+		close(conn.ended)
 	}
 }
 
-func (c *Client) currentLink(ctx context.Context) (*link, error) {
-	first := make(chan *link, 1)
+// connection returns a connection that has not failed yet.
+func (c *Client) connection(ctx context.Context) (*connection, error) {
 	for {
-		select {
-		case l := <-c.links:
-			if l.ctx.Err() == nil {
-				return l, nil
-			}
-		case c.wanted <- first:
-			return <-first, nil
-		case <-c.closed.Done():
+		conn := c.current.Load()
+		switch {
+		case c.closed.Err() != nil:
 			return nil, ErrClosed
-		case <-ctx.Done():
+		case ctx.Err() != nil:
 			return nil, ctx.Err()
+		case conn.ctx.Err() == nil:
+			return conn, nil
 		}
+		<-conn.ended // This waits only for the socket to be closed.
 	}
 }
 
+// ask tries each server once. It tries one of them twice if it has merely closed a connection that was working.
 func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Reply, error) {
 	if f, ok := request.(*messages.Follow); ok && f != nil {
 		return c.follow(ctx, f)
@@ -166,32 +160,33 @@ func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Re
 	}
 	c.sign(frame)
 	var failures []string
-	for tries, spare := len(c.addresses), 1; tries > 0; tries-- {
-		l, err := c.currentLink(ctx)
+	hasRetried := false
+	for len(failures) < len(c.addresses) {
+		conn, err := c.connection(ctx)
 		if err != nil {
 			return nil, err
 		}
-		reply, err := l.exchange(ctx, frame)
+		replyFrame, err := conn.exchange(ctx, frame, c.config.Timeout)
 		switch {
 		case err == nil:
-			answer, err := entry.ReadReply(reply)
-			if tries == 1 || !errors.Is(err, messages.ErrStopped) {
-				return answer, err
+			var reply messages.Reply
+			reply, err = entry.ReadReply(replyFrame)
+			isLastServer := len(failures) == len(c.addresses)-1
+			if isLastServer || !errors.Is(err, messages.ErrStopped) {
+				return reply, err
 			}
-			l.fail(errUnfit)
-			failures = append(failures, l.addr+": "+err.Error())
-			continue
+			conn.fail(errUnusable)
 		case errors.Is(err, wire.ErrHeaderTooLong):
 			return nil, err
 		case c.closed.Err() != nil:
 			return nil, ErrClosed
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case l.deservesRetry() && spare > 0:
-			spare, tries = spare-1, tries+1
+		case conn.deservesRetry() && !hasRetried:
+			hasRetried = true
 			continue
 		}
-		failures = append(failures, l.addr+": "+err.Error())
+		failures = append(failures, conn.addr+": "+err.Error())
 	}
 	return nil, fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(failures, "; "))
 }

@@ -20,7 +20,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.runCleanups")) // The runtime's own, seen while it works after a GC.
+	// That goroutine is the runtime's own, and shows while it works after a GC.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.runCleanups"))
 }
 
 func connect(t *testing.T, list string, timeout time.Duration) *client.Client {
@@ -112,7 +113,8 @@ func TestErrorsAreTyped(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 	defer cancel()
-	require.ErrorIs(t, connect(t, listen(t, "127.0.0.1:0").Addr().String(), time.Hour).PutKV(ctx, "n", "k", "v"), context.DeadlineExceeded)
+	toSilent := connect(t, listen(t, "127.0.0.1:0").Addr().String(), time.Hour)
+	require.ErrorIs(t, toSilent.PutKV(ctx, "n", "k", "v"), context.DeadlineExceeded)
 
 	for _, list := range []string{"", "host", "host:0", "http://host:1", ":1"} {
 		_, err := client.New(list, client.Config{})
@@ -122,7 +124,8 @@ func TestErrorsAreTyped(t *testing.T) {
 
 func TestFailoverPastAServerThatIsStopping(t *testing.T) {
 	live := namesrvtest.Start(t)
-	stopping := serveAt(t, "127.0.0.1:0", refusing{live.NameServer, func() error { return messages.ErrStopped }}).Addr().String()
+	backend := refusing{live.NameServer, func() error { return messages.ErrStopped }}
+	stopping := serveAt(t, "127.0.0.1:0", backend).Addr().String()
 	require.ErrorIs(t, connect(t, stopping, time.Minute).PutKV(t.Context(), "n", "k", "v"), messages.ErrStopped)
 	require.NoError(t, connect(t, stopping+";"+live.Addr, time.Minute).PutKV(t.Context(), "n", "k", "v"))
 }

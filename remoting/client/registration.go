@@ -24,8 +24,9 @@ var errNilBroker = errors.New("the broker is nil")
 // heartbeat finds it forgotten or out of date, and after every sixth heartbeat.
 // Whatever fails is tried again, every 2 s at the longest.
 type Registration struct {
-	broker  atomic.Pointer[messages.RegisterBroker] // Immutable. Each has a greater counter than the last.
-	keepers []*keeper
+	// An update replaces broker with one that has a greater counter. Nothing changes a broker in place.
+	broker     atomic.Pointer[messages.RegisterBroker]
+	registrars []*registrar
 
 	stopped    context.Context
 	stop       context.CancelCauseFunc
@@ -54,18 +55,18 @@ func Register(ctx context.Context, list string, config Config, broker *messages.
 	r.broker.Store(first)
 	r.stopped, r.stop = context.WithCancelCause(context.Background())
 	for _, addr := range addresses {
-		k, err := newKeeper(addr, config, &r.broker)
+		server, err := newRegistrar(addr, config, &r.broker)
 		if err != nil {
 			r.end(err)
 			return nil, err
 		}
-		r.keepers = append(r.keepers, k)
+		r.registrars = append(r.registrars, server)
 		r.goroutines.Go(func() {
-			defer k.client.Close()
-			k.run(r.stopped)
+			defer server.client.Close()
+			server.run(r.stopped)
 			// A Register that failed has no time left, and relies on hanging up.
 			if errors.Is(context.Cause(r.stopped), ErrClosed) {
-				k.unregister()
+				server.unregister()
 			}
 		})
 	}
@@ -106,8 +107,8 @@ func (r *Registration) Update(ctx context.Context, broker *messages.RegisterBrok
 			break
 		}
 	}
-	for _, k := range r.keepers {
-		k.wake()
+	for _, server := range r.registrars {
+		server.wake()
 	}
 	return r.await(ctx, next)
 }
@@ -133,10 +134,11 @@ func (r *Registration) end(cause error) {
 	r.goroutines.Wait()
 }
 
-// await waits for each server's first attempt at broker, or at a later one.
+// await waits until each server has been sent this version of the broker or a later one, or until ctx ends. It
+// fails if no server has taken it.
 func (r *Registration) await(ctx context.Context, broker *messages.RegisterBroker) error {
-	for _, k := range r.keepers {
-		for last := k.outcome.Load(); !last.covers(broker) && ctx.Err() == nil; last = k.outcome.Load() {
+	for _, server := range r.registrars {
+		for last := server.outcome.Load(); !last.covers(broker) && ctx.Err() == nil; last = server.outcome.Load() {
 			select {
 			case <-last.replaced:
 			case <-ctx.Done():
@@ -145,19 +147,22 @@ func (r *Registration) await(ctx context.Context, broker *messages.RegisterBroke
 			}
 		}
 	}
-	if failures := r.failures(broker); len(failures) == len(r.keepers) {
-		return fmt.Errorf("no name server took the broker %s: %w", broker.Addr, errors.Join(append(failures, ctx.Err())...))
+	failures := r.failures(broker)
+	if len(failures) == len(r.registrars) {
+		failures = append(failures, ctx.Err())
+		return fmt.Errorf("no name server took the broker %s: %w", broker.Addr, errors.Join(failures...))
 	}
 	return nil
 }
 
 func (r *Registration) failures(broker *messages.RegisterBroker) (failures []error) {
-	for _, k := range r.keepers {
-		switch last := k.outcome.Load(); {
+	for _, server := range r.registrars {
+		last := server.outcome.Load()
+		switch {
 		case last.err != nil:
 			failures = append(failures, last.err)
 		case !last.covers(broker):
-			failures = append(failures, fmt.Errorf("%w: %s: still waiting", ErrUnavailable, k.addr))
+			failures = append(failures, fmt.Errorf("%w: %s: still waiting", ErrUnavailable, server.addr))
 		}
 	}
 	return failures
@@ -165,7 +170,9 @@ func (r *Registration) failures(broker *messages.RegisterBroker) (failures []err
 
 func cloneBroker(broker *messages.RegisterBroker) *messages.RegisterBroker {
 	b := *broker
-	b.Topics, b.Mappings, b.FilterServers = slices.Clone(b.Topics), slices.Clone(b.Mappings), slices.Clone(b.FilterServers)
+	b.Topics = slices.Clone(b.Topics)
+	b.Mappings = slices.Clone(b.Mappings)
+	b.FilterServers = slices.Clone(b.FilterServers)
 	for i := range b.Mappings {
 		b.Mappings[i].Queues = slices.Clone(b.Mappings[i].Queues)
 	}

@@ -89,7 +89,9 @@ func TestAHeartbeatRestoresAForgottenBroker(t *testing.T) {
 	s, broker := namesrvtest.Start(t), brokerWith("t", "u")
 	broker.Timeout = 600 * time.Millisecond
 	register(t, s.Addr, broker)
-	require.NoError(t, s.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "a", Addr: broker.Addr}))
+	require.NoError(t, s.UnregisterBroker(t.Context(), &messages.UnregisterBroker{
+		Cluster: "c", Group: "a", Addr: broker.Addr,
+	}))
 	awaitRoute(t, s)
 }
 
@@ -97,7 +99,8 @@ func TestASilentServerHoldsUpNoOther(t *testing.T) {
 	live, silent := namesrvtest.Start(t), listen(t, "127.0.0.1:0")
 	var registering errgroup.Group
 	registering.Go(func() error {
-		registration, err := client.Register(t.Context(), silent.Addr().String()+";"+live.Addr, client.Config{Timeout: time.Hour}, brokerWith("t"))
+		list := silent.Addr().String() + ";" + live.Addr
+		registration, err := client.Register(t.Context(), list, client.Config{Timeout: time.Hour}, brokerWith("t"))
 		if err == nil {
 			registration.Close()
 		}
@@ -130,7 +133,9 @@ func TestARefusedUpdateLeavesTheBrokerAsItWas(t *testing.T) {
 	registration := register(t, s.Addr, broker)
 	broker.Topics[1].Name = strings.Repeat("u", 1<<16)
 	require.ErrorIs(t, registration.Update(t.Context(), broker), messages.ErrFailed)
-	require.NoError(t, s.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "a", Addr: broker.Addr}))
+	require.NoError(t, s.UnregisterBroker(t.Context(), &messages.UnregisterBroker{
+		Cluster: "c", Group: "a", Addr: broker.Addr,
+	}))
 	awaitRoute(t, s)
 	require.ErrorIs(t, registration.Err(), messages.ErrFailed)
 }

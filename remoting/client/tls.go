@@ -9,9 +9,9 @@ import (
 
 // TLSFiles names PEM files, in any form that the server takes for its own.
 type TLSFiles struct {
-	Authorities string // Empty is the system's.
-	Certificate string // Empty shows none.
-	Key         string // Empty if it is in the Certificate's file.
+	Authorities string // If it is empty, the system's authorities are trusted.
+	Certificate string // If it and Key are empty, the client shows no certificate.
+	Key         string // It may be empty if the key is in the Certificate's file.
 	KeyPassword string
 }
 
@@ -24,7 +24,8 @@ func (f TLSFiles) Load() (config *tls.Config, err error) {
 		}
 	}
 	if f.Certificate != "" || f.Key != "" {
-		pair, err := certs.LoadPair(cmp.Or(f.Certificate, f.Key), cmp.Or(f.Key, f.Certificate), certs.Password{Text: f.KeyPassword, Setting: "the key's password"})
+		password := certs.Password{Text: f.KeyPassword, Setting: "the key's password"}
+		pair, err := certs.LoadPair(cmp.Or(f.Certificate, f.Key), cmp.Or(f.Key, f.Certificate), password)
 		if err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// A server that has gone silent is noticed after this, plus the timeout.
+// pollWait is how long a server may hold a poll. One that has gone silent is noticed after this plus the timeout.
 const pollWait = 5 * time.Second
 
 func (c *Client) follow(ctx context.Context, f *messages.Follow) (messages.Reply, error) {
@@ -23,9 +23,11 @@ func (c *Client) follow(ctx context.Context, f *messages.Follow) (messages.Reply
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.closed, func() { cancel(ErrClosed) })()
-	own := newClient(c.addresses, c.config) // A connection carries one watch.
+	own := newClient(c.addresses, c.config) // A connection carries one watch, so each needs a client of its own.
 	defer own.Close()
-	return resume.Follow(ctx, f, func(yield func(*messages.Event) bool) error { return own.watchAny(ctx, f.Watch, yield) })
+	return resume.Follow(ctx, f, func(yield func(*messages.Event) bool) error {
+		return own.watchAny(ctx, f.Watch, yield)
+	})
 }
 
 // watchAny watches the first server that will start a watch, until that ends. Its
@@ -34,30 +36,31 @@ func (c *Client) watchAny(ctx context.Context, request *messages.Watch, yield fu
 	var failures []string
 	var refusals []error
 	for range c.addresses {
-		l, err := c.currentLink(ctx)
+		conn, err := c.connection(ctx)
 		if err != nil {
 			return err
 		}
 		hasStarted := false
-		err = c.watchOn(ctx, l, request, l.timeout, func(e *messages.Event) bool {
+		err = c.watchOn(ctx, conn, request, c.config.Timeout, func(e *messages.Event) bool {
 			hasStarted = true
 			return yield(e)
 		})
-		if l.fail(errUnfit); hasStarted || ctx.Err() != nil {
+		conn.fail(errUnusable) // The next attempt goes to the next server.
+		if hasStarted || ctx.Err() != nil {
 			return err
 		}
 		if _, isRefusal := errors.AsType[*messages.Error](err); isRefusal {
 			refusals = append(refusals, err)
 		}
-		if errors.Is(err, errSlow) {
+		if errors.Is(err, errTimedOut) {
 			err = fmt.Errorf("%w (Java's server 4.9 never answers a watch)", err)
 		}
-		failures = append(failures, l.addr+": "+err.Error())
+		failures = append(failures, conn.addr+": "+err.Error())
 	}
 	if len(refusals) < len(failures) {
 		return fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(failures, "; "))
 	}
-	for _, refusal := range refusals { // One of ours says more than Java's.
+	for _, refusal := range refusals { // Our servers say why they refuse, and Java's only lacks watches.
 		if !errors.Is(refusal, messages.ErrUnsupported) {
 			return refusal
 		}
@@ -65,14 +68,18 @@ func (c *Client) watchAny(ctx context.Context, request *messages.Watch, yield fu
 	return messages.ErrUnsupported.With("no listed server offers watches on this port; Java's does not")
 }
 
-// watchOn returns nil once yield has returned false.
-func (c *Client) watchOn(ctx context.Context, l *link, request *messages.Watch, startTimeout time.Duration, yield func(*messages.Event) bool) error {
+// watchOn runs a watch on one connection, which fails if the server does not start it within startTimeout. It
+// returns nil once yield has returned false.
+func (c *Client) watchOn(
+	ctx context.Context, conn *connection, request *messages.Watch, startTimeout time.Duration,
+	yield func(*messages.Event) bool,
+) error {
 	in := &eventStream{ask: func(frame *wire.Frame) (*wire.Frame, error) {
 		c.sign(frame)
 		if frame.Code == protocol.CodePoll {
-			return l.exchangeWithin(ctx, frame, l.timeout+pollWait)
+			return conn.exchange(ctx, frame, c.config.Timeout+pollWait)
 		}
-		return l.exchangeWithin(ctx, frame, startTimeout)
+		return conn.exchange(ctx, frame, startTimeout)
 	}}
 	if err := in.fill(protocol.WriteWatch(request)); err != nil {
 		return err
@@ -85,8 +92,8 @@ func (c *Client) watchOn(ctx context.Context, l *link, request *messages.Watch, 
 	}
 }
 
-// eventStream polls only when all that has arrived has been read, so a poll can
-// stand for the acknowledgement of that.
+// eventStream reads the bodies of a watch's replies as one stream. The server takes a poll as the acknowledgement
+// of all that it has sent, so the stream polls only when all of that has been read.
 type eventStream struct {
 	ask    func(*wire.Frame) (*wire.Frame, error)
 	unread []byte

@@ -101,10 +101,13 @@ func addGroup(t *testing.T, api messages.API, group string, topics int) {
 	t.Helper()
 	broker := &messages.RegisterBroker{Cluster: "c", Group: group, Addr: group, Zone: group}
 	for i := range topics {
-		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: "t" + strconv.Itoa(i), ReadQueues: int32(i), Perm: 6})
+		broker.Topics = append(broker.Topics, messages.TopicConfig{
+			Name: "t" + strconv.Itoa(i), ReadQueues: int32(i), Perm: 6,
+		})
 	}
 	if group == "a" {
-		broker.FilterServers, broker.Mappings = []string{"f"}, []messages.Mapping{{Topic: "t1", Group: "a", Queues: []messages.QueueID{{Logical: 1}}}}
+		broker.FilterServers = []string{"f"}
+		broker.Mappings = []messages.Mapping{{Topic: "t1", Group: "a", Queues: []messages.QueueID{{Logical: 1}}}}
 	}
 	_, err := api.RegisterBroker(t.Context(), broker)
 	require.NoError(t, err)
@@ -116,10 +119,13 @@ func TestAWatchYieldsWhatItWouldInProcess(t *testing.T) {
 	c := connect(t, s.Addr, time.Minute)
 	var pairs [][2]func() *messages.Event
 	for _, request := range []*messages.Watch{
-		{Subject: messages.SubjectBrokers}, {Subject: messages.SubjectTopics}, {Subject: messages.SubjectTopics, Topics: []string{"t1"}},
+		{Subject: messages.SubjectBrokers}, {Subject: messages.SubjectTopics},
+		{Subject: messages.SubjectTopics, Topics: []string{"t1"}},
 		{Subject: messages.SubjectKV, Namespace: "n"}, {Subject: messages.SubjectLookups},
 	} {
-		pairs = append(pairs, [2]func() *messages.Event{pull(t, s.Watch(t.Context(), request)), pull(t, c.Watch(t.Context(), request))})
+		pairs = append(pairs, [2]func() *messages.Event{
+			pull(t, s.Watch(t.Context(), request)), pull(t, c.Watch(t.Context(), request)),
+		})
 	}
 	for _, group := range []string{"b", "c", "d"} {
 		for _, pair := range pairs {
@@ -166,7 +172,9 @@ func TestAWatchThatCannotGoOnSaysWhy(t *testing.T) {
 }
 
 func TestARouteCacheEqualsLookups(t *testing.T) {
-	for name, interval := range map[string]time.Duration{"pushed": time.Hour, "refused": time.Millisecond, "ignored": time.Millisecond} {
+	for name, interval := range map[string]time.Duration{
+		"pushed": time.Hour, "refused": time.Millisecond, "ignored": time.Millisecond,
+	} {
 		t.Run(name, func(t *testing.T) {
 			s := namesrvtest.Start(t)
 			serve := func(addr string) *remoting.Server {
@@ -183,7 +191,9 @@ func TestARouteCacheEqualsLookups(t *testing.T) {
 				return server
 			}
 			server := serve("127.0.0.1:0")
-			cache, err := client.NewRouteCache(server.Addr().String(), client.CacheConfig{Zone: "a", PollInterval: interval})
+			cache, err := client.NewRouteCache(server.Addr().String(), client.CacheConfig{
+				Zone: "a", PollInterval: interval,
+			})
 			require.NoError(t, err)
 			defer cache.Close()
 			direct := connect(t, s.Addr, time.Minute)
