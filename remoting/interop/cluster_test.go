@@ -53,11 +53,13 @@ func administerTopics(t *testing.T, r *rocketMQ, ns *nameServer) {
 		return route.Queues[0]
 	}
 	r.admin(ns.addr, "wipeWritePerm -b "+group)
-	if q := queue(); q.Perm != messages.PermRead {
+	q := queue()
+	if q.Perm != messages.PermRead {
 		t.Errorf("after wipeWritePerm: %+v", q)
 	}
 	r.admin(ns.addr, "addWritePerm -b "+group)
-	if q := queue(); q.Perm != messages.PermRead|messages.PermWrite {
+	q = queue()
+	if q.Perm != messages.PermRead|messages.PermWrite {
 		t.Errorf("after addWritePerm: %+v", q)
 	}
 	r.admin(ns.addr, "updateTopic -r 6 -w 5 -t orders -c "+cluster)
@@ -89,7 +91,8 @@ func moveWithGoClient(t *testing.T, addr, topic string) {
 	t.Helper()
 	rlog.SetLogLevel("fatal")
 	resolver := func() primitive.NsResolver { return primitive.NewPassthroughResolver([]string{addr}) }
-	sender, err := rocketmq.NewProducer(producer.WithNsResolver(resolver()), producer.WithInstanceName(addr+"-sender"), producer.WithSendMsgTimeout(patience))
+	sender, err := rocketmq.NewProducer(producer.WithNsResolver(resolver()), producer.WithInstanceName(addr+"-sender"),
+		producer.WithSendMsgTimeout(patience))
 	must(t, err)
 	must(t, sender.Start())
 	missing := map[string]bool{}
@@ -101,16 +104,18 @@ func moveWithGoClient(t *testing.T, addr, topic string) {
 	}
 	must(t, sender.Shutdown())
 
-	receiver, err := rocketmq.NewPushConsumer(consumer.WithNsResolver(resolver()), consumer.WithInstance(addr+"-receiver"),
+	receiver, err := rocketmq.NewPushConsumer(consumer.WithNsResolver(resolver()),
+		consumer.WithInstance(addr+"-receiver"),
 		consumer.WithGroupName("go-consumers"), consumer.WithConsumeFromWhere(consumer.ConsumeFromFirstOffset))
 	must(t, err)
 	bodies := make(chan string, 10*messageCount) // Room for repeats.
-	must(t, receiver.Subscribe(topic, consumer.MessageSelector{}, func(_ context.Context, batch ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
-		for _, message := range batch {
-			bodies <- string(message.Body)
-		}
-		return consumer.ConsumeSuccess, nil
-	}))
+	must(t, receiver.Subscribe(topic, consumer.MessageSelector{},
+		func(_ context.Context, batch ...*primitive.MessageExt) (consumer.ConsumeResult, error) {
+			for _, message := range batch {
+				bodies <- string(message.Body)
+			}
+			return consumer.ConsumeSuccess, nil
+		}))
 	must(t, receiver.Start())
 	for timeout := time.After(patience); len(missing) > 0; {
 		select {

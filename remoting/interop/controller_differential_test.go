@@ -21,7 +21,8 @@ func TestSameRepliesAsJavasController(t *testing.T) {
 	ourPort, javaPort := freePorts(t, 1), freePorts(t, 1)
 	startOurs(t, append(controllerSettings(t.TempDir(), 0, ourPort), "notifyBrokerRoleChanged=false")...)
 	// Java's scan holds elections of its own, at times that a history cannot know.
-	release(t, "5").startNameServer(append(controllerSettings(t.TempDir(), 0, javaPort), "notifyBrokerRoleChanged=false", "scanInactiveMasterInterval=3600000")...)
+	release(t, "5").startNameServer(append(controllerSettings(t.TempDir(), 0, javaPort),
+		"notifyBrokerRoleChanged=false", "scanInactiveMasterInterval=3600000")...)
 	ours, java := controllerAt(t, ourPort), controllerAt(t, javaPort)
 	ours.awaitLeader()
 	java.awaitLeader()
@@ -37,8 +38,8 @@ func TestSameRepliesAsJavasController(t *testing.T) {
 	t.Run("restore", func(t *testing.T) { restoreToJava(t, java) })
 }
 
-// groupHistory stays clear of the deliberate differences in docs/controller.md. Its
-// master never dies, since Java takes a moment over that.
+// groupHistory sends random requests about one group to both controllers. It avoids the deliberate differences
+// in docs/controller.md. Its master never dies, since Java's controller notices that only after a delay.
 type groupHistory struct {
 	*pair
 	random *rand.Rand
@@ -63,22 +64,31 @@ func (h *groupHistory) step() {
 
 	switch h.random.IntN(8) {
 	case 0:
-		if member.ID != 0 || id == next.NextID || len(g.Members) == 0 { // Ours differs after a gap.
-			h.ask(&messages.ClaimID{Cluster: "c", Group: h.name, ID: id, CheckCode: fmt.Sprint(addr, ";", h.random.IntN(2))})
+		if member.ID != 0 || id == next.NextID || len(g.Members) == 0 { // Ours differs if an id is skipped.
+			h.ask(&messages.ClaimID{
+				Cluster: "c", Group: h.name, ID: id, CheckCode: fmt.Sprint(addr, ";", h.random.IntN(2)),
+			})
 		}
-		h.ask(&messages.ClaimID{Cluster: "c", Group: h.name, ID: min(next.NextID, 4), CheckCode: fmt.Sprint("127.0.0.1:", min(next.NextID, 4), ";0")})
+		h.ask(&messages.ClaimID{
+			Cluster: "c", Group: h.name, ID: min(next.NextID, 4),
+			CheckCode: fmt.Sprint("127.0.0.1:", min(next.NextID, 4), ";0"),
+		})
 	case 1:
 		if id != g.MasterID {
 			h.ask(&messages.RegisterID{Cluster: "c", Group: h.name, ID: id, Addr: addr})
 		}
 	case 2:
-		if h.offset++; member.ID != 0 {
-			h.ask(&messages.ControllerHeartbeat{Cluster: "c", Group: h.name, Addr: addr, ID: id, MaxOffset: h.offset, Timeout: time.Hour})
+		h.offset++
+		if member.ID != 0 {
+			h.ask(&messages.ControllerHeartbeat{
+				Cluster: "c", Group: h.name, Addr: addr, ID: id, MaxOffset: h.offset, Timeout: time.Hour,
+			})
 		}
 	case 3:
 		if g.MasterEpoch > 0 || member.Alive || len(g.Members) == 0 {
 			h.ask([]messages.Request{
-				&messages.ElectMaster{Cluster: "c", Group: h.name, ID: id}, &messages.DesignateMaster{Cluster: "c", Group: h.name, ID: id},
+				&messages.ElectMaster{Cluster: "c", Group: h.name, ID: id},
+				&messages.DesignateMaster{Cluster: "c", Group: h.name, ID: id},
 			}[h.random.IntN(2)])
 		}
 	case 4, 5, 6:
@@ -100,7 +110,7 @@ func (h *groupHistory) alterSet(g messages.SyncState) {
 			set = append(set, m.ID)
 		}
 	}
-	if h.random.IntN(10) == 0 { // Alone, since Java names the first fault that it meets.
+	if h.random.IntN(10) == 0 { // This is the only fault, since Java names just the first that it meets.
 		set = []int64{9}
 	}
 	h.ask(&messages.AlterSyncSet{
@@ -109,11 +119,14 @@ func (h *groupHistory) alterSet(g messages.SyncState) {
 	})
 }
 
-// restoreToJava has the shapes of group that each take another way. The command checks
-// what Java then holds.
+// restoreToJava restores groups to Java's controller, one of each shape that the command treats differently. The
+// command itself checks what Java then holds.
 func restoreToJava(t *testing.T, java *controller) {
 	shape := func(name string, ids []int64, master int64, epoch int32, set ...int64) messages.SyncState {
-		g := messages.SyncState{Name: name, Cluster: "c", NextID: slices.Max(ids) + 1, MasterID: master, MasterEpoch: epoch, Set: set, SetEpoch: 2 * epoch}
+		g := messages.SyncState{
+			Name: name, Cluster: "c", NextID: slices.Max(ids) + 1, MasterID: master, MasterEpoch: epoch, Set: set,
+			SetEpoch: 2 * epoch,
+		}
 		for _, id := range ids {
 			g.Members = append(g.Members, messages.SyncMember{ID: id, Addr: fmt.Sprint("127.0.0.1:", id)})
 		}
@@ -121,8 +134,10 @@ func restoreToJava(t *testing.T, java *controller) {
 	}
 	export := filepath.Join(t.TempDir(), "export.json")
 	must(t, persistence.WriteControllerExport(export, []messages.SyncState{
-		shape("never-elected", []int64{1}, 0, 0), shape("alone", []int64{1}, 1, 5, 1), shape("first", []int64{1, 2}, 1, 1, 1, 2),
-		shape("second", []int64{1, 2}, 2, 2, 2), shape("gaps", []int64{2, 5}, 5, 9, 2, 5), shape("masterless", []int64{1, 2}, 0, 4, 2),
+		shape("never-elected", []int64{1}, 0, 0), shape("alone", []int64{1}, 1, 5, 1),
+		shape("first", []int64{1, 2}, 1, 1, 1, 2),
+		shape("second", []int64{1, 2}, 2, 2, 2), shape("gaps", []int64{2, 5}, 5, 9, 2, 5),
+		shape("masterless", []int64{1, 2}, 0, 4, 2),
 	}))
 	start(t, exec.Command(binary, "controller", "restore", export, "-a", java.String())).await("restored 6 groups")
 }

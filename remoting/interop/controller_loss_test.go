@@ -46,12 +46,14 @@ func (p *pairOfBrokers) awaitStatus(what string, holds func(g messages.SyncState
 	})
 }
 
-// sendPastTheSlave leaves both brokers stopped, and messages that only the master has.
+// sendPastTheSlave sends messages that only the master gets. It leaves both brokers stopped.
 func (p *pairOfBrokers) sendPastTheSlave(count int) {
 	p.t.Helper()
 	p.master, p.slave = p.slave, p.master
 	p.slave.stop(syscall.SIGKILL)
-	eventually(p.t, "the new master in the topic's route", func() bool { return p.ns.members("orders")[0] == p.master.addr })
+	eventually(p.t, "the new master in the topic's route", func() bool {
+		return p.ns.members("orders")[0] == p.master.addr
+	})
 	p.java.do("anew", "orders", count)
 	p.master.stop(syscall.SIGKILL)
 }
@@ -115,7 +117,9 @@ func TestAnOldLogOutlivesAGroupThatWasBegunAnew(t *testing.T) {
 	p.loseController()
 	p.ns.boot(t)
 	p.slave = p.startEmptyBroker()
-	p.awaitStatus("the empty broker as the master of a new group", func(g messages.SyncState) bool { return g.MasterID == 1 })
+	p.awaitStatus("the empty broker as the master of a new group", func(g messages.SyncState) bool {
+		return g.MasterID == 1
+	})
 	p.master.boot(t)
 	p.awaitStatus("the broker with the messages", func(g messages.SyncState) bool { return len(g.NonMembers) == 1 })
 
@@ -127,7 +131,9 @@ func TestAnOldLogOutlivesAGroupThatWasBegunAnew(t *testing.T) {
 
 	p.slave.stop(syscall.SIGTERM)
 	contains(t, p.command("rebuild", group, "--yes", "--unclean"), "2 at "+p.master.addr+" is the master")
-	eventually(t, "the old master in the topic's route", func() bool { return p.ns.members("orders")[0] == p.master.addr })
+	eventually(t, "the old master in the topic's route", func() bool {
+		return p.ns.members("orders")[0] == p.master.addr
+	})
 	p.java.do("receive", "orders", count)
 }
 
@@ -151,7 +157,9 @@ func TestAMasterThatHasLostItsLogIsNotElected(t *testing.T) {
 
 	contains(t, p.command("elect", "--unclean", group, "2"), "is now the master")
 	p.master, p.slave = p.slave, p.master
-	eventually(t, "the new master in the topic's route", func() bool { return p.ns.members("orders")[0] == p.master.addr })
+	eventually(t, "the new master in the topic's route", func() bool {
+		return p.ns.members("orders")[0] == p.master.addr
+	})
 	p.java.do("receive", "orders", count)
 }
 
@@ -172,7 +180,9 @@ func TestAnElectionThatIsInNoLogLosesNothing(t *testing.T) {
 	node.boot(t)
 	p.awaitLeader()
 	p.command("restore", export)
-	p.awaitStatus("the stored master, which is a slave", func(g messages.SyncState) bool { return !g.Unconfirmed && g.MasterID == 2 })
+	p.awaitStatus("the stored master, which is a slave", func(g messages.SyncState) bool {
+		return !g.Unconfirmed && g.MasterID == 2
+	})
 
 	p.slave.stop(syscall.SIGTERM)
 	p.java.do("anew", "orders", count)

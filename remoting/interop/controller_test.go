@@ -24,12 +24,13 @@ func controllerSettings(store string, self int, ports ...int) []string {
 		peers = append(peers, fmt.Sprintf("n%d-127.0.0.1:%d", i, port))
 	}
 	return []string{
-		"enableControllerInNamesrv = true", "controllerDLegerGroup = group1", "controllerDLegerPeers = " + strings.Join(peers, ";"),
+		"enableControllerInNamesrv = true", "controllerDLegerGroup = group1",
+		"controllerDLegerPeers = " + strings.Join(peers, ";"),
 		fmt.Sprint("controllerDLegerSelfId = n", self), "controllerStorePath = " + store, "mappedFileSize = 16777216",
 	}
 }
 
-// controller is the nodes as a client sees them.
+// controller is a set of controller nodes, as a client sees them.
 type controller struct {
 	t     *testing.T
 	addrs []string
@@ -52,14 +53,15 @@ func (c *controller) connect(node int) *client.Client {
 	return connection
 }
 
-// await returns the leader, once its state of the group holds.
+// await waits until holds is true of the group's state on the leader, and returns both.
 func (c *controller) await(what string, holds func(g *messages.SyncState) bool) (leader int, g messages.SyncState) {
 	c.t.Helper()
 	eventually(c.t, what, func() bool {
 		for leader = range c.addrs {
 			connection := c.connect(leader)
 			states, err := connection.ListSyncStates(c.t.Context(), group)
-			if connection.Close(); err == nil {
+			connection.Close()
+			if err == nil {
 				g = append(states.Groups, messages.SyncState{})[0]
 				return holds(&g)
 			}
@@ -76,7 +78,9 @@ func (c *controller) awaitLeader() int {
 
 func (c *controller) awaitInSync() messages.SyncState {
 	c.t.Helper()
-	_, g := c.await("two live brokers in sync", func(g *messages.SyncState) bool { return len(g.Set) == 2 && g.Members[0].Alive && g.Members[1].Alive })
+	_, g := c.await("two live brokers in sync", func(g *messages.SyncState) bool {
+		return len(g.Set) == 2 && g.Members[0].Alive && g.Members[1].Alive
+	})
 	return g
 }
 
@@ -93,9 +97,12 @@ type pairOfBrokers struct {
 func (r *rocketMQ) startPair(ns *nameServer, nameServers string, c *controller) *pairOfBrokers {
 	start := func() *broker {
 		dir := r.t.TempDir()
-		return r.startBroker(nameServers, -1, "enableControllerMode=true", "controllerAddr="+c.String(), "allAckInSyncStateSet=true",
-			"storePathEpochFile="+filepath.Join(dir, "epochs"), "storePathBrokerIdentity="+filepath.Join(dir, "identity"),
-			"controllerHeartBeatTimeoutMills=6000", "syncBrokerMetadataPeriod=2000", "syncControllerMetadataPeriod=2000", "checkSyncStateSetPeriod=1000")
+		return r.startBroker(nameServers, -1, "enableControllerMode=true", "controllerAddr="+c.String(),
+			"allAckInSyncStateSet=true",
+			"storePathEpochFile="+filepath.Join(dir, "epochs"),
+			"storePathBrokerIdentity="+filepath.Join(dir, "identity"),
+			"controllerHeartBeatTimeoutMills=6000", "syncBrokerMetadataPeriod=2000",
+			"syncControllerMetadataPeriod=2000", "checkSyncStateSetPeriod=1000")
 	}
 	p := &pairOfBrokers{controller: c, ns: ns, master: start(), startEmptyBroker: start}
 	p.awaitRoute()
@@ -125,11 +132,15 @@ func (p *pairOfBrokers) failOver(signal syscall.Signal) {
 	p.master, p.slave = p.slave, p.master
 	p.slave.signal(signal)
 	lost := time.Now()
-	p.await("the slave to be elected", func(g *messages.SyncState) bool { return g.Member(g.MasterID).Addr == p.master.addr })
+	p.await("the slave to be elected", func(g *messages.SyncState) bool {
+		return g.Member(g.MasterID).Addr == p.master.addr
+	})
 	elected := time.Since(lost)
 	p.awaitRoute()
 	p.t.Logf("%v: elected after %v, and in the route after %v", signal, elected, time.Since(lost))
-	eventually(p.t, "the new master in the topic's route", func() bool { return p.ns.members("orders")[0] == p.master.addr })
+	eventually(p.t, "the new master in the topic's route", func() bool {
+		return p.ns.members("orders")[0] == p.master.addr
+	})
 	p.java.do("anew", "orders", 5)
 	if signal == syscall.SIGSTOP {
 		p.slave.signal(syscall.SIGCONT)
@@ -141,7 +152,8 @@ func (p *pairOfBrokers) failOver(signal syscall.Signal) {
 
 func (p *pairOfBrokers) requireNobodyDeposed(before messages.SyncState) {
 	p.t.Helper()
-	if after := p.awaitInSync(); after.MasterID != before.MasterID || after.MasterEpoch != before.MasterEpoch {
+	after := p.awaitInSync()
+	if after.MasterID != before.MasterID || after.MasterEpoch != before.MasterEpoch {
 		p.t.Fatalf("the group was %+v, and is %+v", before, after)
 	}
 }
@@ -185,22 +197,27 @@ func TestBrokersFailOverUnderThreeOfOurs(t *testing.T) {
 
 	admin := func(command string) string { return r.admin(ns.addr, command+" -a "+c.addrs[0]) }
 	slaveID := 3 - before.MasterID
-	contains(t, admin("getControllerMetaData"), "group1", "n2:"+c.addrs[2], "#ControllerLeaderAddress\t"+c.addrs[c.awaitLeader()])
+	contains(t, admin("getControllerMetaData"), "group1", "n2:"+c.addrs[2],
+		"#ControllerLeaderAddress\t"+c.addrs[c.awaitLeader()])
 	for _, which := range []string{"-c " + cluster, "-b " + group} {
 		contains(t, admin("getSyncStateSet "+which), "#MasterAddr\t"+p.master.addr, "#SyncStateSetNums\t2")
 	}
 	contains(t, admin("updateControllerConfig -k enableElectUncleanMaster -v true"), "success")
-	if config := strings.Fields(admin("getControllerConfig")); config[slices.Index(config, "enableElectUncleanMaster")+2] != "true" {
+	config := strings.Fields(admin("getControllerConfig"))
+	if config[slices.Index(config, "enableElectUncleanMaster")+2] != "true" {
 		t.Fatalf("the setting has not changed: %v", config)
 	}
-	contains(t, admin(fmt.Sprintf("electMaster -c %s -bn %s -b %d", cluster, group, slaveID)), "#BrokerMasterAddr\t"+p.slave.addr, "#MasterEpoch")
+	contains(t, admin(fmt.Sprintf("electMaster -c %s -bn %s -b %d", cluster, group, slaveID)),
+		"#BrokerMasterAddr\t"+p.slave.addr, "#MasterEpoch")
 	p.master, p.slave = p.slave, p.master
 	p.awaitSends()
-	contains(t, ourCommand(t, "controller", "status", "-a", c.String()), p.master.addr, "ready", "designated", "timeout", "disconnected")
+	contains(t, ourCommand(t, "controller", "status", "-a", c.String()), p.master.addr, "ready", "designated",
+		"timeout", "disconnected")
 
 	p.slave.stop(syscall.SIGKILL)
 	c.await("the slave's death", func(g *messages.SyncState) bool { return !g.Member(before.MasterID).Alive })
-	contains(t, admin(fmt.Sprintf("cleanBrokerMetadata -c %s -bn %s -b %d", cluster, group, before.MasterID)), "success")
+	contains(t, admin(fmt.Sprintf("cleanBrokerMetadata -c %s -bn %s -b %d", cluster, group, before.MasterID)),
+		"success")
 	c.await("one member", func(g *messages.SyncState) bool { return len(g.Members) == 1 })
 }
 

@@ -44,7 +44,8 @@ type pair struct {
 
 func (p *pair) ask(request messages.Request) {
 	p.t.Helper()
-	if ours, java := p.comparable(p.ours, request), p.comparable(p.java, request); ours != java {
+	ours, java := p.comparable(p.ours, request), p.comparable(p.java, request)
+	if ours != java {
 		p.t.Fatalf("seed %d, %T%+v\nours: %s\nJava: %s", p.seed, request, request, ours, java)
 	}
 	p.compared++
@@ -84,24 +85,35 @@ type history struct {
 func pick[E any](random *rand.Rand, choices ...E) E { return choices[random.IntN(len(choices))] }
 
 func newHistory(p *pair, seed uint64) *history {
-	h := &history{pair: p, random: rand.New(rand.NewPCG(seed, 1)), topics: []string{"a", "b", "c", "订单", "%RETRY%e", "f"}}
+	h := &history{
+		pair: p, random: rand.New(rand.NewPCG(seed, 1)), topics: []string{"a", "b", "c", "订单", "%RETRY%e", "f"},
+	}
 	for g := range 3 {
 		h.groups = append(h.groups, fmt.Sprintf("group-%d-%d", seed, g))
-		acting := pick(h.random, messages.ActingMasterUnknown, messages.ActingMasterOff, messages.ActingMasterOn, messages.ActingMasterOn)
+		acting := pick(h.random, messages.ActingMasterUnknown, messages.ActingMasterOff, messages.ActingMasterOn,
+			messages.ActingMasterOn)
 		for id := range 3 {
 			b := &simulatedBroker{topics: map[string]messages.TopicConfig{}, RegisterBroker: messages.RegisterBroker{
-				Cluster: fmt.Sprint("cluster-", g%2), Group: h.groups[g], ID: int64(id), ActingMaster: acting, Timeout: time.Hour,
-				Addr: fmt.Sprintf("127.0.%d.%d:1", g, id+1), HAAddr: fmt.Sprintf("127.0.%d.%d:2", g, id+1), Zone: pick(h.random, "", "east", "West"),
+				Cluster: fmt.Sprint("cluster-", g%2), Group: h.groups[g], ID: int64(id), ActingMaster: acting,
+				Timeout: time.Hour,
+				Addr:    fmt.Sprintf("127.0.%d.%d:1", g, id+1), HAAddr: fmt.Sprintf("127.0.%d.%d:2", g, id+1),
+				Zone: pick(h.random, "", "east", "West"),
 			}}
 			static := "static-" + b.Group
-			b.Mappings = []messages.Mapping{{Topic: static, Group: b.Group, Epoch: 7, TotalQueues: 2, Queues: []messages.QueueID{{Logical: 0, Physical: 1}}}}
+			b.Mappings = []messages.Mapping{
+				{
+					Topic: static, Group: b.Group, Epoch: 7, TotalQueues: 2,
+					Queues: []messages.QueueID{{Logical: 0, Physical: 1}},
+				},
+			}
 			b.topics[static] = messages.TopicConfig{Name: static, ReadQueues: 2, WriteQueues: 2, Perm: 6}
 			h.editTopic(b)
 			h.brokers = append(h.brokers, b)
 		}
 	}
 	h.ask(&messages.UpdateSettings{Changes: map[string]string{
-		"supportActingMaster": fmt.Sprint(seed&1 == 0), "orderMessageEnable": fmt.Sprint(seed&2 == 0), "returnOrderTopicConfigToBroker": fmt.Sprint(seed&4 == 0),
+		"supportActingMaster": fmt.Sprint(seed&1 == 0), "orderMessageEnable": fmt.Sprint(seed&2 == 0),
+		"returnOrderTopicConfigToBroker": fmt.Sprint(seed&4 == 0),
 	}})
 	return h
 }
@@ -111,7 +123,8 @@ func newHistory(p *pair, seed uint64) *history {
 func (h *history) randomTopic() messages.TopicConfig {
 	i := h.random.IntN(len(h.topics))
 	return messages.TopicConfig{
-		Name: h.topics[i], ReadQueues: h.random.Int32N(9), WriteQueues: h.random.Int32N(9), Perm: pick[int32](h.random, 2, 4, 6, 6, 7), SysFlag: int32(i % 4),
+		Name: h.topics[i], ReadQueues: h.random.Int32N(9), WriteQueues: h.random.Int32N(9),
+		Perm: pick[int32](h.random, 2, 4, 6, 6, 7), SysFlag: int32(i % 4),
 	}
 }
 
@@ -135,7 +148,9 @@ func (h *history) unregister(b *simulatedBroker) {
 	h.ask(&messages.UnregisterBroker{Cluster: b.Cluster, Group: b.Group, ID: b.ID, Addr: b.Addr})
 	b.registered = false
 	eventually(h.t, "Java to carry out an unregistration", func() bool {
-		status, err := h.java.QueryDataVersion(h.t.Context(), &messages.QueryDataVersion{Cluster: b.Cluster, Group: b.Group, Addr: b.Addr})
+		status, err := h.java.QueryDataVersion(h.t.Context(), &messages.QueryDataVersion{
+			Cluster: b.Cluster, Group: b.Group, Addr: b.Addr,
+		})
 		return err == nil && status.Stored == nil
 	})
 }
@@ -143,7 +158,8 @@ func (h *history) unregister(b *simulatedBroker) {
 func (h *history) change() {
 	b, topic := pick(h.random, h.brokers...), h.randomTopic()
 	namespace := pick(h.random, messages.OrderNamespace, "app")
-	switch roll := h.random.IntN(20); {
+	roll := h.random.IntN(20)
+	switch {
 	case roll < 5 || !b.registered:
 		h.register(b)
 	case roll < 7:
@@ -157,15 +173,21 @@ func (h *history) change() {
 	case roll < 14:
 		h.swapIDs(b)
 	case roll < 15:
-		h.ask(pick[messages.Request](h.random, &messages.WipeWritePerm{Group: b.Group}, &messages.AddWritePerm{Group: b.Group}))
+		h.ask(pick[messages.Request](h.random, &messages.WipeWritePerm{Group: b.Group},
+			&messages.AddWritePerm{Group: b.Group}))
 	case roll < 16:
 		h.ask(&messages.DeleteTopic{Topic: topic.Name, Cluster: pick(h.random, "", b.Cluster, "unknown")})
 	case roll < 17:
 		h.ask(&messages.RegisterTopic{Topic: topic.Name, Queues: []messages.Queue{
-			{Group: b.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues, Perm: topic.Perm, SysFlag: topic.SysFlag},
+			{
+				Group: b.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues, Perm: topic.Perm,
+				SysFlag: topic.SysFlag,
+			},
 		}})
 	case roll < 19:
-		h.ask(&messages.PutKV{Namespace: namespace, Key: topic.Name, Value: fmt.Sprintf("%s:%d \"é\"\n", b.Group, topic.ReadQueues)})
+		h.ask(&messages.PutKV{
+			Namespace: namespace, Key: topic.Name, Value: fmt.Sprintf("%s:%d \"é\"\n", b.Group, topic.ReadQueues),
+		})
 	default:
 		h.ask(&messages.DeleteKV{Namespace: namespace, Key: topic.Name})
 	}
@@ -189,8 +211,13 @@ func (h *history) look() {
 		&messages.GetRoute{Topic: pick(h.random, topic, "static-"+b.Group), Zone: pick(h.random, "", "EAST", "west")},
 		&messages.GetClusters{},
 		&messages.GetMembers{Cluster: b.Cluster, Group: b.Group},
-		&messages.ListTopics{Filter: messages.TopicFilter(h.random.IntN(int(messages.SystemTopics) + 1)), Cluster: b.Cluster},
-		&messages.QueryDataVersion{Cluster: b.Cluster, Group: b.Group, Addr: b.Addr, Version: pick(h.random, b.Version, messages.DataVersion{})},
+		&messages.ListTopics{
+			Filter: messages.TopicFilter(h.random.IntN(int(messages.SystemTopics) + 1)), Cluster: b.Cluster,
+		},
+		&messages.QueryDataVersion{
+			Cluster: b.Cluster, Group: b.Group, Addr: b.Addr,
+			Version: pick(h.random, b.Version, messages.DataVersion{}),
+		},
 		&messages.Heartbeat{Cluster: b.Cluster, Group: b.Group, Addr: b.Addr},
 		&messages.GetKV{Namespace: messages.OrderNamespace, Key: topic},
 		&messages.ListKV{Namespace: pick(h.random, "app", "unknown")},

@@ -14,10 +14,12 @@ import (
 
 func TestSlaveActsForALostMaster(t *testing.T) {
 	const timeout, heartbeatInterval = 8 * time.Second, time.Second
-	r, ns := release(t, "5"), startOurs(t, "supportActingMaster=true", "notifyMinBrokerIdChanged=true", "logFormat=json")
+	r := release(t, "5")
+	ns := startOurs(t, "supportActingMaster=true", "notifyMinBrokerIdChanged=true", "logFormat=json")
 	settings := []string{
 		"enableSlaveActingMaster=true", "totalReplicas=2", "compressedRegister=true", "skipPreOnline=true",
-		fmt.Sprint("brokerNotActiveTimeoutMillis=", timeout.Milliseconds()), fmt.Sprint("brokerHeartbeatInterval=", heartbeatInterval.Milliseconds()),
+		fmt.Sprint("brokerNotActiveTimeoutMillis=", timeout.Milliseconds()),
+		fmt.Sprint("brokerHeartbeatInterval=", heartbeatInterval.Milliseconds()),
 	}
 	master, slave := r.startBroker(ns.addr, 0, settings...), r.startBroker(ns.addr, 1, settings...)
 	ns.awaitMembers(group, 2)
@@ -26,7 +28,8 @@ func TestSlaveActsForALostMaster(t *testing.T) {
 		ns.awaitMembers(group, 1)
 		route, err := ns.GetRoute(t.Context(), group)
 		must(t, err)
-		if m := route.Groups[0].Members[0]; m.ID != messages.MasterID || m.Addr != slave.addr || route.Queues[0].Perm&messages.PermWrite != 0 {
+		m := route.Groups[0].Members[0]
+		if m.ID != messages.MasterID || m.Addr != slave.addr || route.Queues[0].Perm&messages.PermWrite != 0 {
 			t.Fatalf("the slave does not act as a read-only master: %+v", route)
 		}
 		ns.await(fmt.Sprintf(`"addr":%q,"reason":%q`, master.addr, reason))
@@ -35,7 +38,8 @@ func TestSlaveActsForALostMaster(t *testing.T) {
 	master.signal(syscall.SIGSTOP)
 	frozen := time.Now()
 	expectActingSlave(messages.ReasonTimeout)
-	t.Logf("the frozen master left after %v; its timeout is %v, from a heartbeat every %v", time.Since(frozen), timeout, heartbeatInterval)
+	t.Logf("the frozen master left after %v; its timeout is %v, from a heartbeat every %v", time.Since(frozen), timeout,
+		heartbeatInterval)
 
 	master.signal(syscall.SIGCONT)
 	ns.awaitMembers(group, 2)
@@ -91,7 +95,8 @@ func TestANewProducerSendsRightAfterBothServersRestart(t *testing.T) {
 	b.stop(syscall.SIGTERM)
 	for _, ns := range []*nameServer{a, b} {
 		ns.boot(t)
-		if got := ns.members("orders")[0]; got != master.addr {
+		got := ns.members("orders")[0]
+		if got != master.addr {
 			t.Fatalf("the first lookup gave the master %q, want %q", got, master.addr)
 		}
 	}

@@ -22,7 +22,9 @@ func TestTheGoHelpersWorkWithJavasServer(t *testing.T) {
 			registration, err := client.Register(t.Context(), java.addr, config, broker)
 			must(t, err)
 			defer registration.Close()
-			cache, err := client.NewRouteCache(java.addr, client.CacheConfig{Config: config, PollInterval: 50 * time.Millisecond})
+			cache, err := client.NewRouteCache(java.addr, client.CacheConfig{
+				Config: config, PollInterval: 50 * time.Millisecond,
+			})
 			must(t, err)
 			defer cache.Close()
 			awaitQueues := func(want int32) {

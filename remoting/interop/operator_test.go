@@ -80,7 +80,7 @@ func TestADrainAndARestartFailNoSend(t *testing.T) {
 
 	ourCommand(t, "drain", group, "-n", ns.addr)
 	java.do("avoid", group, 100)
-	r.createTopic(ns, "created-meanwhile") // That would end a wipe.
+	r.createTopic(ns, "created-meanwhile") // Creating a topic would undo a wipe of the write permission.
 	drained.stop(syscall.SIGTERM)
 	drained.boot(t)
 	awaitBoth()

@@ -116,12 +116,18 @@ func startNameServer(t *testing.T, settings []string, command func(configFile st
 	return startNameServerOn(t, freePorts(t, 1), settings, command)
 }
 
-func startNameServerOn(t *testing.T, port int, settings []string, command func(configFile string) *exec.Cmd) *nameServer {
+func startNameServerOn(
+	t *testing.T, port int, settings []string, command func(configFile string) *exec.Cmd,
+) *nameServer {
 	t.Helper()
 	dir := t.TempDir()
 	configFile := writeLines(t, filepath.Join(dir, "namesrv.properties"), append(settings,
-		"bindAddress=127.0.0.1", fmt.Sprint("listenPort=", port), "kvConfigPath="+filepath.Join(dir, "data", "kvConfig.json"))...)
-	s := &nameServer{addr: fmt.Sprint("127.0.0.1:", port), dataDir: filepath.Join(dir, "data"), command: func() *exec.Cmd { return command(configFile) }}
+		"bindAddress=127.0.0.1", fmt.Sprint("listenPort=", port),
+		"kvConfigPath="+filepath.Join(dir, "data", "kvConfig.json"))...)
+	s := &nameServer{
+		addr: fmt.Sprint("127.0.0.1:", port), dataDir: filepath.Join(dir, "data"),
+		command: func() *exec.Cmd { return command(configFile) },
+	}
 	var err error
 	s.Client, err = client.New(s.addr, client.Config{Timeout: patience})
 	must(t, err)
@@ -172,7 +178,9 @@ func (s *nameServer) members(topic string) map[int64]string {
 
 func (s *nameServer) awaitMembers(topic string, count int) {
 	s.t.Helper()
-	eventually(s.t, fmt.Sprintf("%d brokers for %s", count, topic), func() bool { return len(s.members(topic)) == count })
+	eventually(s.t, fmt.Sprintf("%d brokers for %s", count, topic), func() bool {
+		return len(s.members(topic)) == count
+	})
 }
 
 // nextPort stays below the range that outgoing connections draw from, since a
@@ -183,10 +191,14 @@ var nextPort = 20000 + os.Getpid()%100*100
 func freePorts(t *testing.T, count int) int {
 	t.Helper()
 	for free := 0; free < count; nextPort++ {
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort)); err == nil {
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", nextPort))
+		if err == nil {
 			must(t, listener.Close())
 			free++
-		} else if free = 0; nextPort > 32000 {
+			continue
+		}
+		free = 0
+		if nextPort > 32000 {
 			t.Fatal(err)
 		}
 	}

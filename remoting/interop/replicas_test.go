@@ -56,10 +56,12 @@ func TestAColdServerFillsFromJavas(t *testing.T) {
 			must(t, old.PutKV(t.Context(), messages.OrderNamespace, "orders", group+":4"))
 
 			ns := startOurs(t, "peers="+old.addr)
-			if got, want := ns.members("orders"), old.members("orders"); fmt.Sprint(got) != fmt.Sprint(want) {
+			got, want := ns.members("orders"), old.members("orders")
+			if fmt.Sprint(got) != fmt.Sprint(want) {
 				t.Fatalf("the first lookup gave %v, want %v", got, want)
 			}
-			report, err := exec.Command(binary, "diff", "-n", strings.Join([]string{old.addr, ns.addr}, ";")).CombinedOutput()
+			report, err := exec.Command(binary, "diff", "-n",
+				strings.Join([]string{old.addr, ns.addr}, ";")).CombinedOutput()
 			contains(t, string(report), "2 name servers agree")
 			must(t, err)
 			r.startClient(ns.addr).do("send", "orders", 10)

@@ -26,7 +26,7 @@ type rocketMQ struct {
 	options   []string // For each JVM that is started from now on.
 }
 
-// release takes the line that fetch.sh fetched: "5" or "4".
+// release returns the RocketMQ that fetch.sh has fetched for a major version: "5" or "4".
 func release(t *testing.T, line string) *rocketMQ {
 	t.Helper()
 	jars, err := filepath.Abs("../../.cache/rocketmq/" + line)
@@ -43,9 +43,11 @@ func release(t *testing.T, line string) *rocketMQ {
 	r := &rocketMQ{t: t, home: t.TempDir()}
 	r.classPath = jars + "/*:" + r.home
 	for _, program := range []string{"broker", "namesrv", "tools"} { // 4.9 does not start without them.
-		writeLines(t, filepath.Join(r.home, "conf", "logback_"+program+".xml"), `<configuration><root level="OFF"/></configuration>`)
+		writeLines(t, filepath.Join(r.home, "conf", "logback_"+program+".xml"),
+			`<configuration><root level="OFF"/></configuration>`)
 	}
-	output, err := exec.Command("javac", "-nowarn", "-proc:none", "-cp", r.classPath, "-d", r.home, "testdata/Loopback.java", "testdata/Traffic.java", "testdata/Stream.java").CombinedOutput()
+	output, err := exec.Command("javac", "-nowarn", "-proc:none", "-cp", r.classPath, "-d", r.home,
+		"testdata/Loopback.java", "testdata/Traffic.java", "testdata/Stream.java").CombinedOutput()
 	if err != nil {
 		t.Fatalf("javac: %v\n%s", err, output)
 	}
@@ -59,7 +61,9 @@ func (r *rocketMQ) java(options []string, mainClass string, args ...string) *exe
 		"-Drocketmq.namesrv.domain=127.0.0.1", // The default is a public host.
 		"-cp", r.classPath,
 	}
-	for _, pkg := range []string{"java.net", "java.nio", "java.lang", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc"} {
+	for _, pkg := range []string{
+		"java.net", "java.nio", "java.lang", "sun.nio.ch", "jdk.internal.ref", "jdk.internal.misc",
+	} {
 		common = append(common, "--add-opens=java.base/"+pkg+"=ALL-UNNAMED")
 	}
 	cmd := exec.Command("java", slices.Concat(common, r.options, options, []string{"Loopback", mainClass}, args)...)
@@ -115,7 +119,8 @@ func (r *rocketMQ) startBroker(nameServers string, id int, settings ...string) *
 		"brokerIP1=127.0.0.1", "brokerIP2=127.0.0.1", "bindAddress=127.0.0.1",
 		fmt.Sprint("listenPort=", port), fmt.Sprint("haListenPort=", port+1),
 		"storePathRootDir=" + dir, "storePathCommitLog=" + filepath.Join(dir, "commitlog"),
-		"mappedFileSizeCommitLog=16777216", "mappedFileSizeConsumeQueue=200000", "maxHashSlotNum=1000", "maxIndexNum=8000",
+		"mappedFileSizeCommitLog=16777216", "mappedFileSizeConsumeQueue=200000", "maxHashSlotNum=1000",
+		"maxIndexNum=8000",
 		"autoCreateTopicEnable=false", "registerNameServerPeriod=10000",
 		"waitTimeMillsInSendQueue=10000", "osPageCacheBusyTimeOutMills=10000", "diskMaxUsedSpaceRatio=95",
 	}, settings...)...)
@@ -129,7 +134,8 @@ func (r *rocketMQ) startBroker(nameServers string, id int, settings ...string) *
 // admin returns what mqadmin printed. It exits with 0 even when it fails.
 func (r *rocketMQ) admin(nameServers, command string) string {
 	r.t.Helper()
-	output, err := r.java(nil, "org.apache.rocketmq.tools.command.MQAdminStartup", append(strings.Fields(command), "-n", nameServers)...).CombinedOutput()
+	output, err := r.java(nil, "org.apache.rocketmq.tools.command.MQAdminStartup",
+		append(strings.Fields(command), "-n", nameServers)...).CombinedOutput()
 	if err != nil {
 		r.t.Fatalf("mqadmin %s: %v\n%s", command, err, output)
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+const localAuthentication = "authenticationMetadataProvider=" +
+	"org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider"
+
 func TestJavaClientOverTLS(t *testing.T) {
 	// The second server shows that the client's flag does turn TLS on.
 	r, permissive, enforcing := release(t, "5"), startOurs(t), startOurs(t, "tls.server.mode=enforcing")
@@ -22,7 +25,8 @@ func TestJavaClientOverTLS(t *testing.T) {
 	if _, err := enforcing.GetClusters(t.Context()); err == nil {
 		t.Error("a plain client was served")
 	}
-	output, err := r.java([]string{"-Dtls.enable=true"}, "org.apache.rocketmq.tools.command.MQAdminStartup", "getNamesrvConfig", "-n", enforcing.addr).CombinedOutput()
+	output, err := r.java([]string{"-Dtls.enable=true"}, "org.apache.rocketmq.tools.command.MQAdminStartup",
+		"getNamesrvConfig", "-n", enforcing.addr).CombinedOutput()
 	must(t, err)
 	contains(t, string(output), "enforcing")
 }
@@ -30,14 +34,17 @@ func TestJavaClientOverTLS(t *testing.T) {
 func TestSignatures(t *testing.T) {
 	r := release(t, "5")
 	ns := startOurs(t, "accessFile="+writeLines(t, filepath.Join(t.TempDir(), "access.properties"),
-		"anonymous=read", "key.operator.role=admin", "key.operator.secret=operator-secret", "key.brokers.role=broker", "key.brokers.secret=broker-secret"))
+		"anonymous=read", "key.operator.role=admin", "key.operator.secret=operator-secret", "key.brokers.role=broker",
+		"key.brokers.secret=broker-secret"))
 
 	unsigned := r.startBroker(ns.addr, 0, "brokerName=unsigned")
 	ns.await("refused a peer")
-	signing := r.startBroker(ns.addr, 0, `innerClientAuthenticationCredentials={"accessKey":"brokers","secretKey":"broker-secret"}`,
-		"authenticationMetadataProvider=org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider")
+	signing := r.startBroker(ns.addr, 0,
+		`innerClientAuthenticationCredentials={"accessKey":"brokers","secretKey":"broker-secret"}`,
+		localAuthentication)
 	ns.awaitMembers(group, 1)
-	if listed := r.admin(ns.addr, "clusterList"); !strings.Contains(listed, signing.addr) || strings.Contains(listed, unsigned.addr) {
+	listed := r.admin(ns.addr, "clusterList")
+	if !strings.Contains(listed, signing.addr) || strings.Contains(listed, unsigned.addr) {
 		t.Errorf("want %s and not %s in:\n%s", signing.addr, unsigned.addr, listed)
 	}
 
@@ -60,7 +67,7 @@ func TestProducersAndConsumersNeedOnlyLookup(t *testing.T) {
 				"anonymous=lookup", "key.brokers.role=broker", "key.brokers.secret=broker-secret"))
 			release(t, "5").startBroker(ns.addr, 0,
 				`innerClientAuthenticationCredentials={"accessKey":"brokers","secretKey":"broker-secret"}`,
-				"authenticationMetadataProvider=org.apache.rocketmq.auth.authentication.provider.LocalAuthenticationMetadataProvider")
+				localAuthentication)
 			ns.awaitMembers(group, 1)
 
 			r := release(t, line)
@@ -77,7 +84,8 @@ func TestProducersAndConsumersNeedOnlyLookup(t *testing.T) {
 
 func TestASignedClientWithAZone(t *testing.T) {
 	r := release(t, "5")
-	ns := startOurs(t, "accessFile="+writeLines(t, filepath.Join(t.TempDir(), "access.properties"), "key.app.role=admin", "key.app.secret=app-secret"))
+	ns := startOurs(t, "accessFile="+writeLines(t, filepath.Join(t.TempDir(), "access.properties"),
+		"key.app.role=admin", "key.app.secret=app-secret"))
 	writeLines(t, filepath.Join(r.home, "conf", "tools.yml"), "accessKey: app", "secretKey: app-secret")
 	r.options = []string{"-Drocketmq.zone=east", "-Drocketmq.zone.mode=true"}
 	contains(t, r.admin(ns.addr, "topicRoute -t unknown"), "No topic route info")
@@ -86,12 +94,16 @@ func TestASignedClientWithAZone(t *testing.T) {
 
 func TestAnEnforcingBrokerGetsItsNotice(t *testing.T) {
 	r, ns := release(t, "5"), startOurs(t, "notifyMinBrokerIdChanged=true", "useTLS=true")
-	r.options = []string{"-Dtls.server.mode=enforcing", "-Drmq.logback.configurationFile=" + writeLines(t, filepath.Join(r.home, "warnings.xml"),
-		`<configuration><appender name="out" class="ch.qos.logback.core.ConsoleAppender"><encoder><pattern>%m%n</pattern></encoder></appender>`,
-		`<root level="WARN"><appender-ref ref="out"/></root></configuration>`)}
+	r.options = []string{"-Dtls.server.mode=enforcing",
+		"-Drmq.logback.configurationFile=" + writeLines(t, filepath.Join(r.home, "warnings.xml"),
+			`<configuration><appender name="out" class="ch.qos.logback.core.ConsoleAppender">`+
+				`<encoder><pattern>%m%n</pattern></encoder></appender>`,
+			`<root level="WARN"><appender-ref ref="out"/></root></configuration>`)}
 	slave := r.startBroker(ns.addr, 2)
 	ns.awaitMembers(group, 1)
-	_, err := ns.RegisterBroker(t.Context(), &messages.RegisterBroker{Cluster: cluster, Group: group, ID: 1, Addr: fmt.Sprint("127.0.0.1:", freePorts(t, 1))})
+	_, err := ns.RegisterBroker(t.Context(), &messages.RegisterBroker{
+		Cluster: cluster, Group: group, ID: 1, Addr: fmt.Sprint("127.0.0.1:", freePorts(t, 1)),
+	})
 	must(t, err)
 	slave.await("min broker id changed")
 }

@@ -62,7 +62,8 @@ func (s *site) ask(requests ...messages.Request) {
 
 func broker(group int, id int64, topics ...string) *messages.RegisterBroker {
 	b := &messages.RegisterBroker{
-		Cluster: "DefaultCluster", Group: fmt.Sprintf("broker-%02d", group), ID: id, Addr: fmt.Sprintf("127.0.%d.%d:10911", 100+group, 100+id), ActingMaster: messages.ActingMasterOff,
+		Cluster: "DefaultCluster", Group: fmt.Sprintf("broker-%02d", group), ID: id,
+		Addr: fmt.Sprintf("127.0.%d.%d:10911", 100+group, 100+id), ActingMaster: messages.ActingMasterOff,
 	}
 	for _, name := range append(topics, b.Group, b.Cluster) {
 		b.Topics = append(b.Topics, messages.TopicConfig{Name: name, ReadQueues: 8, WriteQueues: 8, Perm: 6})
@@ -95,7 +96,9 @@ func TestConsoleShowsWhatIsWrongFirst(t *testing.T) {
 	s := start(t)
 	s.addFleet()
 	s.await("summary", "80 brokers")
-	s.ask(leave(broker(37, 0)), leave(broker(12, 0)), leave(broker(12, 1)), &messages.PutKV{Namespace: messages.DrainedNamespace, Key: "broker-03"})
+	s.ask(leave(broker(37, 0)), leave(broker(12, 0)), leave(broker(12, 1)), &messages.PutKV{
+		Namespace: messages.DrainedNamespace, Key: "broker-03",
+	})
 	s.await("problems", "no master", "broker-37", "lost their last broker", "broker-12", "broker-03")
 	s.requireOnScreen("#problems")
 	require.Regexp(t, `\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`, s.text("console"))
@@ -116,10 +119,16 @@ func TestConsoleShowsWhatIsWrongFirst(t *testing.T) {
 func TestConsoleSaysWhatAProducerWouldFind(t *testing.T) {
 	s := start(t, func(s *messages.Settings) { s.SupportActingMaster = true })
 	queueless, acting, actor := broker(2, 0), broker(5, 0, "t"), broker(5, 1, "t")
-	queueless.Topics[0].WriteQueues, acting.ActingMaster, actor.ActingMaster = 0, messages.ActingMasterOn, messages.ActingMasterOn
-	s.ask(broker(0, 0), broker(1, 0), broker(1, 1), leave(broker(1, 0)), queueless, broker(3, 0), &messages.WipeWritePerm{Group: "broker-03"},
-		broker(4, 0), &messages.PutKV{Namespace: messages.DrainedNamespace, Key: "broker-04"}, acting, actor, leave(acting))
-	for i, want := range []string{"Writable", "Not writable: no master", "Not writable: no write queues", "Not writable: wiped", "Not writable: drained", "acting master"} {
+	queueless.Topics[0].WriteQueues = 0
+	acting.ActingMaster, actor.ActingMaster = messages.ActingMasterOn, messages.ActingMasterOn
+	s.ask(broker(0, 0), broker(1, 0), broker(1, 1), leave(broker(1, 0)), queueless, broker(3, 0),
+		&messages.WipeWritePerm{Group: "broker-03"},
+		broker(4, 0), &messages.PutKV{Namespace: messages.DrainedNamespace, Key: "broker-04"}, acting, actor,
+		leave(acting))
+	for i, want := range []string{
+		"Writable", "Not writable: no master", "Not writable: no write queues", "Not writable: wiped",
+		"Not writable: drained", "acting master",
+	} {
 		s.visit(fmt.Sprintf("#/topics?topic=broker-%02d", i))
 		s.await("route", fmt.Sprintf("Route of broker-%02d", i), want)
 	}
@@ -182,7 +191,8 @@ func TestConsolePagesKVAndFetchesValuesOnDemand(t *testing.T) {
 	s.photograph("kv")
 	s.search("g.042")
 	s.await("keys", "service.setting.042")
-	require.Less(t, evaluate[int](s.page, `Math.max(...performance.getEntriesByType("resource").map(r => r.decodedBodySize))`), 20000)
+	const largestResource = `Math.max(...performance.getEntriesByType("resource").map(r => r.decodedBodySize))`
+	require.Less(t, evaluate[int](s.page, largestResource), 20000)
 	s.click("#keys td a")
 	s.await("value", long)
 }
@@ -191,21 +201,26 @@ func TestConsoleOnAPhone(t *testing.T) {
 	const long = "payments_settlement_europe_west_production_"
 	s := start(t)
 	s.do(chromedp.EmulateViewport(390, 800))
-	s.ask(broker(0, 0, long+"1", long+"2"), broker(0, 1), broker(1, 0), broker(1, 1), leave(broker(1, 0)), &messages.PutKV{Namespace: "n", Key: "colour", Value: "blue"})
+	s.ask(broker(0, 0, long+"1", long+"2"), broker(0, 1), broker(1, 0), broker(1, 1), leave(broker(1, 0)),
+		&messages.PutKV{Namespace: "n", Key: "colour", Value: "blue"})
 	c, err := client.New(s.port.Addr().String(), client.Config{})
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
 	_, err = c.GetRoute(t.Context(), "absent")
 	require.ErrorIs(t, err, messages.ErrNoTopic)
 	for _, view := range [][3]string{
-		{"", "problems", "broker-01"}, {"brokers", "brokers", "master"}, {"topics?topic=" + long + "1", "topics", long + "2"}, {"kv?namespace=n", "keys", "blue"},
-		{"clients", "clients", "GO"}, {"missing", "missing", "absent"}, {"audit", "audit", "put-kv"}, {"peers", "peers", "has none"},
+		{"", "problems", "broker-01"}, {"brokers", "brokers", "master"},
+		{"topics?topic=" + long + "1", "topics", long + "2"}, {"kv?namespace=n", "keys", "blue"},
+		{"clients", "clients", "GO"}, {"missing", "missing", "absent"}, {"audit", "audit", "put-kv"},
+		{"peers", "peers", "has none"},
 	} {
 		s.visit("#/" + view[0])
 		s.await(view[1], view[2])
 		s.photograph("phone-" + view[1])
 		require.Empty(t, s.brokenWords(), view[0])
-		require.Zero(t, evaluate[int](s.page, `[...document.querySelectorAll("html, main *")].filter(e => e.scrollWidth > e.clientWidth + 1).length`), "%s is cut off", view[0])
+		const cutOff = `[...document.querySelectorAll("html, main *")]` +
+			`.filter(e => e.scrollWidth > e.clientWidth + 1).length`
+		require.Zero(t, evaluate[int](s.page, cutOff), "%s is cut off", view[0])
 	}
 }
 
@@ -223,7 +238,8 @@ func TestConsoleKeepsFocusAndSelection(t *testing.T) {
 	s.ask(broker(1, 0, "orders", "old-orders"))
 	s.await("route", "broker-01")
 	s.await("topics", "old-orders")
-	require.Equal(t, []string{"orders", "127.0.105.100:10911"}, evaluate[[]string](s.page, "[document.activeElement.textContent, String(getSelection())]"))
+	require.Equal(t, []string{"orders", "127.0.105.100:10911"},
+		evaluate[[]string](s.page, "[document.activeElement.textContent, String(getSelection())]"))
 }
 
 func TestConsoleKeepsNamesAsTextAndPagesSmall(t *testing.T) {
@@ -235,7 +251,9 @@ func TestConsoleKeepsNamesAsTextAndPagesSmall(t *testing.T) {
 	b.Group = markup
 	s.ask(b, &messages.PutKV{Namespace: markup, Key: markup, Value: markup})
 	s.await("summary", "100,000 topics")
-	for hash, id := range map[string]string{"brokers": "brokers", "topics?topic=" + markup: "route", "kv?namespace=" + markup: "keys", "audit": "audit"} {
+	for hash, id := range map[string]string{
+		"brokers": "brokers", "topics?topic=" + markup: "route", "kv?namespace=" + markup: "keys", "audit": "audit",
+	} {
 		s.visit("#/" + hash)
 		s.await(id, markup)
 		require.Zero(t, s.count("main img"))
@@ -245,7 +263,8 @@ func TestConsoleKeepsNamesAsTextAndPagesSmall(t *testing.T) {
 
 func TestConsoleShowsTheController(t *testing.T) {
 	s := start(t, func(s *messages.Settings) {
-		s.EnableControllerInNamesrv, s.ControllerDLegerPeers, s.ControllerDLegerSelfID, s.ControllerStorePath = true, "n0-127.0.0.1:9878", "n0", t.TempDir()
+		s.EnableControllerInNamesrv, s.ControllerStorePath = true, t.TempDir()
+		s.ControllerDLegerPeers, s.ControllerDLegerSelfID = "n0-127.0.0.1:9878", "n0"
 	})
 	s.visit("#/controller")
 	s.await("controller", "There is no leader")
@@ -254,9 +273,12 @@ func TestConsoleShowsTheController(t *testing.T) {
 	port, err := remoting.ServeController(listener, s.ns.NameServer, nil)
 	require.NoError(t, err)
 	t.Cleanup(port.Close)
-	require.Eventually(t, func() bool { return port.Query(&messages.GetControllerMeta{}).(*messages.ControllerMeta).IsLeader }, patience, patience/1000)
+	require.Eventually(t, func() bool {
+		return port.Query(&messages.GetControllerMeta{}).(*messages.ControllerMeta).IsLeader
+	}, patience, patience/1000)
 	s.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"},
-		&messages.ControllerHeartbeat{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1", Timeout: patience}, &messages.ElectMaster{Group: "g", ID: 1})
+		&messages.ControllerHeartbeat{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1", Timeout: patience},
+		&messages.ElectMaster{Group: "g", ID: 1})
 	s.await("controller", "The leader is n0", "no slave is alive")
 	s.await("elections", "none → 1")
 	s.photograph("controller")
@@ -268,7 +290,8 @@ func TestConsoleRefusesAVisitorWithAPage(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "access")
 	require.NoError(t, os.WriteFile(path, []byte("anonymous=none"), 0o600))
 	s := start(t, func(s *messages.Settings) { s.AccessFile = path })
-	require.Equal(t, "You cannot see this name server", evaluate[string](s.page, `document.querySelector("h1").textContent`))
+	require.Equal(t, "You cannot see this name server",
+		evaluate[string](s.page, `document.querySelector("h1").textContent`))
 	s.photograph("refused")
 }
 
@@ -311,7 +334,9 @@ func TestConsoleUnderAHostsPrefixAndName(t *testing.T) {
 			p := open(t, strings.Replace(site.URL, "127.0.0.1", hostName, 1)+path)
 			p.visit("#/kv?namespace=n")
 			p.await("keys", "blue")
-			require.True(t, evaluate[bool](p, `document.images[0].naturalWidth > 0 && document.styleSheets[0].cssRules.length > 0`), "the icon and the style sheet")
+			require.True(t,
+				evaluate[bool](p, `document.images[0].naturalWidth > 0 && document.styleSheets[0].cssRules.length > 0`),
+				"the icon and the style sheet")
 		})
 	}
 }

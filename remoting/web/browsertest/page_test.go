@@ -69,7 +69,8 @@ func (p page) text(id string) string {
 func (p page) await(id string, texts ...string) {
 	p.t.Helper()
 	for _, text := range texts {
-		_, err := chromedp.Run(p.ctx, chromedp.PollFunction[bool](`(id, text) => document.getElementById(id)?.textContent.includes(text)`,
+		const hasText = `(id, text) => document.getElementById(id)?.textContent.includes(text)`
+		_, err := chromedp.Run(p.ctx, chromedp.PollFunction[bool](hasText,
 			chromedp.WithPollingArgs(id, text), chromedp.WithPollingTimeout(patience)))
 		if err != nil {
 			p.t.Fatalf("#%s never showed %q: %v\n%s", id, text, err, p.text("console"))
@@ -83,10 +84,13 @@ func (p page) count(selector string) int {
 
 func (p page) requireOnScreen(selector string) {
 	p.t.Helper()
-	require.True(p.t, evaluate[bool](p, "(r => r.height > 0 && r.top >= 0 && r.bottom <= innerHeight)(document.querySelector(%q).getBoundingClientRect())", selector), selector)
+	const isOnScreen = "(r => r.height > 0 && r.top >= 0 && r.bottom <= innerHeight)" +
+		"(document.querySelector(%q).getBoundingClientRect())"
+	require.True(p.t, evaluate[bool](p, isOnScreen, selector), selector)
 }
 
-// brokenWords returns those that would fit on a line, and stand on two. Text may break after a hyphen.
+// brokenWords returns the words that are split over two lines, although they would fit on one. A break after a
+// hyphen does not count.
 func (p page) brokenWords() []string {
 	return evaluate[[]string](p, `(() => {
 		const broken = [], range = new Range(), texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
