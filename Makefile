@@ -23,8 +23,8 @@ run: build ## Serve on port 9876; pass flags in ARGS
 demo: build ## Serve a simulated fleet on loopback, to look at the console
 	$(GO) run ./bench demo $(ARGS)
 
-test: ## Run the tests that need only Go; pass flags in TESTFLAGS
-	$(GO) test $(TESTFLAGS) ./...
+test: ## Run the tests that need only Go; LONG=1 adds the long ones; pass flags in TESTFLAGS
+	$(GO) test $(if $(LONG),,-short) $(TESTFLAGS) ./...
 
 # golangci-lint caches findings by content but with absolute paths. Those of another
 # checkout would miss the path rules in .golangci.yml, so each location has its own cache.

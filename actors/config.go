@@ -7,22 +7,17 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/persistence"
+	"github.com/actor-namesrv/namesrv/persistence/sources"
 )
 
 // Config configures [Spawn] and [Props]. The zero Config is a silent server in memory.
 type Config struct {
 	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep
-	// data on disk.
+	// data on disk. If package sources has read it from a file, UpdateSettings
+	// rewrites that file.
 	Settings *messages.Settings
-	// SettingsFile is the properties file, if any, that UpdateSettings rewrites.
-	SettingsFile string
-	// OverriddenKeys lists, with spaces between them, the settings for which the
-	// host does not use SettingsFile. UpdateSettings warns that they will not last.
-	OverriddenKeys string
-	// HasReadTLSFile says that the host has applied Settings.TLSConfigFile itself, as the
-	// command does. Otherwise the server reads that file.
-	HasReadTLSFile bool
+	// SettingsFile and OverriddenKeys are as in messages.SettingsOrigin.
+	SettingsFile, OverriddenKeys string
 	// AllowReadOnly lets the server start on a data folder that it cannot write to
 	// or lock. It then serves routes and the KV that it can read, and refuses KV writes.
 	// That does not apply with replicateKv.
@@ -39,14 +34,31 @@ func (c Config) followLogLevel(settings *messages.Settings) {
 	}
 }
 
+// resolve returns the settings and the logger that the server is to use.
 func (c Config) resolve() (*messages.Settings, *zap.Logger, error) {
-	settings := new(*cmp.Or(c.Settings, messages.DefaultSettings()))
+	settings := cmp.Or(c.Settings, messages.DefaultSettings())
 	if err := settings.Validate(); err != nil {
 		return nil, nil, fmt.Errorf("invalid settings (start from messages.DefaultSettings): %w", err)
 	}
-	var err error
-	if !c.HasReadTLSFile {
-		settings, err = persistence.WithTLSFile(settings)
+	log := cmp.Or(c.Logger, zap.NewNop())
+	settings, err := sources.Complete(settings, log)
+	return settings, log, err
+}
+
+// settingsFile returns the file that UpdateSettings rewrites, or "".
+func (c Config) settingsFile() string { return c.origin().File }
+
+// overriddenKeys returns the settings for which a restart would not use that file.
+func (c Config) overriddenKeys() (keys []string) {
+	for _, override := range c.origin().Overrides {
+		keys = append(keys, override.Key)
 	}
-	return settings, cmp.Or(c.Logger, zap.NewNop()), err
+	return keys
+}
+
+func (c Config) origin() messages.SettingsOrigin {
+	if c.Settings == nil || c.Settings.Origin == nil {
+		return messages.SettingsOrigin{}
+	}
+	return *c.Settings.Origin
 }

@@ -11,32 +11,44 @@ import (
 
 // ControllerLayout is what the controller's settings say of its nodes.
 type ControllerLayout struct {
-	Name    string // That the nodes have in common.
+	Name    string // The name that the nodes have in common.
 	Self    ControllerNode
-	Nodes   []ControllerNode // With Self.
+	Nodes   []ControllerNode // They include Self.
 	IsJRaft bool             // The settings are those of Java's other kind of controller.
 }
 
-// Their values are checked only if the controller is on, since Java's files have them
-// either way.
+// controllerSettings declares the controller's settings. Most are checked only if the
+// controller is on, since Java's files have them either way.
 func (s *Settings) controllerSettings() []Setting {
 	unchecked := func(field *string, key, fallback, help string) Setting {
 		return checked(field, key, fallback, help, func(string) error { return nil })
 	}
+	storePath := unchecked(&s.ControllerStorePath, "controllerStorePath", "",
+		"folder of the controller's state; empty is the folder controller, beside kvConfigPath")
+	storePath.Kind = PathKind
 	return []Setting{
-		flag(&s.EnableControllerInNamesrv, "enableControllerInNamesrv", "false", "elect the masters of brokers that have enableControllerMode"),
-		unchecked(&s.ControllerDLegerGroup, "controllerDLegerGroup", "", "name that the controller's nodes have in common"),
-		unchecked(&s.ControllerDLegerPeers, "controllerDLegerPeers", "", "the nodes, as n0-host:9878;n1-host:9878; this one's port is opened on bindAddress"),
+		flag(&s.EnableControllerInNamesrv, "enableControllerInNamesrv", "false",
+			"elect the masters of brokers that have enableControllerMode"),
+		unchecked(&s.ControllerDLegerGroup, "controllerDLegerGroup", "",
+			"name that the controller's nodes have in common"),
+		unchecked(&s.ControllerDLegerPeers, "controllerDLegerPeers", "",
+			"the nodes, as n0-host:9878;n1-host:9878; this one's port is opened on bindAddress"),
 		unchecked(&s.ControllerDLegerSelfID, "controllerDLegerSelfId", "", "this node's id in that list"),
-		unchecked(&s.ControllerStorePath, "controllerStorePath", "", "folder of the controller's state; empty is the folder controller, beside kvConfigPath"),
-		text(&s.ControllerImportFile, "controllerImportFile", "an export of the controller's state, for a controller that has never held a group"),
-		flag(&s.EnableElectUncleanMaster, "enableElectUncleanMaster", "false", "elect a broker that is not in sync if there is no other, which loses messages").live(),
-		flag(&s.NotifyBrokerRoleChanged, "notifyBrokerRoleChanged", "true", "dial brokers to tell them of a new master; otherwise they learn of it within 5 s").live(),
-		unchecked(&s.ControllerType, "controllerType", "DLedger", "which keys name the nodes: DLedger, or jRaft for the four below"),
+		storePath,
+		filePath(&s.ControllerImportFile, "controllerImportFile",
+			"an export of the controller's state, for a controller that has never held a group"),
+		flag(&s.EnableElectUncleanMaster, "enableElectUncleanMaster", "false",
+			"elect a broker that is not in sync if there is no other, which loses messages").live(),
+		flag(&s.NotifyBrokerRoleChanged, "notifyBrokerRoleChanged", "true",
+			"dial brokers to tell them of a new master; otherwise they learn of it within 5 s").live(),
+		unchecked(&s.ControllerType, "controllerType", "DLedger",
+			"which keys name the nodes: DLedger, or jRaft for the four below"),
 		unchecked(&s.JRaftGroupID, "jRaftGroupId", "jRaft-Controller", "name that the nodes have in common"),
-		unchecked(&s.JRaftInitConf, "jRaftInitConf", "localhost:9880,localhost:9881,localhost:9882", "the nodes' ids, separated by commas; these ports are not opened"),
+		unchecked(&s.JRaftInitConf, "jRaftInitConf", "localhost:9880,localhost:9881,localhost:9882",
+			"the nodes' ids, separated by commas; these ports are not opened"),
 		unchecked(&s.JRaftServerID, "jRaftServerId", "localhost:9880", "this node's id in that list"),
-		unchecked(&s.JRaftControllerRPCAddr, "jRaftControllerRPCAddr", "localhost:9770,localhost:9771,localhost:9772", "the nodes' addresses, in the same order"),
+		unchecked(&s.JRaftControllerRPCAddr, "jRaftControllerRPCAddr", "localhost:9770,localhost:9771,localhost:9772",
+			"the nodes' addresses, in the same order"),
 	}
 }
 
@@ -55,7 +67,8 @@ func (s *Settings) ControllerLayout() (layout ControllerLayout, err error) {
 		layout.Name, layout.IsJRaft = s.JRaftGroupID, true
 		ids, addresses := splitList(s.JRaftInitConf), splitList(s.JRaftControllerRPCAddr)
 		if len(ids) != len(addresses) {
-			return layout, fmt.Errorf("jRaftInitConf lists %d nodes, but jRaftControllerRPCAddr %d", len(ids), len(addresses))
+			return layout, fmt.Errorf("jRaftInitConf lists %d nodes, but jRaftControllerRPCAddr %d",
+				len(ids), len(addresses))
 		}
 		for i, id := range ids {
 			layout.Nodes = append(layout.Nodes, ControllerNode{id, addresses[i]})
@@ -68,7 +81,8 @@ func (s *Settings) ControllerLayout() (layout ControllerLayout, err error) {
 	}
 	i := slices.IndexFunc(layout.Nodes, func(n ControllerNode) bool { return n.ID == self })
 	if i < 0 {
-		return layout, fmt.Errorf("%s is %q, but must be the id of one of the nodes, such as %s", selfKey, self, layout.Nodes[0].ID)
+		return layout, fmt.Errorf("%s is %q, but must be the id of one of the nodes, such as %s",
+			selfKey, self, layout.Nodes[0].ID)
 	}
 	layout.Self = layout.Nodes[i]
 	return layout, nil
@@ -89,9 +103,11 @@ func checkNodes(nodes []ControllerNode) error {
 	}
 	for i, n := range nodes {
 		if n.ID == "" || !isHostPort(n.Addr) || strings.ContainsAny(n.ID, `"'“‘#`) {
-			return fmt.Errorf("has the item %q, which is not an id and a host:port, as in n0-host:9878; use no quotes or comment", strings.TrimSuffix(n.ID+"-"+n.Addr, "-"))
+			return fmt.Errorf("has the item %q, which is not an id and a host:port, as in n0-host:9878; "+
+				"use no quotes or comment", strings.TrimSuffix(n.ID+"-"+n.Addr, "-"))
 		}
-		if slices.ContainsFunc(nodes[:i], func(other ControllerNode) bool { return other.ID == n.ID || other.Addr == n.Addr }) {
+		clashes := func(other ControllerNode) bool { return other.ID == n.ID || other.Addr == n.Addr }
+		if slices.ContainsFunc(nodes[:i], clashes) {
 			return fmt.Errorf("has the id %s or the address %s twice", n.ID, n.Addr)
 		}
 	}
@@ -104,7 +120,8 @@ func (s *Settings) validateController() error {
 	}
 	_, err := s.ControllerLayout()
 	if s.ControllerStore() == "" {
-		return cmp.Or(err, errors.New("enableControllerInNamesrv needs a folder; set kvConfigPath or controllerStorePath"))
+		return cmp.Or(err,
+			errors.New("enableControllerInNamesrv needs a folder; set kvConfigPath or controllerStorePath"))
 	}
 	return cmp.Or(err, text(new(string), "controllerStorePath", "").Set(s.ControllerStorePath),
 		text(new(string), "controllerDLegerGroup", "").Set(s.ControllerDLegerGroup))

@@ -31,7 +31,8 @@ func tunesJava(key string) bool {
 	default:
 		return slices.ContainsFunc([]string{
 			"clientRequestThreadPool", "defaultThreadPool", "writeBuffer",
-			"controllerThreadPool", "controllerRequestThreadPool", "jRaft", "metricsGrpcExporter", "metricGrpcExporter", "metricsPromExporter",
+			"controllerThreadPool", "controllerRequestThreadPool", "jRaft",
+			"metricsGrpcExporter", "metricGrpcExporter", "metricsPromExporter",
 		}, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
 	}
 	return true

@@ -13,11 +13,14 @@ import (
 	"unicode/utf8"
 )
 
+// PathKind is the Kind of a setting that names a file or a folder. Such a value may start with "~/".
+const PathKind = "path"
+
 // Setting is one field of a [Settings], in text form.
 type Setting struct {
 	Key     string
 	Default string
-	Kind    string // "bool", "int", "size", "text", or the choices, as in "a|b".
+	Kind    string // "bool", "int", "size", "text", [PathKind], or the choices, as in "a|b".
 	Help    string
 	Live    bool // UpdateSettings can change it.
 	Secret  bool // It must never be shown.
@@ -116,7 +119,8 @@ func secret(field *string, key, help string) Setting {
 	return s
 }
 
-// text refuses the usual accidents, each of which would quietly name another file.
+// text refuses quotes, a trailing comment and stray escapes. They would become part of the
+// value, which would then name another file without any error.
 func text(field *string, key, help string) Setting {
 	return checked(field, key, "", help, func(value string) error {
 		switch {
@@ -131,6 +135,12 @@ func text(field *string, key, help string) Setting {
 		}
 		return nil
 	})
+}
+
+func filePath(field *string, key, help string) Setting {
+	s := text(field, key, help)
+	s.Kind = PathKind
+	return s
 }
 
 func choice(field *string, key, fallback, help string, choices ...string) Setting {

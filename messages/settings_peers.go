@@ -39,7 +39,8 @@ func peerList(field *string, key, help string) Setting {
 		}
 		for _, addr := range addresses {
 			if !isHostPort(addr) {
-				return fmt.Errorf("a list such as a:9876;b:9876, without quotes or a comment (%q is no host:port)", addr)
+				return fmt.Errorf("a list such as a:9876;b:9876, without quotes or a comment (%q is no host:port)",
+					addr)
 			}
 		}
 		return nil

@@ -14,7 +14,7 @@ func TestEverySettingIsDeclaredAndDocumented(t *testing.T) {
 	manual, err := os.ReadFile("../docs/settings.md")
 	require.NoError(t, err)
 	all := new(messages.Settings).All()
-	require.Len(t, all, reflect.TypeFor[messages.Settings]().NumField())
+	require.Len(t, all, reflect.TypeFor[messages.Settings]().NumField()-1, "each field but Origin")
 	for _, s := range all {
 		require.NoError(t, s.Set(s.Default))
 		require.Equal(t, s.Default, s.Value())
@@ -58,9 +58,10 @@ func TestUpdatedTakesOnlyLiveKeys(t *testing.T) {
 	settings := messages.DefaultSettings()
 	settings.ConfigBlackList = "x; enableTopicList"
 	for key, code := range map[string]messages.Code{
-		"kvConfigPath": messages.ErrDenied, "configStorePath": messages.ErrDenied, "configBlackList": messages.ErrDenied,
-		"trustedNetworks": messages.ErrDenied,
-		"enableTopicList": messages.ErrDenied, "unknown": messages.ErrFailed, "waitSecondsForService": messages.ErrFailed,
+		"kvConfigPath": messages.ErrDenied, "configStorePath": messages.ErrDenied,
+		"configBlackList": messages.ErrDenied, "trustedNetworks": messages.ErrDenied,
+		"enableTopicList": messages.ErrDenied,
+		"unknown":         messages.ErrFailed, "waitSecondsForService": messages.ErrFailed,
 	} {
 		_, refusal := settings.Updated(map[string]string{"orderMessageEnable": "true", key: "false"})
 		require.ErrorIs(t, refusal, code, key)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -23,7 +22,8 @@ type controllerExport struct {
 	Groups  []messages.SyncState `json:"groups"`
 }
 
-// FormatControllerExport leaves out what is true only of the moment.
+// FormatControllerExport returns the groups as JSON. It leaves out what a controller does
+// not store, such as which members are alive.
 func FormatControllerExport(groups []messages.SyncState) []byte {
 	export := controllerExport{controllerExportVersion, []messages.SyncState{}}
 	for _, g := range groups {
@@ -59,7 +59,7 @@ func ReadControllerExport(path string) ([]messages.SyncState, error) {
 }
 
 func parseControllerExport(data []byte) ([]messages.SyncState, error) {
-	text, _, err := textfile.Decode(data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -73,37 +73,34 @@ func parseControllerExport(data []byte) ([]messages.SyncState, error) {
 	case errors.Is(err, io.EOF):
 		return nil, errEmpty
 	case export.Version > controllerExportVersion || err == nil && export.Version < 1:
-		return nil, fmt.Errorf(`its "version" is %d, and this release reads %d`, export.Version, controllerExportVersion)
+		return nil, fmt.Errorf(`its "version" is %d, and this release reads %d`,
+			export.Version, controllerExportVersion)
 	case err != nil:
 		return nil, err
 	case strings.TrimSpace(text[decoder.InputOffset():]) != "":
 		return nil, fmt.Errorf("line %d: there is more after the end", lineAt(text, int(decoder.InputOffset())))
 	}
-	return export.Groups, cmp.Or(messages.ValidateGroups(export.Groups), checkHandwriting(text, export.Groups))
+	return export.Groups, cmp.Or(messages.ValidateGroups(export.Groups), checkOmissions(text))
 }
 
-var brokerAddress = regexp.MustCompile(`^\S+:\d+$`)
-
-// checkHandwriting refuses slips that would pass for another state.
-func checkHandwriting(text string, groups []messages.SyncState) error {
+// checkOmissions refuses an export that would be taken for another state because something
+// is left out. A group without a masterId would lose its master, and a file without groups
+// would let a controller start empty.
+func checkOmissions(text string) error {
 	var given struct {
 		Groups []struct {
+			Name     string `json:"name"`
 			MasterID *int64 `json:"masterId"`
 		} `json:"groups"`
 	}
 	_ = json.Unmarshal([]byte(text), &given) // It has been decoded before.
-	for i, g := range groups {
-		if given.Groups[i].MasterID == nil {
+	if len(given.Groups) == 0 {
+		return errors.New("it has no groups")
+	}
+	for _, g := range given.Groups {
+		if g.MasterID == nil {
 			return fmt.Errorf("the group %q: it needs a masterId, which is 0 for none", g.Name)
 		}
-		for _, m := range g.Members {
-			if !brokerAddress.MatchString(m.Addr) {
-				return fmt.Errorf("the group %q: the addr %q is not the host:port that a broker gives", g.Name, m.Addr)
-			}
-		}
-	}
-	if len(groups) == 0 {
-		return errors.New("it has no groups")
 	}
 	return nil
 }

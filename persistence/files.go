@@ -24,9 +24,9 @@ const (
 	ownerHeader = "NSRV-OWNER 1"
 )
 
-// files names the state of one kvConfigPath. The first that is used in a folder
-// gets the plain names, which are all that older releases know, and the owner
-// file records that. Each further one has its own name in front of them.
+// files names the state of one kvConfigPath. Several can share a folder. The first that is
+// used there gets the plain names, such as kv.snapshot, and the owner file records that.
+// Each further one puts its own name in front, as in kv-b.json.kv.snapshot.
 type files struct {
 	dir, javaName string
 	prefix        string
@@ -37,12 +37,14 @@ type files struct {
 func filesOf(kvConfigPath string) (files, error) {
 	plain := files{dir: filepath.Dir(kvConfigPath), javaName: filepath.Base(kvConfigPath)}
 	if info, err := os.Stat(kvConfigPath); err == nil && info.IsDir() {
-		return plain, fmt.Errorf("kvConfigPath must name a file, such as %s, not a folder", filepath.Join(kvConfigPath, "kvConfig.json"))
+		return plain, fmt.Errorf("kvConfigPath must name a file, such as %s, not a folder",
+			filepath.Join(kvConfigPath, "kvConfig.json"))
 	}
 	own := plain
 	own.prefix = own.javaName + "."
 	owner, err := plain.owner()
-	if owner != plain.javaName && (exists(own.path(kvName)) || exists(own.path(routesName))) { // Even if the owner file is lost.
+	hasOwnFiles := exists(own.path(kvName)) || exists(own.path(routesName))
+	if owner != plain.javaName && hasOwnFiles { // They count even if the owner file is lost.
 		return own, nil
 	}
 	if err == nil && owner != "" && owner != plain.javaName {
@@ -55,19 +57,22 @@ func filesOf(kvConfigPath string) (files, error) {
 	return plain, err
 }
 
-// Doubt describes how the state may not be the one that its user expects, or
-// returns "".
+// Doubt returns a warning if the folder's state may belong to another kvConfigPath than the
+// operator expects, as after the file has been renamed. Otherwise it returns "".
 func (s *Store) Doubt() string {
 	if s.newBeside != "" {
-		return fmt.Sprintf("%s has no state yet, and that in its folder belongs to %s; if you renamed the file, stop, and write the new name in %s",
+		return fmt.Sprintf("%s has no state yet, and that in its folder belongs to %s; "+
+			"if you renamed the file, stop, and write the new name in %s",
 			s.javaPath(), s.newBeside, ownerName)
 	}
 	if !s.adopts {
 		return ""
 	}
 	others, _ := fs.Glob(os.DirFS(s.dir), "*.json") // The pattern is valid.
-	if others = slices.DeleteFunc(others, func(name string) bool { return name == s.javaName }); len(others) > 0 {
-		return fmt.Sprintf("%s takes the %s in its folder; if that came from %s, stop, and write that name in %s",
+	others = slices.DeleteFunc(others, func(name string) bool { return name == s.javaName })
+	if len(others) > 0 {
+		return fmt.Sprintf("%s takes the %s in its folder; "+
+			"if that came from %s, stop, and write that name in %s",
 			s.javaPath(), kvName, strings.Join(others, " or "), ownerName)
 	}
 	return ""
@@ -83,10 +88,11 @@ func (f files) owner() (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	text, _, _ := textfile.Decode(data) // What is not text has no header.
+	text, _ := textfile.Decode(data) // What is not text has no header.
 	header, name, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	if err == nil && (strings.TrimSpace(header) != ownerHeader || name == "" || strings.Contains(name, "\n")) {
-		err = fmt.Errorf("%s is damaged, or from a newer release; delete it, and first start the server whose KV is in %s", path, kvName)
+		err = fmt.Errorf("%s is damaged, or from a newer release; delete it, "+
+			"and first start the server whose KV is in %s", path, kvName)
 	}
 	return name, err
 }

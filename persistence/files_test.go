@@ -28,7 +28,9 @@ func use(t *testing.T, javaFile string, old, next KV) {
 }
 
 func TestStateBelongsToTheFile(t *testing.T) {
-	for _, names := range [][2]string{{"kv-a.json", "kv-b.json"}, {"kvConfig.json", "kv-b.json"}, {"kv-a.json", "kvConfig.json"}} {
+	for _, names := range [][2]string{
+		{"kv-a.json", "kv-b.json"}, {"kvConfig.json", "kv-b.json"}, {"kv-a.json", "kvConfig.json"},
+	} {
 		dir := t.TempDir()
 		a, b := filepath.Join(dir, names[0]), filepath.Join(dir, names[1])
 		require.NoError(t, WriteJavaKV(b, KV{"java": {}}))
@@ -41,7 +43,7 @@ func TestStateBelongsToTheFile(t *testing.T) {
 	}
 }
 
-func TestADoubtAboutTheOwnerHasAWayOut(t *testing.T) {
+func TestAWarningAboutTheOwnerSaysHowToCorrectIt(t *testing.T) {
 	dir := t.TempDir()
 	a, b, owner := filepath.Join(dir, "a.json"), filepath.Join(dir, "b.json"), filepath.Join(dir, ownerName)
 	doubt := func(javaFile string) string {

@@ -21,7 +21,7 @@ var errEmpty = errors.New("it is empty")
 // ParseJavaKV reads the content of a kvConfig.json, as Java's name server or a
 // text editor saved it.
 func ParseJavaKV(data []byte) (KV, error) {
-	text, _, err := textfile.Decode(data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -30,7 +30,8 @@ func ParseJavaKV(data []byte) (KV, error) {
 	}
 	for i, r := range text {
 		if r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
-			return nil, fmt.Errorf("line %d is not UTF-8; convert the file, as with iconv -f GBK -t UTF-8", lineAt(text, i))
+			return nil, fmt.Errorf("line %d is not UTF-8; convert the file, as with iconv -f GBK -t UTF-8",
+				lineAt(text, i))
 		}
 	}
 	var members map[string]json.RawMessage
@@ -39,7 +40,8 @@ func ParseJavaKV(data []byte) (KV, error) {
 		return nil, fmt.Errorf("line %d: %w", lineAt(text, int(syntax.Offset)), err)
 	}
 	var table map[string]map[string]json.RawMessage
-	if raw, ok := members["configTable"]; members == nil || len(members) > 0 && (!ok || json.Unmarshal(raw, &table) != nil) {
+	isEmptyObject := members != nil && len(members) == 0
+	if !isEmptyObject && json.Unmarshal(members["configTable"], &table) != nil {
 		return nil, errors.New("it is not of the form " + javaShape)
 	}
 	kv := KV{}

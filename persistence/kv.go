@@ -23,7 +23,7 @@ const (
 	FromNothing       Source = iota // The folder is new.
 	FromSnapshot                    // The usual case.
 	FromOlderSnapshot               // A snapshot, although Java's file has changed since.
-	FromJava                        // Java's file; it is now in a snapshot too, unless the Store is read-only.
+	FromJava                        // Java's file, which is now in a snapshot too unless the Store is read-only.
 )
 
 type savedKV struct {
@@ -37,7 +37,8 @@ type savedKV struct {
 func (s *Store) LoadKV() (KV, Source, error) {
 	saved, source, err := s.readKV()
 	kv := saved.Namespaces
-	if s.membership = saved.Membership; err != nil || s.ReadOnly() != nil {
+	s.membership = saved.Membership
+	if err != nil || s.ReadOnly() != nil {
 		return kv, source, err
 	}
 	if source == FromJava {
@@ -60,7 +61,8 @@ func ReadKV(kvConfigPath string) (KV, error) {
 	}
 	saved, source, err := f.readKV()
 	if source == FromNothing && f.newBeside != "" { // An empty backup would go unnoticed.
-		return nil, fmt.Errorf("nothing is stored for %s; the KV in its folder belongs to %s", kvConfigPath, f.newBeside)
+		return nil, fmt.Errorf("nothing is stored for %s; the KV in its folder belongs to %s",
+			kvConfigPath, f.newBeside)
 	}
 	return saved.Namespaces, err
 }
@@ -77,11 +79,13 @@ func (f files) readKV() (savedKV, Source, error) {
 	}
 	saved, savedAt, err := decodeKV(data)
 	if errors.Is(err, errNewerFormat) {
-		return savedKV{}, FromSnapshot, fmt.Errorf("cannot open %s: %w; run that release, and use its `kv export` to go back", path, err)
+		return savedKV{}, FromSnapshot, fmt.Errorf(
+			"cannot open %s: %w; run that release, and use its `kv export` to go back", path, err)
 	}
 	if err != nil {
 		return savedKV{}, FromSnapshot, fmt.Errorf(
-			"%s is damaged: %w; restore it from a backup, or move it away to start from %s (or empty, without that file)", path, err, importPath)
+			"%s is damaged: %w; restore it from a backup, "+
+				"or move it away to start from %s (or empty, without that file)", path, err, importPath)
 	}
 	if info, err := os.Stat(importPath); err == nil && info.ModTime().After(savedAt.Add(time.Millisecond)) {
 		return saved, FromOlderSnapshot, nil
@@ -98,12 +102,14 @@ func importKV(path string) (KV, Source, error) {
 	if errors.Is(err, errEmpty) {
 		// Java's server makes a backup, and then deletes or empties the file to write it anew.
 		if backup, err := os.Stat(path + ".bak"); err == nil && backup.Size() > 0 {
-			return nil, FromJava, fmt.Errorf("%s is missing or empty, but its backup %[1]s.bak is not; copy the backup into place, or move it away to start empty", path)
+			return nil, FromJava, fmt.Errorf("%s is missing or empty, but its backup %[1]s.bak is not; "+
+				"copy the backup into place, or move it away to start empty", path)
 		}
 		return KV{}, FromNothing, nil
 	}
 	if err != nil {
-		return nil, FromJava, fmt.Errorf("cannot import %s: %w; repair it (Java may have left %[1]s.bak), or move it away to start empty", path, err)
+		return nil, FromJava, fmt.Errorf("cannot import %s: %w; repair it (Java may have left %[1]s.bak), "+
+			"or move it away to start empty", path, err)
 	}
 	return kv, FromJava, nil
 }

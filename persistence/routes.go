@@ -9,9 +9,10 @@ import (
 	"time"
 )
 
-// UsePort keeps apart the routes of servers that differ only in port, and may
-// serve different clusters. One that has ever found the state in use has a snapshot
-// named after its port, which needs no lock. Call it before the other route methods.
+// UsePort must be called before the other methods for routes. Servers that share a
+// kvConfigPath may serve different clusters, so they must not share saved routes. A server
+// that has ever found the state in use therefore names its snapshot after its port. Such a
+// snapshot needs no lock.
 func (s *Store) UsePort(port int) {
 	suffix := fmt.Sprint(".", port)
 	if port != 0 && (errors.Is(s.ReadOnly(), ErrInUse) || exists(s.path(routesName+suffix))) {
@@ -36,19 +37,17 @@ func (s *Store) saveOfPort(name string, data []byte) error {
 	return s.replace(name+s.portSuffix, data)
 }
 
-// LoadRoutes passes what SaveRoutes stored, if anything, to restore. A snapshot
+// LoadRoutes passes what SaveRoutes stored, if anything, to restore, with its age. A snapshot
 // that is damaged, older than maxAge or refused by restore is set aside, unless
 // the Store is read-only, and the error says why and where.
-func (s *Store) LoadRoutes(now time.Time, maxAge time.Duration, restore func(payload []byte) error) error {
-	return s.LoadRoutesWithAge(now, maxAge, func(payload []byte, _ time.Duration) error { return restore(payload) })
-}
-
-// LoadRoutesWithAge is LoadRoutes for a caller that needs the snapshot's age.
-func (s *Store) LoadRoutesWithAge(now time.Time, maxAge time.Duration, restore func(payload []byte, age time.Duration) error) error {
+func (s *Store) LoadRoutesWithAge(
+	now time.Time, maxAge time.Duration, restore func(payload []byte, age time.Duration) error,
+) error {
 	return s.loadOfPort(routesName, routesMagic, func(payload []byte, savedAt time.Time) error {
 		// A time far ahead means that the clock was changed, so the age is unknown.
 		if now.Sub(savedAt).Abs() > maxAge {
-			return fmt.Errorf("it was saved at %s, more than routeSnapshotMaxAgeSeconds (%v) from now", savedAt.Format(time.RFC3339), maxAge)
+			return fmt.Errorf("it was saved at %s, more than routeSnapshotMaxAgeSeconds (%v) from now",
+				savedAt.Format(time.RFC3339), maxAge)
 		}
 		return restore(payload, max(0, now.Sub(savedAt)))
 	})

@@ -22,8 +22,8 @@ const (
 // ErrInUse is wrapped by the error for state that another server holds.
 var ErrInUse = errors.New("in use by another namesrv")
 
-// Store is the state of one kvConfigPath, held against other servers. Its route
-// methods may be used by one goroutine at a time, and the rest by another.
+// Store is the state of one kvConfigPath, locked against other servers. One goroutine at a
+// time may use its methods for routes, another those for the audit trail, and a third the rest.
 type Store struct {
 	files
 	disk       atomicfile.Disk
@@ -135,12 +135,13 @@ func (s *Store) takeLock() error {
 	if !locked {
 		return s.inUse()
 	}
-	_ = s.Close() // That of a file which is gone.
+	_ = s.Close() // Any earlier lock is on a file that has been deleted.
 	s.lock = lock
 	return nil
 }
 
-// claim records whose the plain names are. The caller must hold their lock.
+// claim writes the owner file, which says that this kvConfigPath uses the plain file names.
+// The caller must hold their lock.
 func (s *Store) claim() error {
 	if s.prefix != "" {
 		return nil
@@ -162,7 +163,8 @@ func (s *Store) unusable(cause error) error {
 	if cause == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot use the data folder %s (%w); set kvConfigPath to a file in a folder that can be written to and locked", s.dir, cause)
+	return fmt.Errorf("cannot use the data folder %s (%w); "+
+		"set kvConfigPath to a file in a folder that can be written to and locked", s.dir, cause)
 }
 
 func (s *Store) newFile() atomicfile.Access { return atomicfile.In(s.dir, filePerm) }

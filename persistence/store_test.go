@@ -130,7 +130,8 @@ func TestAnyDamageToTheSnapshotIsAnError(t *testing.T) {
 }
 
 func TestJavasFileIsImportedOnceAndLeftAlone(t *testing.T) {
-	const content = "\ufeff{\r\n  \"configTable\": {\r\n    \"n\": {\"k\": \"颜色\", \"port\": 80, \"gone\": null},\r\n    \"empty\": {}\r\n  }\r\n}\r\n"
+	const content = "\ufeff{\r\n  \"configTable\": {\r\n" +
+		"    \"n\": {\"k\": \"颜色\", \"port\": 80, \"gone\": null},\r\n    \"empty\": {}\r\n  }\r\n}\r\n"
 	store, javaFile := open(t)
 	require.NoError(t, os.WriteFile(javaFile, []byte(content), 0o600))
 	for _, want := range []Source{FromJava, FromSnapshot} {

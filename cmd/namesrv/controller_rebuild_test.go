@@ -18,6 +18,7 @@ func (c *controlled) awaitNonMembers(count int) {
 }
 
 func TestRebuildShowsItsPlanAndThenElectsTheLongestLog(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	c := newControlled(t, 1)
 	c.leading(isWhole)
@@ -46,6 +47,7 @@ func TestRebuildShowsItsPlanAndThenElectsTheLongestLog(t *testing.T) {
 }
 
 func TestRebuildKeepsTheMasterThatANameServerHas(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	for _, isOwn := range []bool{true, false} {
 		c := newControlled(t, 1)
@@ -63,7 +65,7 @@ func TestRebuildKeepsTheMasterThatANameServerHas(t *testing.T) {
 		c.awaitNonMembers(2)
 
 		require.Contains(t, c.command(flags...), "2 at 127.0.0.1:2 would be the master")
-		var results []rebuiltGroup
+		var results []messages.Rebuilt
 		require.NoError(t, json.Unmarshal([]byte(c.command(append(flags, "--yes", "--json")...)), &results))
 		require.Equal(t, messages.BrokerMaster, results[0].Brokers[1].State)
 		c.awaitMaster(2, 1006)
@@ -71,6 +73,7 @@ func TestRebuildKeepsTheMasterThatANameServerHas(t *testing.T) {
 }
 
 func TestRebuildWarnsOfAnAbsentMember(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	c := newControlled(t, 1)
 	killMaster := c.addPair()
@@ -86,6 +89,7 @@ func TestRebuildWarnsOfAnAbsentMember(t *testing.T) {
 }
 
 func TestRebuildTakesInALeftOutBrokerOnlyWithUnclean(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	c := newControlled(t, 1)
 	c.addPair()
@@ -102,5 +106,6 @@ func TestRebuildTakesInALeftOutBrokerOnlyWithUnclean(t *testing.T) {
 	}
 	c.awaitMaster(1, 1)
 
-	require.Contains(t, c.command("rebuild", "g", "--yes", "--unclean"), "3 at 127.0.0.1:3 is the master of g, in epoch 1004.")
+	require.Contains(t, c.command("rebuild", "g", "--yes", "--unclean"),
+		"3 at 127.0.0.1:3 is the master of g, in epoch 1004.")
 }

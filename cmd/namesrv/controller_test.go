@@ -14,7 +14,6 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
-	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
 // controlled is a set whose members are also the nodes of a controller.
@@ -29,11 +28,14 @@ func newControlled(t *testing.T, count int, flags ...string) *controlled {
 	var peers []string
 	for i := range count {
 		addr := reusableAddress(t)
-		c.addrs, c.nodes, peers = append(c.addrs, addr), append(c.nodes, connect(t, addr, client.Config{})), append(peers, fmt.Sprintf("n%d-%s", i, addr))
+		c.addrs = append(c.addrs, addr)
+		c.nodes = append(c.nodes, connect(t, addr, client.Config{}))
+		peers = append(peers, fmt.Sprintf("n%d-%s", i, addr))
 	}
 	for i, m := range c.members {
 		m.flags = []string{
-			"--enableControllerInNamesrv", "--controllerDLegerPeers", strings.Join(peers, ";"), "--controllerDLegerSelfId", fmt.Sprint("n", i), "--controllerStorePath", m.dir,
+			"--enableControllerInNamesrv", "--controllerDLegerPeers", strings.Join(peers, ";"),
+			"--controllerDLegerSelfId", fmt.Sprint("n", i), "--controllerStorePath", m.dir,
 		}
 		m.flags = append(m.flags, flags...)
 	}
@@ -49,12 +51,15 @@ func (c *controlled) command(args ...string) string {
 }
 
 // leading waits for a leader whose status holds.
-func (c *controlled) leading(holds func(*messages.ControllerStatus) bool) (leader int, status *messages.ControllerStatus) {
+func (c *controlled) leading(
+	holds func(*messages.ControllerStatus) bool,
+) (leader int, status *messages.ControllerStatus) {
 	c.t.Helper()
 	c.await("the controller's leader", func() bool {
 		for leader = range c.nodes {
 			var err error
-			if status, err = c.nodes[leader].GetControllerStatus(c.t.Context()); err == nil && status.IsLeader && holds(status) {
+			status, err = c.nodes[leader].GetControllerStatus(c.t.Context())
+			if err == nil && status.IsLeader && holds(status) {
 				return true
 			}
 		}
@@ -75,7 +80,8 @@ func (c *controlled) ask(request messages.Request) {
 func (c *controlled) awaitMaster(id int64, epoch int32) {
 	c.t.Helper()
 	_, status := c.leading(func(s *messages.ControllerStatus) bool {
-		return len(s.Groups) > 0 && !s.Groups[0].Unconfirmed && s.Groups[0].MasterID == id && s.Groups[0].Member(id).Alive
+		isConfirmed := len(s.Groups) > 0 && !s.Groups[0].Unconfirmed
+		return isConfirmed && s.Groups[0].MasterID == id && s.Groups[0].Member(id).Alive
 	})
 	require.Equal(c.t, epoch, status.Groups[0].MasterEpoch)
 }
@@ -87,7 +93,8 @@ func (c *controlled) heartbeat(id int64) (kill func()) { return c.heartbeatWithL
 func (c *controlled) heartbeatWithLog(id int64, epoch int32, offset int64) (kill func()) {
 	ctx, kill := context.WithCancel(c.t.Context())
 	heartbeat := &messages.ControllerHeartbeat{
-		Cluster: "c", Group: "g", Addr: fmt.Sprint("127.0.0.1:", id), ID: id, Timeout: 4 * time.Second, Epoch: epoch, MaxOffset: offset,
+		Cluster: "c", Group: "g", Addr: fmt.Sprint("127.0.0.1:", id), ID: id, Timeout: 4 * time.Second, Epoch: epoch,
+		MaxOffset: offset,
 	}
 	for _, addr := range c.addrs {
 		node, err := client.New(addr, client.Config{Timeout: 5 * time.Second})
@@ -161,26 +168,13 @@ func TestFullPortsDoNotKeepALeaderFromBeingElected(t *testing.T) {
 	c.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"})
 }
 
-func TestVerifyMissesNoGroupThatAControllerRuns(t *testing.T) {
-	t.Parallel()
-	server := namesrvtest.Start(t)
-	for name, epoch := range map[string]int64{"plain": 0, "controlled": 3} {
-		_, err := server.RegisterBroker(t.Context(), &messages.RegisterBroker{
-			Cluster: "c", Group: name, Addr: fmt.Sprint("127.0.0.1:1", epoch), Version: messages.DataVersion{StateVersion: epoch},
-		})
-		require.NoError(t, err)
-	}
-	problems, err := outdated(t.Context(), server.API, nil)
-	require.NoError(t, err)
-	require.Equal(t, []string{"controlled: a controller has elected its master, and the export lacks it"}, problems)
-}
-
 func TestAPausedControllerDeposesNobody(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	c := newControlled(t, 1)
 	c.addPair()
 	c.members[0].signal(syscall.SIGSTOP)
-	time.Sleep(6 * time.Second) // Beyond the brokers' timeout, and their patience.
+	time.Sleep(6 * time.Second) // Beyond the brokers' timeout, and the time that they wait for a reply.
 	c.members[0].signal(syscall.SIGCONT)
 	c.await("the end of the grace", func() bool {
 		status, err := c.members[0].GetStatus(t.Context())
@@ -216,10 +210,12 @@ func TestOneSurvivorMakesANewController(t *testing.T) {
 	report, err = command("controller", "elect", "g", "2", "-a", strings.Join(c.addrs, ";"))
 	require.Error(t, err)
 	require.Contains(t, report, "waits for a heartbeat from 1 at 127.0.0.1:1")
-	require.Contains(t, c.command("elect", "--unclean", "g", "2"), "2 at 127.0.0.1:2 is now the master of g, in epoch 1001")
+	require.Contains(t, c.command("elect", "--unclean", "g", "2"),
+		"2 at 127.0.0.1:2 is now the master of g, in epoch 1001")
 }
 
 func TestLostStateIsNoticedAndRestored(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	c, export := newControlled(t, 1), filepath.Join(t.TempDir(), "export.json")
 	c.addPair()

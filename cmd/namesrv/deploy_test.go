@@ -40,7 +40,8 @@ func TestDeployFilesAreValid(t *testing.T) {
 	tool(t, "kubernetes-validate", "--strict", deploy+"kubernetes.yaml")
 
 	unit := strings.ReplaceAll(found(t, "namesrv.service", `(?s)(.*)`)[0], "/usr/local/bin/namesrv", "/bin/true")
-	require.Empty(t, tool(t, "systemd-analyze", "verify", write(t, filepath.Join(t.TempDir(), "namesrv.service"), unit)))
+	require.Empty(t,
+		tool(t, "systemd-analyze", "verify", write(t, filepath.Join(t.TempDir(), "namesrv.service"), unit)))
 	tool(t, "systemd-analyze", "security", "--offline=true", "--threshold=20", deploy+"namesrv.service") // 2.0 of 10.
 }
 
@@ -55,18 +56,23 @@ func buildImage(t *testing.T) (run func(volume string, command ...string) *proce
 
 	tool(t, "sh", "-ec", `mkdir -p "$0/base/bin" "$0/build/src/bin" "$0/build/src/docs"
 		cp ../../bin/namesrv "$0/build/src/bin" && cp -R `+deploy+` "$0/build/src/docs"
-		cd "$0/base/bin" && cp /bin/busybox . && for name in $(./busybox --list); do [ -e "$name" ] || ln -s busybox "$name"; done`, dir)
+		cd "$0/base/bin" && cp /bin/busybox .
+		for name in $(./busybox --list); do [ -e "$name" ] || ln -s busybox "$name"; done`, dir)
 	base := do("from", "scratch")
 	do("add", base, dir+"/base", "/")
 	do("commit", base, found(t, "Dockerfile", `FROM (busybox\S+)`)[0])
-	do("build", "--pull-never", "--build-context", "build="+dir+"/build", "-f", deploy+"Dockerfile", "-t", "namesrv", dir+"/build")
+	do("build", "--pull-never", "--build-context", "build="+dir+"/build", "-f", deploy+"Dockerfile", "-t", "namesrv",
+		dir+"/build")
 	container := do("from", "--pull-never", "namesrv")
 	return func(volume string, command ...string) *process {
-		args := slices.Concat(buildah[1:], []string{"run", "-e", "NAMESRV_BIND_ADDRESS=127.0.0.1", "-e", "NAMESRV_LISTEN_PORT=0"})
+		args := slices.Concat(buildah[1:], []string{
+			"run", "-e", "NAMESRV_BIND_ADDRESS=127.0.0.1", "-e", "NAMESRV_LISTEN_PORT=0",
+		})
 		if volume != "" {
 			args = append(args, "-v", volume)
 		}
-		return runCommand(t, exec.CommandContext(t.Context(), "buildah", slices.Concat(args, []string{container, "--"}, command)...))
+		return runCommand(t,
+			exec.CommandContext(t.Context(), "buildah", slices.Concat(args, []string{container, "--"}, command)...))
 	}
 }
 

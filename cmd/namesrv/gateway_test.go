@@ -16,7 +16,9 @@ import (
 )
 
 var peerSystem = sync.OnceValue(func() *actor.ActorSystem {
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
 	remote.NewRemote(system, remote.Configure("127.0.0.1", 0)).Start()
 	return system
 })
@@ -43,7 +45,8 @@ func TestASecondProcessQueriesAndWatches(t *testing.T) {
 	s.register("127.0.0.1:1", 0)
 	route, err := gateway.Dial(peerSystem(), address).GetRoute(t.Context(), "t")
 	require.NoError(t, err)
-	require.Equal(t, []messages.SharedRoute{{Topics: []string{"t", "u"}, Route: *route}}, (<-received).(*messages.Event).Routes)
+	require.Equal(t, []messages.SharedRoute{{Topics: []string{"t", "u"}, Route: *route}},
+		(<-received).(*messages.Event).Routes)
 
 	s.signal(syscall.SIGTERM)
 	require.NoError(t, s.Wait())

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/admin"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
@@ -81,7 +82,7 @@ func TestAFrozenPeerNeitherKeepsNorBringsBackAKilledBroker(t *testing.T) {
 
 	frozen.signal(syscall.SIGCONT)
 	s.broker("3", frozen)
-	s.awaitEach("the thawed peer's word", func(m *member) bool { return m.perm("t3") == 6 && m.perm("t1") == 0 })
+	s.awaitEach("the resumed peer's routes", func(m *member) bool { return m.perm("t3") == 6 && m.perm("t1") == 0 })
 	require.NotRegexp(t, `(?s)broker left[^\n]*"group": "1".*broker joined[^\n]*"group": "1"`, a.log())
 }
 
@@ -128,8 +129,8 @@ func TestALastingDisagreementIsShown(t *testing.T) {
 	s.await("both disagreements", func() bool {
 		status, err := a.GetStatus(t.Context())
 		require.NoError(t, err)
-		return status.Peers[0].KVDiffersFor+status.Peers[1].KVDiffersFor > lastingDisagreement &&
-			status.Peers[0].RoutesDifferFor+status.Peers[1].RoutesDifferFor > lastingDisagreement
+		return status.Peers[0].KVDiffersFor+status.Peers[1].KVDiffersFor > admin.LastingDisagreement &&
+			status.Peers[0].RoutesDifferFor+status.Peers[1].RoutesDifferFor > admin.LastingDisagreement
 	})
 	report, err := command("peers", "-n", a.addr)
 	require.Error(t, err)
@@ -140,9 +141,12 @@ func TestPeersSignAndUseTLS(t *testing.T) {
 	t.Parallel()
 	access := filepath.Join(t.TempDir(), "access")
 	require.NoError(t, os.WriteFile(access, []byte("key.ops.role=admin\nkey.ops.secret=s\n"), 0o600))
-	s := newSet(t, 2, "--replicateKv", "--accessFile", access, "--tls.server.mode=enforcing", "--useTLS", "--peerAccessKey=ops", "--peerSecretKey=s")
+	s := newSet(t, 2, "--replicateKv", "--accessFile", access, "--tls.server.mode=enforcing", "--useTLS",
+		"--peerAccessKey=ops", "--peerSecretKey=s")
 	for _, m := range s.members {
-		m.Client = connect(t, m.addr, client.Config{AccessKey: "ops", SecretKey: "s", TLS: &tls.Config{InsecureSkipVerify: true}})
+		m.Client = connect(t, m.addr, client.Config{
+			AccessKey: "ops", SecretKey: "s", TLS: &tls.Config{InsecureSkipVerify: true},
+		})
 	}
 	a, b := s.start().members[0], s.members[1]
 	require.NoError(t, a.PutKV(t.Context(), "n", "a", "1"))

@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -90,7 +91,8 @@ func TestWithoutAMajorityWritesFailAndReadsGoOnUntilANewGroupIsMade(t *testing.T
 	s.kill()
 	survivor.start()
 	require.Equal(t, map[string]string{"k": "v"}, survivor.kv())
-	require.ErrorContains(t, survivor.PutKV(t.Context(), "n", "refused", "v"), "the change was not made: there is no leader")
+	require.ErrorContains(t, survivor.PutKV(t.Context(), "n", "refused", "v"),
+		"the change was not made: there is no leader")
 
 	s.members[1].replace()
 	s.members[2].replace()
@@ -109,7 +111,8 @@ func TestALeaderThatIsCutOffSaysThatTheOutcomeIsUnknown(t *testing.T) {
 	leader := s.leader()
 	leader.isolate(true)
 	// If it has stepped down first, it knows better.
-	require.Regexp(t, "the outcome is unknown|was not made: there is no leader", leader.PutKV(t.Context(), "n", "k", "v").Error())
+	require.Regexp(t, "the outcome is unknown|was not made: there is no leader",
+		leader.PutKV(t.Context(), "n", "k", "v").Error())
 	require.Empty(t, leader.kv())
 }
 
@@ -126,10 +129,13 @@ func TestTurningReplicationOnMergesAndTurningItOffKeeps(t *testing.T) {
 		m.start()
 	}
 	s.awaitWhole().members[0].put("later", "v")
-	want := map[string]string{"own0": "v", "own1": "v", "own2": "v", "later": "v", "shared": s.members[0].kv()["shared"]}
+	want := map[string]string{
+		"own0": "v", "own1": "v", "own2": "v", "later": "v", "shared": s.members[0].kv()["shared"],
+	}
 	s.awaitKV(want)
 	for i, m := range s.members {
-		require.Equal(t, want["shared"] != fmt.Sprint(i), strings.Contains(m.log(), "a key has another value in the group"))
+		require.Equal(t, want["shared"] != fmt.Sprint(i),
+			strings.Contains(m.log(), "a key has another value in the group"))
 		kept, err := filepath.Glob(filepath.Join(m.dir, "kv.snapshot.before-*"))
 		require.NoError(t, err)
 		require.Len(t, kept, 1)
@@ -147,6 +153,7 @@ func TestTurningReplicationOnMergesAndTurningItOffKeeps(t *testing.T) {
 }
 
 func TestAMemberThatWasDownCatchesUpFromASnapshot(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	s := newSet(t, 3, "--replicateKv").start()
 	leader := s.leader()
@@ -170,6 +177,7 @@ func TestAMemberThatWasDownCatchesUpFromASnapshot(t *testing.T) {
 }
 
 func TestTheGroupFollowsTheList(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
 	s := newSet(t, 4, "--replicateKv")
 	all := s.members
@@ -221,12 +229,14 @@ type register struct {
 	passed [3]int // The latest turn of each writer.
 }
 
+var surelyFailed = regexp.MustCompile("was not made|connection refused")
+
 // write has one writer alternate between keys of its own and a few that all share.
 // Reads are local, so one may take effect at any time after the write that it follows.
 func (h *history) write(ctx context.Context, writer int, addr string) {
 	// A client repeats a request if a connection that has worked breaks. So each gets one.
 	ask := func(request messages.Request) (messages.Reply, error) {
-		c, _ := client.New(addr, client.Config{Timeout: patience})
+		c, _ := client.New(addr, client.Config{Timeout: longestWait})
 		defer c.Close()
 		return c.Ask(ctx, request)
 	}
@@ -236,7 +246,10 @@ func (h *history) write(ctx context.Context, writer int, addr string) {
 			h.kept[writer] = append(h.kept[writer], own)
 		}
 		key := fmt.Sprint(h.acknowledged.Load() / 20) // Short histories are quick to check.
-		put := porcupine.Operation{ClientId: writer, Input: registerOp{key, own, false, writer, i}, Call: h.clock.Add(1), Return: math.MaxInt64}
+		put := porcupine.Operation{
+			ClientId: writer, Input: registerOp{key, own, false, writer, i}, Call: h.clock.Add(1),
+			Return: math.MaxInt64,
+		}
 		_, err := ask(&messages.PutKV{Namespace: "shared", Key: key, Value: own})
 		if err == nil {
 			put.Return = h.clock.Add(1)
@@ -244,12 +257,14 @@ func (h *history) write(ctx context.Context, writer int, addr string) {
 			reply, err := ask(&messages.GetKV{Namespace: "shared", Key: key})
 			if value, _ := reply.(*messages.Value); err == nil || errors.Is(err, messages.ErrNotFound) {
 				read := registerOp{key, cmp.Or(value, &messages.Value{}).Value, true, writer, i}
-				h.byWriter[writer] = append(h.byWriter[writer], porcupine.Operation{ClientId: writer, Input: read, Call: put.Call, Return: h.clock.Add(1)})
+				h.byWriter[writer] = append(h.byWriter[writer], porcupine.Operation{
+					ClientId: writer, Input: read, Call: put.Call, Return: h.clock.Add(1),
+				})
 			}
 		} else {
 			time.Sleep(20 * time.Millisecond) // Its server may be down.
 		}
-		if err == nil || !strings.Contains(err.Error(), "was not made") && !strings.Contains(err.Error(), "connection refused") {
+		if err == nil || !surelyFailed.MatchString(err.Error()) {
 			h.byWriter[writer] = append(h.byWriter[writer], put)
 		}
 	}
@@ -278,6 +293,7 @@ var registers = porcupine.Model{
 }
 
 func TestKVIsLinearizableAndKeptUnderKillsAndPartitions(t *testing.T) {
+	takesLong(t)
 	s, random := newSet(t, 3, "--replicateKv").start(), rand.New(rand.NewPCG(13, 1))
 	h := &history{byWriter: make([][]porcupine.Operation, 3), kept: make([][]string, 3)}
 	ctx, stop := context.WithCancel(t.Context())
@@ -325,10 +341,12 @@ func TestKVIsLinearizableAndKeptUnderKillsAndPartitions(t *testing.T) {
 	final, err := s.members[2].ListKV(t.Context(), "shared")
 	require.NoError(t, err)
 	for key, value := range final {
-		all = append(all, porcupine.Operation{Input: registerOp{key: key, value: value, isRead: true}, Call: h.clock.Add(1), Return: h.clock.Add(1)})
+		all = append(all, porcupine.Operation{
+			Input: registerOp{key: key, value: value, isRead: true}, Call: h.clock.Add(1), Return: h.clock.Add(1),
+		})
 	}
 	t.Log(*kills, "kills,", len(slices.Concat(h.kept...)), "keys kept,", len(all), "operations checked")
 	for _, ofKey := range registers.Partition(all) {
-		require.Equal(t, porcupine.Ok, porcupine.CheckOperationsTimeout(registers, ofKey, patience), "%+v", ofKey)
+		require.Equal(t, porcupine.Ok, porcupine.CheckOperationsTimeout(registers, ofKey, longestWait), "%+v", ofKey)
 	}
 }

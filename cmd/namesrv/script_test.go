@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,7 +15,19 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
-func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"namesrv": main}) }
+func TestMain(m *testing.M) {
+	// These tests mostly wait for timeouts, so more can run at once than there are processors.
+	_ = flag.Set("test.parallel", strconv.Itoa(2*runtime.GOMAXPROCS(0))) // The command line can override it.
+	testscript.Main(m, map[string]func(){"namesrv": main})
+}
+
+// takesLong leaves a test that runs for about ten seconds or more to make test LONG=1.
+func takesLong(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it takes long; run it without -short")
+	}
+}
 
 // TestScripts runs testdata/*.txtar. Each has two empty name servers, at $A and
 // $B, and the command: broker SERVER GROUP ID TOPIC...
@@ -34,10 +48,14 @@ func TestScripts(t *testing.T) {
 			"broker": func(ts *testscript.TestScript, _ bool, args []string) {
 				id, err := strconv.ParseInt(args[2], 10, 64)
 				ts.Check(err)
-				broker := &messages.RegisterBroker{Cluster: "c", Group: args[1], ID: id, Addr: fmt.Sprintf("127.0.0.%d:1091%d", args[1][0]-'a'+1, id)}
+				broker := &messages.RegisterBroker{
+					Cluster: "c", Group: args[1], ID: id, Addr: fmt.Sprintf("127.0.0.%d:1091%d", args[1][0]-'a'+1, id),
+				}
 				for _, name := range args[3:] {
 					name = strings.NewReplacer("ESC", "\x1b", "CSI", "\u009b", "NL", "\n").Replace(name)
-					broker.Topics = append(broker.Topics, messages.TopicConfig{Name: name, ReadQueues: 8, WriteQueues: 4, Perm: 6})
+					broker.Topics = append(broker.Topics, messages.TopicConfig{
+						Name: name, ReadQueues: 8, WriteQueues: 4, Perm: 6,
+					})
 				}
 				_, err = ts.Value(args[0]).(*namesrvtest.Server).RegisterBroker(context.Background(), broker)
 				ts.Check(err)

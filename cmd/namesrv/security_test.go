@@ -58,7 +58,8 @@ func TestWithTheSystemsAuthoritiesTheNameIsChecked(t *testing.T) {
 		slave := listenAs(t, named)
 		s := startServer(t, t.TempDir(), flags...)
 		for _, broker := range []*messages.RegisterBroker{
-			{Cluster: "c", Group: "a", ID: 1, Addr: slave.Addr().String()}, {Cluster: "c", Group: "a", Addr: "127.0.0.1:1"},
+			{Cluster: "c", Group: "a", ID: 1, Addr: slave.Addr().String()},
+			{Cluster: "c", Group: "a", Addr: "127.0.0.1:1"},
 		} {
 			_, err := s.RegisterBroker(t.Context(), broker)
 			require.NoError(t, err)
@@ -76,7 +77,8 @@ func TestCommandsWithLittleAccess(t *testing.T) {
 
 	require.Equal(t, 401, s.status("/metrics"))
 	secured := strings.Replace(s.url(), "http:", "https:", 1)
-	run(t, "watch", "--json", "--httpAddress", secured, "--tlsInsecure", "--accessKey=ops", "--secretKey=s").await(`"state"`)
+	run(t, "watch", "--json", "--httpAddress", secured, "--tlsInsecure", "--accessKey=ops",
+		"--secretKey=s").await(`"state"`)
 }
 
 func TestTheCommandsOwnSettingsBeatTheTLSFile(t *testing.T) {
@@ -101,7 +103,8 @@ func TestTheConsoleNamesAStrangerAtTheControllersPort(t *testing.T) {
 	require.NoError(t, err)
 	defer stranger.Close()
 	const header = `{"code":1005}`
-	_, err = fmt.Fprintf(stranger, "PROXY TCP4 203.0.113.7 127.0.0.1 1 1\r\n\x00\x00\x00%c\x00\x00\x00%c%s", 4+len(header), len(header), header)
+	_, err = fmt.Fprintf(stranger, "PROXY TCP4 203.0.113.7 127.0.0.1 1 1\r\n\x00\x00\x00%c\x00\x00\x00%c%s",
+		4+len(header), len(header), header)
 	require.NoError(t, err)
 	_, err = stranger.Read(make([]byte, 1)) // The refusal has begun to arrive.
 	require.NoError(t, err)

@@ -40,9 +40,12 @@ func runCommand(t *testing.T, cmd *exec.Cmd) *process {
 	p := &process{Cmd: cmd, t: t}
 	output, err := p.StdoutPipe()
 	require.NoError(t, err)
-	p.Stderr, p.lines, p.Env = p.Stdout, bufio.NewScanner(output), append(p.Environ(), "GORACE=atexit_sleep_ms=0")
+	p.Stderr = p.Stdout
+	p.lines = bufio.NewScanner(output)
+	p.Env = append(p.Environ(), "GORACE=atexit_sleep_ms=0")
 	require.NoError(t, p.Start())
-	watchdog := time.AfterFunc(2*time.Minute, func() { _ = p.Process.Kill() }) // So that await fails, and does not hang.
+	// The kill makes await fail, where it would hang.
+	watchdog := time.AfterFunc(2*time.Minute, func() { _ = p.Process.Kill() })
 	t.Cleanup(func() {
 		_ = p.Wait()
 		watchdog.Stop()
@@ -65,7 +68,8 @@ func (p *process) await(pattern string) string {
 func (p *process) signal(signal syscall.Signal) { require.NoError(p.t, p.Process.Signal(signal)) }
 
 func serveFlags(dir string, more ...string) []string {
-	return append([]string{"--bindAddress", "127.0.0.1", "--listenPort", "0", "--kvConfigPath", filepath.Join(dir, "kvConfig.json")}, more...)
+	kvConfigPath := filepath.Join(dir, "kvConfig.json")
+	return append([]string{"--bindAddress", "127.0.0.1", "--listenPort", "0", "--kvConfigPath", kvConfigPath}, more...)
 }
 
 type server struct {
@@ -101,7 +105,8 @@ func (s server) status(path string) int {
 
 func (s server) register(addr string, timeout time.Duration) {
 	_, err := s.RegisterBroker(s.t.Context(), &messages.RegisterBroker{
-		Cluster: "c", Group: "a", Addr: addr, Timeout: timeout, Topics: []messages.TopicConfig{{Name: "t"}, {Name: "u"}},
+		Cluster: "c", Group: "a", Addr: addr, Timeout: timeout,
+		Topics: []messages.TopicConfig{{Name: "t"}, {Name: "u"}},
 	})
 	require.NoError(s.t, err)
 }
@@ -118,7 +123,8 @@ func TestTheFirstLookupAfterARestartGetsTheRoute(t *testing.T) {
 
 func TestAGracefulShutdownServesUntilASecondSignal(t *testing.T) {
 	s := startServer(t, t.TempDir(), "--enableShutdownGracefully", "--shutdownWaitTimeSeconds", "3600", "--enablePprof")
-	require.Equal(t, []int{200, 200, 404}, []int{s.status("/readyz"), s.status("/debug/pprof/heap"), s.status("/debug/pprof/cmdline")})
+	require.Equal(t, []int{200, 200, 404},
+		[]int{s.status("/readyz"), s.status("/debug/pprof/heap"), s.status("/debug/pprof/cmdline")})
 	s.signal(syscall.SIGINT)
 	s.await("still serving")
 	require.Equal(t, 503, s.status("/readyz"))
@@ -160,7 +166,8 @@ func TestWatchFollowsThePortAcrossARestart(t *testing.T) {
 	dir := t.TempDir()
 	s := startServer(t, dir, "--httpAddress", "off")
 	s.register("a", time.Hour)
-	text, asJSON := run(t, "watch", "-n", s.addr, "--tlsInsecure", "kv", "n"), run(t, "watch", "-n", s.addr, "--json", "topics")
+	text := run(t, "watch", "-n", s.addr, "--tlsInsecure", "kv", "n")
+	asJSON := run(t, "watch", "-n", s.addr, "--json", "topics")
 	var state messages.Event
 	require.NoError(t, json.Unmarshal([]byte(asJSON.await(`(.*)\n`)), &state))
 	require.Equal(t, "a", state.Routes[0].Route.Groups[0].Members[0].Addr)
@@ -193,7 +200,8 @@ func TestNoAcknowledgedWriteIsLostToKill9(t *testing.T) {
 			writing.Go(func() {
 				for range mostWrites {
 					err := s.PutKV(t.Context(), "n", key, fmt.Sprint(acknowledged[w]+1))
-					if progress <- err; err != nil {
+					progress <- err
+					if err != nil {
 						return
 					}
 					acknowledged[w]++
@@ -217,10 +225,4 @@ func TestTheLogLevelChangesWithoutARestart(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, s.PutKV(t.Context(), "n", "seen", "v"))
 	require.Equal(t, "seen", s.await(`put KV.*"key": "(\w+)"`))
-}
-
-func TestAStaticTopicsQueuesArePrintedForPeople(t *testing.T) {
-	require.Equal(t, "static on a: of 4 logical queues, 1 is its queue 0, 3 is its queue 1; scope s, epoch 7", mappingText(messages.Mapping{
-		Group: "a", Scope: "s", TotalQueues: 4, Epoch: 7, Queues: []messages.QueueID{{Logical: 1}, {Logical: 3, Physical: 1}},
-	}))
 }

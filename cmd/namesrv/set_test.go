@@ -19,11 +19,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/admin"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
-const patience = time.Minute
+const longestWait = time.Minute
 
 // set is servers that reach each other only through cables, one for each direction.
 type set struct {
@@ -36,7 +37,7 @@ type member struct {
 	*client.Client
 	set       *set
 	addr, dir string
-	flags     []string // Its own.
+	flags     []string // They are for this member alone.
 	cables    map[*member]*cable
 	cmd       *exec.Cmd // Nil while it is down.
 	logFile   string
@@ -45,11 +46,15 @@ type member struct {
 func newSet(t *testing.T, count int, flags ...string) *set {
 	s := &set{t: t, flags: flags}
 	for range count {
-		m := &member{set: s, addr: reusableAddress(t), dir: t.TempDir(), cables: map[*member]*cable{}, logFile: filepath.Join(t.TempDir(), "log")}
+		m := &member{
+			set: s, addr: reusableAddress(t), dir: t.TempDir(),
+			cables: map[*member]*cable{}, logFile: filepath.Join(t.TempDir(), "log"),
+		}
 		m.Client = connect(t, m.addr, client.Config{})
 		s.members = append(s.members, m)
 		t.Cleanup(func() {
-			if m.kill(); t.Failed() {
+			m.kill()
+			if t.Failed() {
 				log := regexp.MustCompile(`.*put KV.*\n`).ReplaceAllString(m.log(), "")
 				t.Logf("%s:\n%s", m.addr, log[max(0, len(log)-3000):])
 			}
@@ -64,7 +69,7 @@ func newSet(t *testing.T, count int, flags ...string) *set {
 }
 
 func connect(t *testing.T, addr string, config client.Config) *client.Client {
-	config.Timeout = patience
+	config.Timeout = longestWait
 	c, err := client.New(addr, config)
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
@@ -102,7 +107,7 @@ func (s *set) kill() {
 
 func (s *set) await(what string, holds func() bool) {
 	s.t.Helper()
-	require.Eventually(s.t, holds, patience, 5*time.Millisecond, what)
+	require.Eventually(s.t, holds, longestWait, 5*time.Millisecond, what)
 }
 
 // awaitEach waits for the members that are up.
@@ -117,7 +122,7 @@ func (s *set) awaitWhole() *set {
 	s.t.Helper()
 	s.awaitEach("all well", func(m *member) bool {
 		status, err := m.GetStatus(s.t.Context())
-		return err == nil && problemOf(status) == nil
+		return err == nil && admin.ProblemOf(status) == nil
 	})
 	return s
 }
@@ -146,7 +151,8 @@ func (m *member) start() {
 	log, err := os.OpenFile(m.logFile, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	require.NoError(t, err)
 	boots := strings.Count(m.log(), "boot success")
-	flags := append([]string{"--listenPort", port, "--httpAddress", "off", "--peers", strings.Join(peers, ";")}, slices.Concat(m.set.flags, m.flags)...)
+	common := []string{"--listenPort", port, "--httpAddress", "off", "--peers", strings.Join(peers, ";")}
+	flags := slices.Concat(common, m.set.flags, m.flags)
 	m.cmd = exec.Command("namesrv", serveFlags(m.dir, flags...)...)
 	m.cmd.Stdout, m.cmd.Stderr = log, log
 	require.NoError(t, m.cmd.Start())
@@ -178,7 +184,7 @@ func (m *member) log() string {
 	return string(text)
 }
 
-// isolate cuts, or mends, the cables to and from the other members.
+// isolate cuts, or restores, the cables to and from the other members.
 func (m *member) isolate(isCut bool) {
 	for _, other := range m.set.members {
 		m.cables[other].isCut.Store(isCut && other != m)

@@ -27,7 +27,9 @@ func (s server) metrics() string {
 }
 
 func (s server) servesTLS(version uint16) bool {
-	c, err := client.New(s.addr, client.Config{Timeout: time.Minute, TLS: &tls.Config{InsecureSkipVerify: true, MaxVersion: version}})
+	c, err := client.New(s.addr, client.Config{
+		Timeout: time.Minute, TLS: &tls.Config{InsecureSkipVerify: true, MaxVersion: version},
+	})
 	require.NoError(s.t, err)
 	defer c.Close()
 	_, err = c.GetClusters(s.t.Context())
@@ -51,7 +53,8 @@ func TestAStartScriptsOptionsAreInForce(t *testing.T) {
 func TestSIGHUPReloads(t *testing.T) {
 	dir := t.TempDir()
 	tlsFile := write(t, filepath.Join(dir, "tls.properties"), "tls.server.mode=permissive")
-	s := startServer(t, dir, "--tls.config.file", tlsFile, "--accessFile", write(t, filepath.Join(dir, "access"), "anonymous=read"))
+	s := startServer(t, dir, "--tls.config.file", tlsFile, "--accessFile",
+		write(t, filepath.Join(dir, "access"), "anonymous=read"))
 	require.True(t, s.servesTLS(tls.VersionTLS12))
 
 	write(t, tlsFile, "tls.protocols=TLSv1.3")
@@ -66,7 +69,23 @@ func TestSIGHUPReloads(t *testing.T) {
 	require.Equal(t, []bool{false, true}, []bool{s.servesTLS(tls.VersionTLS12), s.servesTLS(tls.VersionTLS13)})
 }
 
-// unprivileged returns the command as a user whom file modes bind.
+func TestTheLaterOfTwoSIGHUPsIsInForce(t *testing.T) {
+	dir := t.TempDir()
+	tlsFile := write(t, filepath.Join(dir, "tls.properties"), "tls.protocols=TLSv1.2")
+	s := startServer(t, dir, "--tls.config.file", tlsFile)
+	for round := range 10 {
+		protocols := []string{"TLSv1.2", "TLSv1.3"}
+		first, second := protocols[round%2], protocols[1-round%2]
+		for _, protocol := range []string{first, second} {
+			write(t, tlsFile, "tls.protocols="+protocol)
+			s.signal(syscall.SIGHUP)
+		}
+		isInForce := func() bool { return s.servesTLS(tls.VersionTLS12) == (second == "TLSv1.2") }
+		require.Eventually(t, isInForce, longestWait, time.Millisecond)
+	}
+}
+
+// unprivileged returns the command, to be run by a user who is not root, so that file modes apply.
 func unprivileged(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), "namesrv", args...)
@@ -94,7 +113,8 @@ func TestAFolderThatCannotBeWrittenToStillGivesRoutes(t *testing.T) {
 	}{"read-only": {0o555, false, "v"}, "read-only, with a lock file": {0o555, true, "v"}, "closed": {0, false, ""}} {
 		t.Run(name, func(t *testing.T) {
 			dir := openDir(t)
-			require.NoError(t, os.Chmod(write(t, filepath.Join(dir, "kvConfig.json"), `{"configTable":{"n":{"k":"v"}}}`), 0o644))
+			require.NoError(t,
+				os.Chmod(write(t, filepath.Join(dir, "kvConfig.json"), `{"configTable":{"n":{"k":"v"}}}`), 0o644))
 			if c.hasLock {
 				require.NoError(t, os.Chmod(write(t, filepath.Join(dir, "namesrv.lock"), ""), 0o666))
 			}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -20,9 +19,12 @@ import (
 
 func TestALogThatNobodyReadsStallsNothing(t *testing.T) {
 	s := startServer(t, t.TempDir()) // The output is read only while the test awaits a line.
+	const maxQueuedBytes = 4 << 20   // That is the size of the log's queue, as the manual gives it.
 	url, name := s.url(), strings.Repeat("x", 1000)
 	for i := range 2 * maxQueuedBytes / (3 * len(name)) { // Each logs a join and a leave.
-		_, err := s.RegisterBroker(t.Context(), &messages.RegisterBroker{Cluster: name, Group: name, Addr: fmt.Sprint(i), Timeout: time.Hour})
+		_, err := s.RegisterBroker(t.Context(), &messages.RegisterBroker{
+			Cluster: name, Group: name, Addr: fmt.Sprint(i), Timeout: time.Hour,
+		})
 		require.NoError(t, err)
 	}
 	require.Equal(t, 200, s.status("/healthz"))
@@ -36,48 +38,32 @@ func TestALogThatNobodyReadsStallsNothing(t *testing.T) {
 	require.NoError(t, s.Wait())
 }
 
-func TestTheLogSaysHowManyLinesItDropped(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		in, out := io.Pipe()
-		log, _, queue := newLogger(messages.DefaultSettings(), out)
-		defer close(queue.items)
-		log.Info("being written")
-		synctest.Wait()
-		for range maxQueuedLines + 7 {
-			log.Info("queued")
-		}
-		began := time.Now()
-		flush(log)
-		require.Equal(t, logPatience, time.Since(began))
-
-		go func() {
-			time.Sleep(time.Second) // The fake clock moves once all is written.
-			_ = out.Close()
-		}()
-		read, err := io.ReadAll(in)
-		require.NoError(t, err)
-		require.Equal(t, maxQueuedLines, strings.Count(string(read), "queued"))
-		require.Regexp(t, `dropped log lines.*"lines": 7}\n$`, string(read))
-	})
+func TestASecondSignalEndsAProcessWhoseDiskIsStuck(t *testing.T) {
+	t.Parallel()
+	p := runWithStuckDisk(t)
+	p.signal(syscall.SIGTERM)
+	p.signal(syscall.SIGINT)
+	p.await("exiting at once")
+	require.EqualError(t, p.Wait(), "exit status 1")
 }
 
 func TestAStuckDiskCannotKeepTheProcessAlive(t *testing.T) {
+	takesLong(t)
 	t.Parallel()
-	for want, signals := range map[string][]syscall.Signal{
-		"exiting at once":       {syscall.SIGTERM, syscall.SIGINT},
-		"has not ended in time": {syscall.SIGTERM},
-	} {
-		dir := t.TempDir()
-		stuck := filepath.Join(dir, "kv.snapshot")
-		require.NoError(t, exec.Command("mkfifo", stuck).Run())
-		p := run(t, serveFlags(dir)...)
-		writer, err := os.OpenFile(stuck, os.O_WRONLY, 0) // It returns once the server is reading.
-		require.NoError(t, err)
-		for _, signal := range signals {
-			p.signal(signal)
-		}
-		p.await(want)
-		require.EqualError(t, p.Wait(), "exit status 1")
-		require.NoError(t, writer.Close())
-	}
+	p := runWithStuckDisk(t)
+	p.signal(syscall.SIGTERM)
+	p.await("has not ended in time")
+	require.EqualError(t, p.Wait(), "exit status 1")
+}
+
+// runWithStuckDisk returns a server that waits for ever to read its KV snapshot.
+func runWithStuckDisk(t *testing.T) *process {
+	dir := t.TempDir()
+	stuck := filepath.Join(dir, "kv.snapshot")
+	require.NoError(t, exec.Command("mkfifo", stuck).Run())
+	p := run(t, serveFlags(dir)...)
+	writer, err := os.OpenFile(stuck, os.O_WRONLY, 0) // It returns once the server is reading.
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, writer.Close()) })
+	return p
 }

@@ -173,7 +173,7 @@ func (server *mixedServer) stop() {
 	t.Helper()
 	server.signal(syscall.SIGTERM)
 	cmd := server.cmd
-	watchdog := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
+	watchdog := time.AfterFunc(longestWait, func() { _ = cmd.Process.Kill() })
 	defer watchdog.Stop()
 	err := cmd.Wait()
 	server.cmd = nil

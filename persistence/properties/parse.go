@@ -1,8 +1,7 @@
 // Package properties reads and edits Java's properties files.
 //
-// It follows java.util.Properties, except that text may be UTF-8 or UTF-16,
-// with or without a byte order mark, and that unescaped white space at the end
-// of a value is dropped.
+// It follows java.util.Properties, except that text may be UTF-8, or UTF-16 with a
+// byte order mark, and that unescaped white space at the end of a value is dropped.
 package properties
 
 import (
@@ -23,76 +22,70 @@ import (
 type Entry struct {
 	Key   string
 	Value string
-	Line  int // Where it starts, from 1.
+	Line  int // The line on which it starts, from 1.
 	// Replaces is the entry of the same key before this one in the file, if there is any.
 	Replaces *Entry
 }
 
-// Read parses a file. Its errors name the file.
-func Read(path string) ([]Entry, error) {
-	entries, _, err := ReadWithSecrets(path, func(string) bool { return false })
-	return entries, err
-}
-
-// ReadWithSecrets is [Read], and also warns of each secret that is probably not
-// what its writer meant. A warning names the file and line, and never the value.
+// ReadWithSecrets parses a file. Of a repeated key it keeps the last. Its errors name the file.
+//
+// It warns of each secret that ends in a backslash. That makes the next line part of the
+// secret, so that line has no effect, and nothing would ever show it. A warning names the
+// file and the line, and never the value.
 func ReadWithSecrets(path string, isSecret func(key string) bool) (entries []Entry, warnings []string, err error) {
-	text, spans, err := readSpans(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	seen := map[string]bool{}
+	spans, err := readSpans(path)
 	for _, s := range spans {
-		if !isSecret(s.Key) {
-			continue
+		if s.isContinued && isSecret(s.Key) {
+			warnings = append(warnings, fmt.Sprintf(
+				`%s:%d: the secret runs on into the next line; write a backslash at its end as \\`, path, s.Line))
 		}
-		if slip := slipIn(s.Value, text[s.start:s.end], seen[s.Key]); slip != "" {
-			warnings = append(warnings, fmt.Sprintf("%s:%d: the secret %s", path, s.Line, slip))
-		}
-		seen[s.Key] = true
 	}
-	return lastOfEach(spans), warnings, nil
+	return lastOfEach(spans), warnings, err
 }
 
-// ReadOnce is [Read] for a file of lists, where a repeated key is an error: its writer
+// ReadOnce parses a file of lists. A repeated key is an error there, since its writer
 // would expect both lines to count.
 func ReadOnce(path string) ([]Entry, error) {
-	_, spans, err := readSpans(path)
+	spans, err := readSpans(path)
 	first := map[string]Entry{}
 	for _, s := range spans {
 		if earlier, isRepeated := first[s.Key]; isRepeated && earlier.Value != s.Value {
-			return nil, fmt.Errorf("%s:%d: %.80q is on line %d too; give it once, with commas between its values", path, s.Line, s.Key, earlier.Line)
+			return nil, fmt.Errorf("%s:%d: %.80q is on line %d too; give it once, with commas between its values",
+				path, s.Line, s.Key, earlier.Line)
 		}
 		first[s.Key] = s.Entry
 	}
 	return lastOfEach(spans), err
 }
 
-func readSpans(path string) (text string, spans []span, err error) {
+func readSpans(path string) ([]span, error) {
 	data, err := configfile.Read(path)
 	if err != nil {
 		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 			err = pathErr.Err
 		}
-		return "", nil, fmt.Errorf("cannot read %s: %w", path, err)
+		return nil, fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	if text, _, spans, err = decode(data); err != nil {
-		return "", nil, fmt.Errorf("%s: %w", path, err)
+	_, spans, err := decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return text, spans, nil
+	return spans, nil
 }
 
 // Parse returns the entries in order. Of a repeated key it keeps the last.
 func Parse(data []byte) ([]Entry, error) {
-	_, _, spans, err := decode(data)
+	_, spans, err := decode(data)
 	return lastOfEach(spans), err
 }
 
-func decode(data []byte) (text string, encoding textfile.Encoding, spans []span, err error) {
-	if text, encoding, err = textfile.Decode(data); err == nil {
-		spans, err = scan(text)
+func decode(data []byte) (text string, spans []span, err error) {
+	text, err = textfile.Decode(data)
+	if err != nil {
+		return "", nil, err
 	}
-	return text, encoding, spans, err
+	spans, err = scan(text)
+	return text, spans, err
 }
 
 func lastOfEach(located []span) []Entry {
@@ -113,8 +106,9 @@ func lastOfEach(located []span) []Entry {
 // span is an entry and where it stands, without its final line break.
 type span struct {
 	Entry
-	start, end int
-	dangling   bool // It ends the text with a backslash, and would swallow a further line.
+	start, end  int
+	isContinued bool // Its first line ends in a backslash.
+	isDangling  bool // It ends the text with a backslash, and would swallow a further line.
 }
 
 // isBlank includes what pasting from a web page or joining files leaves behind.
@@ -133,12 +127,14 @@ func scan(text string) ([]span, error) {
 			if logical.Len() == 0 && strings.IndexAny(part, "#!") == 0 {
 				break
 			}
-			if more = endsInEscape(part); more {
+			more = endsInEscape(part)
+			if more {
+				entry.isContinued = true
 				part = part[:len(part)-1]
 			}
 			logical.WriteString(part)
 			if more && pos == len(text) {
-				entry.dangling = true
+				entry.isDangling = true
 				break
 			}
 		}
@@ -167,9 +163,6 @@ func lineEnd(text string, pos int) (end, next int) {
 func endsInEscape(s string) bool { return (len(s)-len(strings.TrimRight(s, `\`)))%2 == 1 }
 
 func (e *Entry) parse(line string) (err error) {
-	if strings.Contains(line, "\x00") {
-		return errors.New("it has NUL bytes, so it is not text; save the file as UTF-8")
-	}
 	keyEnd, escaped := len(line), false
 	for i, r := range line {
 		if !escaped && (r == '=' || r == ':' || isBlank(r)) {

@@ -52,6 +52,23 @@ func TestErrorsNameTheLine(t *testing.T) {
 	require.ErrorContains(t, err, `line 4: "path"`)
 }
 
+func TestUTF16NeedsItsByteOrderMark(t *testing.T) {
+	_, err := Parse([]byte(notepad("# A comment.\r\nport=1")[2:]))
+	require.ErrorContains(t, err, "UTF-16 without a byte order mark")
+}
+
+func TestAnEditKeepsTheEncoding(t *testing.T) {
+	for before, after := range map[string]string{
+		notepad("a=1\r\n"):        notepad("a=2\r\n"),
+		"\xfe\xff\x00a\x00=\x001": "\xfe\xff\x00a\x00=\x002",
+		"\ufeff# \xb6\xcb\na=1":   "\ufeff# \xb6\xcb\na=2",
+	} {
+		edited, err := edit([]byte(before), map[string]string{"a": "2"})
+		require.NoError(t, err)
+		require.Equal(t, after, string(edited))
+	}
+}
+
 func FuzzEdit(f *testing.F) {
 	for _, text := range asPeopleSaveThem {
 		f.Add([]byte(text), "port", " 2 ")

@@ -15,6 +15,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/persistence/configfile"
 	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
+	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
 // ErrReadOnly means that [Update] may not replace the file.
@@ -85,7 +86,7 @@ func update(path string, changes map[string]string) error {
 }
 
 func edit(data []byte, changes map[string]string) ([]byte, error) {
-	text, encoding, spans, err := decode(data)
+	text, spans, err := decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +94,7 @@ func edit(data []byte, changes map[string]string) ([]byte, error) {
 	missing, copied, dangling := maps.Clone(changes), 0, false
 	for _, s := range spans {
 		value, changed := changes[s.Key]
-		dangling = s.dangling && !changed
+		dangling = s.isDangling && !changed
 		if changed {
 			out.WriteString(text[copied:s.start] + line(s.Key, value))
 			copied = s.end
@@ -106,12 +107,13 @@ func edit(data []byte, changes map[string]string) ([]byte, error) {
 	if end, next := lineEnd(text, 0); next > end {
 		newline = text[end:next]
 	}
-	if len(missing) > 0 && out.Len() > 0 && !strings.HasSuffix(out.String(), "\n") && !strings.HasSuffix(out.String(), "\r") {
+	endsInNewline := strings.HasSuffix(out.String(), "\n") || strings.HasSuffix(out.String(), "\r")
+	if len(missing) > 0 && out.Len() > 0 && !endsInNewline {
 		out.WriteString(newline)
 	}
 	if len(missing) > 0 && dangling {
 		out.WriteString(" " + newline) // The space keeps a CR before and an LF after apart.
 	}
 	out.WriteString(strings.ReplaceAll(string(Format(missing)), "\n", newline))
-	return encoding.Encode(out.String()), nil
+	return textfile.EncodeLike(data, out.String())
 }

@@ -84,7 +84,8 @@ func write(disk Disk, path string, data []byte, access Access) error {
 	if err != nil {
 		return err
 	}
-	if _, err = file.Write(data); err == nil {
+	_, err = file.Write(data)
+	if err == nil {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())

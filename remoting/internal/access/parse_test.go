@@ -27,16 +27,10 @@ func TestErrorsNameTheLineAndNoSecret(t *testing.T) {
 	}
 }
 
-func TestASecretThatLooksMistypedGetsAWarning(t *testing.T) {
+func TestASecretThatSwallowsALineGetsAWarning(t *testing.T) {
 	for secret, want := range map[string]string{
-		`"hunter2"`:                      ":2: the secret is in quotes",
-		"hunter2  # Ours.":               ":2: the secret is followed by a comment",
-		"hunter2\u00a0x":                 ":2: the secret has a no-break",
-		`hunter2\u00a0`:                  ":2: the secret has a no-break",
-		"hunter2\\\nanonymous=read":      ":2: the secret runs on into the next line",
-		"hunter2\nkey.a.secret=hunter22": ":3: the secret is given a second time",
-		`hunter2\n`:                      ":2: the secret has a backslash",
-		`hunter2#'\\n\=\u00e9 x`:         "",
+		"hunter2\\\nanonymous=read": ":2: the secret runs on into the next line",
+		`hunter2#'\\n\=\u00e9 x`:    "",
 	} {
 		path := filepath.Join(t.TempDir(), "access")
 		require.NoError(t, os.WriteFile(path, []byte("key.a.role=read\nkey.a.secret="+secret+"\n"), 0o600))

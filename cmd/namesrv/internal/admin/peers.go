@@ -1,0 +1,122 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// LastingDisagreement is how long peers must differ before that is a problem. A shorter
+// disagreement may be a series of changes that are on their way.
+const LastingDisagreement = 5 * time.Second
+
+type peersReport struct {
+	cli.Verdict
+	Status *messages.Status `json:"status"` // Nil if it did not answer.
+}
+
+func newPeersCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "peers", Short: "Show how each name server stands with its peers", Args: cli.Arguments(0, 0),
+		Long: `Show how each name server stands with its peers.
+
+It fails unless each follows all its peers and agrees with them, and any group that
+replicates KV is whole. So a script can wait for it between restarts.`,
+	}
+	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, _ []string) error {
+		answers, err := cli.AskEach(s, func(api messages.API) (*messages.Status, error) {
+			status, err := api.GetStatus(ctx)
+			if errors.Is(err, messages.ErrUnsupported) {
+				return nil, errors.New("it is Java's server or an earlier release, which has no peers")
+			}
+			if err != nil {
+				return nil, err
+			}
+			return status, ProblemOf(status)
+		})
+		if err != nil {
+			return err
+		}
+		var reports []peersReport
+		servers := cli.Table{{"SERVER", "ROUTES", "SECOND-HAND BROKERS", "KV", "LEADER", "STATUS"}}
+		links := cli.Table{{"SERVER", "PEER", "STATE", "PROBLEM"}}
+		for _, a := range answers {
+			report := peersReport{a.Verdict(), a.Value}
+			reports = append(reports, report)
+			servers = append(servers, report.row())
+			links = append(links, report.links()...)
+		}
+		if len(links) == 1 {
+			links = nil
+		}
+		return cmp.Or(cli.Show(s.Output, reports, servers, links), cli.Failures(answers))
+	})
+}
+
+func (r peersReport) row() []string {
+	if r.Status == nil {
+		return []string{r.Server, "-", "-", "-", "-", r.String()}
+	}
+	routes, role, leader := "warm", "local", "-"
+	if r.Status.Filling {
+		routes = "filling"
+	} else if r.Status.Cold {
+		routes = "cold"
+	}
+	if kv := r.Status.KV; kv != nil {
+		role, leader = string(kv.Role), cmp.Or(kv.Leader, "none")
+	}
+	return []string{r.Server, routes, strconv.Itoa(r.Status.SecondHand), role, leader, r.String()}
+}
+
+func (r peersReport) links() (rows cli.Table) {
+	for _, peer := range cmp.Or(r.Status, &messages.Status{}).Peers {
+		if peer.State != messages.PeerSelf {
+			rows.Add(r.Server, peer.Addr, string(peer.State), cmp.Or(problemWith(peer), "-"))
+		}
+	}
+	return rows
+}
+
+// ProblemOf returns why a server is not in step with its peers, or nil.
+func ProblemOf(status *messages.Status) error {
+	switch {
+	case len(status.Peers) == 0:
+		return errors.New("the setting peers is empty")
+	case status.Filling:
+		return errors.New("it is starting")
+	case status.KV != nil && status.KV.Problem != "":
+		return errors.New(status.KV.Problem)
+	}
+	for _, peer := range status.Peers {
+		if problemWith(peer) != "" {
+			return errors.New("it has a problem with " + peer.Addr)
+		}
+	}
+	return nil
+}
+
+func problemWith(peer messages.PeerStatus) string {
+	var problems []string
+	if peer.Error != "" {
+		problems = append(problems, peer.Error)
+	}
+	if peer.RoutesDifferFor >= LastingDisagreement {
+		problems = append(problems,
+			fmt.Sprintf("routes have differed for %v (see namesrv diff)", peer.RoutesDifferFor.Round(time.Second)))
+	}
+	if peer.KVDiffersFor >= LastingDisagreement {
+		problems = append(problems,
+			fmt.Sprintf("KV has differed for %v (see namesrv diff)", peer.KVDiffersFor.Round(time.Second)))
+	}
+	return strings.Join(problems, "; ")
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
+)
+
+// RequestsInFlight is how many requests a subcommand has unanswered at one server.
+const RequestsInFlight = 64
+
+// ReadNamespaces returns the KV of the named namespaces. It leaves out those that the server lacks.
+func ReadNamespaces(ctx context.Context, api messages.API, names []string) (persistence.KV, error) {
+	kv := persistence.KV{}
+	for _, name := range names {
+		values, err := api.ListKV(ctx, name)
+		if err == nil {
+			kv[name] = values
+		} else if !errors.Is(err, messages.ErrNotFound) {
+			return nil, err
+		}
+	}
+	return kv, nil
+}
+
+// ShowsMaster reports whether a group, as a server has listed it, has a member with id 0.
+func ShowsMaster(g messages.Group) bool {
+	return len(g.Members) > 0 && g.Members[0].ID == messages.MasterID
+}
+
+// MasterOf returns the address and the epoch of a group's master, as a name server knows them.
+// A master registers as id 0, with its epoch as its state version. That can be too low, if a
+// reply from its former master reached it late.
+func MasterOf(ctx context.Context, api messages.API, g messages.Group) (addr string, epoch int64, err error) {
+	if !ShowsMaster(g) {
+		return "", 0, nil
+	}
+	version, err := api.QueryDataVersion(ctx, &messages.QueryDataVersion{
+		Cluster: g.Cluster, Group: g.Name, Addr: g.Members[0].Addr,
+	})
+	if err != nil {
+		return "", 0, err
+	}
+	return g.Members[0].Addr, cmp.Or(version.Stored, &messages.DataVersion{}).StateVersion, nil
+}

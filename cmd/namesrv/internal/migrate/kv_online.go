@@ -1,0 +1,85 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
+)
+
+func exportOnline(ctx context.Context, s *cli.Servers) (persistence.KV, error) {
+	return cli.AskAny(s, func(api messages.API) (persistence.KV, error) { return readAllKV(ctx, api) })
+}
+
+func readAllKV(ctx context.Context, api messages.API) (persistence.KV, error) {
+	names, err := api.ListNamespaces(ctx)
+	if errors.Is(err, messages.ErrUnsupported) {
+		return nil, errors.New("this name server cannot list its KV namespaces; " +
+			"Java's keeps them all in its kvConfig.json")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return cli.ReadNamespaces(ctx, api, names)
+}
+
+// importOnline writes only what differs, so it can be run again after a failure.
+func importOnline(ctx context.Context, s *cli.Servers, imported persistence.KV, replace bool) error {
+	return cli.ChangeEach(s, func(api messages.API) (err error) {
+		var current persistence.KV
+		if replace {
+			current, err = readAllKV(ctx, api)
+		} else {
+			current, err = cli.ReadNamespaces(ctx, api, slices.Collect(maps.Keys(imported)))
+		}
+		if err != nil {
+			return err
+		}
+		var puts, deletes []messages.Request
+		for namespace, values := range imported {
+			for key, value := range values {
+				if old, exists := current[namespace][key]; !exists || old != value {
+					puts = append(puts, &messages.PutKV{Namespace: namespace, Key: key, Value: value})
+				}
+			}
+		}
+		for namespace, values := range current {
+			for key := range values {
+				if _, stays := imported[namespace][key]; replace && !stays {
+					deletes = append(deletes, &messages.DeleteKV{Namespace: namespace, Key: key})
+				}
+			}
+		}
+		return writeAll(ctx, api, puts, deletes)
+	})
+}
+
+// writeAll starts on a stage only if the one before has succeeded.
+func writeAll(ctx context.Context, api messages.API, stages ...[]messages.Request) error {
+	var done atomic.Int64
+	for _, stage := range stages {
+		writes, failed := errgroup.WithContext(ctx)
+		writes.SetLimit(cli.RequestsInFlight)
+		for i := 0; i < len(stage) && failed.Err() == nil; i++ {
+			writes.Go(func() error {
+				_, err := api.Ask(ctx, stage[i])
+				if err == nil {
+					done.Add(1)
+				}
+				return err
+			})
+		}
+		if err := writes.Wait(); err != nil {
+			return fmt.Errorf("stopped after %d of %d changes: %w", done.Load(), len(slices.Concat(stages...)), err)
+		}
+	}
+	return nil
+}

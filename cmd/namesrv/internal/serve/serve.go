@@ -1,0 +1,48 @@
+package serve
+
+import (
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/remoting/embed"
+)
+
+// Start scripts wait for these words.
+const (
+	bootLine           = "The Name Server boot success. serializeType=JSON, address %s\n"
+	controllerBootLine = "The ControllerManager boot success. serializeType=JSON, address %s\n"
+)
+
+// serve runs a server until a signal comes. It returns an error if a listener dies, so that
+// a service manager starts the server again.
+func serve(cmd *cobra.Command, config embed.Config) error {
+	log := config.Logger
+	signalled := watchSignals(log, config.Settings.ShutdownWait()+stopDeadline)
+	hangups := watchHangups()
+	server, err := embed.Start(config)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+
+	for started := server.Started(); ; {
+		select {
+		case <-started:
+			started = nil
+			flush(log) // A start script may read the log as soon as it sees the next line.
+			cmd.Printf(bootLine, server.Addr)
+			if server.ControllerAddr != "" {
+				cmd.Printf(controllerBootLine, server.ControllerAddr)
+			}
+		case <-hangups:
+			log.Info("reloading the access, address and TLS files", zap.Stringer("signal", syscall.SIGHUP))
+			server.Reload()
+		case <-signalled:
+			return nil
+		case err := <-server.Err():
+			return err
+		}
+	}
+}
