@@ -16,8 +16,6 @@ type Config struct {
 	// data on disk. If package sources has read it from a file, UpdateSettings
 	// rewrites that file.
 	Settings *messages.Settings
-	// SettingsFile and OverriddenKeys are as in messages.SettingsOrigin.
-	SettingsFile, OverriddenKeys string
 	// AllowReadOnly lets the server start on a data folder that it cannot write to
 	// or lock. It then serves routes and the KV that it can read, and refuses KV writes.
 	// That does not apply with replicateKv.

@@ -19,7 +19,7 @@ func (d *dataFolder) restoreRoutes() *routing.View {
 	if !d.settings.EnableWarmRestart {
 		return view
 	}
-	err := d.store.LoadRoutesWithAge(time.Now(), d.maxRouteAge(), func(payload []byte, age time.Duration) error {
+	err := d.store.LoadRoutes(time.Now(), d.maxRouteAge(), func(payload []byte, age time.Duration) error {
 		restored, err := routing.RestoreAged(payload, age, time.Now())
 		if err == nil {
 			view, d.restoredAt, d.restoredRevision, d.downtime = restored, time.Now(), restored.Revision(), age

@@ -2,7 +2,6 @@ package actors
 
 import (
 	"errors"
-	"strings"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -108,7 +107,7 @@ func assemble(system *actor.ActorSystem, config Config) (ns *NameServer, release
 	channels := channel.Add(family)
 	watches := watch.Add(family, routesReader, kvReader)
 	trail := audit.Add(family, auditWriter)
-	settings.Add(family, settingsWriter, config.SettingsFile, strings.Fields(config.OverriddenKeys), trail, func(updated *messages.Settings) {
+	settings.Add(family, settingsWriter, config.settingsFile(), config.overriddenKeys(), trail, func(updated *messages.Settings) {
 		config.followLogLevel(updated)
 		watches.SettingsChanged()
 	})

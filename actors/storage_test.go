@@ -279,7 +279,10 @@ func TestUpdateSettingsRewritesOnlyItsLines(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "namesrv.properties")
 	require.NoError(t, os.WriteFile(file, []byte("# ours\r\nsupportActingMaster : false\r\nlistenPort=1\r\n"), 0o600))
 	core, logs := observer.New(zap.WarnLevel)
-	ns, err := actors.Spawn(newSystem().Root, actors.Config{SettingsFile: file, OverriddenKeys: "listenPort enableAllTopicList", Logger: zap.New(core)})
+	settings := messages.DefaultSettings()
+	overrides := []messages.Assignment{{Key: "listenPort"}, {Key: "enableAllTopicList"}}
+	settings.Origin = &messages.SettingsOrigin{File: file, Overrides: overrides}
+	ns, err := actors.Spawn(newSystem().Root, actors.Config{Settings: settings, Logger: zap.New(core)})
 	require.NoError(t, err)
 	defer func() { require.NoError(t, ns.Stop(t.Context())) }()
 

@@ -40,7 +40,7 @@ func (s *Store) saveOfPort(name string, data []byte) error {
 // LoadRoutes passes what SaveRoutes stored, if anything, to restore, with its age. A snapshot
 // that is damaged, older than maxAge or refused by restore is set aside, unless
 // the Store is read-only, and the error says why and where.
-func (s *Store) LoadRoutesWithAge(
+func (s *Store) LoadRoutes(
 	now time.Time, maxAge time.Duration, restore func(payload []byte, age time.Duration) error,
 ) error {
 	return s.loadOfPort(routesName, routesMagic, func(payload []byte, savedAt time.Time) error {

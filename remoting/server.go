@@ -20,7 +20,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/persistence"
+	"github.com/actor-namesrv/namesrv/persistence/sources"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/controller"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
@@ -111,7 +111,7 @@ func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, er
 // Check reads the access, address and TLS files as [Serve] would, and looks at any controller's
 // folder. It returns or logs what is wrong in them. The logger may be nil.
 func Check(settings *messages.Settings, log *zap.Logger) error {
-	settings, err := persistence.WithTLSFile(settings)
+	settings, err := sources.Complete(settings, log)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *Server) Reload(read func() (*messages.Settings, error)) {
 		if err != nil {
 			return nil, err
 		}
-		return persistence.WithTLSFile(settings)
+		return sources.Complete(settings, nil)
 	})
 }
 
