@@ -6,73 +6,78 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// A group that follows a peer gets the peer's queues back when the step is reconciled. So each
+// command calls reconcile itself before it decides whether it has had an effect.
+
 // administer carries out an operator's command.
 func (s *step) administer(request messages.Request) messages.Reply {
-	var reply messages.Reply = &messages.Done{}
-	var amended []string
-	hadChanged := s.changed
-	s.changed = false
 	switch r := request.(type) {
 	case *messages.RegisterTopic:
-		reply = s.registerTopic(r)
+		return s.registerTopic(r)
 	case *messages.DeleteTopic:
-		for _, q := range s.topics.Get(r.Topic).content().queues {
-			amended = append(amended, q.Value().Group)
-		}
-		s.deleteTopic(r)
+		return s.deleteTopic(r)
 	case *messages.WipeWritePerm:
-		amended = append(amended, r.Group)
-		reply = &messages.TopicCount{Count: s.wipeWritePerm(r.Group)}
+		return s.changePerm(r.Group, withoutWritePerm)
 	case *messages.AddWritePerm:
-		amended = append(amended, r.Group)
-		reply = &messages.TopicCount{Count: s.addWritePerm(r.Group)}
-	default:
-		reply = unsupported(request)
+		return s.changePerm(r.Group, withWritePerm)
 	}
-	s.HasEffect, s.changed = s.changed, s.changed || hadChanged
-	// Peers must learn of a command even if it has had no effect here.
-	for _, group := range amended {
-		s.countAmendment(group)
-	}
-	return reply
+	return unsupported(request)
 }
 
-func (s *step) countAmendment(name string) {
-	if g := s.groups.Get(name); g != nil && s.Settings.Peers != "" {
-		g = g.clone()
-		g.amendments++
-		s.putGroup(g)
-	}
-}
-
+// registerTopic sets a topic's queues. It does nothing if any of their groups is unknown.
 func (s *step) registerTopic(r *messages.RegisterTopic) messages.Reply {
-	if len(r.Queues) == 0 || slices.ContainsFunc(r.Queues, func(q messages.Queue) bool { return s.groups.Get(q.Group) == nil }) {
+	isOnUnknownGroup := func(q messages.Queue) bool { return !s.HasGroup(q.Group) }
+	if len(r.Queues) == 0 || slices.ContainsFunc(r.Queues, isOnUnknownGroup) {
 		return &messages.Done{}
 	}
 	if refusal := s.checkTopics([]messages.TopicConfig{{Name: r.Topic}}); refusal != nil {
 		return refusal
 	}
+	current := func() []queue {
+		queues := make([]queue, len(r.Queues))
+		for i, q := range r.Queues {
+			queues[i] = s.queueOn(q.Group, r.Topic)
+		}
+		return queues
+	}
+	before, routeBefore := current(), s.routeParts(r.Topic)
 	for _, q := range r.Queues {
 		e := s.editor(q.Group)
 		e.set(e.find(r.Topic), queue{Queue: q})
 		e.finish()
 	}
+	s.reconcile()
+	// A queue's origin can change although the route stays the same.
+	s.HasEffect = !s.routeParts(r.Topic).hasSameContent(routeBefore) || !slices.Equal(before, current())
 	return &messages.Done{}
 }
 
-// deleteTopic builds one layout, and not one for each group that loses the topic.
-func (t *Tables) deleteTopic(r *messages.DeleteTopic) {
-	topic, from, _ := t.topics.Entry(r.Topic)
+func (s *step) deleteTopic(r *messages.DeleteTopic) messages.Reply {
+	before := s.routeParts(r.Topic)
+	s.removeTopic(r.Topic, r.Cluster)
+	for _, q := range before.layout.content().queues {
+		s.countCommand(q.Value().Group)
+	}
+	s.reconcile()
+	s.HasEffect = !s.routeParts(r.Topic).hasSameContent(before)
+	return &messages.Done{}
+}
+
+// removeTopic takes a topic off the groups of a cluster, or off all groups if cluster is empty. It
+// builds the new layout once, where the editors would build one for each group.
+func (t *Tables) removeTopic(topic, cluster string) {
+	topic, from, _ := t.topics.Entry(topic)
 	var kept []queueHandle
 	var editors []*editor
 	for _, q := range from.content().queues {
-		if group := q.Value().Group; r.Cluster != "" && t.groups.Get(group).cluster != r.Cluster {
+		group := q.Value().Group
+		if cluster != "" && t.groups.Get(group).cluster != cluster {
 			kept = append(kept, q)
-		} else {
-			e := t.editor(group)
-			e.forget(e.find(topic))
-			editors = append(editors, e)
+			continue
 		}
+		e := t.editor(group)
+		e.forget(topic)
+		editors = append(editors, e)
 	}
 	if len(editors) > 0 {
 		t.moveTopics([]string{topic}, from, t.layoutOf(kept))
@@ -82,14 +87,20 @@ func (t *Tables) deleteTopic(r *messages.DeleteTopic) {
 	}
 }
 
-func (t *Tables) wipeWritePerm(group string) int {
-	return t.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
-		return q.withPerm(q.Perm &^ messages.PermWrite), true
+// changePerm applies change to all of a group's queues. The reply counts them all, changed or not.
+func (s *step) changePerm(group string, change func(queue) queue) messages.Reply {
+	anyChanged := false
+	count := s.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
+		next := change(q)
+		anyChanged = anyChanged || next.Perm != q.Perm
+		return next, true
 	})
+	s.countCommand(group)
+	s.reconcile()
+	s.HasEffect = anyChanged && s.HasGroup(group) && s.groups.Get(group).follows == ""
+	return &messages.TopicCount{Count: count}
 }
 
-func (t *Tables) addWritePerm(group string) int {
-	return t.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
-		return q.withPerm(messages.PermRead | messages.PermWrite), true
-	})
-}
+func withoutWritePerm(q queue) queue { return q.withPerm(q.Perm &^ messages.PermWrite) }
+
+func withWritePerm(q queue) queue { return q.withPerm(messages.PermRead | messages.PermWrite) }

@@ -11,25 +11,28 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// These tests count bytes and nodes, and time nothing.
+// These tests count bytes and nodes instead of measuring time, so a busy machine cannot fail them.
 
 type fleet struct {
 	Tables
 	env Env
 }
 
-func newFleet() *fleet { return &fleet{env: Env{Settings: messages.DefaultSettings(), Now: epoch}} }
+func newFleet() *fleet { return &fleet{env: Env{Settings: messages.DefaultSettings(), Now: start}} }
 
 func topicsNamed(prefix string, count int) (topics []messages.TopicConfig) {
 	for i := range count {
-		topics = append(topics, messages.TopicConfig{Name: fmt.Sprint(prefix, i), ReadQueues: 8, WriteQueues: 8, Perm: 6 - 2*int32(i%2)})
+		name, perm := fmt.Sprint(prefix, i), 6-2*int32(i%2)
+		topics = append(topics, messages.TopicConfig{Name: name, ReadQueues: 8, WriteQueues: 8, Perm: perm})
 	}
 	return topics
 }
 
 func masterOf(group int, version int, topics ...messages.TopicConfig) *messages.RegisterBroker {
 	name := fmt.Sprint("g", group)
-	return &messages.RegisterBroker{Cluster: "c", Group: name, Addr: name, Version: messages.DataVersion{Counter: int64(version)}, Topics: topics}
+	return &messages.RegisterBroker{
+		Cluster: "c", Group: name, Addr: name, Version: messages.DataVersion{Counter: int64(version)}, Topics: topics,
+	}
 }
 
 func (f *fleet) publish(request messages.Request) messages.Reply {
@@ -74,7 +77,7 @@ func heldBy[T any](build func() T) (T, float64) {
 
 func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
 	const groups = 100
-	topics := topicsNamed("t", 3000)
+	topics := topicsNamed("t", shortened(3000, 2))
 	costs := func(age func(*fleet)) []float64 {
 		f, heap := heldBy(func() *fleet {
 			f := newFleet().join(groups, topics)
@@ -83,7 +86,8 @@ func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
 		})
 		snapshot, err := f.MarshalBinary()
 		require.NoError(t, err)
-		return []float64{heap, float64(len(snapshot)), allocatedBy(func() { f.publish(masterOf(groups, 0, topics...)) })}
+		joining := allocatedBy(func() { f.publish(masterOf(groups, 0, topics...)) })
+		return []float64{heap, float64(len(snapshot)), joining}
 	}
 	fresh := costs(func(*fleet) {})
 	require.Less(t, fresh[0], 5.0*groups*float64(len(topics)), "bytes for a queue")
@@ -95,7 +99,7 @@ func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
 			}
 		},
 		"topics deleted, and created group by group": func(f *fleet) {
-			for _, topic := range topics[:200] {
+			for _, topic := range topics[:len(topics)/15] {
 				f.publish(&messages.DeleteTopic{Topic: topic.Name})
 				for g := range groups {
 					f.publish(masterOf(g, 0, topic))
@@ -115,7 +119,7 @@ func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
 }
 
 func TestTheMemoryOfTopicsReturns(t *testing.T) {
-	topics := topicsNamed("t", 30_000)
+	topics := topicsNamed("t", shortened(30_000, 3))
 	_, full := heldBy(func() *fleet { return newFleet().join(2, topics) })
 	f, left := heldBy(func() *fleet {
 		f := newFleet().join(2, topics)
@@ -129,7 +133,7 @@ func TestTheMemoryOfTopicsReturns(t *testing.T) {
 	runtime.KeepAlive(topics)
 }
 
-// Code that visits the poisoned entries panics.
+// The test plants invalid entries in the tables, so any code that visits them panics.
 func TestAChangeVisitsNoOtherGroupsTopicsOrLeases(t *testing.T) {
 	f := newFleet()
 	for i := range 100 {
@@ -151,8 +155,8 @@ func TestAChangeVisitsNoOtherGroupsTopicsOrLeases(t *testing.T) {
 	} {
 		old := f.Freeze()
 		change()
-		routes, removed := f.Freeze().RoutesSince(old, nil)
-		require.NotZero(t, len(routes)+len(removed))
+		event := f.Freeze().EventSince(old, nil).Whole()
+		require.NotZero(t, len(event.Routes)+len(event.RemovedTopics))
 		f.BrokersSince(old)
 	}
 	require.Equal(t, []int{100, 100, 100}, []int{f.topics.Len(), f.mappings.Len(), f.brokers.Len()})
@@ -163,22 +167,25 @@ func TestPublishingCostsWhatChanged(t *testing.T) {
 		f, r := newFleet().join(1, topicsNamed("other", others)), masterOf(1, 0, topicsNamed("t", 50)...)
 		return allocatedBy(func() { f.publish(r) })
 	}
-	require.Less(t, costBeside(200_000), 2.5*costBeside(20_000))
+	many := shortened(200_000, 4)
+	require.Less(t, costBeside(many), 2.5*costBeside(many/10))
 }
 
 func TestAGroupThatJoinsOrLeavesATopicTouchesNoOtherGroupsIndex(t *testing.T) {
 	topics := topicsNamed("t", 2)
 	f := newFleet().join(2000, topics)
-	for _, request := range []messages.Request{masterOf(2000, 0, topics...), &messages.UnregisterBroker{Cluster: "c", Addr: "g7"}} {
+	join, leave := masterOf(2000, 0, topics...), &messages.UnregisterBroker{Cluster: "c", Addr: "g7"}
+	for _, request := range []messages.Request{join, leave} {
 		old := f.Freeze()
 		f.publish(request)
 		require.Len(t, cow.Changed(old.placements.of, f.placements.of), 1)
 	}
-	require.Less(t, allocatedBy(func() { f.publish(&messages.DeleteTopic{Topic: "t0"}) }), 2000*2000.0, "bytes for each group")
+	deleting := allocatedBy(func() { f.publish(&messages.DeleteTopic{Topic: "t0"}) })
+	require.Less(t, deleting, 2000*2000.0, "bytes for each group")
 }
 
 func TestAnEventHoldsLessThanTheTablesWhenEveryRouteDiffers(t *testing.T) {
-	topics := topicsNamed("t", 2000)
+	topics := topicsNamed("t", shortened(2000, 3))
 	f, tables := heldBy(func() *fleet {
 		f := newFleet().join(100, topics)
 		f.vary(topics)

@@ -22,36 +22,35 @@ func (v *View) BrokersSince(old *View) []messages.Broker {
 	return brokers
 }
 
-// RoutesSince returns the routes that are new or changed since old, and the
-// topics that are gone. If only names any topics, it looks at just those. Routes
-// share their lists of groups with each other.
+// RoutesSince returns the Routes and the RemovedTopics of [View.EventSince].
 func (v *View) RoutesSince(old *View, only []string) (routes []messages.SharedRoute, removed []string) {
 	event := v.EventSince(old, only).Whole()
 	return event.Routes, event.RemovedTopics
 }
 
-// EventSince is RoutesSince without building the routes. Of the event's fields,
-// it sets only RemovedTopics.
+// EventSince returns the routes that are new or changed since old, and the topics that are gone. If
+// only lists any topics, it looks at just those. Of the embedded Event, it sets only RemovedTopics.
 func (v *View) EventSince(old *View, only []string) *LazyEvent {
-	regrouped := v.regroupedSince(old)
+	changedGroups := v.groupsChangedSince(old)
 	candidates := slices.Clone(only)
 	if len(only) == 0 {
-		candidates = slices.AppendSeq(
-			append(cow.Changed(old.topics, v.topics), cow.Changed(old.mappings, v.mappings)...), v.placements.topicsOn(regrouped...))
+		candidates = slices.AppendSeq(v.topicsEditedSince(old), v.placements.topicsOn(changedGroups...))
 	}
 	slices.Sort(candidates)
 
-	event, position := &LazyEvent{groups: v.groups}, map[storedRoute]int{}
+	event := &LazyEvent{groups: v.groups}
+	positions := map[routeParts]int{} // Topics with the same route share one entry of event.routes.
 	for _, topic := range slices.Compact(candidates) {
-		was, now := old.storedRoute(topic), v.storedRoute(topic)
+		was, now := old.routeParts(topic), v.routeParts(topic)
 		switch {
 		case now.layout == nil && was.layout != nil:
 			event.RemovedTopics = append(event.RemovedTopics, topic)
-		case now.layout != nil && (!now.equal(was) || slices.ContainsFunc(regrouped, now.hasGroup)):
-			i, ok := position[now]
+		case now.layout != nil && (!now.equal(was) || slices.ContainsFunc(changedGroups, now.hasGroup)):
+			i, ok := positions[now]
 			if !ok {
-				i, position[now] = len(event.routes), len(event.routes)
-				event.routes = append(event.routes, lazyRoute{storedRoute: now})
+				i = len(event.routes)
+				positions[now] = i
+				event.routes = append(event.routes, lazyRoute{routeParts: now})
 			}
 			event.routes[i].topics = append(event.routes[i].topics, topic)
 		}
@@ -59,7 +58,13 @@ func (v *View) EventSince(old *View, only []string) *LazyEvent {
 	return event
 }
 
-// TopicsSince returns just the names from [View.RoutesSince], of both its lists.
+// topicsEditedSince returns the topics whose queues or mappings may differ from those in old. It may
+// list a topic twice.
+func (v *View) topicsEditedSince(old *View) []string {
+	return append(cow.Changed(old.topics, v.topics), cow.Changed(old.mappings, v.mappings)...)
+}
+
+// TopicsSince returns the names of the topics that [View.EventSince] lists as changed or gone.
 func (v *View) TopicsSince(old *View, only []string) []string {
 	event := v.EventSince(old, only)
 	topics := event.RemovedTopics
@@ -69,29 +74,34 @@ func (v *View) TopicsSince(old *View, only []string) []string {
 	return topics
 }
 
-// storedRoute is a topic's route, apart from its groups' members.
-type storedRoute struct {
+// routeParts is what the tables hold for one topic. With the groups, it makes up the topic's route.
+type routeParts struct {
 	layout   *layout
 	mappings *mappingSet
 }
 
-func (v *View) storedRoute(topic string) storedRoute {
-	return storedRoute{v.topics.Get(topic), v.mappings.Get(topic)}
+func (v *View) routeParts(topic string) routeParts {
+	return routeParts{v.topics.Get(topic), v.mappings.Get(topic)}
 }
 
-func (r storedRoute) equal(other storedRoute) bool {
-	return r.layout.content().digests == other.layout.content().digests && r.mappings == other.mappings
+func (r routeParts) equal(other routeParts) bool {
+	return r.layout.equal(other.layout) && r.mappings == other.mappings
 }
 
-func (r storedRoute) hasGroup(name string) bool {
+// hasSameContent is like equal, but it also accepts mappings that were dropped and then stored again.
+func (r routeParts) hasSameContent(other routeParts) bool {
+	return r.layout.equal(other.layout) && slices.EqualFunc(r.mappings.all(), other.mappings.all(), sameMapping)
+}
+
+func (r routeParts) hasGroup(name string) bool {
 	_, found := r.layout.search(name)
 	return found
 }
 
-// regroupedSince returns the groups that a route now shows differently.
-func (v *View) regroupedSince(old *View) []string {
+// groupsChangedSince returns the groups that a route now shows differently.
+func (v *View) groupsChangedSince(old *View) []string {
 	return slices.DeleteFunc(cow.Changed(old.groups, v.groups), func(name string) bool {
 		was, now := old.groups.Get(name), v.groups.Get(name)
-		return was == nil || now == nil || now.looksLike(was)
+		return was == nil || now == nil || now.sameInRoutes(was)
 	})
 }

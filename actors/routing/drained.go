@@ -7,15 +7,15 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Drained is the [messages.DrainedNamespace]. It is immutable, so its address stands
-// for its content. Nil has no groups.
+// Drained is the content of [messages.DrainedNamespace], whose keys are the drained groups. It must
+// not be changed, because a [Stamp] identifies it by its address. A nil Drained has no groups.
 //
-// A drain never changes the tables, only what routes show of them. So no registration
-// can undo it, and its end restores each permission exactly.
+// A drain never changes the tables, only what routes show of them. So no registration can undo a
+// drain, and ending one restores each permission exactly.
 type Drained map[string]string
 
-// Names returns the groups, sorted.
-func (d *Drained) Names() []string {
+// names returns the groups, sorted.
+func (d *Drained) names() []string {
 	if d == nil {
 		return []string{}
 	}
@@ -31,7 +31,10 @@ func (d *Drained) has(group string) (isDrained bool) {
 
 // mask takes the write permission from the drained groups' queues.
 func (d *Drained) mask(queues []messages.Queue) {
-	for i := 0; d != nil && i < len(queues); i++ {
+	if d == nil {
+		return
+	}
+	for i := range queues {
 		if d.has(queues[i].Group) {
 			queues[i].Perm &^= messages.PermWrite
 		}

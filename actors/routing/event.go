@@ -7,18 +7,20 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// LazyEvent is an event whose Routes are built only when they are asked for. In
-// full they can take ten times the memory of the tables, which share what they
-// repeat. Any number of goroutines may read it.
+// LazyEvent is an event whose routes are built only when they are asked for. Built all at once, they
+// can take ten times the memory of the tables. Any number of goroutines may read a LazyEvent.
 type LazyEvent struct {
-	messages.Event          // Without Routes.
-	Drained        *Drained // That the routes show.
-	groups         cow.Map[string, *group]
-	routes         []lazyRoute
+	// Event has everything but its Routes. Get those from EachRoute or Whole.
+	messages.Event
+	// Drained has the groups that the routes show without the write permission.
+	Drained *Drained
+
+	groups cow.Map[string, *group]
+	routes []lazyRoute
 }
 
 type lazyRoute struct {
-	storedRoute
+	routeParts
 	topics []string
 }
 
@@ -26,13 +28,14 @@ type lazyRoute struct {
 // mappings they list between them.
 func (e *LazyEvent) Count() (topics, entries int) {
 	for _, r := range e.routes {
-		topics, entries = topics+len(r.topics), entries+len(r.layout.queues)+len(r.mappings.all())
+		topics += len(r.topics)
+		entries += len(r.layout.queues) + len(r.mappings.all())
 	}
 	return topics, entries
 }
 
-// EachRoute yields the routes one at a time, each in the memory of the last. The
-// caller must not write to them.
+// EachRoute yields the routes one at a time. Each reuses the memory of the one before, so the caller
+// must neither keep nor change it.
 func (e *LazyEvent) EachRoute() iter.Seq[*messages.SharedRoute] {
 	return func(yield func(*messages.SharedRoute) bool) {
 		var shared messages.SharedRoute
@@ -47,30 +50,36 @@ func (e *LazyEvent) EachRoute() iter.Seq[*messages.SharedRoute] {
 	}
 }
 
-// Whole returns the event with its Routes, which share their groups.
+// Whole returns the event with all its Routes. They share their lists of groups, so the caller must
+// not change those.
 func (e *LazyEvent) Whole() *messages.Event {
-	event, byName, byDigest := e.Event, map[string]messages.Group{}, map[digest][]messages.Group{}
+	event := e.Event
+	groupByName := map[string]messages.Group{}
+	groupsByDigest := map[digest][]messages.Group{}
 	describe := func(name string) messages.Group {
-		g, known := byName[name]
+		g, known := groupByName[name]
 		if !known {
 			e.groups.Get(name).describe(&g, true)
-			byName[name] = g
+			groupByName[name] = g
 		}
 		return g
 	}
 	for _, r := range e.routes {
 		route := messages.Route{
-			Groups: byDigest[r.layout.ofGroups], Queues: make([]messages.Queue, len(r.layout.queues)), Mappings: r.mappings.describe(nil),
+			Groups:   groupsByDigest[r.layout.ofGroups],
+			Queues:   make([]messages.Queue, len(r.layout.queues)),
+			Mappings: r.mappings.describe(nil),
 		}
 		for i, q := range r.layout.queues {
 			route.Queues[i] = q.Value()
 		}
-		if e.Drained.mask(route.Queues); route.Groups == nil {
+		e.Drained.mask(route.Queues)
+		if route.Groups == nil {
 			route.Groups = make([]messages.Group, len(route.Queues))
 			for i, q := range route.Queues {
 				route.Groups[i] = describe(q.Group)
 			}
-			byDigest[r.layout.ofGroups] = route.Groups
+			groupsByDigest[r.layout.ofGroups] = route.Groups
 		}
 		event.Routes = append(event.Routes, messages.SharedRoute{Topics: r.topics, Route: route})
 	}

@@ -2,7 +2,6 @@ package routing
 
 import (
 	"slices"
-	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -13,8 +12,9 @@ func (v *View) ignoresPerm(topic string, env Env) bool {
 	return v.mappings.Get(topic) != nil || env.Settings.OrderMessageEnable && env.OrderConfs[topic] != ""
 }
 
-// obstacle follows RocketMQ's producer, which needs a master, the write permission and
-// a queue. It cannot tell a wipe from what the broker has declared.
+// obstacle returns why a producer cannot send to a queue, or "" if it can. RocketMQ's producer needs
+// a master, the write permission and at least one write queue. A wiped queue is reported as
+// read-only, because only its origin shows the difference.
 func (v *View) obstacle(q messages.Queue, ignoresPerm bool, drained *Drained) messages.Obstacle {
 	switch {
 	case v.groups.Get(q.Group).holder(messages.MasterID) == nil:
@@ -32,23 +32,25 @@ func (v *View) obstacle(q messages.Queue, ignoresPerm bool, drained *Drained) me
 }
 
 func (v *View) explain(r *messages.ExplainRoute, env Env) messages.Reply {
-	report := &messages.RouteReport{Verdicts: []messages.Verdict{}}
 	if r.As != "" {
 		return messages.ErrNotFound.With("there is no audience here; only the name server's port reads the addressFile")
 	}
+	report := &messages.RouteReport{Verdicts: []messages.Verdict{}}
 	if !v.Route(messages.GetRoute{Topic: r.Topic, Zone: r.Zone}, env, &report.Route, nil) {
 		return noTopic(r.Topic)
 	}
-	for i, shown := range report.Groups {
-		stored, _ := v.topics.Get(r.Topic).queueOf(shown.Name)
-		verdict, origins := messages.Verdict{Group: shown.Name, Obstacle: v.obstacle(stored, v.ignoresPerm(r.Topic, env), env.Drained)}, v.origins.Get(shown.Name)
-		if verdict.Obstacle == messages.ObstacleReadOnly && (queue{stored, origins.of(r.Topic)}).isWiped() {
-			verdict.Obstacle = messages.ObstacleWiped
+	ignoresPerm := v.ignoresPerm(r.Topic, env)
+	for _, shown := range report.Groups {
+		q := v.queueOn(shown.Name, r.Topic)
+		result := messages.Verdict{Group: shown.Name, Obstacle: v.obstacle(q.Queue, ignoresPerm, env.Drained)}
+		if result.Obstacle == messages.ObstacleReadOnly && q.isWiped() {
+			result.Obstacle = messages.ObstacleWiped
 		}
-		if report.Groups[i].HasMaster() {
-			verdict.ActingID = v.groups.Get(shown.Name).lowest().ID
+		if shown.HasMaster() {
+			result.ActingID = v.groups.Get(shown.Name).lowest().ID
 		}
-		report.Verdicts, report.Writable = append(report.Verdicts, verdict), report.Writable || verdict.Obstacle == ""
+		report.Verdicts = append(report.Verdicts, result)
+		report.Writable = report.Writable || result.Obstacle == ""
 	}
 	return report
 }
@@ -57,7 +59,7 @@ func (v *View) findTopics(r *messages.FindTopics, env Env) messages.Reply {
 	topics, enabled, setting := v.Topics(), env.Settings.EnableTopicList, "enableTopicList"
 	switch g := v.groups.Get(r.Group); {
 	case r.Group != "" && (g == nil || r.Cluster != "" && g.cluster != r.Cluster):
-		topics = v.placements.topicsOn()
+		topics = v.placements.topicsOn() // No group matches.
 	case r.Group != "":
 		topics = v.placements.topicsOn(r.Group)
 	case r.Cluster != "":
@@ -78,7 +80,8 @@ func (v *View) findTopics(r *messages.FindTopics, env Env) messages.Reply {
 	return list
 }
 
-// writability looks at each layout once, since thousands of topics may share one.
+// writability returns a function that reports whether producers can send to a topic. It looks at each
+// layout only once, since thousands of topics may share one.
 func (v *View) writability(env Env) func(topic string) bool {
 	type kind struct {
 		layout      *layout
@@ -88,18 +91,23 @@ func (v *View) writability(env Env) func(topic string) bool {
 	return func(topic string) bool {
 		k := kind{v.topics.Get(topic), v.ignoresPerm(topic, env)}
 		if _, isKnown := known[k]; !isKnown {
-			known[k] = slices.ContainsFunc(k.layout.queues, func(q queueHandle) bool { return v.obstacle(q.Value(), k.ignoresPerm, env.Drained) == "" })
+			known[k] = slices.ContainsFunc(k.layout.queues, func(q queueHandle) bool {
+				return v.obstacle(q.Value(), k.ignoresPerm, env.Drained) == ""
+			})
 		}
 		return known[k]
 	}
 }
 
-// Fleet returns all of a [messages.Fleet] that the tables know.
+// Fleet returns the state of every group. The tables do not know which groups were lost, so the
+// caller must fill those in.
 func (v *View) Fleet(env Env) *messages.Fleet {
-	fleet := &messages.Fleet{Groups: []messages.GroupState{}, Drained: env.Drained.Names(), Lost: []messages.LostGroup{}}
+	fleet := &messages.Fleet{
+		Groups: []messages.GroupState{}, Drained: env.Drained.names(), Lost: []messages.LostGroup{},
+	}
 	for _, g := range v.Groups() {
 		state := messages.GroupState{Group: g, Drained: env.Drained.has(g.Name)}
-		if g.HasMaster() { // Otherwise a wipe may be the server's own.
+		if g.HasMaster() { // The server itself wipes a group that has lost its master.
 			state.WipedTopics = v.WipedTopics(g.Name)
 		} else if g.ActingMaster && env.Settings.SupportActingMaster {
 			state.ActingID = g.Members[0].ID
@@ -112,16 +120,4 @@ func (v *View) Fleet(env Env) *messages.Fleet {
 		fleet.Groups = append(fleet.Groups, state)
 	}
 	return fleet
-}
-
-// HasGroup reports whether a group has any broker.
-func (v *View) HasGroup(name string) bool { return v.groups.Get(name) != nil }
-
-// LastHeard returns the zero time for a broker that this server does not hear itself,
-// or has not heard since it was restored.
-func (v *View) LastHeard(broker BrokerKey) time.Time {
-	if live := v.brokers.Get(broker); live != nil && !live.unheard && !live.member.isSecondHand() {
-		return live.LastSeen
-	}
-	return time.Time{}
 }

@@ -7,33 +7,33 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// fingerprints remembers what one group last declared. Nearly all of a
-// registration repeats the last one, and finding that out here, in half a byte a
-// topic, is ten times faster than in the tables.
+// fingerprints remembers what one group last declared. Nearly every registration repeats the last
+// one. Detecting that here takes half a byte for each topic, and is ten times faster than looking
+// each topic up in the tables.
 //
-// Topics fall into buckets by name. A bucket's fingerprint stands for its topics
-// and their queues, in the order declared, and says that the tables have exactly
-// those. It is zero when that is not known, so whatever changes a queue must call
-// forget. Two differ but for a chance of one in 2⁶⁴, which a caller cannot better
-// without the seeds.
+// Topics are put into buckets by name. A bucket's fingerprint is a hash of its topics and their
+// queues, in the order declared. It is set only while the tables have exactly those queues, and is
+// zero otherwise. So any code that changes a queue must call forget. The chance of a collision is one
+// in 2⁶⁴, and the seeds are random, so a caller cannot construct one.
 type fingerprints []uint64
 
 var queueSeed, topicSeed = maphash.MakeSeed(), maphash.MakeSeed()
 
 func bucketsFor(topics int) int { return 1 + topics/16 }
 
-// A set is made anew when it is out by half, so that its size follows the group's.
+// isFarAbove reports whether a exceeds b by more than half. A group's fingerprints are reallocated
+// when their number is that far off, so that their memory follows the number of topics.
 func isFarAbove(a, b int) bool { return a > b+b/2 }
 
-// fingerprintsFor returns a group's set, with room for so many topics.
+// fingerprintsFor returns a group's fingerprints, with enough buckets for this many topics.
 func (t *Tables) fingerprintsFor(group string, topics int) fingerprints {
-	if needed := bucketsFor(topics); isFarAbove(needed, len(t.unchanged[group])) {
-		if t.unchanged == nil {
-			t.unchanged = map[string]fingerprints{}
+	if needed := bucketsFor(topics); isFarAbove(needed, len(t.fingerprints[group])) {
+		if t.fingerprints == nil {
+			t.fingerprints = map[string]fingerprints{}
 		}
-		t.unchanged[group] = make(fingerprints, needed)
+		t.fingerprints[group] = make(fingerprints, needed)
 	}
-	return t.unchanged[group]
+	return t.fingerprints[group]
 }
 
 func (set fingerprints) isTooLargeFor(topics int) bool {
@@ -45,16 +45,23 @@ func (set fingerprints) bucket(topicHash uint64) uint32 {
 	return uint32(i)
 }
 
+// forget makes the next registration look at a topic, and at the others in its bucket.
 func (set fingerprints) forget(topic string) {
 	if set != nil {
 		set[set.bucket(maphash.String(topicSeed, topic))] = 0
 	}
 }
 
-// renew calls declare, in order, for each topic that the tables may not have as
-// queueOf gives it. That must report whether they have it so afterwards.
-func (set fingerprints) renew(topics []messages.TopicConfig, queueOf func(*messages.TopicConfig) queue, declare func(*messages.TopicConfig) bool) {
-	if set.isTooLargeFor(len(topics)) { // A one-topic update, or one part of a split registration.
+// renew takes the topics of a registration, and calls declare in order for those that may have
+// changed. queueOf must return the queue that a topic asks for. declare must report whether the
+// tables have exactly that queue afterwards.
+func (set fingerprints) renew(
+	topics []messages.TopicConfig,
+	queueOf func(*messages.TopicConfig) queue,
+	declare func(*messages.TopicConfig) bool,
+) {
+	// A one-topic update or one part of a split registration fills no bucket, so none would match.
+	if set.isTooLargeFor(len(topics)) {
 		for i := range topics {
 			declare(&topics[i])
 		}
@@ -71,7 +78,11 @@ func (set fingerprints) renew(topics []messages.TopicConfig, queueOf func(*messa
 		declared[buckets[i]] = scramble(declared[buckets[i]]^queueHash) ^ topicHash
 	}
 	for i, b := range buckets {
-		if (set[b] == 0 || set[b] != declared[b]) && !declare(&topics[i]) {
+		if set[b] != 0 && set[b] == declared[b] {
+			continue
+		}
+		isAsDeclared := declare(&topics[i])
+		if !isAsDeclared {
 			declared[b] = 0
 		}
 	}
@@ -82,7 +93,8 @@ func sameQueues(a, b *messages.TopicConfig) bool {
 	return a.ReadQueues == b.ReadQueues && a.WriteQueues == b.WriteQueues && a.Perm == b.Perm && a.SysFlag == b.SysFlag
 }
 
-// scramble keeps the hashes in a fingerprint from cancelling out or changing places.
+// scramble mixes the bits of x. Without it, a fingerprint would not depend on the order of its
+// topics, and equal hashes would cancel each other out.
 func scramble(x uint64) uint64 {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	high, low := bits.Mul64(x, goldenRatio)

@@ -7,14 +7,14 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// tenure identifies one broker's unbroken hold on one id. Snapshots call it a term.
-type tenure uint64
+// term identifies the time for which one broker holds one id without a break. It is never zero.
+type term uint64
 
-// member is immutable once it is in a group.
+// member is a broker in a group. It is immutable once the group is in the tables.
 type member struct {
 	messages.Broker
 	filterServers []string
-	tenure        tenure
+	term          term
 }
 
 func (m *member) key() BrokerKey { return BrokerKey{m.Cluster, m.Addr} }
@@ -23,20 +23,26 @@ func (m *member) isSecondHand() bool { return m.Via != "" }
 func (m *member) isFirstHand() bool  { return m.Via == "" && !m.Provisional }
 
 func (m *member) equal(other *member) bool {
-	return m == other || m.Broker == other.Broker && m.tenure == other.tenure && slices.Equal(m.filterServers, other.filterServers)
+	if m == other {
+		return true
+	}
+	return m.Broker == other.Broker && m.term == other.term && slices.Equal(m.filterServers, other.filterServers)
 }
 
-// group is immutable once it is in the tables, where it always has a member.
+// group is the brokers that share a brokerName. A group in the tables is immutable, and has at least
+// one member.
 type group struct {
 	name         string
 	cluster      string
 	zone         string
 	actingMaster bool
-	members      []*member // By id.
+	members      []*member // They are sorted by id.
 	sweep        sweep
-	follows      string // The peer whose queues it has, if any.
-	// amendments counts operators' changes to its queues. A peer with fewer has missed some.
-	amendments uint64
+	// follows names the peer from which the group's queues are copied, if there is one.
+	follows string
+	// commandCount counts the operators' commands for the group. A peer with a lower count has
+	// missed some.
+	commandCount uint64
 }
 
 func (g *group) clone() *group {
@@ -45,20 +51,25 @@ func (g *group) clone() *group {
 	return &clone
 }
 
-// looksLike reports whether routes show the two alike.
-func (g *group) looksLike(other *group) bool {
-	return other != nil && g.cluster == other.cluster && g.zone == other.zone && g.actingMaster == other.actingMaster &&
-		slices.EqualFunc(g.members, other.members, func(a, b *member) bool {
-			return a == b || a.ID == b.ID && a.Addr == b.Addr && slices.Equal(a.filterServers, b.filterServers)
-		})
+// sameInRoutes reports whether a route shows the two groups in the same way. other may be nil.
+func (g *group) sameInRoutes(other *group) bool {
+	if other == nil || g.cluster != other.cluster || g.zone != other.zone || g.actingMaster != other.actingMaster {
+		return false
+	}
+	return slices.EqualFunc(g.members, other.members, func(a, b *member) bool {
+		return a == b || a.ID == b.ID && a.Addr == b.Addr && slices.Equal(a.filterServers, b.filterServers)
+	})
 }
 
 func (g *group) equal(other *group) bool {
-	return g.looksLike(other) && g.sweep == other.sweep && g.follows == other.follows && g.amendments == other.amendments &&
-		slices.EqualFunc(g.members, other.members, (*member).equal)
+	if !g.sameInRoutes(other) {
+		return false
+	}
+	sameState := g.sweep == other.sweep && g.follows == other.follows && g.commandCount == other.commandCount
+	return sameState && slices.EqualFunc(g.members, other.members, (*member).equal)
 }
 
-func (g *group) describeLike(other *group) {
+func (g *group) copyAttributes(other *group) {
 	g.cluster, g.zone, g.actingMaster = other.cluster, other.zone, other.actingMaster
 }
 
@@ -77,12 +88,15 @@ func (g *group) find(match func(*member) bool) *member {
 	return nil
 }
 
+// holder returns the member with this id, or nil.
 func (g *group) holder(id int64) *member { return g.find(func(m *member) bool { return m.ID == id }) }
 
+// at returns the member with this address, or nil.
 func (g *group) at(addr string) *member {
 	return g.find(func(m *member) bool { return m.Addr == addr })
 }
 
+// lowest returns the member with the lowest id, which is the master if there is one.
 func (g *group) lowest() *member { return g.members[0] }
 
 // takesTopicsFrom reports whether a registration's topics count: those of the
@@ -114,7 +128,7 @@ func (g *group) describe(out *messages.Group, withFilterServers bool) {
 	}
 }
 
-// resize keeps the old elements, so that their own slices can be reused too.
+// resize returns s with length n. It keeps the old elements, so that their slices can be reused too.
 func resize[E any](s []E, n int) []E {
 	if n > cap(s) {
 		return append(s[:cap(s)], make([]E, n-cap(s))...)

@@ -7,19 +7,22 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// grantLease starts or extends the lease of a broker that has registered through the step's channel.
 func (s *step) grantLease(m *member) {
-	s.hold(&liveness{Lease: Lease{s.Channel, s.Now, s.Now.Add(m.Timeout)}, member: m})
+	s.putLease(&liveness{Lease: Lease{s.Channel, s.Now, s.Now.Add(m.Timeout)}, member: m})
 }
 
-func (s *step) holdUnheard(m *member, knownAt, deadline time.Time) {
-	s.hold(&liveness{Lease: Lease{0, s.Now, deadline}, member: m, unheard: true, knownAt: knownAt})
+// grantUnheardLease starts the lease of a provisional broker that was last known alive at knownAt.
+func (s *step) grantUnheardLease(m *member, knownAt, deadline time.Time) {
+	s.putLease(&liveness{Lease: Lease{0, s.Now, deadline}, member: m, unheard: true, knownAt: knownAt})
 }
 
-func (s *step) holdSecondHand(m *member, lost loss) {
-	s.hold(&liveness{Lease: Lease{PeerChannel, s.Now, s.Now.Add(m.Timeout)}, member: m, lost: lost})
+func (s *step) grantSecondHandLease(m *member, lost lostContact) {
+	s.putLease(&liveness{Lease: Lease{PeerChannel, s.Now, s.Now.Add(m.Timeout)}, member: m, lost: lost})
 }
 
-func (s *step) hold(live *liveness) {
+// putLease stores a lease, and lists it in the outcome if the caller must set a timer for it.
+func (s *step) putLease(live *liveness) {
 	key := live.member.key()
 	old := s.brokers.Get(key)
 	isNew := old == nil || old.Channel != live.Channel
@@ -27,8 +30,8 @@ func (s *step) hold(live *liveness) {
 		s.endLease(key)
 		cow.Include(s.epoch, &s.brokersOn, live.Channel, key)
 	}
-	// A running timer finds a later deadline by itself. Not waking its actor takes 15% off
-	// the processor time of a lone caller's mix of reads and writes.
+	// A timer that is already running looks the lease up when it fires, and finds the later deadline.
+	// Not waking its actor saves 15% of the processor time of one caller's mix of reads and writes.
 	isExtended := !isNew && s.Now.Before(old.Deadline) && !live.Deadline.Before(old.Deadline)
 	if live.Channel != PeerChannel && !isExtended {
 		s.Leases = append(s.Leases, LeaseRef{key, live.Channel})
@@ -56,12 +59,15 @@ func (s *step) renew(broker BrokerKey) *member {
 	return m
 }
 
+// queryDataVersion counts as a heartbeat. A reply of Changed makes the broker register again.
 func (s *step) queryDataVersion(r *messages.QueryDataVersion) *messages.VersionStatus {
 	m := s.renew(BrokerKey{r.Cluster, r.Addr})
 	if m == nil {
 		return &messages.VersionStatus{Changed: true}
 	}
-	return &messages.VersionStatus{Changed: s.askForAllTopics(m) || !m.isFirstHand() || m.Version != r.Version, Stored: new(m.Version)}
+	isSweepPending := s.askForAllTopics(m)
+	mustRegister := isSweepPending || !m.isFirstHand() || m.Version != r.Version
+	return &messages.VersionStatus{Changed: mustRegister, Stored: new(m.Version)}
 }
 
 // Expire removes a broker whose lease on env.Channel has run out. If a
@@ -69,8 +75,10 @@ func (s *step) queryDataVersion(r *messages.QueryDataVersion) *messages.VersionS
 // lease to be timed again.
 func (t *Tables) Expire(broker BrokerKey, env Env) Outcome {
 	s := step{Tables: t, Env: env}
-	if live := t.brokers.Get(broker); live != nil && live.Channel == env.Channel && !env.Now.Before(live.Deadline) {
-		s.lose(broker, messages.ReasonTimeout)
+	live := t.brokers.Get(broker)
+	hasExpired := live != nil && live.Channel == env.Channel && !env.Now.Before(live.Deadline)
+	if hasExpired {
+		s.stopHearing(broker, messages.ReasonTimeout)
 	} else {
 		s.Leases = append(s.Leases, LeaseRef{broker, env.Channel})
 	}
@@ -81,13 +89,13 @@ func (t *Tables) Expire(broker BrokerKey, env Env) Outcome {
 // env.Channel.
 func (t *Tables) Disconnect(env Env) Outcome { return t.DisconnectSome(t.BrokersOn(env.Channel), env) }
 
-// DisconnectSome is Disconnect for only some of the channel's brokers. It spares
-// any that have since registered through another.
+// DisconnectSome is [Tables.Disconnect] for only some of the channel's brokers. It skips any that
+// have since registered through another channel.
 func (t *Tables) DisconnectSome(brokers []BrokerKey, env Env) Outcome {
 	s := step{Tables: t, Env: env}
 	for _, broker := range brokers {
 		if live := t.brokers.Get(broker); live != nil && live.Channel == env.Channel {
-			s.lose(broker, messages.ReasonDisconnected)
+			s.stopHearing(broker, messages.ReasonDisconnected)
 		}
 	}
 	return s.outcome()

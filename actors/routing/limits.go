@@ -7,17 +7,21 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// checkLimit refuses growth beyond a limit, unless that is zero. Tables that are
-// beyond it already, as after a restart with a lower one, can still be renewed.
-// growth is called only if the most that it might return does not fit.
+// checkLimit refuses a request that would take a count beyond its limit. A limit of zero is off. A
+// request that adds nothing always passes, so brokers can still register after a limit was lowered.
+//
+// held is the current count, and most is an upper bound on what the request adds. growth returns the
+// exact number. It may be slow, so it is called only if the upper bound does not fit.
 func checkLimit(what, setting string, limit, held, most int, growth func() int) *messages.Error {
 	if limit == 0 || held+most <= limit {
 		return nil
 	}
-	if n := growth(); n > 0 && held+n > limit {
-		return messages.ErrFailed.With(fmt.Sprintf("there would be %d %s, more than %s (%d)", held+n, what, setting, limit))
+	added := growth()
+	if added == 0 || held+added <= limit {
+		return nil
 	}
-	return nil
+	return messages.ErrFailed.With(
+		fmt.Sprintf("there would be %d %s, more than %s (%d)", held+added, what, setting, limit))
 }
 
 func (s *step) checkTopics(topics []messages.TopicConfig) *messages.Error {
@@ -32,29 +36,41 @@ func (s *step) checkTopics(topics []messages.TopicConfig) *messages.Error {
 	})
 }
 
-// checkRegistration takes the registration's group as it is before, or nil.
+// checkRegistration applies the limits. g is the registration's group as it is now, or nil.
 func (s *step) checkRegistration(r *messages.RegisterBroker, g *group) *messages.Error {
-	refusal := cmp.Or(
-		checkLimit("brokers", "maxBrokers", s.Settings.MaxBrokers, s.brokers.Len(), 1, func() int {
-			if s.member(BrokerKey{r.Cluster, r.Addr}) != nil || g.holder(r.ID) != nil || g.at(r.Addr) != nil {
-				return 0
-			}
-			return 1
-		}),
-		checkLimit("filter servers on one broker", "maxFilterServers", s.Settings.MaxFilterServers, 0, len(r.FilterServers),
-			func() int { return len(r.FilterServers) }))
+	refusal := cmp.Or(s.checkBrokers(r, g), s.checkFilterServers(len(r.FilterServers)))
 	if refusal != nil || !g.takesTopicsFrom(r) {
 		return refusal
 	}
-	return cmp.Or(s.checkTopics(r.Topics),
-		checkLimit("static-topic mappings", "maxMappings", s.Settings.MaxMappings, s.mappingCount, len(r.Mappings), func() int {
-			added := map[[2]string]bool{}
-			for _, m := range r.Mappings {
-				group := cmp.Or(m.Group, r.Group)
-				if _, found := s.mappings.Get(m.Topic).search(group); !found {
-					added[[2]string{m.Topic, group}] = true
-				}
+	return cmp.Or(s.checkTopics(r.Topics), s.checkMappings(r))
+}
+
+func (s *step) checkBrokers(r *messages.RegisterBroker, g *group) *messages.Error {
+	return checkLimit("brokers", "maxBrokers", s.Settings.MaxBrokers, s.brokers.Len(), 1, func() int {
+		isKnown := s.member(BrokerKey{r.Cluster, r.Addr}) != nil
+		replacesAnother := g.holder(r.ID) != nil || g.at(r.Addr) != nil
+		if isKnown || replacesAnother {
+			return 0
+		}
+		return 1
+	})
+}
+
+func (s *step) checkFilterServers(count int) *messages.Error {
+	limit := s.Settings.MaxFilterServers
+	return checkLimit("filter servers on one broker", "maxFilterServers", limit, 0, count, func() int { return count })
+}
+
+func (s *step) checkMappings(r *messages.RegisterBroker) *messages.Error {
+	limit := s.Settings.MaxMappings
+	return checkLimit("static-topic mappings", "maxMappings", limit, s.mappingCount, len(r.Mappings), func() int {
+		added := map[[2]string]bool{}
+		for _, m := range r.Mappings {
+			group := cmp.Or(m.Group, r.Group)
+			if _, found := s.mappings.Get(m.Topic).search(group); !found {
+				added[[2]string{m.Topic, group}] = true
 			}
-			return len(added)
-		}))
+		}
+		return len(added)
+	})
 }

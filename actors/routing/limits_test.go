@@ -33,14 +33,15 @@ func TestALimitRefusesGrowthAndChangesNothing(t *testing.T) {
 		s.MaxBrokers, s.MaxTopics, s.MaxMappings, s.MaxFilterServers = 1, 2, 1, 1
 		require.IsType(t, &messages.Registered{}, f.publish(first()))
 		before := f.Freeze()
-		f.env.Now = epoch.Add(time.Minute)
+		f.env.Now = start.Add(time.Minute)
 
 		refusal, _ := f.publish(c.request).(*messages.Error)
 		require.ErrorContains(t, refusal, c.setting)
 		require.Equal(t, before.Revision(), f.Revision(), c.setting)
 		require.Equal(t, dump(before), dump(&f.View))
 		if r, ok := c.request.(*messages.RegisterBroker); ok && r.Addr == "g0" {
-			require.Equal(t, f.env.Now, f.brokers.Get(BrokerKey{"c", "g0"}).LastSeen, "the broker is not taken for silent")
+			lease, _ := f.Lease(BrokerKey{"c", "g0"})
+			require.Equal(t, f.env.Now, lease.LastSeen, "a refused registration must still renew the lease")
 		}
 
 		s.MaxTopics = 1

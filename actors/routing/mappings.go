@@ -10,7 +10,7 @@ import (
 
 const defaultScope = "__global__"
 
-// mappingSet is a static topic's mappings, by group name. It is immutable.
+// mappingSet is a static topic's mappings, sorted by group. It is immutable, and nil is empty.
 type mappingSet struct {
 	list []messages.Mapping
 }
@@ -23,20 +23,25 @@ func (s *mappingSet) all() []messages.Mapping {
 }
 
 func (s *mappingSet) search(group string) (int, bool) {
-	return slices.BinarySearchFunc(s.all(), group, func(m messages.Mapping, group string) int { return cmp.Compare(m.Group, group) })
+	return slices.BinarySearchFunc(s.all(), group, func(m messages.Mapping, group string) int {
+		return cmp.Compare(m.Group, group)
+	})
 }
 
-func (t *Tables) storeMappings(r *messages.RegisterBroker) {
+// declareMappings stores a registration's mappings. In a split registration a mapping can arrive
+// before its topic. It is then listed in earlyMappings, so that it goes if the topic never arrives.
+func (t *Tables) declareMappings(r *messages.RegisterBroker) {
 	for _, m := range r.Mappings {
 		m.Group, m.Scope = cmp.Or(m.Group, r.Group), cmp.Or(m.Scope, defaultScope)
-		t.storeMapping(m)
+		t.putMapping(m)
 		if t.topics.Get(m.Topic) == nil {
-			cow.Include(t.epoch, &t.awaited, r.Group, m.Topic)
+			cow.Include(t.epoch, &t.earlyMappings, r.Group, m.Topic)
 		}
 	}
 }
 
-func (t *Tables) storeMapping(m messages.Mapping) {
+// putMapping adds or replaces one group's mapping of a topic. It copies and sorts the queues.
+func (t *Tables) putMapping(m messages.Mapping) {
 	m.Queues = slices.Clone(m.Queues)
 	slices.SortStableFunc(m.Queues, func(a, b messages.QueueID) int { return cmp.Compare(a.Logical, b.Logical) })
 	m.Queues = slices.CompactFunc(m.Queues, func(a, b messages.QueueID) bool { return a.Logical == b.Logical })
@@ -56,14 +61,16 @@ func (t *Tables) storeMapping(m messages.Mapping) {
 	t.changed = true
 }
 
-// replaceMappings keeps the list, whose mappings must have been stored before.
+// replaceMappings sets all of a topic's mappings. It keeps the list, and does not copy or sort the
+// mappings' queues, so each mapping must have been through putMapping.
 func (t *Tables) replaceMappings(topic string, list []messages.Mapping) {
 	slices.SortFunc(list, func(a, b messages.Mapping) int { return cmp.Compare(a.Group, b.Group) })
-	if slices.EqualFunc(list, t.mappings.Get(topic).all(), func(a, b messages.Mapping) bool { return a.Group == b.Group && sameMapping(a, b) }) {
+	if slices.EqualFunc(list, t.mappings.Get(topic).all(), sameMapping) {
 		return
 	}
 	t.dropMappings(topic)
-	if t.changed = true; len(list) > 0 {
+	t.changed = true
+	if len(list) > 0 {
 		t.mappings.Put(t.epoch, topic, &mappingSet{list})
 		t.mappingCount += len(list)
 	}
@@ -74,37 +81,34 @@ func (t *Tables) dropMappings(topic string) {
 	t.mappings.Delete(t.epoch, topic)
 }
 
-// topicCame ends a group's wait for a topic whose mappings came ahead of it, as
-// they can in a split registration.
-func (t *Tables) topicCame(group, topic string) { cow.Exclude(t.epoch, &t.awaited, group, topic) }
-
-// dropOrphanMappings ends the waits of a group that is gone.
+// dropOrphanMappings deals with the early mappings of a group that has been removed.
 func (t *Tables) dropOrphanMappings(group string) {
-	topics := t.awaited.Get(group)
-	t.awaited.Delete(t.epoch, group)
+	topics := t.earlyMappings.Get(group)
+	t.earlyMappings.Delete(t.epoch, group)
 	for topic := range topics.Keys() {
-		t.awaitOrDrop(topic)
+		t.keepOrDropMappings(topic)
 	}
 }
 
-// awaitOrDrop keeps mappings without a topic only while a group that they name
-// may still bring it.
-func (t *Tables) awaitOrDrop(topic string) {
+// keepOrDropMappings drops the mappings of a topic that does not exist, unless one of their groups
+// is still registered and so may yet declare the topic.
+func (t *Tables) keepOrDropMappings(topic string) {
 	if t.topics.Get(topic) != nil {
 		return
 	}
 	for _, m := range t.mappings.Get(topic).all() {
 		if t.groups.Get(m.Group) != nil {
-			cow.Include(t.epoch, &t.awaited, m.Group, topic)
+			cow.Include(t.epoch, &t.earlyMappings, m.Group, topic)
 			return
 		}
 	}
 	t.dropMappings(topic)
 }
 
+// sameMapping compares two mappings of the same topic.
 func sameMapping(a, b messages.Mapping) bool {
-	return a.Scope == b.Scope && a.Epoch == b.Epoch && a.TotalQueues == b.TotalQueues && a.Dirty == b.Dirty &&
-		slices.Equal(a.Queues, b.Queues)
+	return a.Group == b.Group && a.Scope == b.Scope && a.Epoch == b.Epoch && a.TotalQueues == b.TotalQueues &&
+		a.Dirty == b.Dirty && slices.Equal(a.Queues, b.Queues)
 }
 
 // describe fills out, reusing its memory.

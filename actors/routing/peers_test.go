@@ -2,7 +2,6 @@ package routing
 
 import (
 	"os"
-	"slices"
 	"testing"
 	"time"
 
@@ -13,8 +12,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// holders shows how each server has a broker: first-hand, second-hand, provisional or not.
-func (s *set) holders(b *simulatedBroker) (shown string) {
+// knowledgeOf returns a character for each server, which says how that knows a broker: 1 for
+// first-hand, 2 for second-hand, p for provisional and - for not at all.
+func (s *set) knowledgeOf(b *simulatedBroker) (shown string) {
 	for _, on := range s.servers {
 		switch m := on.member(BrokerKey{b.Cluster, b.Addr}); {
 		case m == nil:
@@ -30,88 +30,108 @@ func (s *set) holders(b *simulatedBroker) (shown string) {
 	return shown
 }
 
-// requireAlways runs the set, and looks at one server after every tick.
+// requireAlways runs the set. After every tick, one server's knowledgeOf the broker must be in oneOf.
 func (s *set) requireAlways(length time.Duration, b *simulatedBroker, server int, oneOf string) {
 	for range length / tick {
 		s.run(tick)
-		require.Contains(s.t, oneOf, s.holders(b)[server:server+1], "at %v", s.now.Sub(epoch))
+		require.Contains(s.t, oneOf, s.knowledgeOf(b)[server:server+1], "at %v", s.now.Sub(start))
 	}
 }
 
-func TestPeers(t *testing.T) {
-	for name, test := range map[string]func(t *testing.T, s *set, master *simulatedBroker){
-		"a broker that loses one server stays there with no gap, and must register again": func(t *testing.T, s *set, master *simulatedBroker) {
-			master.isCut[0] = true
-			s.act(s.servers[0], s.servers[0].Disconnect(s.env(master.channel)))
-			s.requireAlways(3*simulatedTimeout, master, 0, "2")
-			require.Empty(t, s.notices)
-			status, _ := s.servers[0].Apply(&messages.QueryDataVersion{Cluster: "c", Addr: master.Addr, Version: master.Version}, s.env(0)).Reply.(*messages.VersionStatus)
-			require.True(t, status.Changed)
-		},
-		"a killed broker leaves although a peer is frozen, and its thaw brings nothing back": func(t *testing.T, s *set, master *simulatedBroker) {
-			s.servers[2].pausedUntil = s.now.Add(2 * time.Second)
-			s.kill(master)
-			s.run(400 * time.Millisecond)
-			require.Equal(t, "--1", s.holders(master))
-			require.NotEmpty(t, s.notices, "its slave must hear of it")
-			s.requireAlways(simulatedTimeout, master, 0, "-")
-			require.Equal(t, "---", s.holders(master))
-		},
-		"a second-hand broker causes no notice": func(t *testing.T, s *set, master *simulatedBroker) {
-			master.isCut, s.brokers[1].isCut = [3]bool{true, true, false}, [3]bool{false, false, true}
-			s.run(2 * simulatedTimeout)
-			require.Equal(t, "221", s.holders(master))
-			s.kill(master)
-			s.run(3 * tick)
-			require.Equal(t, "---", s.holders(master))
-			require.Empty(t, s.notices)
-		},
-		"the brokers of a lost peer run out, however often the others restart": func(t *testing.T, s *set, master *simulatedBroker) {
-			master.isCut = [3]bool{true, true, false}
-			s.run(2 * simulatedTimeout)
-			s.servers[2].pausedUntil = s.now.Add(time.Hour)
-			s.run(simulatedSilence + tick)
-			for i := range 4 {
-				s.restart(i%2, false)
-				s.run(time.Second)
-				require.Equal(t, "pp1", s.holders(master))
-			}
-			s.run(simulatedTimeout - 3*time.Second)
-			require.Equal(t, "--1", s.holders(master))
-		},
-		"what a server missed while down is gone or changed, and a wipe outlasts its registration": func(t *testing.T, s *set, master *simulatedBroker) {
-			other := s.brokers[2]
-			s.servers[0].pausedUntil = s.now.Add(time.Hour)
-			s.kill(other)
-			for _, on := range s.servers[1:] {
-				on.Apply(&messages.WipeWritePerm{Group: master.Group}, s.env(0))
-			}
-			s.run(time.Second)
-			s.restart(0, true)
-			for _, wait := range []time.Duration{tick, 2 * simulatedPeriod} {
-				s.run(wait)
-				require.Equal(t, "---", s.holders(other))
-				require.ElementsMatch(t, topicsOf(&s.servers[1].View, master.Group), topicsOf(&s.servers[0].View, master.Group))
-			}
-			require.Equal(t, len(master.Topics), s.servers[0].WipedTopics(master.Group))
-		},
-		"servers that restart together keep their snapshots, and fill one that has none": func(t *testing.T, s *set, master *simulatedBroker) {
-			master.isCut = [3]bool{true, true, true}
-			for i := range s.servers {
-				s.restart(i, i > 0)
-			}
-			s.run(simulatedTimeout / 2)
-			require.Equal(t, "ppp", s.holders(master))
-			require.ElementsMatch(t, master.Topics, topicsOf(&s.servers[0].View, master.Group))
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			s := newSet(t, 1)
-			s.run(2*simulatedPeriod + 10*tick)
-			require.Equal(t, "111", s.holders(s.brokers[0]))
-			s.notices = nil
-			test(t, s, s.brokers[0])
-		})
+// settledSet returns a set in which every server hears every broker, and the first group's master.
+func settledSet(t *testing.T) (*set, *simulatedBroker) {
+	s := newSet(t, 1)
+	s.run(2*simulatedPeriod + 10*tick)
+	require.Equal(t, "111", s.knowledgeOf(s.brokers[0]))
+	s.notices = nil
+	return s, s.brokers[0]
+}
+
+func TestABrokerThatLosesOneServerStaysThereAndMustRegisterAgain(t *testing.T) {
+	s, master := settledSet(t)
+	master.isCut[0] = true
+	s.handle(s.servers[0], s.servers[0].Disconnect(s.env(master.channel)))
+	s.requireAlways(3*simulatedTimeout, master, 0, "2")
+	require.Empty(t, s.notices)
+	query := &messages.QueryDataVersion{Cluster: "c", Addr: master.Addr, Version: master.Version}
+	status, _ := s.servers[0].Apply(query, s.env(0)).Reply.(*messages.VersionStatus)
+	require.True(t, status.Changed)
+}
+
+func TestAKilledBrokerLeavesAlthoughAPeerIsPausedAndDoesNotReturnWithIt(t *testing.T) {
+	s, master := settledSet(t)
+	s.servers[2].pausedUntil = s.now.Add(2 * time.Second)
+	s.kill(master)
+	s.run(400 * time.Millisecond)
+	require.Equal(t, "--1", s.knowledgeOf(master))
+	require.NotEmpty(t, s.notices, "the slave must be notified")
+	s.requireAlways(simulatedTimeout, master, 0, "-")
+	require.Equal(t, "---", s.knowledgeOf(master))
+}
+
+func TestASecondHandBrokerCausesNoNotice(t *testing.T) {
+	s, master := settledSet(t)
+	master.isCut, s.brokers[1].isCut = [3]bool{true, true, false}, [3]bool{false, false, true}
+	s.run(2 * simulatedTimeout)
+	require.Equal(t, "221", s.knowledgeOf(master))
+	s.kill(master)
+	s.run(3 * tick)
+	require.Equal(t, "---", s.knowledgeOf(master))
+	require.Empty(t, s.notices)
+}
+
+func TestTheBrokersOfALostPeerTimeOutHoweverOftenTheOthersRestart(t *testing.T) {
+	s, master := settledSet(t)
+	master.isCut = [3]bool{true, true, false}
+	s.run(2 * simulatedTimeout)
+	s.servers[2].pausedUntil = s.now.Add(time.Hour)
+	s.run(simulatedSilence + tick)
+	for i := range 4 {
+		s.restart(i%2, false)
+		s.run(time.Second)
+		require.Equal(t, "pp1", s.knowledgeOf(master))
+	}
+	s.run(simulatedTimeout - 3*time.Second)
+	require.Equal(t, "--1", s.knowledgeOf(master))
+}
+
+func TestARestartedServerCatchesUpAndAWipeSurvivesTheNextRegistration(t *testing.T) {
+	s, master := settledSet(t)
+	other := s.brokers[2]
+	s.servers[0].pausedUntil = s.now.Add(time.Hour)
+	s.kill(other)
+	for _, on := range s.servers[1:] {
+		on.Apply(&messages.WipeWritePerm{Group: master.Group}, s.env(0))
+	}
+	s.run(time.Second)
+	s.restart(0, true)
+	for _, wait := range []time.Duration{tick, 2 * simulatedPeriod} {
+		s.run(wait)
+		require.Equal(t, "---", s.knowledgeOf(other))
+		want := topicsOf(&s.servers[1].View, master.Group)
+		require.ElementsMatch(t, want, topicsOf(&s.servers[0].View, master.Group))
+	}
+	require.Equal(t, len(master.Topics), s.servers[0].WipedTopics(master.Group))
+}
+
+func TestServersThatRestartTogetherKeepTheirSnapshotsAndFillOneThatHasNone(t *testing.T) {
+	s, master := settledSet(t)
+	master.isCut = [3]bool{true, true, true}
+	for i := range s.servers {
+		s.restart(i, i > 0)
+	}
+	s.run(simulatedTimeout / 2)
+	require.Equal(t, "ppp", s.knowledgeOf(master))
+	require.ElementsMatch(t, master.Topics, topicsOf(&s.servers[0].View, master.Group))
+}
+
+// requireFollowing checks that each group whose lowest member is second-hand has that peer's queues.
+func requireFollowing(t require.TestingT, tables *Tables) {
+	for name, g := range tables.groups.All() {
+		require.Equal(t, g.lowest().Via, g.follows)
+		if g.follows != "" {
+			require.ElementsMatch(t, topicsOf(tables.peerNamed(g.follows).view, name), topicsOf(&tables.View, name))
+		}
 	}
 }
 
@@ -124,7 +144,7 @@ func TestClaimsThatCollideLeaveTheTablesConsistent(t *testing.T) {
 			"request": func(t *rapid.T) {
 				on := s.servers[pick.Draw(t, "server")]
 				for _, request := range rapid.SliceOfN(generate.RouteWrite(), 1, 5).Draw(t, "requests") {
-					s.act(on, on.Apply(request, s.env(1)))
+					s.handle(on, on.Apply(request, s.env(1)))
 				}
 			},
 			"restart": func(t *rapid.T) { s.restart(pick.Draw(t, "server"), rapid.Bool().Draw(t, "keepsDisk")) },
@@ -132,16 +152,14 @@ func TestClaimsThatCollideLeaveTheTablesConsistent(t *testing.T) {
 			"": func(t *rapid.T) {
 				for _, on := range s.servers {
 					requireConsistent(t, &on.View)
-					for name, g := range on.groups.All() {
-						if require.Equal(t, g.lowest().Via, g.follows); g.follows != "" {
-							require.ElementsMatch(t, topicsOf(on.peerNamed(g.follows).view, name), topicsOf(&on.View, name))
-						}
-					}
+					requireFollowing(t, on.Tables)
 				}
 			},
 		})
 		s.run(messages.DefaultBrokerTimeout + time.Second)
-		require.False(t, slices.ContainsFunc(s.servers[:], func(on *server) bool { return on.brokers.Len()+on.topics.Len() > 0 }), "the dead are kept alive")
+		for _, on := range s.servers {
+			require.Zero(t, on.brokers.Len()+on.topics.Len(), "the peers keep dead brokers alive")
+		}
 	})
 }
 
@@ -150,25 +168,24 @@ func FuzzMirror(f *testing.F) {
 	s.run(simulatedPeriod)
 	f.Add(s.servers[0].DeltaSince(&View{}, s.now))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, tables := (&Mirror{}), (&Tables{}); m.Apply(data, epoch) == nil {
-			word := m.PeerSnapshot()
-			word.Inherit = true
-			tables.Hear("peer", word, s.env(0))
+		m, tables := &Mirror{}, &Tables{}
+		if err := m.Apply(data, start); err == nil {
+			snapshot := m.PeerSnapshot()
+			snapshot.Inherit = true
+			tables.Hear("peer", snapshot, s.env(0))
 			requireConsistent(t, &tables.View)
 		}
 	})
 }
 
-// Peers may be of other releases, so every later one must read this. Never rewrite it.
+// A peer may run an earlier release, so every release must read testdata/delta-1. Never rewrite it.
 func TestADeltaOfFormat1IsRead(t *testing.T) {
-	snapshot, err := os.ReadFile("../testdata/format-1/routes.snapshot")
-	require.NoError(t, err)
-	want, err := Restore(snapshot[20:len(snapshot)-4], epoch)
+	want, err := RestoreAged(routesOfFormat1(t), 0, start)
 	require.NoError(t, err)
 	data, err := os.ReadFile("testdata/delta-1")
 	require.NoError(t, err)
 	var m Mirror
-	require.NoError(t, m.Apply(data, epoch))
+	require.NoError(t, m.Apply(data, start))
 	env, request := Env{Settings: messages.DefaultSettings()}, &messages.GetRoute{Topic: "t"}
 	require.IsType(t, &messages.Route{}, want.Answer(request, env))
 	require.Equal(t, want.Answer(request, env), m.PeerSnapshot().view.Answer(request, env))

@@ -20,13 +20,21 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// shortened returns n, or with -short n divided by divisor. Package rapid shortens its checks itself.
+func shortened(n, divisor int) int {
+	if testing.Short() {
+		return max(1, n/divisor)
+	}
+	return n
+}
+
 func requireConsistent(t require.TestingT, v *View) {
 	members := 0
 	for name, g := range v.groups.All() {
 		require.NotEmpty(t, g.members, name)
 		for i, m := range g.members {
 			require.True(t, i == 0 || g.members[i-1].ID < m.ID, "ids are repeated or out of order")
-			require.Same(t, m, v.member(m.key()), "its lease leads elsewhere")
+			require.Same(t, m, v.member(m.key()), "the lease points to another member")
 			require.Equal(t, name, m.Group)
 			members++
 		}
@@ -37,13 +45,14 @@ func requireConsistent(t require.TestingT, v *View) {
 		require.NotEmpty(t, l.queues, topic)
 		for i, q := range l.queues {
 			require.NotNil(t, v.groups.Get(q.Value().Group), "%s has queues on a group that is gone", topic)
-			require.True(t, i == 0 || l.queues[i-1].Value().Group < q.Value().Group, "queues are repeated or out of order")
+			isInOrder := i == 0 || l.queues[i-1].Value().Group < q.Value().Group
+			require.True(t, isInOrder, "queues are repeated or out of order")
 		}
 	}
 	requireIndexed(t, v)
 }
 
-// requireIndexed works each index out anew from the tables.
+// requireIndexed computes each index from the tables, and compares it with the stored one.
 func requireIndexed(t require.TestingT, v *View) {
 	uses, topicsOf, placed := map[*layout]int{}, map[string][]string{}, map[digest]int{}
 	for _, topic := range slices.Sorted(v.Topics()) {
@@ -56,7 +65,7 @@ func requireIndexed(t require.TestingT, v *View) {
 	}
 	for l, topics := range uses {
 		require.Equal(t, (&Tables{}).layoutOf(l.queues).digests, l.digests)
-		require.Same(t, l, v.layouts.Get(l.ofQueues).layout, "equal layouts are apart")
+		require.Same(t, l, v.layouts.Get(l.ofQueues).layout, "two topics with equal queues do not share a layout")
 		require.Equal(t, topics, v.layouts.Get(l.ofQueues).topics)
 		require.Equal(t, placed[l.ofGroups], v.placements.topics.Get(v.placements.ids.Get(l.ofGroups)).Len())
 	}
@@ -65,8 +74,11 @@ func requireIndexed(t require.TestingT, v *View) {
 		require.Len(t, topics, v.origins.Get(group).queues)
 		require.Subset(t, topics, slices.Collect(v.origins.Get(group).others.Keys()))
 	}
-	require.Equal(t, []int{len(uses), len(placed), len(placed), len(topicsOf), len(topicsOf)},
-		[]int{v.layouts.Len(), v.placements.ids.Len(), v.placements.topics.Len(), v.placements.of.Len(), v.origins.Len()}, "leftovers")
+	require.Len(t, uses, v.layouts.Len(), "a layout has no topic")
+	require.Len(t, placed, v.placements.ids.Len(), "a placement's id has no topic")
+	require.Len(t, placed, v.placements.topics.Len(), "a placement has no topic")
+	require.Len(t, topicsOf, v.placements.of.Len(), "a group without topics has a placement")
+	require.Len(t, topicsOf, v.origins.Len(), "a group without topics has origins")
 
 	leases, mappings := 0, 0
 	for channel, brokers := range v.brokersOn.All() {
@@ -89,14 +101,15 @@ func dump(v *View) string {
 	}
 	text := fmt.Append(nil, v.Groups(), brokers)
 	for _, topic := range slices.Sorted(v.Topics()) {
-		text = fmt.Appendln(text, topic, v.Answer(&messages.GetRoute{Topic: topic}, Env{Settings: &messages.Settings{}}))
+		route := v.Answer(&messages.GetRoute{Topic: topic}, Env{Settings: &messages.Settings{}})
+		text = fmt.Appendln(text, topic, route)
 	}
 	return string(text)
 }
 
 func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		env := Env{Settings: messages.DefaultSettings(), Now: epoch}
+		env := Env{Settings: messages.DefaultSettings(), Now: start}
 		env.Settings.NotifyMinBrokerIDChanged = true
 		env.Settings.DeleteTopicWithBrokerRegistration = rapid.Bool().Draw(t, "deleteTopics")
 		tables, previous, previousDump := &Tables{}, &View{}, dump(&View{})
@@ -121,7 +134,7 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 				before := queuesOf(previous)
 				data, err := previous.MarshalBinary()
 				require.NoError(t, err)
-				previous, err = Restore(data, env.Now)
+				previous, err = RestoreAged(data, 0, env.Now)
 				require.NoError(t, err)
 				require.Equal(t, before, queuesOf(previous))
 				tables = previous.Thaw()
@@ -139,19 +152,21 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 		for channel := range Channel(4) {
 			tables.Disconnect(Env{Settings: env.Settings, Channel: channel})
 		}
-		require.Equal(t, []int{0, 0, 0, 0}, []int{tables.groups.Len(), tables.brokers.Len(), tables.topics.Len(), tables.mappings.Len()})
-		require.Zero(t, tables.awaited.Len())
+		sizes := []int{tables.groups.Len(), tables.brokers.Len(), tables.topics.Len(), tables.mappings.Len()}
+		require.Equal(t, []int{0, 0, 0, 0}, sizes)
+		require.Zero(t, tables.earlyMappings.Len())
 		requireIndexed(t, &tables.View)
 	})
 }
 
 func TestShortcutsChangeNoResult(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		env := Env{Settings: messages.DefaultSettings(), Now: epoch}
+		env := Env{Settings: messages.DefaultSettings(), Now: start}
 		tables, reference, byStamp := &Tables{}, &Tables{}, map[Stamp]string{}
 		requests := rapid.SliceOfN(generate.RouteWrite(), 3, 12).Draw(t, "requests")
-		for _, request := range rapid.SliceOfN(rapid.SampledFrom(requests), 30, 60).Draw(t, "order") { // Repeats are the point.
-			reference = reference.Thaw() // It forgets its fingerprints.
+		// The shortcuts only apply to repeated requests, so a few requests are drawn many times.
+		for _, request := range rapid.SliceOfN(rapid.SampledFrom(requests), 30, 60).Draw(t, "order") {
+			reference = reference.Thaw() // This drops its fingerprints.
 			require.Equal(t, reference.Apply(request, env), tables.Apply(request, env))
 			require.Equal(t, dump(&reference.View), dump(&tables.View))
 
@@ -174,7 +189,7 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 
 func TestFingerprintsChangeNoResultAmongManyTopics(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		env := Env{Settings: messages.DefaultSettings(), Now: epoch}
+		env := Env{Settings: messages.DefaultSettings(), Now: start}
 		tables, reference, topics := &Tables{}, &Tables{}, topicsNamed("t", 50)
 		for range 30 {
 			one, other := &topics[rapid.IntRange(0, 49).Draw(t, "one")], &topics[rapid.IntRange(0, 49).Draw(t, "other")]
@@ -215,7 +230,7 @@ func sharing(v *View) (lines []string) {
 
 func TestHistoriesThatEndInTheSameRoutesEndWithTheSameSharing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		env := Env{Settings: messages.DefaultSettings(), Now: epoch}
+		env := Env{Settings: messages.DefaultSettings(), Now: start}
 		aged, fresh := &Tables{}, &Tables{}
 		for _, request := range rapid.SliceOfN(generate.RouteWrite(), 10, 80).Draw(t, "history") {
 			aged.Apply(request, env)
@@ -240,9 +255,8 @@ func TestHistoriesThatEndInTheSameRoutesEndWithTheSameSharing(t *testing.T) {
 func queuesOf(v *View) map[[2]string]queue {
 	queues := map[[2]string]queue{}
 	for group := range v.groups.Keys() {
-		e := v.Thaw().editor(group)
 		for topic := range v.placements.topicsOn(group) {
-			q := e.find(topic).queue
+			q := v.queueOn(group, topic)
 			q.restored = true
 			queues[[2]string{group, topic}] = q
 		}
@@ -250,12 +264,17 @@ func queuesOf(v *View) map[[2]string]queue {
 	return queues
 }
 
+// routesOfFormat1 returns a released route snapshot, without the file's header and checksum.
+func routesOfFormat1(t require.TestingT) []byte {
+	file, err := os.ReadFile("../testdata/format-1/routes.snapshot")
+	require.NoError(t, err)
+	return file[20 : len(file)-4]
+}
+
 func FuzzRestore(f *testing.F) {
-	snapshot, err := os.ReadFile("../testdata/format-1/routes.snapshot")
-	require.NoError(f, err)
-	f.Add(snapshot[20 : len(snapshot)-4]) // Without its header and checksum.
+	f.Add(routesOfFormat1(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if view, err := Restore(data, epoch); err == nil {
+		if view, err := RestoreAged(data, 0, start); err == nil {
 			requireConsistent(t, view)
 			require.NotEmpty(t, dump(view))
 		}

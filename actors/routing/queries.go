@@ -8,7 +8,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// The bits of a topic's SysFlag.
+// These are the bits of a topic's SysFlag.
 const (
 	flagUnit           = 1
 	flagUnitSubscribed = 2
@@ -65,7 +65,7 @@ func (v *View) listTopics(r *messages.ListTopics, settings *messages.Settings) m
 		return messages.ErrFailed.With(fmt.Sprintf("unknown topic filter %d", r.Filter))
 	}
 	if !enabled {
-		return messages.ErrFailed.With("disable") // Java's whole remark.
+		return messages.ErrFailed.With("disable") // Java's server says exactly this.
 	}
 	return &messages.TopicList{Topics: slices.Sorted(topics)}
 }
@@ -79,6 +79,7 @@ func (v *View) groupsIn(cluster string) (names []string) {
 	return names
 }
 
+// flagged yields the topics whose first queue has the wanted bits of SysFlag under mask.
 func (v *View) flagged(mask, want int32) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		for topic, l := range v.topics.All() {

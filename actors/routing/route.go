@@ -13,11 +13,11 @@ const MemberSyncPrefix = "rmq_sys_SYNC_BROKER_MEMBER_"
 // Stamp identifies a route among those of one name server: equal stamps mean
 // equal routes, whatever the topic. No route has the zero Stamp.
 type Stamp struct {
-	layout      *layout
-	mappings    *mappingSet
-	regroupings uint64
-	promote     bool
-	drained     *Drained
+	layout       *layout
+	mappings     *mappingSet
+	groupChanges uint64
+	promote      bool
+	drained      *Drained
 }
 
 // Route fills out with a topic's route, and reports whether the topic exists.
@@ -37,7 +37,7 @@ func (v *View) Route(request messages.GetRoute, env Env, out *messages.Route, is
 	if env.Settings.OrderMessageEnable {
 		orderConf, ordered = env.OrderConfs[request.Topic]
 	}
-	if isKnown == nil || zoned || ordered || !isKnown(Stamp{l, mappings, v.regroupings, promote, env.Drained}) {
+	if isKnown == nil || zoned || ordered || !isKnown(Stamp{l, mappings, v.groupChanges, promote, env.Drained}) {
 		l.describe(v.groups, promote, zoned, request.Zone, out)
 		env.Drained.mask(out.Queues)
 		out.Mappings, out.OrderConf, out.Ordered = mappings.describe(out.Mappings), orderConf, ordered
@@ -45,6 +45,8 @@ func (v *View) Route(request messages.GetRoute, env Env, out *messages.Route, is
 	return true
 }
 
+// describe fills in a route's groups and queues. With promote, the lowest slave of a read-only group
+// that has no master is shown as its master. With zoned, the groups of other zones are left out.
 func (l *layout) describe(groups cow.Map[string, *group], promote, zoned bool, zone string, out *messages.Route) {
 	out.Groups, out.Queues = resize(out.Groups, len(l.queues)), resize(out.Queues, len(l.queues))
 	n := 0
@@ -52,8 +54,9 @@ func (l *layout) describe(groups cow.Map[string, *group], promote, zoned bool, z
 		q := handle.Value()
 		g := groups.Get(q.Group)
 		promoted := promote && g.actingMaster && q.Perm&messages.PermWrite == 0 && g.holder(messages.MasterID) == nil
-		// Other zones' masterless groups stay, so that their messages can be drained.
-		if zoned && !strings.EqualFold(g.zone, zone) && (promoted || g.holder(messages.MasterID) != nil) {
+		// A group without a master is shown in every zone, so that its messages can still be consumed.
+		isInOtherZone := zoned && !strings.EqualFold(g.zone, zone)
+		if isInOtherZone && (promoted || g.holder(messages.MasterID) != nil) {
 			continue
 		}
 		out.Queues[n] = q

@@ -18,7 +18,7 @@ import (
 // it; `go test -rewrite` fills that in.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
-		s := &script{tables: &Tables{}, env: Env{Settings: messages.DefaultSettings(), Now: epoch}}
+		s := &script{tables: &Tables{}, env: Env{Settings: messages.DefaultSettings(), Now: start}}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			output := s.run(command{t, d})
 			requireConsistent(t, s.tables.Freeze())
@@ -30,7 +30,7 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-var epoch = time.Unix(1_700_000_000, 0)
+var start = time.Unix(1_700_000_000, 0)
 
 type script struct {
 	tables *Tables
@@ -81,16 +81,19 @@ func (s *script) run(c command) []string {
 	case "restart":
 		data, err := s.tables.MarshalBinary()
 		require.NoError(c.t, err)
-		view, err := Restore(data, s.env.Now)
+		view, err := RestoreAged(data, 0, s.env.Now)
 		require.NoError(c.t, err)
 		s.tables = view.Thaw()
 	case "show":
 		return describeView(&s.tables.View)
 	case "route":
-		return describeReply(s.tables.Answer(&messages.GetRoute{Topic: c.text("topic", ""), Zone: c.text("zone", "")}, s.env))
+		request := &messages.GetRoute{Topic: c.text("topic", ""), Zone: c.text("zone", "")}
+		return describeReply(s.tables.Answer(request, s.env))
 	case "list":
-		filter := slices.Index([]string{"all", "cluster", "unit", "subscribed", "subscribed-only", "system"}, c.text("filter", "all"))
-		return describeReply(s.tables.Answer(&messages.ListTopics{Filter: messages.TopicFilter(filter), Cluster: c.text("cluster", "")}, s.env))
+		filters := []string{"all", "cluster", "unit", "subscribed", "subscribed-only", "system"}
+		filter := messages.TopicFilter(slices.Index(filters, c.text("filter", "all")))
+		request := &messages.ListTopics{Filter: filter, Cluster: c.text("cluster", "")}
+		return describeReply(s.tables.Answer(request, s.env))
 	default:
 		return describeOutcome(s.tables.Apply(c.request(), s.env))
 	}
@@ -101,7 +104,7 @@ func (c command) request() messages.Request {
 	cluster, group, addr := c.text("cluster", "c"), c.text("group", "a"), c.text("addr", "")
 	switch c.Cmd {
 	case "register":
-		return c.registration(&messages.RegisterBroker{Cluster: cluster, Group: group, Addr: addr, HAAddr: "ha-" + addr})
+		return c.registration(&messages.RegisterBroker{Cluster: cluster, Group: group, Addr: addr})
 	case "unregister":
 		return &messages.UnregisterBroker{Cluster: cluster, Group: group, Addr: addr, ID: c.number("id")}
 	case "heartbeat":
@@ -128,13 +131,16 @@ func (c command) request() messages.Request {
 // registration reads topics as name, name:queues or name:queues:sysFlag.
 func (c command) registration(r *messages.RegisterBroker) *messages.RegisterBroker {
 	r.ID, r.Version, r.Zone, r.FilterServers = c.number("id"), c.version(), c.text("zone", ""), c.list("filters")
+	r.HAAddr = "ha-" + r.Addr
 	r.Timeout = time.Duration(c.number("timeout")) * time.Second
 	r.ActingMaster = messages.ActingMaster(slices.Index([]string{"", "off", "on"}, c.text("acting", "")))
 	for _, topic := range c.list("topics") {
 		parts := strings.Split(topic, ":")
 		parts = append(parts, []string{"", "4", "0"}[len(parts):]...)
 		queues := int32(c.parse(parts[1]))
-		r.Topics = append(r.Topics, messages.TopicConfig{Name: parts[0], ReadQueues: queues, WriteQueues: queues, Perm: 6, SysFlag: int32(c.parse(parts[2]))})
+		r.Topics = append(r.Topics, messages.TopicConfig{
+			Name: parts[0], ReadQueues: queues, WriteQueues: queues, Perm: 6, SysFlag: int32(c.parse(parts[2])),
+		})
 	}
 	for _, topic := range c.list("static") {
 		r.Mappings = append(r.Mappings, messages.Mapping{Topic: topic, Epoch: c.number("epoch")})
@@ -151,7 +157,8 @@ func describeOutcome(o Outcome) (lines []string) {
 	}
 	for _, n := range o.Notices {
 		m := n.Message
-		lines = append(lines, fmt.Sprintf("tell %s: lowest is %d at %s, ha %q, offline %q", m.To, m.LowestID, m.LowestAddr, m.HAAddr, m.OfflineAddr))
+		lines = append(lines, fmt.Sprintf("tell %s: lowest is %d at %s, ha %q, offline %q",
+			m.To, m.LowestID, m.LowestAddr, m.HAAddr, m.OfflineAddr))
 	}
 	if o.FormerCluster != "" {
 		lines = append(lines, "moved from "+o.FormerCluster)
@@ -163,7 +170,7 @@ func describeOutcome(o Outcome) (lines []string) {
 		lines = append(lines, fmt.Sprint("unwiped ", o.Unwiped))
 	}
 	if !o.SweepAt.IsZero() {
-		lines = append(lines, fmt.Sprint("sweep at ", o.SweepAt.Sub(epoch)))
+		lines = append(lines, fmt.Sprint("sweep at ", o.SweepAt.Sub(start)))
 	}
 	return append(lines, describeReply(o.Reply)...)
 }
@@ -195,7 +202,8 @@ func describeRoute(r *messages.Route) (lines []string) {
 	for i, q := range r.Queues {
 		words := []string{fmt.Sprintf("%s queues=%d perm=%d", q.Group, q.WriteQueues, q.Perm)}
 		for _, m := range r.Groups[i].Members {
-			words = append(words, strings.Join(append([]string{fmt.Sprintf("%d=%s", m.ID, m.Addr)}, m.FilterServers...), "+"))
+			member := fmt.Sprintf("%d=%s", m.ID, m.Addr)
+			words = append(words, strings.Join(append([]string{member}, m.FilterServers...), "+"))
 		}
 		lines = append(lines, strings.Join(words, " "))
 	}
@@ -217,8 +225,9 @@ func describeView(v *View) (lines []string) {
 	}
 	for _, topic := range slices.Sorted(v.Topics()) {
 		words := []string{topic + ":"}
-		for _, q := range v.topics.Get(topic).queues {
-			words = append(words, fmt.Sprintf("%s(queues=%d perm=%d)", q.Value().Group, q.Value().WriteQueues, q.Value().Perm))
+		for _, handle := range v.topics.Get(topic).queues {
+			q := handle.Value()
+			words = append(words, fmt.Sprintf("%s(queues=%d perm=%d)", q.Group, q.WriteQueues, q.Perm))
 		}
 		lines = append(lines, strings.Join(words, " "))
 	}

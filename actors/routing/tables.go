@@ -7,16 +7,19 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Tables is the routing tables, open for change. It belongs to one goroutine at
-// a time, and its embedded View changes with it. The zero Tables is empty.
+// Tables is the routing tables in a form that can be changed. Only one goroutine may use it at a
+// time, and its embedded View changes with it. The zero Tables is empty.
 type Tables struct {
 	View
-	changed   bool                    // Since the last Freeze, by more than a heartbeat.
-	unchanged map[string]fingerprints // By group.
-	touched   map[string]bool         // The groups that the current step has yet to reconcile.
+	// changed is set if anything but a lease has changed since the last Freeze.
+	changed bool
+	// fingerprints has what each group last declared. It is only a cache, so Views leave it out.
+	fingerprints map[string]fingerprints
+	// dirtyGroups has the groups that the current step must still reconcile with the peers.
+	dirtyGroups map[string]bool
 }
 
-// Thaw returns tables that start from v and leave it as it is.
+// Thaw returns tables that start from v. Changing them does not affect v.
 func (v *View) Thaw() *Tables {
 	t := &Tables{View: *v}
 	t.epoch++
@@ -35,36 +38,50 @@ func (t *Tables) Freeze() *View {
 
 // Env is what the rules need to know besides the tables and the request.
 type Env struct {
-	Settings   *messages.Settings
-	Now        time.Time
-	Channel    Channel           // That the request came through.
-	OrderConfs map[string]string // The messages.OrderNamespace, if it exists.
-	Drained    *Drained
+	Settings *messages.Settings
+	Now      time.Time
+	// Channel is the channel that the request came through.
+	Channel Channel
+	// OrderConfs is the content of [messages.OrderNamespace], or nil if that does not exist.
+	OrderConfs map[string]string
+	// Drained has the drained groups, and may be nil.
+	Drained *Drained
 }
 
-// Outcome is what came of one input, and what the caller must now do.
+// Outcome is the result of one input, and what the caller must now do.
 type Outcome struct {
-	Reply    messages.Reply
-	Joined   []messages.Broker // New, or at a new id.
+	// Reply is the answer to a request. Publish the new View before sending it, so that the
+	// sender's next read sees its write.
+	Reply messages.Reply
+	// Joined lists the brokers that are new, or have a new id.
+	Joined []messages.Broker
+	// Departed lists the brokers that were removed.
 	Departed []messages.Departure
-	// Leases lists the leases that began, ended or moved: the caller must look
-	// at each again and time it. One that is only extended, as by a heartbeat or
-	// a repeated registration, is not listed.
+	// Leases lists the leases that began, ended or moved to another channel. The caller must look
+	// each one up and set or cancel its timer. A lease that was only extended is not listed, so a
+	// timer that fires must check the deadline again.
 	Leases []LeaseRef
 	// Notices must be delivered to their brokers.
 	Notices []Notice
-	// HasEffect says that an operator's command has changed a queue.
+
+	// HasEffect is set if an operator's command has changed a route, or what a later registration
+	// may do to one. It is not set if the tables were already as the command asks, or if the command
+	// only concerns groups whose queues are copied from a peer.
 	HasEffect bool
-	// FormerCluster is set when a registration moved its group out of a cluster.
+
+	// FormerCluster is set when a registration moved its group out of that cluster.
 	FormerCluster string
-	// OutrankedBy is set when a registration was turned away as stale.
+	// OutrankedBy is set when a registration was ignored, because this broker holds the same id
+	// with a greater state version.
 	OutrankedBy *messages.Broker
 	// Unwiped counts the wiped queues that a registration made writable again.
 	Unwiped int
-	// SweepAt, if set, is when to call Sweep for the registered group.
+	// SweepAt, if set, is when the caller must call [Tables.Sweep] for the registered group.
 	SweepAt time.Time
-	// Doubted lists the brokers whose peers must be asked for a fresh [PeerSnapshot] now. Pass
-	// them to Reconsider at ReconsiderAt.
+
+	// Doubted lists brokers that may have died although a peer still claims them. The caller must
+	// ask its peers for a fresh [PeerSnapshot] now, and pass the list to [Tables.Reconsider] at
+	// ReconsiderAt.
 	Doubted      []BrokerKey
 	ReconsiderAt time.Time
 }
@@ -81,7 +98,7 @@ type Notice struct {
 	Message *messages.LowestIDChanged
 }
 
-// step is the handling of one input.
+// step holds what the rules need while they handle one input, and collects the outcome.
 type step struct {
 	*Tables
 	Env
@@ -112,11 +129,11 @@ func unsupported(request messages.Request) *messages.Error {
 	return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request of this kind", request))
 }
 
-// putGroup stores g unless nothing about it is new.
+// putGroup stores g, unless the tables have an equal group already.
 func (t *Tables) putGroup(g *group) {
 	old := t.groups.Get(g.name)
-	if !g.looksLike(old) {
-		t.regroupings++
+	if !g.sameInRoutes(old) {
+		t.groupChanges++
 	}
 	if !g.equal(old) {
 		t.groups.Put(t.epoch, g.name, g)
@@ -125,12 +142,14 @@ func (t *Tables) putGroup(g *group) {
 }
 
 func (t *Tables) groupChanged(name string) {
-	if t.changed = true; len(t.peers()) > 0 {
-		t.touch(name)
+	t.changed = true
+	if len(t.peers) > 0 {
+		t.markDirty(name)
 	}
 }
 
-// editGroup returns a copy to change and put back, which is empty for a new group.
+// editGroup returns a copy of a group, or an empty group if the name is new. Change it, and store it
+// with putGroup.
 func (t *Tables) editGroup(name string) *group {
 	if g := t.groups.Get(name); g != nil {
 		return g.clone()
@@ -138,7 +157,14 @@ func (t *Tables) editGroup(name string) *group {
 	return &group{name: name}
 }
 
-// admits reports whether m is valid, and would displace nobody in g.
-func (t *Tables) admits(g *group, m *member) bool {
+// canAdd reports whether m has a valid timeout, and can join g without replacing any broker.
+func (t *Tables) canAdd(g *group, m *member) bool {
 	return g.holder(m.ID) == nil && g.at(m.Addr) == nil && t.brokers.Get(m.key()) == nil && m.Timeout > 0
+}
+
+// outcome ends a step. Every input must return through it, so that the groups that it has changed
+// are reconciled with the peers.
+func (s *step) outcome() Outcome {
+	s.reconcile()
+	return s.Outcome
 }

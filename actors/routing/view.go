@@ -1,8 +1,3 @@
-// Package routing is the name server's routing rules, as a pure state machine.
-//
-// [Tables] takes requests and the time, and returns replies and things to do.
-// It has no clock, goroutine, I/O or logger. A [View] is one immutable state of
-// the tables, which any number of goroutines may read.
 package routing
 
 import (
@@ -18,62 +13,54 @@ import (
 // BrokerKey identifies a broker.
 type BrokerKey struct{ Cluster, Addr string }
 
-// Channel identifies the connection, or whatever else, that a broker
-// registered through. Restored brokers have channel 0.
+// Channel identifies the connection or other session that a broker registered through. Brokers that
+// were restored from disk or inherited from a peer have channel 0.
 type Channel uint64
 
-// Lease is a broker's hold on its place.
+// Lease says how long a broker stays registered unless it is heard from again.
 type Lease struct {
 	Channel  Channel
 	LastSeen time.Time
 	Deadline time.Time
 }
 
-// liveness is kept apart from the groups, so that a heartbeat changes no route.
+// liveness is a broker's lease and related state. It is kept apart from the groups, so that a
+// heartbeat changes no route.
 type liveness struct {
 	Lease
-	member  *member
-	unheard bool      // Provisional, and silent since: it may have died meanwhile.
-	knownAt time.Time // When an unheard one was last known to be alive. Zero if no peer can know better.
-	lost    loss      // Of a second-hand one that was first-hand before.
-}
-
-// loss is how this server stopped hearing a broker.
-type loss struct {
-	reason messages.Reason
-	at     time.Time
-}
-
-// reasonAt returns the reason, if it is recent enough to explain a removal now.
-func (l loss) reasonAt(now time.Time) messages.Reason {
-	if now.Sub(l.at) > thawTime {
-		return ""
-	}
-	return l.reason
+	member *member
+	// unheard is set for a provisional broker that has sent nothing yet, and so may be dead.
+	unheard bool
+	// knownAt is when an unheard broker was last known to be alive. If it is zero, the time is
+	// unknown and no peer can overrule it.
+	knownAt time.Time
+	// lost is set for a second-hand broker that was first-hand before.
+	lost lostContact
 }
 
 // View is one state of the routing tables. The zero View is empty. Whatever
 // its methods return is a copy.
 type View struct {
 	topics   cow.Map[string, *layout]
-	mappings cow.Map[string, *mappingSet] // By topic.
+	mappings cow.Map[string, *mappingSet] // The key is a topic.
 	groups   cow.Map[string, *group]
 	brokers  cow.Map[BrokerKey, *liveness]
-	origins  cow.Map[string, origins] // By group.
-	followed *[]peer                  // By name. A pointer, so that Views can be compared.
+	origins  cow.Map[string, origins] // The key is a group.
+	peers    []peer                   // They are sorted by name. Change one only through editPeer.
 
-	// The indexes keep a change from visiting more than it concerns.
+	// These indexes let a change visit only the entries that it concerns.
 	layouts    cow.Map[digest, usedLayout]
 	placements placements
 	brokersOn  cow.Map[Channel, cow.Set[BrokerKey]]
-	awaited    cow.Map[string, cow.Set[string]] // By group: topics whose mappings came ahead of them.
+	// earlyMappings has, for each group, the topics whose mappings arrived before the topic did.
+	earlyMappings cow.Map[string, cow.Set[string]]
 
 	epoch        cow.Epoch
 	mappingCount int
-	lastTenure   tenure
+	lastTerm     term
 	revision     uint64
-	// regroupings counts the changes in how routes show a group.
-	regroupings uint64
+	// groupChanges counts the changes to groups that a route can show. It is part of a [Stamp].
+	groupChanges uint64
 }
 
 // Revision counts the changes that led to v. Heartbeats are not changes.
@@ -88,7 +75,7 @@ func (v *View) SecondHandCount() int { return v.brokersOn.Get(PeerChannel).Len()
 // Topics yields the topics' names, in no order.
 func (v *View) Topics() iter.Seq[string] { return v.topics.Keys() }
 
-// Groups returns the groups, by name.
+// Groups returns the groups, sorted by name.
 func (v *View) Groups() []messages.Group {
 	groups := make([]messages.Group, v.groups.Len())
 	for i, g := range v.sortedGroups() {
@@ -97,7 +84,7 @@ func (v *View) Groups() []messages.Group {
 	return groups
 }
 
-// Brokers returns the brokers, by group and id.
+// Brokers returns the brokers, sorted by group and id.
 func (v *View) Brokers() []messages.Broker {
 	brokers := make([]messages.Broker, 0, v.brokers.Len())
 	for _, g := range v.sortedGroups() {
@@ -142,10 +129,32 @@ func (v *View) sortedGroups() []*group {
 	return groups
 }
 
-// member returns nil for an unknown broker.
+// member returns a broker's entry in its group, or nil for an unknown broker.
 func (v *View) member(broker BrokerKey) *member {
 	if live := v.brokers.Get(broker); live != nil {
 		return live.member
 	}
 	return nil
+}
+
+// HasGroup reports whether a group has any broker.
+func (v *View) HasGroup(name string) bool { return v.groups.Get(name) != nil }
+
+// LastHeard returns when this server last heard from a broker. It returns the zero time for one that
+// is unknown, second-hand, or silent since it was restored.
+func (v *View) LastHeard(broker BrokerKey) time.Time {
+	if live := v.brokers.Get(broker); live != nil && !live.unheard && !live.member.isSecondHand() {
+		return live.LastSeen
+	}
+	return time.Time{}
+}
+
+// HasUnheardBrokers reports whether any restored broker has been silent since.
+func (v *View) HasUnheardBrokers() bool {
+	for _, live := range v.brokers.All() {
+		if live.unheard {
+			return true
+		}
+	}
+	return false
 }

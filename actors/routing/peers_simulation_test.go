@@ -2,7 +2,6 @@ package routing
 
 import (
 	"flag"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -41,9 +40,9 @@ type server struct {
 	name        string
 	started     time.Time
 	pausedUntil time.Time
-	inbox       []func() // What a pause holds back.
+	inbox       []func() // These inputs wait until the server is not paused.
 	timers      []timer
-	links       [3]link // To each peer.
+	links       [3]link // There is one to each peer.
 }
 
 type timer struct {
@@ -51,10 +50,10 @@ type timer struct {
 	run func()
 }
 
-// link is a follower's side. Its deliveries keep their order.
+// link is a server's connection to a peer that it follows. Deltas arrive late, but in order.
 type link struct {
 	isCut, hasInherited bool
-	source              *server // Nil while it is down.
+	source              *server // It is nil while the link is down.
 	mirror              *Mirror
 	sent                *View
 	askedAt, heardAt    time.Time
@@ -71,14 +70,15 @@ type simulatedBroker struct {
 }
 
 func newSet(t require.TestingT, seed uint64) *set {
-	s := &set{t: t, random: rand.New(rand.NewPCG(seed, 0)), now: epoch, settings: messages.DefaultSettings()}
+	s := &set{t: t, random: rand.New(rand.NewPCG(seed, 0)), now: start, settings: messages.DefaultSettings()}
 	s.settings.DeleteTopicWithBrokerRegistration, s.settings.NotifyMinBrokerIDChanged = true, true
 	for i := range s.servers {
 		s.servers[i] = &server{Tables: &Tables{}, name: strconv.Itoa(i), started: s.now}
 	}
 	for i := range 6 {
 		s.brokers = append(s.brokers, &simulatedBroker{channel: Channel(i + 1), RegisterBroker: messages.RegisterBroker{
-			Cluster: "c", Group: string(rune('a' + i/2)), ID: int64(i % 2), Addr: strconv.Itoa(i), Timeout: simulatedTimeout, ActingMaster: messages.ActingMasterOn,
+			Cluster: "c", Group: string(rune('a' + i/2)), ID: int64(i % 2), Addr: strconv.Itoa(i),
+			Timeout: simulatedTimeout, ActingMaster: messages.ActingMasterOn,
 		}})
 		s.editTopics(s.brokers[i])
 	}
@@ -89,7 +89,8 @@ func (s *set) editTopics(b *simulatedBroker) {
 	b.Version.Counter++
 	b.Topics = []messages.TopicConfig{{Name: b.Group, Perm: 6}, {Name: "everywhere", Perm: 6}}
 	for range 3 {
-		if name := "t" + strconv.Itoa(s.random.IntN(6)); !slices.ContainsFunc(b.Topics, func(c messages.TopicConfig) bool { return c.Name == name }) {
+		name := "t" + strconv.Itoa(s.random.IntN(6))
+		if !slices.ContainsFunc(b.Topics, func(c messages.TopicConfig) bool { return c.Name == name }) {
 			b.Topics = append(b.Topics, messages.TopicConfig{Name: name, ReadQueues: s.random.Int32N(3), Perm: 6})
 		}
 	}
@@ -99,10 +100,12 @@ func (s *set) env(channel Channel) Env {
 	return Env{Settings: s.settings, Now: s.now, Channel: channel}
 }
 
-func (s *set) act(on *server, outcome Outcome) {
+// handle does what the RouteActor does with an outcome.
+func (s *set) handle(on *server, outcome Outcome) {
 	s.notices = append(s.notices, outcome.Notices...)
 	if len(outcome.Doubted) > 0 {
-		on.timers = append(on.timers, timer{outcome.ReconsiderAt, func() { s.act(on, on.Reconsider(outcome.Doubted, s.env(0))) }})
+		reconsider := func() { s.handle(on, on.Reconsider(outcome.Doubted, s.env(0))) }
+		on.timers = append(on.timers, timer{outcome.ReconsiderAt, reconsider})
 		for i := range on.links {
 			on.links[i].askedAt = time.Time{}
 		}
@@ -112,7 +115,7 @@ func (s *set) act(on *server, outcome Outcome) {
 func (s *set) fromBroker(b *simulatedBroker, input func(*server) Outcome) {
 	for i, to := range s.servers {
 		if !b.isCut[i] {
-			to.inbox = append(to.inbox, func() { s.act(to, input(to)) })
+			to.inbox = append(to.inbox, func() { s.handle(to, input(to)) })
 		}
 	}
 }
@@ -145,13 +148,13 @@ func (s *set) run(length time.Duration) {
 	for end := s.now.Add(length); s.now.Before(end); {
 		s.now = s.now.Add(tick)
 		for i, b := range s.brokers {
-			if !b.isDead && (s.now.Sub(epoch)+time.Duration(i)*tick)%simulatedPeriod == 0 {
+			if !b.isDead && (s.now.Sub(start)+time.Duration(i)*tick)%simulatedPeriod == 0 {
 				s.register(b)
 			}
 		}
 		for _, on := range s.servers {
 			if s.now.After(on.pausedUntil) {
-				s.work(on)
+				s.runServer(on)
 			}
 		}
 	}
@@ -165,7 +168,7 @@ func (s *set) runDue(timers *[]timer) {
 	}
 }
 
-func (s *set) work(on *server) {
+func (s *set) runServer(on *server) {
 	for _, input := range on.inbox {
 		input()
 	}
@@ -173,7 +176,7 @@ func (s *set) work(on *server) {
 	for _, b := range on.Brokers() {
 		key := BrokerKey{b.Cluster, b.Addr}
 		if lease, _ := on.Lease(key); lease.Channel != PeerChannel && !s.now.Before(lease.Deadline) {
-			s.act(on, on.Expire(key, s.env(lease.Channel)))
+			s.handle(on, on.Expire(key, s.env(lease.Channel)))
 		}
 	}
 	for i, source := range s.servers {
@@ -187,7 +190,7 @@ func (s *set) work(on *server) {
 func (s *set) follow(on *server, l *link, source *server) {
 	if l.source != nil && (l.source != source && !l.isCut || s.now.Sub(l.heardAt) > simulatedSilence) {
 		*l = link{isCut: l.isCut, hasInherited: l.hasInherited}
-		s.act(on, on.LosePeer(source.name, s.env(0)))
+		s.handle(on, on.LosePeer(source.name, s.env(0)))
 	}
 	if !l.isCut && s.now.After(source.pausedUntil) && len(source.inbox) == 0 {
 		if l.source == nil {
@@ -198,14 +201,15 @@ func (s *set) follow(on *server, l *link, source *server) {
 	s.runDue(&l.inFlight)
 }
 
-// send has the source's changes, and its answer to any question, arrive later.
+// send delivers the peer's changes after a random delay, along with its answer to a ping if one is due.
 func (s *set) send(on *server, l *link) {
 	view, asks := l.source.Freeze(), !l.isAsking && s.now.Sub(l.askedAt) >= simulatedPing
 	if !asks && view.Revision() == l.sent.Revision() {
 		return
 	}
 	delta, sentAt := view.DeltaSince(l.sent, s.now), s.now
-	if l.sent = view; asks {
+	l.sent = view
+	if asks {
 		l.askedAt, l.isAsking = s.now, true
 	}
 	l.inFlight = append(l.inFlight, timer{s.now.Add(time.Duration(s.random.Int64N(int64(s.maxDelay) + 1))), func() {
@@ -213,14 +217,15 @@ func (s *set) send(on *server, l *link) {
 		if asks {
 			l.asOf, l.heardAt, l.isAsking = sentAt, s.now, false
 		}
-		word := l.mirror.PeerSnapshot()
-		require.True(s.t, word.Agrees(view), "a Mirror differs from its source")
-		word.AsOf, word.KnowsSince, word.Inherit = l.asOf, l.source.started, !l.hasInherited
+		snapshot := l.mirror.PeerSnapshot()
+		require.True(s.t, snapshot.Agrees(view), "a Mirror differs from its source")
+		snapshot.AsOf, snapshot.KnowsSince, snapshot.Inherit = l.asOf, l.source.started, !l.hasInherited
 		l.hasInherited = true
-		s.act(on, on.Hear(l.source.name, word, s.env(0)))
+		s.handle(on, on.Hear(l.source.name, snapshot, s.env(0)))
 	}})
 }
 
+// disturb injects one random fault, or changes a broker's topics.
 func (s *set) disturb() {
 	i, j, b := s.random.IntN(3), s.random.IntN(3), s.brokers[s.random.IntN(len(s.brokers))]
 	switch s.random.IntN(9) {
@@ -243,8 +248,9 @@ func (s *set) disturb() {
 	}
 }
 
-// requireTruth compares each server with what it, and the peers that it reaches, hear.
-func (s *set) requireTruth(seed int) {
+// requireConverged checks that each server has exactly the brokers that it or a reachable peer hears,
+// with their masters' current topics.
+func (s *set) requireConverged(seed int) {
 	for i, on := range s.servers {
 		view := on.Freeze()
 		requireConsistent(s.t, view)
@@ -258,7 +264,8 @@ func (s *set) requireTruth(seed int) {
 				want = append(want, b.Addr)
 			}
 			if isHeard && b.ID == messages.MasterID {
-				require.ElementsMatch(s.t, b.Topics, topicsOf(view, b.Group), "seed %d, server %d, group %s", seed, i, b.Group)
+				topics := topicsOf(view, b.Group)
+				require.ElementsMatch(s.t, b.Topics, topics, "seed %d, server %d, group %s", seed, i, b.Group)
 			}
 		}
 		for _, b := range view.Brokers() {
@@ -277,7 +284,7 @@ func topicsOf(v *View, group string) (topics []messages.TopicConfig) {
 }
 
 func TestASetConverges(t *testing.T) {
-	for seed := range *simulations {
+	for seed := range shortened(*simulations, 4) {
 		s := newSet(t, uint64(seed))
 		for range 3 {
 			for range 25 {
@@ -285,9 +292,11 @@ func TestASetConverges(t *testing.T) {
 				s.run(time.Duration(s.random.IntN(30)) * tick)
 			}
 			s.run(4 * simulatedTimeout)
-			s.requireTruth(seed)
+			s.requireConverged(seed)
 		}
-		revisions := func() string { return fmt.Sprint(s.servers[0].Freeze().Revision(), s.servers[1].Freeze().Revision()) }
+		revisions := func() []uint64 {
+			return []uint64{s.servers[0].Freeze().Revision(), s.servers[1].Freeze().Revision()}
+		}
 		before := revisions()
 		s.run(simulatedTimeout)
 		require.Equal(t, before, revisions(), "seed %d: a quiet set goes on changing", seed)

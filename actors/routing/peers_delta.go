@@ -9,59 +9,67 @@ import (
 
 const deltaVersion = 1
 
-// delta takes a peer's [Mirror] from one View to another. Servers of different
-// releases exchange it, so it is made of the saved types, which never change.
+// delta takes a peer's [Mirror] from one View to another. Servers of different releases exchange it,
+// so its encoding must not change.
 type delta struct {
-	Version    int            `msgpack:"version"`
-	Groups     []deltaGroup   `msgpack:"groups,omitempty"` // New or changed.
-	GoneGroups []string       `msgpack:"goneGroups,omitempty"`
-	Queues     []savedQueue   `msgpack:"queues,omitempty"`
-	Patches    []deltaPatch   `msgpack:"patches,omitempty"`
-	Remapped   []string       `msgpack:"remapped,omitempty"` // Topics whose mappings are replaced by
-	Mappings   []savedMapping `msgpack:"mappings,omitempty"` // these.
+	Version int `msgpack:"version"`
+	// Groups has the groups that are new or changed, each in full.
+	Groups     []deltaGroup `msgpack:"groups,omitempty"`
+	GoneGroups []string     `msgpack:"goneGroups,omitempty"`
+	// Queues has each queue that the patches refer to, once.
+	Queues  []storedQueue `msgpack:"queues,omitempty"`
+	Patches []deltaPatch  `msgpack:"patches,omitempty"`
+	// RemappedTopics lose all their mappings, and get those in Mappings instead.
+	RemappedTopics []string        `msgpack:"remapped,omitempty"`
+	Mappings       []storedMapping `msgpack:"mappings,omitempty"`
 }
 
 type deltaGroup struct {
-	Group      savedGroup              `msgpack:"group"`
-	Unheard    map[string]deltaUnheard `msgpack:"unheard,omitempty"` // By address.
-	Amendments uint64                  `msgpack:"amendments,omitempty"`
+	Group        storedGroup             `msgpack:"group"`
+	Unheard      map[string]deltaUnheard `msgpack:"unheard,omitempty"` // The key is an address.
+	CommandCount uint64                  `msgpack:"amendments,omitempty"`
 }
 
-// deltaUnheard is about a member that the sender does not hear first-hand.
+// deltaUnheard describes a member that the sender does not hear first-hand.
 type deltaUnheard struct {
-	Left time.Duration  `msgpack:"leftNanos"` // For which it would keep the broker without further word.
-	Age  *time.Duration `msgpack:"ageNanos"`  // Of its word. Nil if that came from a server that has no peers.
+	// Left is how long the sender would keep the broker if it heard nothing more.
+	Left time.Duration `msgpack:"leftNanos"`
+	// Age is how long ago the broker was known to be alive. It is nil if the sender read the broker
+	// from a server that does not say.
+	Age *time.Duration `msgpack:"ageNanos"`
 }
 
-// deltaPatch is for topics that all have the same layout.
+// deltaPatch is a patch for topics that all have the same layout.
 type deltaPatch struct {
 	Topics []string `msgpack:"topics"`
-	// Positions in delta.Queues, by group. The complement of one drops its group.
+	// Queues has positions in delta.Queues, in the order of their groups. A position n sets that
+	// queue, and its complement ^n removes the queue of that group.
 	Queues []int32 `msgpack:"queues"`
 }
 
 // DeltaSince encodes the changes since old, for [Mirror.Apply].
 func (v *View) DeltaSince(old *View, now time.Time) []byte {
-	d := delta{Version: deltaVersion, Remapped: cow.Changed(old.mappings, v.mappings)}
+	d := delta{Version: deltaVersion, RemappedTopics: cow.Changed(old.mappings, v.mappings)}
 	for _, name := range cow.Changed(old.groups, v.groups) {
 		if g := v.groups.Get(name); g == nil {
 			d.GoneGroups = append(d.GoneGroups, name)
 		} else {
-			d.Groups = append(d.Groups, deltaGroup{g.save(), v.unheardOf(g, now), g.amendments})
+			d.Groups = append(d.Groups, deltaGroup{g.save(), v.unheardOf(g, now), g.commandCount})
 		}
 	}
 	positions := map[queueHandle]int32{}
 	position := func(q queueHandle) int32 {
 		at, known := positions[q]
 		if !known {
-			at, positions[q] = int32(len(d.Queues)), int32(len(d.Queues))
+			at = int32(len(d.Queues))
+			positions[q] = at
 			d.Queues = append(d.Queues, queue{Queue: q.Value()}.save())
 		}
 		return at
 	}
 	for pair, topics := range byLayouts(old, v, cow.Changed(old.topics, v.topics)) {
 		p := deltaPatch{Topics: topics}
-		for _, change := range patchBetween(pair.from, pair.to) {
+		for change := range changesBetween(pair.from, pair.to) {
 			if change.drops() {
 				p.Queues = append(p.Queues, ^position(change.from))
 			} else {
@@ -70,7 +78,7 @@ func (v *View) DeltaSince(old *View, now time.Time) []byte {
 		}
 		d.Patches = append(d.Patches, p)
 	}
-	for _, topic := range d.Remapped {
+	for _, topic := range d.RemappedTopics {
 		for _, m := range v.mappings.Get(topic).all() {
 			d.Mappings = append(d.Mappings, saveMapping(m))
 		}
