@@ -9,7 +9,7 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// candidate is a map whose put changes some keys and then keeps a copy.
+// candidate is a map to measure. Its put changes some keys and then takes a copy, as publishing does.
 type candidate struct {
 	name string
 	get  func(key string)

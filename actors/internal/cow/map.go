@@ -1,9 +1,9 @@
 // Package cow is a copy-on-write map, from which Views are made.
 //
-// It is a hash trie. A write copies the few nodes on the way to its key, so it
-// costs the same at any size, and equal contents give the same shape however
-// they came about. B-trees and radix trees are slower to read, and hide the nodes
-// that [Changed] skips; BenchmarkMaps compares them.
+// It is a hash trie. A write copies only the few nodes on the way to its key, so it costs about the
+// same at any size. The trie's shape depends only on its keys, and not on the order of the writes.
+// The B-tree and radix tree libraries are slower to read, and do not expose the shared nodes that
+// [Changed] needs. BenchmarkMaps compares them with this one.
 package cow
 
 import (
@@ -21,18 +21,20 @@ const (
 
 var seed = maphash.MakeSeed()
 
-// Epoch is a run of writes between which no copy of a map is kept. They change
-// each other's nodes in place. To keep a copy, make later writes in a later Epoch.
+// Epoch numbers a series of writes during which no copy of the map is kept. Writes in the same Epoch
+// change each other's nodes in place, which saves copying them again. After taking a copy of a map,
+// the caller must use a greater Epoch, or its writes will change the copy too.
 type Epoch uint64
 
-// Map is copied by assignment. The zero Map is empty.
+// Map is a map that is copied by assignment; see [Epoch]. The zero Map is empty. Any number of
+// goroutines may read a copy that is no longer written to.
 type Map[K, V comparable] struct {
 	root *node[K, V]
 	size int
 }
 
-// node has slots that are each empty, or hold an entry, or lead to a child with
-// at least two entries below it. The slices have the used slots, in order.
+// node has 32 slots. Each is empty, holds an entry, or leads to a child with at least two entries
+// below it. The slices store only the used slots, in order.
 type node[K, V comparable] struct {
 	epoch                  Epoch
 	entrySlots, childSlots slots
@@ -41,16 +43,17 @@ type node[K, V comparable] struct {
 }
 
 type entry[K, V comparable] struct {
-	value V // First, since an empty last field would be padded.
+	value V // It comes first because Go pads an empty last field, and a Set's value is empty.
 	key   K
 }
 
 // slots has a bit for each of a node's slots.
 type slots uint32
 
+// position returns the index of a slot in a slice that stores only the slots in s.
 func (s slots) position(slot slots) int { return bits.OnesCount32(uint32(s & (slot - 1))) }
 
-// path leads from the root to a key.
+// path is a position on the way from the root to a key.
 type path[K comparable] struct {
 	key   K
 	hash  uint64
@@ -63,8 +66,9 @@ func pathTo[K comparable](key K, depth int) path[K] {
 
 func (p path[K]) down() path[K] { return path[K]{p.key, p.hash, p.depth + 1} }
 
+// slot returns the key's slot at the path's depth.
 func (p path[K]) slot() slots {
-	if p.depth >= levelsPerHash { // Keys that share a whole hash part by further ones.
+	if p.depth >= levelsPerHash { // The hash is used up, so hash again with the depth included.
 		return 1 << (maphash.Comparable(seed, p) % slotsPerNode)
 	}
 	return 1 << (p.hash >> (p.depth * bitsPerLevel) % slotsPerNode)
@@ -73,13 +77,14 @@ func (p path[K]) slot() slots {
 // Len returns the number of keys.
 func (m Map[K, V]) Len() int { return m.size }
 
-// Get returns the zero value for a key that is absent.
+// Get returns a key's value, or the zero value if the key is absent.
 func (m Map[K, V]) Get(key K) V {
 	_, value, _ := m.Entry(key)
 	return value
 }
 
-// Entry also returns the map's own copy of the key, and whether it is present.
+// Entry returns the map's own copy of a key, its value, and whether it is present. A caller that
+// stores a string key elsewhere can use that copy, so that both share their memory.
 func (m Map[K, V]) Entry(key K) (own K, value V, found bool) {
 	if m.root != nil {
 		if e := m.root.find(pathTo(key, 0)); e != nil {
@@ -116,14 +121,15 @@ func (n *node[K, V]) child(slot slots) *node[K, V] {
 
 // Put sets a key's value. A key that is present keeps its own copy of the key.
 func (m *Map[K, V]) Put(epoch Epoch, key K, value V) {
-	m.root = m.root.in(epoch)
-	if m.root.put(pathTo(key, 0), value) {
+	m.root = m.root.writableIn(epoch)
+	isNew := m.root.put(pathTo(key, 0), value)
+	if isNew {
 		m.size++
 	}
 }
 
-// in returns a node that may be changed in this epoch.
-func (n *node[K, V]) in(epoch Epoch) *node[K, V] {
+// writableIn returns n if it was made in this epoch, and otherwise a copy that may be changed.
+func (n *node[K, V]) writableIn(epoch Epoch) *node[K, V] {
 	switch {
 	case n == nil:
 		return &node[K, V]{epoch: epoch}
@@ -133,10 +139,10 @@ func (n *node[K, V]) in(epoch Epoch) *node[K, V] {
 	return &node[K, V]{epoch, n.entrySlots, n.childSlots, slices.Clone(n.entries), slices.Clone(n.children)}
 }
 
-// descend returns a child that may be changed.
-func (n *node[K, V]) descend(slot slots) *node[K, V] {
+// writableChild returns a child that may be changed. n itself must be writable.
+func (n *node[K, V]) writableChild(slot slots) *node[K, V] {
 	child := &n.children[n.childSlots.position(slot)]
-	*child = (*child).in(n.epoch)
+	*child = (*child).writableIn(n.epoch)
 	return *child
 }
 
@@ -146,16 +152,16 @@ func (n *node[K, V]) put(p path[K], value V) (isNew bool) {
 	case e != nil && e.key == p.key:
 		e.value = value
 		return false
-	case e != nil:
+	case e != nil: // Another key has the slot, so both go into a new child.
 		child := &node[K, V]{epoch: n.epoch, entries: make([]entry[K, V], 0, 2)}
 		child.put(pathTo(e.key, p.depth+1), e.value)
-		vacate(&n.entries, &n.entrySlots, slot)
-		occupy(&n.children, &n.childSlots, slot, child)
+		clearSlot(&n.entries, &n.entrySlots, slot)
+		fillSlot(&n.children, &n.childSlots, slot, child)
 	case n.childSlots&slot == 0:
-		occupy(&n.entries, &n.entrySlots, slot, entry[K, V]{value, p.key})
+		fillSlot(&n.entries, &n.entrySlots, slot, entry[K, V]{value, p.key})
 		return true
 	}
-	return n.descend(slot).put(p.down(), value)
+	return n.writableChild(slot).put(p.down(), value)
 }
 
 // Delete removes a key, if it is present.
@@ -163,41 +169,44 @@ func (m *Map[K, V]) Delete(epoch Epoch, key K) {
 	if _, _, found := m.Entry(key); !found {
 		return
 	}
-	if m.size--; m.size == 0 {
+	m.size--
+	if m.size == 0 {
 		m.root = nil
 		return
 	}
-	m.root = m.root.in(epoch)
+	m.root = m.root.writableIn(epoch)
 	m.root.delete(pathTo(key, 0))
 }
 
 func (n *node[K, V]) delete(p path[K]) {
 	slot := p.slot()
 	if n.entrySlots&slot != 0 {
-		vacate(&n.entries, &n.entrySlots, slot)
+		clearSlot(&n.entries, &n.entrySlots, slot)
 		return
 	}
-	child := n.descend(slot)
-	if child.delete(p.down()); len(child.entries) == 1 && len(child.children) == 0 {
-		vacate(&n.children, &n.childSlots, slot)
-		occupy(&n.entries, &n.entrySlots, slot, child.entries[0])
+	child := n.writableChild(slot)
+	child.delete(p.down())
+	if len(child.entries) == 1 && len(child.children) == 0 { // The last entry moves up in place of the child.
+		clearSlot(&n.children, &n.childSlots, slot)
+		fillSlot(&n.entries, &n.entrySlots, slot, child.entries[0])
 	}
 }
 
-func occupy[E any](list *[]E, used *slots, slot slots, element E) {
+func fillSlot[E any](list *[]E, used *slots, slot slots, element E) {
 	*list = slices.Insert(*list, used.position(slot), element)
 	*used |= slot
 }
 
-func vacate[E any](list *[]E, used *slots, slot slots) {
+func clearSlot[E any](list *[]E, used *slots, slot slots) {
 	i := used.position(slot)
-	if *list = slices.Delete(*list, i, i+1); 2*len(*list) < cap(*list) {
-		*list = append([]E(nil), *list...) // So that the memory returns.
+	*list = slices.Delete(*list, i, i+1)
+	if 2*len(*list) < cap(*list) {
+		*list = append([]E(nil), *list...) // This frees the unused capacity.
 	}
 	*used &^= slot
 }
 
-// All yields in no order. The loop must not write to the map.
+// All yields the keys and values in no particular order. The loop must not write to the map.
 func (m Map[K, V]) All() iter.Seq2[K, V] {
 	return func(yield func(K, V) bool) { m.root.walk(yield) }
 }
@@ -207,8 +216,20 @@ func (m Map[K, V]) Keys() iter.Seq[K] {
 	return func(yield func(K) bool) { m.root.walk(func(key K, _ V) bool { return yield(key) }) }
 }
 
+// walk yields the entries of n and its children, and reports whether it came to the end.
 func (n *node[K, V]) walk(yield func(K, V) bool) bool {
-	return n == nil ||
-		!slices.ContainsFunc(n.entries, func(e entry[K, V]) bool { return !yield(e.key, e.value) }) &&
-			!slices.ContainsFunc(n.children, func(child *node[K, V]) bool { return !child.walk(yield) })
+	if n == nil {
+		return true
+	}
+	for _, e := range n.entries {
+		if !yield(e.key, e.value) {
+			return false
+		}
+	}
+	for _, child := range n.children {
+		if !child.walk(yield) {
+			return false
+		}
+	}
+	return true
 }

@@ -21,13 +21,14 @@ func (n *node[K, V]) shape() []slots {
 	return list
 }
 
-func TestItActsAsAMapAndCopiesStay(t *testing.T) {
+func TestItActsAsAMapAndWritesDoNotChangeCopies(t *testing.T) {
 	var live Map[int, int]
 	model, random := map[int]int{}, rand.New(rand.NewPCG(1, 2))
 	for round := range 40 {
 		kept, keptModel := live, maps.Clone(model)
 		for range 1 << (round % 14) {
-			if key := round*100 + random.IntN(5000); random.IntN(3) <= round%3 {
+			key := round*100 + random.IntN(5000)
+			if random.IntN(3) <= round%3 {
 				live.Delete(Epoch(round), key)
 				delete(model, key)
 			} else {
@@ -83,7 +84,8 @@ func TestPrefetchingYieldsEveryKeyInOrder(t *testing.T) {
 	var m Map[int, int]
 	var keys []int
 	for key := range 5000 {
-		if keys = append(keys, key); key%3 > 0 {
+		keys = append(keys, key)
+		if key%3 > 0 {
 			m.Put(0, key, key)
 		}
 	}

@@ -7,9 +7,11 @@ import (
 
 const prefetchedAtOnce = 32
 
-// Prefetching yields the keys, and reads their nodes a few keys ahead. A walk
-// through a large map mostly waits for memory, and walks that go in step wait
-// together. That makes the loss of a rack a fifth faster.
+// Prefetching yields the keys in order, and loads their nodes into the processor's cache a batch
+// ahead. Use it for a loop that writes many keys of a large map.
+//
+// A lookup in such a map mostly waits for memory. Descending for a batch of keys, one level at a
+// time, lets those waits overlap. Removing the brokers of a rack takes about a third less time.
 func (m Map[K, V]) Prefetching(keys iter.Seq[K]) iter.Seq[K] {
 	return func(yield func(K) bool) {
 		for some := range slices.Chunk(slices.Collect(keys), prefetchedAtOnce) {
@@ -23,7 +25,8 @@ func (m Map[K, V]) Prefetching(keys iter.Seq[K]) iter.Seq[K] {
 	}
 }
 
-// prefetch returns a count only so that the compiler keeps the reads.
+// prefetch reads the nodes on the way to each key. Its result has no meaning: it only keeps the
+// compiler from removing the reads.
 func (m Map[K, V]) prefetch(keys []K) (zeros int) {
 	var nodes [prefetchedAtOnce]*node[K, V]
 	var paths [prefetchedAtOnce]path[K]
@@ -32,7 +35,7 @@ func (m Map[K, V]) prefetch(keys []K) (zeros int) {
 	}
 	for nodes != [prefetchedAtOnce]*node[K, V]{} {
 		for _, n := range nodes {
-			zeros += n.touch()
+			zeros += n.readMemory()
 		}
 		for i, n := range nodes {
 			if n != nil {
@@ -43,8 +46,8 @@ func (m Map[K, V]) prefetch(keys []K) (zeros int) {
 	return zeros
 }
 
-// touch reads each cache line that a copy of the node would.
-func (n *node[K, V]) touch() (zeros int) {
+// readMemory reads each cache line that copying the node would read. n may be nil.
+func (n *node[K, V]) readMemory() (zeros int) {
 	for i := 0; n != nil && i < len(n.children); i += 8 {
 		if n.children[i] == nil {
 			zeros++

@@ -12,11 +12,12 @@ func Include[K, E comparable](epoch Epoch, index *Map[K, Set[E]], key K, members
 	index.Put(epoch, key, set)
 }
 
-// Exclude takes a member out of the set that an index has under key, and the key
-// out of the index with its last member.
+// Exclude removes a member from the set that an index has under key. If that leaves the set empty, it
+// removes the key from the index.
 func Exclude[K, E comparable](epoch Epoch, index *Map[K, Set[E]], key K, member E) {
 	set := index.Get(key)
-	if set.Delete(epoch, member); set.Len() == 0 {
+	set.Delete(epoch, member)
+	if set.Len() == 0 {
 		index.Delete(epoch, key)
 	} else {
 		index.Put(epoch, key, set)

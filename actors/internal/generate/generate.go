@@ -21,7 +21,7 @@ func oneOf[T any](t *rapid.T, label string, choices ...T) T {
 // Topic draws a topic's name.
 func Topic() *rapid.Generator[string] { return rapid.SampledFrom([]string{"t", "u", "v", "w"}) }
 
-// RouteWrite draws a request that may change the routing tables.
+// RouteWrite draws a request that may change the routing tables. Half of the kinds are registrations.
 func RouteWrite() *rapid.Generator[messages.Request] {
 	return rapid.Custom(func(t *rapid.T) messages.Request {
 		cluster, group := oneOf(t, "cluster", "c", "c", "d"), oneOf(t, "group", "a", "b", "e")
@@ -32,7 +32,8 @@ func RouteWrite() *rapid.Generator[messages.Request] {
 		case 7:
 			return &messages.Heartbeat{Cluster: cluster, Addr: addr}
 		case 8:
-			return &messages.RegisterTopic{Topic: topic, Queues: []messages.Queue{{Group: group, ReadQueues: 1, Perm: 6}}}
+			queue := messages.Queue{Group: group, ReadQueues: 1, Perm: 6}
+			return &messages.RegisterTopic{Topic: topic, Queues: []messages.Queue{queue}}
 		case 9:
 			return &messages.DeleteTopic{Topic: topic, Cluster: oneOf(t, "only", "", cluster)}
 		case 10:
@@ -46,14 +47,17 @@ func RouteWrite() *rapid.Generator[messages.Request] {
 
 func registration(t *rapid.T, r *messages.RegisterBroker) *messages.RegisterBroker {
 	r.ID, r.Zone = oneOf[int64](t, "id", 0, 0, 1, 2, -1), oneOf(t, "zone", "", "east")
-	r.Version = messages.DataVersion{Counter: oneOf[int64](t, "counter", 0, 1), StateVersion: oneOf[int64](t, "state", 0, 0, 1)}
+	r.Version.Counter = oneOf[int64](t, "counter", 0, 1)
+	r.Version.StateVersion = oneOf[int64](t, "state", 0, 0, 1)
 	r.ActingMaster = oneOf(t, "acting", messages.ActingMasterUnknown, messages.ActingMasterOff, messages.ActingMasterOn)
 	r.Timeout, r.FilterServers = oneOf(t, "timeout", 0, time.Minute), oneOf(t, "filters", nil, []string{"f:1"})
 	for _, name := range rapid.SliceOfNDistinct(Topic(), 0, 4, rapid.ID).Draw(t, "topics") {
-		r.Topics = append(r.Topics, messages.TopicConfig{Name: name, ReadQueues: oneOf[int32](t, "queues", 4, 8), Perm: 6})
+		queues := oneOf[int32](t, "queues", 4, 8)
+		r.Topics = append(r.Topics, messages.TopicConfig{Name: name, ReadQueues: queues, Perm: 6})
 	}
 	for _, name := range rapid.SliceOfN(Topic(), 0, 1).Draw(t, "static") {
-		r.Mappings = append(r.Mappings, messages.Mapping{Topic: name, Epoch: r.Version.Counter, Queues: []messages.QueueID{{Logical: 1}}})
+		mapping := messages.Mapping{Topic: name, Epoch: r.Version.Counter, Queues: []messages.QueueID{{Logical: 1}}}
+		r.Mappings = append(r.Mappings, mapping)
 	}
 	return r
 }
