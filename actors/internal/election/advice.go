@@ -9,12 +9,12 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// whyUntrusted says why a group's state cannot be acted on, and what to do about that. It
-// returns "" for a sound group.
+// whyUntrusted says why a group's state cannot be acted on, and what an operator can do. It returns ""
+// if the state can be trusted.
 func (v *View) whyUntrusted(name string) string {
 	g := v.groups.Get(name)
-	isAssumptionOver := g != nil && g.IsMasterAssumed && !v.presenceOf(g, g.Master).isAlive()
-	if g != nil && g.Unconfirmed || isAssumptionOver {
+	hasAssumedMasterDied := g != nil && g.IsMasterAssumed && !v.presenceOf(g, g.Master).isAlive()
+	if g != nil && g.Unconfirmed || hasAssumedMasterDied {
 		return v.whyUnconfirmed(g)
 	}
 	if cause := v.staleness(name); cause != "" {
@@ -23,16 +23,20 @@ func (v *View) whyUntrusted(name string) string {
 	return ""
 }
 
-// warnIfUntrusted follows a heartbeat. It is silent while the other members may still be
-// looking for this node.
+// warnIfUntrusted warns after a heartbeat if its group is stale, or is waiting for a member. It does
+// not warn of a missing member while that may still be looking for this node.
 func (s *step) warnIfUntrusted(g *group, sender *presence) {
-	switch cause := sender.contradicts(g); {
-	case !s.serves:
-	case g != nil && g.Unconfirmed:
-		if s.Now.After(s.allHeardAt) && len(s.judge(g, messages.RegisteredMaster{}).awaited) > 0 {
-			s.warn("refusing ids and elections for a group, until all its members have been heard", g.Name, s.whyUntrusted(g.Name))
+	if !s.serves {
+		return
+	}
+	if g != nil && g.Unconfirmed {
+		if s.Now.After(s.discoveryEndsAt) && len(s.compareLogs(g, messages.RegisteredMaster{}).awaited) > 0 {
+			s.warn("refusing ids and elections for a group, until all its members have been heard",
+				g.Name, s.whyUntrusted(g.Name))
 		}
-	case cause != "":
+		return
+	}
+	if cause := sender.contradicts(g); cause != "" {
 		s.warn("refusing ids and elections for a group, since the controller's state is lost or stale",
 			sender.Group, cause+"; "+rebuildAdvice(sender.Group))
 	}
@@ -45,12 +49,13 @@ func staleAdvice(name, cause string) string {
 func rebuildAdvice(name string) string { return "run `namesrv controller rebuild " + name + "`" }
 
 func (v *View) whyUnconfirmed(g *group) string {
-	result := v.judge(g, messages.RegisteredMaster{})
+	result := v.compareLogs(g, messages.RegisteredMaster{})
 	if result.obstacle != "" {
 		return "unconfirmed: " + result.obstacle
 	}
 	if len(result.awaited) == 0 {
-		return "unconfirmed: all its members have been heard, and brokers that joined later get a few more seconds to report"
+		return "unconfirmed: all its members have been heard, " +
+			"and brokers that joined later get a few more seconds to report"
 	}
 	var awaited []string
 	for _, id := range result.awaited {
@@ -65,7 +70,8 @@ func (v *View) whyUnconfirmed(g *group) string {
 }
 
 func nameServerAdvice(name string) string {
-	return "run `namesrv controller rebuild " + name + " -n NAMESERVER`, with a name server that the brokers register with"
+	return "run `namesrv controller rebuild " + name + " -n NAMESERVER`, " +
+		"with a name server that the brokers register with"
 }
 
 func unknownMasterAdvice(name string) string {
@@ -74,14 +80,16 @@ func unknownMasterAdvice(name string) string {
 }
 
 func uncleanAdvice(name, id string) string {
-	return fmt.Sprintf("run `namesrv controller elect --unclean %s %s`, which gives up any messages that %[2]s lacks", name, id)
+	return fmt.Sprintf("run `namesrv controller elect --unclean %s %s`, "+
+		"which gives up any messages that %[2]s lacks", name, id)
 }
 
 // leftOutAdvice explains why a rebuild needs more than --yes. The group and that broker may
 // each have messages that the other lacks, which no epoch or offset would show.
 func leftOutAdvice(name string, b messages.BrokerReport) string {
-	return fmt.Sprintf("cannot rebuild %s: the group has gone on without the broker %d at %s, so each may have messages that the other lacks; "+
-		"stop that broker, or copy the stores of all and run `namesrv controller rebuild %[1]s --yes --unclean`, which keeps only one log",
+	return fmt.Sprintf("cannot rebuild %s: the group has gone on without the broker %d at %s, "+
+		"so each may have messages that the other lacks; stop that broker, or copy the stores of all and "+
+		"run `namesrv controller rebuild %[1]s --yes --unclean`, which keeps only one log",
 		name, b.ID, b.Addr)
 }
 
@@ -100,20 +108,23 @@ func (v *View) whyNoCandidate(g *group, id int64) string {
 	}
 	longer := v.longerLog(g, p)
 	if longer == nil && !v.isSafe(g, p) {
-		return fmt.Sprintf("the broker %d has lost messages; start the other members, or %s", id, uncleanAdvice(g.Name, fmt.Sprint(id)))
+		return fmt.Sprintf("the broker %d has lost messages; start the other members, or %s",
+			id, uncleanAdvice(g.Name, fmt.Sprint(id)))
 	}
 	if longer == nil {
-		return fmt.Sprintf("the broker %d has been away, and this leader has had less than %v to hear the others", id, findingTime)
+		return fmt.Sprintf("the broker %d has been away, and this leader has had less than %v to hear the others",
+			id, discoveryTime)
 	}
-	loss := fmt.Sprintf("the broker %d has lost messages: its log ends at %v, and that of %d at %v", id, p.log.end, longer.ID, longer.log.end)
+	loss := fmt.Sprintf("the broker %d has lost messages: its log ends at %v, and that of %d at %v",
+		id, p.log.end, longer.ID, longer.log.end)
 	if longer.isHeard() {
 		return fmt.Sprintf("%s; %s", loss, uncleanAdvice(g.Name, fmt.Sprint(longer.ID)))
 	}
 	return fmt.Sprintf("%s; start %d, or %s", loss, longer.ID, uncleanAdvice(g.Name, fmt.Sprint(id)))
 }
 
-// whyVacant explains it by the live member that comes nearest to winning.
-func (v *View) whyVacant(g *group) string {
+// whyNoMaster explains why a group has no master, by explaining why its best live member does not win.
+func (v *View) whyNoMaster(g *group) string {
 	heard := v.heardMembers(g)
 	if len(heard) == 0 {
 		return fmt.Sprintf("no member is alive; start one of the in-sync set %v", g.Set)

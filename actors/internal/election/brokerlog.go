@@ -12,12 +12,12 @@ import (
 // logEnd is how far a broker's log goes. A slave cuts its log to match its master's, so
 // a master whose log ends earlier destroys messages.
 type logEnd struct {
-	epoch  int32 // It can trail the last epoch in which the broker took a role.
+	epoch  int32 // It can be lower than the last epoch in which the broker took a role.
 	offset int64
 }
 
-// compare relies on a longer log containing a shorter one of the same epoch. That fails
-// only for a group that an empty controller has begun a second time.
+// compare orders by epoch and then by offset. It assumes that a longer log contains a shorter one of the
+// same epoch. That is false only for a group that a controller has started again after losing its state.
 func (e logEnd) compare(other logEnd) int {
 	return cmp.Or(cmp.Compare(e.epoch, other.epoch), cmp.Compare(e.offset, other.offset))
 }
@@ -31,19 +31,19 @@ func (e logEnd) String() string {
 	return fmt.Sprintf("offset %d of epoch %d", e.offset, e.epoch)
 }
 
-// logReport is what a broker's heartbeats have told of its log.
+// logReport is what a broker's heartbeats have said about its log.
 type logReport struct {
 	end               logEnd
-	isHeardSinceStart bool      // A heartbeat has come since the broker last started.
-	changedAt         time.Time // When end was first reported.
-	registeredEpoch   int64     // The epoch in which the name server has it as the master, or zero.
+	isHeardSinceStart bool      // A heartbeat has arrived since the broker last started.
+	changedAt         time.Time // The broker first reported this end then.
+	registeredEpoch   int64     // The name server has the broker as the master in this epoch, if not zero.
 
-	// These say that it may have lost messages since it was last known to be in sync.
+	// These two show whether the broker may have lost messages since it was last known to be in sync.
 	hasRestarted  bool
 	highestOffset int64
 }
 
-// lastLog may be called on nil.
+// lastLog returns the broker's report, or one of an empty log if p is nil.
 func (p *presence) lastLog() logReport {
 	if p == nil {
 		return logReport{end: logEnd{epoch: -1, offset: -1}, highestOffset: -1}
@@ -71,9 +71,10 @@ func (l logReport) followedBy(r *messages.ControllerHeartbeat, env Env) logRepor
 	return l
 }
 
-// latestEpoch returns the last in which the broker is known to have had a role.
+// latestEpoch returns the last epoch in which the broker is known to have had a role.
 func (l logReport) latestEpoch() int64 { return max(int64(l.end.epoch), l.registeredEpoch) }
 
+// knownInSync returns the report without its signs of lost messages.
 func (l logReport) knownInSync() logReport {
 	l.hasRestarted, l.highestOffset = false, l.end.offset
 	return l
@@ -86,15 +87,15 @@ func (g *group) showsInSync(id int64, old *group) bool {
 	return isElected || old != nil && g.isInSet(id) && !old.isInSet(id)
 }
 
-// hasCurrentLog reports whether a broker's log still ends where it last said. That holds
-// between the heartbeats of one that waits for a role, which can be far apart.
+// hasCurrentLog reports whether a broker's log still ends where it last reported. That is also true of
+// a restarted broker that waits for a role: its heartbeats can be far apart, but its log cannot grow.
 func (p *presence) hasCurrentLog() bool {
 	return p.isHeard() || p != nil && p.log.isHeardSinceStart && p.log.hasRestarted
 }
 
-// mayHaveLostMessages reports whether a member has been away, and so may have lost the
-// end of its log. Only the leader sees a restart. But a group has no master only if all
-// members of its set have been away, and every node knows that.
+// mayHaveLostMessages reports whether a member has been down, and so may have lost the end of its log.
+// Only the leader sees a restart, and a later leader does not know of it. But a group is without a
+// master only if all members of its set have been down, and every node knows that.
 func (p *presence) mayHaveLostMessages(g *group) bool { return p.log.hasRestarted || g.Master == 0 }
 
 // longerLog returns a broker with messages that the candidate seems to have lost, or nil.
@@ -102,7 +103,7 @@ func (p *presence) mayHaveLostMessages(g *group) bool { return p.log.hasRestarte
 func (v *View) longerLog(g *group, candidate *presence) *presence {
 	end := candidate.log.end
 	hasShrunk := end.offset < candidate.log.highestOffset
-	for _, p := range v.presencesIn(g.Name) { // One that is no member follows the master all the same.
+	for _, p := range v.presencesIn(g.Name) { // A broker that is not a member still copies the master's log.
 		switch {
 		case p.Cluster != g.Cluster || p.ID == candidate.ID:
 		case hasShrunk && end.offset < p.log.end.offset:

@@ -9,25 +9,31 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A master and its slave report at different moments, so while messages arrive either
-// can seem to have more. Their logs are compared once they have not grown for this long.
-const stillness = 2 * time.Second
+// quietPeriod is how long logs must have stopped growing before they are compared. A master and its
+// slave report at different moments, so while messages arrive either can seem to have more.
+const quietPeriod = 2 * time.Second
 
-// verdict is what the members' logs say about an unconfirmed group.
-type verdict struct {
-	awaited   []int64   // Until these are heard, there is no winner.
-	winner    *presence // Nil while an operator or another heartbeat is needed.
-	isRunning bool      // The winner runs as the master.
-	hasRivals bool      // Another member runs in the winner's epoch, and may be the master.
-	notBefore time.Time // Until then, the winner may only seem to have the longest log.
-	obstacle  string    // Why there is no winner yet and what to do, if nobody is awaited.
+// comparison is the result of comparing the logs of an unconfirmed group's members.
+type comparison struct {
+	// awaited lists the members that must be heard before there can be a winner.
+	awaited []int64
+	// winner is the member to elect. It is nil while an operator or another heartbeat is needed.
+	winner *presence
+	// isRunning is set if the winner is already running as the master.
+	isRunning bool
+	// mayHaveOtherMaster is set if several members run in the winner's epoch, so any may be the master.
+	mayHaveOtherMaster bool
+	// notBefore is the end of the quiet period. Until then the winner may only seem to have most.
+	notBefore time.Time
+	// obstacle tells an operator why there is no final winner and what to do, if nobody is awaited.
+	obstacle string
 }
 
-func (r verdict) isFinal(now time.Time) bool { return r.winner != nil && !now.Before(r.notBefore) }
+func (c comparison) isFinal(now time.Time) bool { return c.winner != nil && !now.Before(c.notBefore) }
 
-// judge never names a winner whose log ends before that of another member, unless an
-// operator has excused that one.
-func (v *View) judge(g *group, registered messages.RegisteredMaster) verdict {
+// compareLogs looks for the member that an unconfirmed group can safely have as its master. It never
+// picks one whose log ends before that of another member, unless an operator has excused that member.
+func (v *View) compareLogs(g *group, registered messages.RegisteredMaster) comparison {
 	master := v.runningMaster(g, registered)
 	var known []*presence
 	var awaited []int64
@@ -35,48 +41,57 @@ func (v *View) judge(g *group, registered messages.RegisteredMaster) verdict {
 		p := v.presenceOf(g, m.ID)
 		switch {
 		case !p.isHeard() && slices.Contains(g.Excused, m.ID):
-		case p.hasCurrentLog(), master != nil && p.lastLog().isHeardSinceStart: // A slave cannot overtake its master.
+		case p.hasCurrentLog():
+			known = append(known, p)
+		case master != nil && p.lastLog().isHeardSinceStart:
+			// An old report is enough, because a slave cannot have overtaken a running master.
 			known = append(known, p)
 		default:
 			awaited = append(awaited, m.ID)
 		}
 	}
 	if len(awaited) > 0 {
-		return verdict{awaited: awaited}
+		return comparison{awaited: awaited}
 	}
 	if len(known) == 0 {
-		return verdict{awaited: g.Excused}
+		return comparison{awaited: g.Excused}
 	}
 	longest := slices.MinFunc(known, func(a, b *presence) int {
-		return cmp.Or(b.log.end.compare(a.log.end), trueFirst(a.ID == g.Master, b.ID == g.Master),
-			trueFirst(!a.log.hasRestarted, !b.log.hasRestarted), trueFirst(g.isInSet(a.ID), g.isInSet(b.ID)), byRank(a, b))
+		return cmp.Or(
+			b.log.end.compare(a.log.end),
+			trueFirst(a.ID == g.Master, b.ID == g.Master),
+			trueFirst(!a.log.hasRestarted, !b.log.hasRestarted),
+			trueFirst(g.isInSet(a.ID), g.isInSet(b.ID)),
+			byRank(a, b),
+		)
 	})
 	switch {
-	case master != nil && master.log.end.isBefore(longest.log.end): // Usually its next heartbeat mends that.
-		return verdict{obstacle: fmt.Sprintf("its master %d has a shorter log than the broker %d; if that lasts, %s",
+	case master != nil && master.log.end.isBefore(longest.log.end):
+		// The master's next heartbeat usually shows that it is not behind.
+		return comparison{obstacle: fmt.Sprintf("its master %d has a shorter log than the broker %d; if that lasts, %s",
 			master.ID, longest.ID, uncleanAdvice(g.Name, fmt.Sprint(longest.ID)))}
 	case master != nil:
-		return verdict{winner: master, isRunning: true}
+		return comparison{winner: master, isRunning: true}
 	case !longest.isHeard():
-		return verdict{awaited: []int64{longest.ID}}
+		return comparison{awaited: []int64{longest.ID}}
 	}
-	return awaitStillness(longest, known)
+	return waitForQuietLogs(longest, known)
 }
 
-// awaitStillness is for a group whose master may be running without anybody knowing
-// which broker that is. To elect its slave would lose the latest messages. Even a log that
-// grows alone may be following a master that has not been heard.
-func awaitStillness(longest *presence, known []*presence) verdict {
+// waitForQuietLogs picks the longest log, but only from the time when no running member's log has grown
+// for the quiet period. A growing log means that some broker is running as the master, perhaps one that
+// has not been heard, and electing its slave would lose the latest messages.
+func waitForQuietLogs(longest *presence, known []*presence) comparison {
 	running := slices.DeleteFunc(known, func(p *presence) bool {
 		return p.log.hasRestarted || p.log.end.epoch != longest.log.end.epoch
 	})
 	if len(running) == 0 {
-		return verdict{winner: longest}
+		return comparison{winner: longest}
 	}
 	latest := slices.MaxFunc(running, func(a, b *presence) int { return a.log.changedAt.Compare(b.log.changedAt) })
-	return verdict{
-		winner: longest, hasRivals: len(running) > 1,
-		notBefore: latest.log.changedAt.Add(stillness), obstacle: unknownMasterAdvice(longest.Group),
+	return comparison{
+		winner: longest, mayHaveOtherMaster: len(running) > 1,
+		notBefore: latest.log.changedAt.Add(quietPeriod), obstacle: unknownMasterAdvice(longest.Group),
 	}
 }
 
@@ -91,8 +106,8 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-// runningMaster returns the member that a name server or else the stored state has as the
-// master, if it has not restarted and no other has reached a later epoch. Otherwise it returns nil.
+// runningMaster returns the member that a name server, or else the stored state, has as the master. It
+// returns nil if that member is not heard or has restarted, or if another has reached a later epoch.
 func (v *View) runningMaster(g *group, registered messages.RegisteredMaster) (master *presence) {
 	var masterEpoch, latestEpoch int64
 	for _, m := range g.Members {

@@ -8,13 +8,13 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A broker can have taken a role in an epoch that it does not report. So a new epoch is this
-// far above the highest that is known, which is more such elections than any group will see.
+// epochJump is how far a new epoch is above the highest known one, when the state may be out of date. A
+// broker can have taken a role in an epoch that it does not report, but not in this many.
 const epochJump = 1000
 
-// asUnconfirmed returns the group as one that may be older than what the brokers know. Its
-// set may have shrunk since. A master adopts a set with a higher epoch, and adds its
-// slaves back within seconds of the group being confirmed.
+// asUnconfirmed returns a copy of the group that is marked as unconfirmed. The real in-sync set may have
+// shrunk, so the copy's has only the master. Its epoch is raised so that the master accepts it. The
+// master adds its slaves back within seconds of the group being confirmed.
 func (g *group) asUnconfirmed() *group {
 	next := *g
 	next.Unconfirmed, next.Excused, next.IsMasterAssumed = true, nil, false
@@ -26,13 +26,13 @@ func (g *group) asUnconfirmed() *group {
 
 // confirm returns the next change to an unconfirmed group, or nil while it must wait.
 func (s *step) confirm(g *group) *entry {
-	if next := s.withNewcomers(g); next != g {
+	if next := s.withNewMembers(g); next != g {
 		return replace(g, next)
 	}
-	if s.Now.Before(s.allHeardAt) { // More newcomers may be on their way.
+	if s.Now.Before(s.discoveryEndsAt) { // Brokers that the state does not list may still report.
 		return nil
 	}
-	result := s.judge(g, messages.RegisteredMaster{})
+	result := s.compareLogs(g, messages.RegisteredMaster{})
 	if result.winner != nil && !result.isFinal(s.Now) {
 		s.Alarms = append(s.Alarms, Alarm{g.Name, result.notBefore})
 	}
@@ -44,7 +44,8 @@ func (s *step) confirm(g *group) *entry {
 		next.IsMasterAssumed = len(g.Members) > 1
 		return replace(g, next)
 	}
-	e, _ := s.crownInHigherEpoch(g, result.winner.ID, messages.ElectionRebuilt, 0) // Without epochs left, it waits for ever.
+	// If the group has no epochs left, there is no entry and it stays unconfirmed.
+	e, _ := s.electInHigherEpoch(g, result.winner.ID, messages.ElectionRebuilt, 0)
 	return e
 }
 
@@ -54,9 +55,9 @@ func (g *group) asConfirmed() *group {
 	return &next
 }
 
-// checkAssumedMaster makes the group unconfirmed again if its assumed master has died or is
-// contradicted. It trusts that master once a name server has it in the stored epoch, and
-// otherwise returns nil. A master also earns that trust by changing its set.
+// checkAssumedMaster returns the entry that ends the assumption about a group's master, or nil. The
+// group becomes unconfirmed again if the master dies or a broker contradicts the state. The master is
+// trusted once a name server has it in the stored epoch, or once it changes its set (see alterSet).
 func (s *step) checkAssumedMaster(g *group) *entry {
 	switch master := s.presenceOf(g, g.Master); {
 	case !master.isAlive() || s.staleness(g.Name) != "":
@@ -69,9 +70,9 @@ func (s *step) checkAssumedMaster(g *group) *entry {
 	return nil
 }
 
-// withNewcomers adds the brokers that have joined, or moved, since the state was made.
-// Any of them may have the longest log. It returns g itself if there are none.
-func (s *step) withNewcomers(g *group) *group {
+// withNewMembers adds the brokers that have joined or moved since the state was saved, because any of
+// them may have the longest log. It returns g itself if there are none.
+func (s *step) withNewMembers(g *group) *group {
 	room := maxMembers - len(g.Members)
 	if limit := s.Settings.MaxBrokers; limit > 0 {
 		room = min(room, limit-s.memberCount)
@@ -79,7 +80,9 @@ func (s *step) withNewcomers(g *group) *group {
 	for _, p := range s.presencesIn(g.Name) {
 		_, hasID := g.member(p.ID)
 		isNew := p.isPresent(s.Now) && !s.presenceOf(g, p.ID).isPresent(s.Now)
-		if !isNew || p.Cluster != g.Cluster || !isValidID(p.ID) || !hasID && room <= 0 {
+		isValid := p.Cluster == g.Cluster && isValidID(p.ID)
+		fits := hasID || room > 0
+		if !isNew || !isValid || !fits {
 			continue
 		}
 		if !hasID {
@@ -90,10 +93,12 @@ func (s *step) withNewcomers(g *group) *group {
 	return g
 }
 
-// crownInHigherEpoch is [step.crown] for a group whose epochs may have been overtaken. It goes
-// well past seen and all that the brokers report, since a broker ignores an epoch that is
-// not above its last.
-func (s *step) crownInHigherEpoch(g *group, winner int64, reason messages.ElectionReason, seen int64) (*entry, *messages.Error) {
+// electInHigherEpoch is electionEntry for a group whose brokers may have seen later epochs than the
+// stored ones. A broker ignores an epoch that is not above its last, so the new one is far above seen
+// and every other epoch that is known.
+func (s *step) electInHigherEpoch(
+	g *group, winner int64, reason messages.ElectionReason, seen int64,
+) (*entry, *messages.Error) {
 	inFile := s.importFile[g.Name]
 	seen = max(seen, int64(g.MasterEpoch), int64(inFile.MasterEpoch))
 	for _, p := range s.presences.Get(g.Name).All() {
@@ -104,12 +109,12 @@ func (s *step) crownInHigherEpoch(g *group, winner int64, reason messages.Electi
 	// by at least 1,000, which puts the set's 10,000 above where an earlier rebuild left it.
 	setEpoch := max(10*masterEpoch, int64(max(g.SetEpoch, inFile.SetEpoch))+epochJump)
 	if setEpoch >= math.MaxInt32 {
-		return nil, messages.ErrFailed.With(g.Name + " has used up its epochs")
+		return nil, noEpochsLeft(g)
 	}
 	next := g.asConfirmed()
 	next.Master, next.MasterEpoch = winner, int32(masterEpoch)
 	next.Set, next.SetEpoch = []int64{winner}, int32(setEpoch)
-	return s.announce(g, next, reason, s.mayLackMessages(g, winner)), nil
+	return s.withElection(g, next, reason, s.mayLackMessages(g, winner)), nil
 }
 
 // mayLackMessages reports whether any member may have messages that the winner has not.
@@ -125,16 +130,18 @@ func (v *View) mayLackMessages(g *group, winner int64) bool {
 // to a member that would lose nothing by following it.
 func (s *step) electUnconfirmed(g *group, id int64, since time.Time) decision {
 	asker, master := s.presenceOf(g, id), s.runningMaster(g, messages.RegisteredMaster{})
-	if after := since.Add(heartbeatPatience); !asker.isHeard() && s.Now.Before(after) {
+	if after := since.Add(firstHeartbeatWait); !asker.isHeard() && s.Now.Before(after) {
 		return decision{after: after}
 	}
-	if asker.isHeard() && id == g.Master { // It registered with an earlier controller, and still waits for a role.
-		s.amend(asker, func(p *presence) { p.log.hasRestarted = true })
+	// A running master does not ask for an election. So the stored master has restarted, and registered
+	// with the controller that was lost.
+	if asker.isHeard() && id == g.Master {
+		s.updatePresence(asker, func(p *presence) { p.log.hasRestarted = true })
 	}
-	mayFollow := master != nil && master.ID == g.Master && s.staleness(g.Name) == "" &&
-		asker.isHeard() && asker != master && !master.log.end.isBefore(asker.log.end)
+	isMasterRunning := master != nil && master.ID == g.Master && s.staleness(g.Name) == ""
+	mayFollow := isMasterRunning && asker.isHeard() && asker != master && !master.log.end.isBefore(asker.log.end)
 	if !mayFollow {
-		return decision{reply: s.blocked(g.Name)}
+		return decision{reply: s.checkUsable(g.Name)}
 	}
-	return decision{reply: &messages.Elected{Group: *s.describe(g), Stayed: true}}
+	return s.masterStays(g)
 }

@@ -8,19 +8,20 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Each entry has its whole group.
+// maxMembers limits the size of an entry, which contains its whole group.
 const maxMembers = 1024
 
 func tooManyMembers() *messages.Error {
-	return messages.ErrFailed.With(fmt.Sprintf("a group may have %d members; remove old ones with mqadmin cleanBrokerMetadata", maxMembers))
+	return messages.ErrFailed.With(
+		fmt.Sprintf("a group may have %d members; remove old ones with mqadmin cleanBrokerMetadata", maxMembers))
 }
 
 func tooManyBrokers(limit int) *messages.Error {
 	return messages.ErrFailed.With(fmt.Sprintf("the controller has maxBrokers (%d) already", limit))
 }
 
-// admit returns the group that a request is about.
-func admit(request messages.Request, settings *messages.Settings) (name string, refusal *messages.Error) {
+// validate checks a request's names and sizes, and returns the name of the group that it is about.
+func validate(request messages.Request, settings *messages.Settings) (name string, refusal *messages.Error) {
 	names := kit.NameCheck{Limit: settings.MaxNameBytes}
 	ids := 0
 	switch r := request.(type) {
@@ -49,17 +50,19 @@ func admit(request messages.Request, settings *messages.Settings) (name string, 
 	case *messages.ImportGroups:
 		return "", CheckImport(r.Groups, settings)
 	}
-	if names.Required("the group's name", name); ids > maxMembers {
+	names.Required("the group's name", name)
+	if ids > maxMembers {
 		return name, tooManyMembers()
 	}
 	return name, names.Err
 }
 
-// CheckImport returns nil for groups that a controller could hold.
+// CheckImport returns why the groups cannot be imported, or nil if they can.
 func CheckImport(groups []messages.SyncState, settings *messages.Settings) *messages.Error {
 	names, total := kit.NameCheck{Limit: settings.MaxNameBytes}, 0
 	for _, g := range groups {
-		if total += len(g.Members); len(g.Members) > maxMembers || len(g.Set) > maxMembers {
+		total += len(g.Members)
+		if len(g.Members) > maxMembers || len(g.Set) > maxMembers {
 			return tooManyMembers()
 		}
 		names.Fits("a group's name", g.Name)
@@ -74,23 +77,28 @@ func CheckImport(groups []messages.SyncState, settings *messages.Settings) *mess
 	case len(groups) == 0:
 		return messages.ErrFailed.With("there is no group to import")
 	case settings.MaxBrokers > 0 && total > settings.MaxBrokers:
-		return messages.ErrFailed.With(fmt.Sprintf("there are %d members, more than maxBrokers (%d)", total, settings.MaxBrokers))
+		return messages.ErrFailed.With(
+			fmt.Sprintf("there are %d members, more than maxBrokers (%d)", total, settings.MaxBrokers))
 	}
 	return names.Err
 }
 
-// blocked returns nil if a group may have new ids and elections.
-func (v *View) blocked(name string) *messages.Error {
+// checkUsable returns why a group can have no new ids or elections, or nil if it can.
+func (v *View) checkUsable(name string) *messages.Error {
 	if explanation := v.whyUntrusted(name); explanation != "" {
 		return messages.ErrFailed.With("the controller's state of " + name + " is " + explanation)
 	}
-	return v.groups.Get(name).exhausted()
+	return v.groups.Get(name).checkEpochsLeft()
 }
 
-// exhausted keeps an epoch from wrapping around.
-func (g *group) exhausted() *messages.Error {
+// checkEpochsLeft refuses a change that would make an epoch overflow. g may be nil.
+func (g *group) checkEpochsLeft() *messages.Error {
 	if g != nil && max(g.MasterEpoch, g.SetEpoch) == math.MaxInt32 {
-		return messages.ErrFailed.With(g.Name + " has used up its epochs")
+		return noEpochsLeft(g)
 	}
 	return nil
+}
+
+func noEpochsLeft(g *group) *messages.Error {
+	return messages.ErrFailed.With(g.Name + " has used up its epochs")
 }

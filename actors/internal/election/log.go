@@ -16,14 +16,19 @@ const (
 	electionsKept = 100
 )
 
-// entry replaces one group, imports some, or marks a recovery. A node skips the fields
-// that it does not know, so new ones must leave the revisions as it would count them.
+// entry is one record in Raft's log. It replaces one group, imports several, or marks a recovery.
+//
+// A node of an earlier release skips fields that it does not know. So a new field must not affect
+// whether an entry takes effect, or the nodes would count different revisions.
 type entry struct {
-	Version  int       `msgpack:"version"`
-	ID       uint64    `msgpack:"id"`
-	Group    string    `msgpack:"group,omitempty"`
-	From     uint64    `msgpack:"from,omitempty"` // The group's revision; zero if it did not exist.
-	To       *group    `msgpack:"to,omitempty"`   // Nil removes it.
+	Version int    `msgpack:"version"`
+	ID      uint64 `msgpack:"id"`
+	Group   string `msgpack:"group,omitempty"`
+	// From is the revision that the group must have for the entry to take effect. It is zero for a
+	// group that must not exist.
+	From uint64 `msgpack:"from,omitempty"`
+	// To is the group's new state. Nil removes the group.
+	To       *group    `msgpack:"to,omitempty"`
 	Election *election `msgpack:"election,omitempty"`
 	Import   []*group  `msgpack:"import,omitempty"`
 	Recovery bool      `msgpack:"recovery,omitempty"`
@@ -62,8 +67,8 @@ func replace(old, next *group) *entry {
 	return &entry{Group: old.Name, From: old.Revision, To: next}
 }
 
-// RecoveryEntry returns the entry that must end a log which may have lost its end. It
-// makes every group unconfirmed.
+// RecoveryEntry returns an entry that makes every group unconfirmed. Append it to a log that may have
+// lost its last entries.
 func RecoveryEntry() []byte { return (&entry{Recovery: true}).encode() }
 
 func (e *entry) encode() []byte {
@@ -72,6 +77,7 @@ func (e *entry) encode() []byte {
 	return data
 }
 
+// checkFormat returns err, which is from decoding, or an error if this release cannot use the data.
 func checkFormat(version int, groups []*group, err error) error {
 	if err == nil && (version != formatVersion || slices.Contains(groups, nil)) {
 		return fmt.Errorf("it has format %d, and this release reads %d", version, formatVersion)
@@ -79,22 +85,23 @@ func checkFormat(version int, groups []*group, err error) error {
 	return err
 }
 
-// Apply takes the next entry of the log. What that does to the groups depends on
-// nothing but the log. After one that it cannot read, the node applies no more.
+// Apply takes the next entry of the log. Its effect on the groups depends only on the log, so all nodes
+// agree. After an entry that it cannot read, the node applies no more and stops leading.
 func (n *Node) Apply(data []byte, env Env) Outcome {
 	s := step{Node: n, Env: env}
 	e, err := codec.Decode[entry](data)
-	if err = checkFormat(e.Version, e.Import, err); err != nil && n.stuck == nil {
+	err = checkFormat(e.Version, e.Import, err)
+	if err != nil && n.stuck == nil {
 		n.stuck = fmt.Errorf("cannot apply an entry of the log: %w; upgrade this node", err)
 	}
 	if n.stuck != nil {
 		return n.Lead(false, env)
 	}
 	old := n.groups.Get(e.Group)
-	tookEffect := n.carryOut(&e)
-	s.settle(&e, tookEffect)
+	tookEffect := n.applyEntry(&e)
+	s.completeProposal(&e, tookEffect)
 	if tookEffect && e.Import == nil {
-		s.followChange(e.Group, old)
+		s.afterGroupChange(e.Group, old)
 	}
 	if tookEffect && n.leads {
 		s.Imported = len(e.Import)
@@ -112,7 +119,9 @@ func (n *Node) Apply(data []byte, env Env) Outcome {
 	return s.Outcome
 }
 
-func (v *View) carryOut(e *entry) bool {
+// applyEntry changes the replicated state, and reports whether the entry took effect. It does not if
+// its group has changed since it was proposed, or if it imports into a controller that has held groups.
+func (v *View) applyEntry(e *entry) bool {
 	var revision uint64
 	if g := v.groups.Get(e.Group); g != nil {
 		revision = g.Revision
@@ -155,7 +164,7 @@ func (v *View) remove(name string) {
 	}
 }
 
-// Snapshot returns what the log has come to.
+// Snapshot encodes the replicated state for [Node.Restore].
 func (v *View) Snapshot() ([]byte, error) {
 	if v.stuck != nil {
 		return nil, v.stuck
@@ -163,14 +172,14 @@ func (v *View) Snapshot() ([]byte, error) {
 	return codec.Encode(snapshot{formatVersion, v.revision, v.sortedGroups(), v.elections, v.totals})
 }
 
-// Restore replaces the groups with a snapshot's, or for nil with none. The node must
+// Restore replaces the replicated state with a snapshot's, or empties it if data is nil. The node must
 // not be leading.
 func (n *Node) Restore(data []byte) (err error) {
 	saved := snapshot{Version: formatVersion}
 	if data != nil {
 		saved, err = codec.Decode[snapshot](data)
 	}
-	if err = checkFormat(saved.Version, saved.Groups, err); err != nil {
+	if err := checkFormat(saved.Version, saved.Groups, err); err != nil {
 		return err
 	}
 	n.groups, n.memberCount, n.stuck = cow.Map[string, *group]{}, 0, nil

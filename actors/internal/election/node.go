@@ -1,37 +1,40 @@
-// Package election is the controller's rules, as a state machine with no clock or I/O.
-//
-// A [Node] has two kinds of state. The groups are the same on all nodes, and change
-// only by [Node.Apply], which is given Raft's log. Which brokers are alive is each
-// node's own knowledge. The leader decides from both, and proposes the outcome as an
-// entry. That changes nothing if its group has changed in the meantime.
 package election
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// After a failed commit, a group's next election waits this long.
+// retryPause is how long a group's next automatic change waits after a commit has failed.
 const retryPause = 100 * time.Millisecond
 
-// Node belongs to one goroutine at a time, and its embedded View changes with it.
+// Node is one controller node's state, in a form that can be changed. Only one goroutine may use it at
+// a time, and its embedded View changes with it.
 type Node struct {
 	View
-	seed       []*group  // To import into a store that has never held a group.
-	leads      bool      // In Raft. It serves only once any seed is in.
-	allHeardAt time.Time // When every live broker will have found this leader.
-	lastEntry  uint64
-	agendas    map[string]*agenda // By group; an import is under "".
+	// initialGroups are imported if the controller has never held a group.
+	initialGroups []*group
+	// leads is set while this node is Raft's leader. It serves only once any import is committed.
+	leads bool
+	// discoveryEndsAt is the time by which every live broker will have found this leader.
+	discoveryEndsAt time.Time
+	// lastEntry is the id of the last entry that this node has proposed.
+	lastEntry uint64
+	// queues has the waiting requests of each group. Imports use the empty name.
+	queues map[string]*requestQueue
 }
 
-// NewNode returns a follower with no groups. seed must be valid, and nonce random: it
-// tells this node's entries from those of others, and of its own earlier lives.
-func NewNode(seed []messages.SyncState, nonce uint64) *Node {
-	n := &Node{seed: imported(seed), lastEntry: nonce, agendas: map[string]*agenda{}}
+// NewNode returns a follower with no groups. initialGroups must be empty or pass [CheckImport]. nonce
+// must be random: the ids of the node's entries start there, which is how it tells them from those of
+// other nodes, and from its own before a restart.
+func NewNode(initialGroups []messages.SyncState, nonce uint64) *Node {
+	n := &Node{initialGroups: imported(initialGroups), lastEntry: nonce, queues: map[string]*requestQueue{}}
 	n.importFile = map[string]messages.SyncState{}
-	for _, g := range seed {
+	for _, g := range initialGroups {
 		n.importFile[g.Name] = g
 	}
 	return n
@@ -43,41 +46,47 @@ func (n *Node) Freeze() *View {
 	return new(n.View)
 }
 
-// Rewind goes back to an earlier state, and forgets the requests that are waiting.
+// Rewind goes back to an earlier state, and forgets the waiting requests without answering them.
 func (n *Node) Rewind(v *View) {
 	n.View = *v
-	clear(n.agendas)
+	clear(n.queues)
 }
 
 // Env is what the rules need to know besides the state and the input.
 type Env struct {
 	Settings *messages.Settings
 	Now      time.Time
-	Channel  routing.Channel // That the input came through.
-	// Registered is the master that this server's routes have for the group of a
-	// heartbeat or a rebuild, if they have one.
+	// Channel is the channel that the input came through.
+	Channel routing.Channel
+	// Registered is the master that this server's routes have for the input's group, if any. The
+	// caller must set it for a heartbeat and for a rebuild.
 	Registered messages.RegisteredMaster
 }
 
-// Ticket stands for a request until it is answered. It is never zero.
+// Ticket is a number that the caller gives a request, and gets back with the answer. It is never zero.
 type Ticket uint64
 
-// Outcome is what came of one input, and what the caller must now do.
+// Outcome is the result of one input, and what the caller must now do.
 type Outcome struct {
+	// Answers must be sent to whoever made those requests.
 	Answers []Answer
 	// Proposals must be committed in Raft, or else passed to [Node.Fail].
 	Proposals []Proposal
-	// Leases lists those that began, ended or moved: the caller must look at each
-	// again and time it.
+	// Leases lists the leases that began, ended or moved to another channel. The caller must look
+	// each one up and set or cancel its timer.
 	Leases []LeaseRef
-	// Notices are each sent once. Pass those that are answered to [Node.Told].
+	// Notices must each be sent once. Pass those that are answered to [Node.Told]; the others come
+	// again in a later Outcome.
 	Notices []messages.RoleNotice
-	// Alarms say when to call [Node.Wake].
+	// Alarms say when the caller must call [Node.Wake].
 	Alarms []Alarm
 
-	Elections []messages.Election // That this node has held.
-	Imported  int                 // Groups.
-	Confirmed []string            // Groups that are no longer unconfirmed.
+	// Elections lists the elections that took effect while this node leads.
+	Elections []messages.Election
+	// Imported counts the groups that were imported.
+	Imported int
+	// Confirmed names the groups that are no longer unconfirmed.
+	Confirmed []string
 	Warnings  []Warning
 }
 
@@ -87,7 +96,7 @@ type Answer struct {
 	Reply  messages.Reply
 }
 
-// Proposal is an entry for the log.
+// Proposal is an entry for Raft's log.
 type Proposal struct {
 	Group string
 	ID    uint64
@@ -100,20 +109,21 @@ type Alarm struct {
 	At    time.Time
 }
 
-// Warning is for the log. It is repeated for as long as its cause lasts.
+// Warning is a line for the server's log. It is repeated for as long as its cause lasts, so the caller
+// should limit how often it logs the same one.
 type Warning struct{ Message, Group, Detail string }
 
-// step is the handling of one input.
+// step holds what the rules need while they handle one input, and collects the outcome.
 type step struct {
 	*Node
 	Env
 	Outcome
 }
 
-// Submit takes a request that writes. Its answer may come with a later input.
+// Submit takes a request that writes. Its answer may be in the Outcome of a later input.
 func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome {
 	s := step{Node: n, Env: env}
-	name, refusal := admit(request, env.Settings)
+	name, refusal := validate(request, env.Settings)
 	heartbeat, isHeartbeat := request.(*messages.ControllerHeartbeat)
 	switch {
 	case refusal != nil:
@@ -126,50 +136,54 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 		if r, isRegistration := request.(*messages.RegisterID); isRegistration {
 			s.noteRegistration(r)
 		}
-		a := s.agendaOf(name)
-		a.queue = append(a.queue, call{ticket, request, env.Now, env.Registered})
+		q := s.queueOf(name)
+		q.waiting = append(q.waiting, pendingRequest{ticket, request, env.Now, env.Registered})
 		s.advance(name)
 	}
 	return s.Outcome
 }
 
-// Lead says whether this node is Raft's leader. It must have been given the whole log
-// before it is told that it is.
+// Lead tells the node whether it is Raft's leader. The caller must apply the whole log before passing
+// true, or the node would decide from old state.
 func (n *Node) Lead(leads bool, env Env) Outcome {
 	s := step{Node: n, Env: env}
-	for _, name := range sortedKeys(n.agendas) {
-		s.abandon(name, "this node is no longer the leader", notLeader())
+	for _, name := range slices.Sorted(maps.Keys(n.queues)) {
+		s.failRequests(name, "this node is no longer the leader", notLeader())
 	}
-	clear(n.agendas)
-	s.endPresumptions()
+	clear(n.queues)
+	s.forgetPresumedMasters()
 	n.leads, n.serves = leads && n.stuck == nil, false
-	if n.leads && n.mustImport() {
-		s.advance("")
-	} else if n.leads {
-		if len(n.seed) > 0 {
-			s.warn("not importing controllerImportFile", "", "this controller has held groups; remove the setting or, to import, stop all nodes and empty their folders")
+	switch {
+	case !n.leads:
+	case n.mustImport():
+		s.advance("") // Apply calls takeOver when the import is committed.
+	default:
+		if len(n.initialGroups) > 0 {
+			s.warn("not importing controllerImportFile", "", "this controller has held groups; "+
+				"remove the setting or, to import, stop all nodes and empty their folders")
 		}
 		s.takeOver()
 	}
 	return s.Outcome
 }
 
-func (n *Node) mustImport() bool { return n.revision == 0 && len(n.seed) > 0 }
+func (n *Node) mustImport() bool { return n.revision == 0 && len(n.initialGroups) > 0 }
 
-// takeOver makes up for whatever the last leader missed or left undone.
+// takeOver starts serving as the leader. It looks at every group, because the last leader may have
+// missed a master's death or left notices unsent.
 func (s *step) takeOver() {
-	s.serves, s.allHeardAt = true, s.Now.Add(findingTime)
+	s.serves, s.discoveryEndsAt = true, s.Now.Add(discoveryTime)
 	for _, g := range s.sortedGroups() {
-		s.presumeMaster(g)
+		s.presumeMasterAlive(g)
 		if g.Unconfirmed || s.hasUnknownMember(g) {
-			s.Alarms = append(s.Alarms, Alarm{g.Name, s.allHeardAt})
+			s.Alarms = append(s.Alarms, Alarm{g.Name, s.discoveryEndsAt})
 		}
-		s.owe(g, func(p *presence) bool { return p.log.end.epoch < g.MasterEpoch })
+		s.scheduleNotices(g, func(p *presence) bool { return p.log.end.epoch < g.MasterEpoch })
 		s.advance(g.Name)
 	}
 }
 
-// Wake is for an [Alarm].
+// Wake must be called when an [Alarm] is due. It is safe to call at any other time too.
 func (n *Node) Wake(group string, env Env) Outcome {
 	s := step{Node: n, Env: env}
 	s.forgetRegistrations(group)
@@ -177,13 +191,14 @@ func (n *Node) Wake(group string, env Env) Outcome {
 	return s.Outcome
 }
 
-// Fail says that a proposal has not been committed in time. It may be yet.
+// Fail tells the node that a proposal was not committed in time. The proposal may still be committed
+// later, so its request is told that the outcome is unknown.
 func (n *Node) Fail(p Proposal, cause string, env Env) Outcome {
 	s := step{Node: n, Env: env}
-	if a := n.agendas[p.Group]; a != nil && a.proposed != nil && a.proposed.entry.ID == p.ID {
-		s.abandon(p.Group, cause, messages.ErrFailed.With("the change was not made: "+cause))
-		a.pausedUntil = env.Now.Add(retryPause)
-		s.Alarms = append(s.Alarms, Alarm{p.Group, a.pausedUntil})
+	if q := n.queueAwaiting(p.Group, p.ID); q != nil {
+		s.failRequests(p.Group, cause, messages.ErrFailed.With("the change was not made: "+cause))
+		q.pausedUntil = env.Now.Add(retryPause)
+		s.Alarms = append(s.Alarms, Alarm{p.Group, q.pausedUntil})
 		s.warn("cannot commit a change", p.Group, cause)
 	}
 	return s.Outcome

@@ -8,37 +8,38 @@ import (
 
 const noticeInterval = time.Second
 
-// owe notes that some live members have yet to be told of the group's master.
-func (s *step) owe(g *group, to func(*presence) bool) {
-	for _, m := range g.Members {
-		if p := s.presenceOf(g, m.ID); p.isHeard() {
-			s.amend(p, func(p *presence) {
-				if p.owed, p.tellAt = 0, (time.Time{}); to(p) {
-					p.owed = g.MasterEpoch
-				}
-			})
-		}
+// scheduleNotices decides which of the members that are heard must be notified of the current master.
+// It cancels the notices of the others.
+func (s *step) scheduleNotices(g *group, needsNotice func(*presence) bool) {
+	for _, p := range s.heardMembers(g) {
+		s.updatePresence(p, func(p *presence) {
+			p.noticeEpoch, p.nextNoticeAt = 0, time.Time{}
+			if needsNotice(p) {
+				p.noticeEpoch = g.MasterEpoch
+			}
+		})
 	}
 }
 
-// notify tells only members that are alive: a notice names no group, so whichever
-// broker has taken a dead one's address would obey it.
+// notify adds the notices that are due to the outcome. It notifies only members that are heard: a notice
+// names no group, so any broker that had taken over a dead member's address would obey it.
 func (s *step) notify(name string) {
 	g := s.groups.Get(name)
-	if g == nil || g.Master == 0 || !s.serves || !s.Settings.NotifyBrokerRoleChanged || s.whyUntrusted(name) != "" {
+	sendsNotices := s.serves && s.Settings.NotifyBrokerRoleChanged
+	if !sendsNotices || g == nil || g.Master == 0 || s.whyUntrusted(name) != "" {
 		return
 	}
 	var state *messages.SyncState
 	for _, m := range g.Members {
 		p := s.presenceOf(g, m.ID)
-		if !p.isHeard() || p.owed != g.MasterEpoch || s.Now.Before(p.tellAt) {
+		if !p.isHeard() || p.noticeEpoch != g.MasterEpoch || s.Now.Before(p.nextNoticeAt) {
 			continue
 		}
 		if state == nil {
 			state = s.describe(g)
 			s.Alarms = append(s.Alarms, Alarm{name, s.Now.Add(noticeInterval)})
 		}
-		s.amend(p, func(p *presence) { p.tellAt = s.Now.Add(noticeInterval) })
+		s.updatePresence(p, func(p *presence) { p.nextNoticeAt = s.Now.Add(noticeInterval) })
 		s.Notices = append(s.Notices, messages.RoleNotice{To: state.Member(m.ID), Group: *state})
 	}
 }
@@ -46,8 +47,9 @@ func (s *step) notify(name string) {
 // Told says that a broker has answered a notice, so that it is not sent again.
 func (n *Node) Told(notice messages.RoleNotice, env Env) Outcome {
 	s := step{Node: n, Env: env}
-	if p := n.presenceOf(n.groups.Get(notice.Group.Name), notice.To.ID); p.isHeard() && p.owed == notice.Group.MasterEpoch {
-		s.amend(p, func(p *presence) { p.owed = 0 })
+	p := n.presenceOf(n.groups.Get(notice.Group.Name), notice.To.ID)
+	if p.isHeard() && p.noticeEpoch == notice.Group.MasterEpoch {
+		s.updatePresence(p, func(p *presence) { p.noticeEpoch = 0 })
 	}
 	return s.Outcome
 }

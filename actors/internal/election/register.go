@@ -8,29 +8,16 @@ import (
 )
 
 const (
-	// A broker whose registration is refused sends no heartbeat, and tries again within 6 s.
+	// registrationLifetime is how long a broker counts as present after it has tried to register. If it
+	// is refused it sends no heartbeat, and tries again within 6 s.
 	registrationLifetime = 10 * time.Second
-	// A registration with a live member's id waits this long for that member's next heartbeat.
-	// That is more than the second between heartbeats, and less than a broker's timeout of 3 s.
-	sameIDPatience = 1500 * time.Millisecond
+	// sameIDWait is how long a registration with a live member's id waits for that member's next
+	// heartbeat. It is more than the second between heartbeats, and less than a broker's timeout of 3 s.
+	sameIDWait = 1500 * time.Millisecond
 )
 
-// isPresent reports whether a broker sends heartbeats, or is starting.
-func (p *presence) isPresent(now time.Time) bool {
-	isStarting := p != nil && p.log.hasRestarted && !p.log.isHeardSinceStart && now.Before(p.deadline)
-	return isStarting || p.isHeard()
-}
-
-// presentSince is for a broker that reports now. It may be called on nil.
-func (p *presence) presentSince(now time.Time) time.Time {
-	if p.isPresent(now) {
-		return p.arrivedAt
-	}
-	return now
-}
-
-// noteRegistration takes note of a broker even if its registration will be refused,
-// since a rebuild has no other way to learn of it.
+// noteRegistration records a broker even if its registration will be refused, because a rebuild has no
+// other way to learn of a broker that is starting.
 func (s *step) noteRegistration(r *messages.RegisterID) {
 	b, g := Broker{r.Cluster, r.Group, r.ID, r.Addr}, s.groups.Get(r.Group)
 	p := s.presence(b)
@@ -44,22 +31,22 @@ func (s *step) noteRegistration(r *messages.RegisterID) {
 	}
 }
 
-// noteRestart makes a broker dead until its next heartbeat tells what its log has kept.
+// noteRestart marks a broker as dead until its next heartbeat shows how much of its log it has kept.
 func (s *step) noteRestart(b Broker) {
 	log := s.presenceOf(s.groups.Get(b.Group), b.ID).lastLog() // It may have had another address.
 	log.hasRestarted, log.isHeardSinceStart = true, false
-	s.record(b, &presence{
+	s.setPresence(b, &presence{
 		Broker: b, log: log, death: messages.ElectionRestarted,
 		arrivedAt: s.presence(b).presentSince(s.Now), deadline: s.Now.Add(registrationLifetime),
 	})
 }
 
-// forgetRegistrations drops the brokers that are no members and have stopped trying.
+// forgetRegistrations drops the brokers that are not members and have stopped trying to register.
 func (s *step) forgetRegistrations(name string) {
 	g := s.groups.Get(name)
 	for _, p := range s.presencesIn(name) {
 		if !g.has(p.Broker) && !p.isAlive() && !p.isPresent(s.Now) {
-			s.record(p.Broker, nil)
+			s.setPresence(p.Broker, nil)
 		}
 	}
 }
@@ -74,24 +61,27 @@ func (s *step) otherHolder(b Broker) string {
 	return ""
 }
 
+// register decides the registration of a starting broker, which arrived at since.
 func (s *step) register(r *messages.RegisterID, since time.Time) decision {
 	g := s.groups.Get(r.Group)
 	m, isMember := g.member(r.ID)
 	if !isMember {
 		return s.refuseUnknownID(g, r)
 	}
-	// The member may have moved without its close being seen. Its next heartbeat would show
-	// that this is another broker with the same id.
+	// A registration from another address is either the member, which has moved before its close was seen,
+	// or a second broker with the same id. Another heartbeat from the old address shows that it is the latter.
 	if holder := s.presenceOf(g, r.ID); m.Addr != r.Addr && holder.isHeard() {
 		if holder.heardAt.After(since) {
-			return refuse(messages.ErrIDTaken, fmt.Sprintf("%s has the id %d of %s, and is alive", m.Addr, m.ID, g.Name))
+			return refuse(messages.ErrIDTaken,
+				fmt.Sprintf("%s has the id %d of %s, and is alive", m.Addr, m.ID, g.Name))
 		}
-		if after := since.Add(sameIDPatience); s.Now.Before(after) {
+		if after := since.Add(sameIDWait); s.Now.Before(after) {
 			return decision{after: after}
 		}
 	}
-	// An unconfirmed group needs the heartbeat that follows, and names no master.
-	if refusal := s.blocked(r.Group); refusal != nil && !g.Unconfirmed {
+	// An unconfirmed group accepts the broker, because it needs the heartbeats that follow a registration.
+	// Its reply names no master.
+	if refusal := s.checkUsable(r.Group); refusal != nil && !g.Unconfirmed {
 		return decision{reply: refusal}
 	}
 	change := replace(g, g)
@@ -117,7 +107,7 @@ func (s *step) register(r *messages.RegisterID, since time.Time) decision {
 // was running all along. g may be nil.
 func (s *step) refuseUnknownID(g *group, r *messages.RegisterID) decision {
 	if p := s.presence(Broker{r.Cluster, r.Group, r.ID, r.Addr}); p != nil && !p.isHeard() {
-		s.amend(p, func(p *presence) { p.wasRefused = true })
+		s.updatePresence(p, func(p *presence) { p.wasRefused = true })
 	}
 	cause := unknownGroup(r.Group)
 	if g != nil {
@@ -126,11 +116,12 @@ func (s *step) refuseUnknownID(g *group, r *messages.RegisterID) decision {
 	return refuse(messages.ErrNotRegistered, cause+"; "+rebuildAdvice(r.Group))
 }
 
-// deposeRestarted keeps a master from going on in its epoch without the end of its log.
+// deposeRestarted returns the entry that deposes a master which has restarted. It may have lost the end
+// of its log, so it must not go on in the same epoch.
 func (s *step) deposeRestarted(g *group, master member) *entry {
 	s.noteRestart(g.broker(master))
 	if !g.Unconfirmed && !g.IsMasterAssumed {
-		return s.fillVacancy(g)
+		return s.replaceMaster(g)
 	}
 	next := *g // Its epochs stay, since the brokers may have seen the next ones.
 	next.Master, next.Unconfirmed, next.IsMasterAssumed = 0, true, false

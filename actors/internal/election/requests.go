@@ -2,75 +2,92 @@ package election
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// agenda is a group's requests, which the leader takes one at a time.
-type agenda struct {
-	queue       []call
-	proposed    *decision // Until it is applied or has failed, nothing else is decided.
+// requestQueue has a group's requests, which the leader decides one at a time.
+type requestQueue struct {
+	waiting []pendingRequest
+	// proposed is the decision that is being committed. Nothing else is decided for the group until it
+	// has been applied or has failed.
+	proposed *decision
+	// pausedUntil delays the group's automatic changes after a commit has failed.
 	pausedUntil time.Time
 }
 
-type call struct {
+type pendingRequest struct {
 	ticket     Ticket
 	request    messages.Request
-	since      time.Time
-	registered messages.RegisteredMaster // The master that the routes had when the request came.
+	since      time.Time                 // The request arrived then.
+	registered messages.RegisteredMaster // The routes had this master when the request arrived.
 }
 
-// decision is what a request, or the state of a group, calls for.
+// decision is what to do about a request, or about the state of a group.
 type decision struct {
-	entry *entry         // To commit first, if any.
-	reply messages.Reply // To the first of the queue. Nil if nobody has asked.
-	after time.Time      // If set, there is no decision before then, unless things change.
+	// entry, if set, must be committed before the reply is sent.
+	entry *entry
+	// reply goes to the first waiting request. It is nil for a change that nobody has asked for.
+	reply messages.Reply
+	// after, if set, puts the decision off until that time, or until the group's next input.
+	after time.Time
 }
 
 func refuse(code messages.Code, cause string) decision { return decision{reply: code.With(cause)} }
 
-func (s *step) agendaOf(name string) *agenda {
-	if s.agendas[name] == nil {
-		s.agendas[name] = &agenda{}
+func (s *step) queueOf(name string) *requestQueue {
+	if s.queues[name] == nil {
+		s.queues[name] = &requestQueue{}
 	}
-	return s.agendas[name]
+	return s.queues[name]
 }
 
-// advance does whatever is due for a group. Every input ends with it, so an election
-// follows from a condition, and not from an event that could be missed.
+// queueAwaiting returns a group's queue if its current proposal has this id, and nil otherwise.
+func (n *Node) queueAwaiting(name string, id uint64) *requestQueue {
+	q := n.queues[name]
+	if q == nil || q.proposed == nil || q.proposed.entry.ID != id {
+		return nil
+	}
+	return q
+}
+
+// advance does whatever is due for a group: an automatic change, the waiting requests, and then the
+// notices. Any input that can make something due must end with it. An election then follows from the
+// group's state, and not from an event that could be missed.
 func (s *step) advance(name string) {
 	if !s.leads {
 		return
 	}
-	a := s.agendaOf(name)
-	isPaused := s.Now.Before(a.pausedUntil)
-	if a.proposed == nil && !isPaused {
-		s.propose(a, s.unasked(name))
+	q := s.queueOf(name)
+	isPaused := s.Now.Before(q.pausedUntil)
+	if q.proposed == nil && !isPaused {
+		s.propose(q, s.automaticChange(name))
 	}
-	for a.proposed == nil && len(a.queue) > 0 {
-		d := s.decide(a.queue[0])
+	for q.proposed == nil && len(q.waiting) > 0 {
+		d := s.decide(q.waiting[0])
 		if !d.after.IsZero() {
 			s.Alarms = append(s.Alarms, Alarm{name, d.after})
 			break
 		}
-		if s.propose(a, d); d.entry == nil {
-			s.finish(a, d.reply)
+		s.propose(q, d)
+		if d.entry == nil {
+			s.finish(q, d.reply)
 		}
 	}
-	if a.proposed == nil {
+	if q.proposed == nil {
 		s.notify(name)
 	}
-	if a.proposed == nil && len(a.queue) == 0 && !isPaused {
-		delete(s.agendas, name)
+	if q.proposed == nil && len(q.waiting) == 0 && !isPaused {
+		delete(s.queues, name)
 	}
 }
 
-func (s *step) unasked(name string) decision {
+// automaticChange returns the change that a group needs although nobody has asked for it, if any.
+func (s *step) automaticChange(name string) decision {
 	if name == "" && s.mustImport() {
-		return decision{entry: &entry{Import: s.seed}}
+		return decision{entry: &entry{Import: s.initialGroups}}
 	}
 	switch g := s.groups.Get(name); {
 	case g == nil || !s.serves:
@@ -80,45 +97,77 @@ func (s *step) unasked(name string) decision {
 	case g.IsMasterAssumed:
 		return decision{entry: s.checkAssumedMaster(g)}
 	default:
-		return decision{entry: cmp.Or(s.fillVacancy(g), s.noteShortened(g))}
+		return decision{entry: cmp.Or(s.replaceMaster(g), s.markShortened(g))}
 	}
 }
 
-func (s *step) propose(a *agenda, d decision) {
+// propose adds the decision's entry, if it has one, to the outcome.
+func (s *step) propose(q *requestQueue, d decision) {
 	if d.entry != nil {
 		s.lastEntry++
-		d.entry.ID, a.proposed = s.lastEntry, &d
+		d.entry.ID, q.proposed = s.lastEntry, &d
 		s.Proposals = append(s.Proposals, Proposal{d.entry.Group, d.entry.ID, d.entry.encode()})
 	}
 }
 
-func (s *step) finish(a *agenda, reply messages.Reply) {
-	s.answer(a.queue[0].ticket, reply)
-	a.queue = a.queue[1:]
+// finish answers the first waiting request.
+func (s *step) finish(q *requestQueue, reply messages.Reply) {
+	s.answer(q.waiting[0].ticket, reply)
+	q.waiting = q.waiting[1:]
 }
 
-// settle follows an entry. If that was ours and came too late, its request is decided anew.
-func (s *step) settle(e *entry, tookEffect bool) {
-	a := s.agendas[e.Group]
-	if a == nil || a.proposed == nil || a.proposed.entry.ID != e.ID {
+// completeProposal must be called for each applied entry. If the entry is this node's proposal and took
+// effect, its request is answered. If it had no effect, the request stays to be decided again.
+func (s *step) completeProposal(e *entry, tookEffect bool) {
+	q := s.queueAwaiting(e.Group, e.ID)
+	if q == nil {
 		return
 	}
-	if tookEffect && a.proposed.reply != nil {
-		s.finish(a, a.proposed.reply)
+	if tookEffect && q.proposed.reply != nil {
+		s.finish(q, q.proposed.reply)
 	}
-	a.proposed = nil
+	q.proposed = nil
 }
 
-// abandon answers all of a group's requests.
-func (s *step) abandon(name, cause string, undecided *messages.Error) {
-	a := s.agendas[name]
-	if a.proposed != nil && a.proposed.reply != nil {
-		s.finish(a, messages.ErrFailed.With("the outcome is unknown: "+cause))
+// failRequests answers all of a group's requests with an error. One whose entry was proposed is told
+// that its outcome is unknown, and the others get undecided.
+func (s *step) failRequests(name, cause string, undecided *messages.Error) {
+	q := s.queues[name]
+	if q.proposed != nil && q.proposed.reply != nil {
+		s.finish(q, messages.ErrFailed.With("the outcome is unknown: "+cause))
 	}
-	for len(a.queue) > 0 {
-		s.finish(a, new(*undecided))
+	for len(q.waiting) > 0 {
+		s.finish(q, new(*undecided))
 	}
-	a.proposed = nil
+	q.proposed = nil
 }
 
-func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+func (s *step) decide(c pendingRequest) decision {
+	switch r := c.request.(type) {
+	case *messages.ClaimID:
+		return s.claim(r)
+	case *messages.RegisterID:
+		return s.register(r, c.since)
+	case *messages.AlterSyncSet:
+		return s.alterSet(r)
+	case *messages.ElectMaster:
+		return s.elect(r.Group, r.ID, false, c.since)
+	case *messages.DesignateMaster:
+		if r.Unclean {
+			return s.electUnclean(r)
+		}
+		return s.elect(r.Group, r.ID, true, c.since)
+	case *messages.RebuildGroup:
+		return s.rebuild(r, c)
+	case *messages.CleanGroup:
+		return s.clean(r)
+	case *messages.ImportGroups:
+		if s.revision != 0 {
+			return refuse(messages.ErrFailed, "this controller has held groups, "+
+				"and only one that never has can import any; "+
+				"mend its groups with `namesrv controller rebuild`, or stop all nodes and empty their folders")
+		}
+		return decision{entry: &entry{Import: imported(r.Groups)}, reply: &messages.Done{}}
+	}
+	return decision{reply: kit.Unhandled(c.request)}
+}

@@ -18,16 +18,18 @@ import (
 
 var start = time.Unix(1_700_000_000, 0)
 
-// TestScripts runs testdata/scripts on a leader with one group, g. Each line of a
-// "do" block is a command, and is followed by what came of it; `go test -rewrite` fills
-// that in. A broker's channel is its id, unless it is given.
+// TestScripts runs testdata/scripts on a leader with one group, g. A "reset" block starts with an empty
+// leader, and a "do" block goes on with the last one. Each line of a block is a command. The block is
+// followed by their results, which `go test -rewrite` fills in. A broker's channel is its id, unless the
+// command gives one.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
 		s := &script{t: t, settings: messages.DefaultSettings(), now: start}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			if s.output = nil; d.Cmd == "anew" {
+			s.output = nil
+			if d.Cmd == "reset" {
 				*s = script{t: t, settings: messages.DefaultSettings(), now: start, node: NewNode(nil, 0)}
-				s.follow(s.node.Lead(true, s.env(0)))
+				s.handle(s.node.Lead(true, s.env(0)))
 			}
 			for line := range strings.Lines(d.Input) {
 				verb, args, err := datadriven.ParseLine(strings.TrimSpace(line))
@@ -97,7 +99,8 @@ func (s *script) run(verb string, c command) {
 			s.submit(&messages.ControllerHeartbeat{Cluster: "c", Group: "g", ID: id, Addr: fmt.Sprint("b", id)}, id)
 		}
 		s.submit(&messages.ElectMaster{Group: "g", ID: 1}, 0)
-		s.submit(&messages.AlterSyncSet{Group: "g", MasterID: 1, MasterEpoch: 1, SetEpoch: 1, Set: append([]int64{1, 2}, c.numbers("inSync")...)}, 0)
+		set := append([]int64{1, 2}, c.numbers("inSync")...)
+		s.submit(&messages.AlterSyncSet{Group: "g", MasterID: 1, MasterEpoch: 1, SetEpoch: 1, Set: set}, 0)
 		s.output = s.output[:quiet]
 	case "set":
 		require.NoError(c.t, s.settings.Set(c.CmdArgs[0].Key, c.CmdArgs[0].Vals[0]))
@@ -106,38 +109,38 @@ func (s *script) run(verb string, c command) {
 		if c.HasArg("doubtful") {
 			end = s.node.Doubt
 		}
-		s.follow(end(s.env(c.number("channel", 0))))
+		s.handle(end(s.env(c.number("channel", 0))))
 	case "wait":
 		s.wait(time.Duration(c.number("ms", 0)) * time.Millisecond)
 	case "repeat":
 		s.repeat(c.number("s", 10))
 	case "lead", "follow":
-		s.follow(s.node.Lead(verb == "lead", s.env(0)))
+		s.handle(s.node.Lead(verb == "lead", s.env(0)))
 	case "reboot":
 		saved, err := s.node.Snapshot()
 		require.NoError(c.t, err)
 		s.node = NewNode(exported(c), 1000)
 		require.NoError(c.t, s.node.Restore(saved))
-		s.follow(s.node.Lead(false, s.env(0)))
+		s.handle(s.node.Lead(false, s.env(0)))
 	case "recover":
-		s.follow(s.node.Apply(RecoveryEntry(), s.env(0)))
+		s.handle(s.node.Apply(RecoveryEntry(), s.env(0)))
 	case "route": // The name server has this master from now on.
 		s.registered = messages.RegisteredMaster{Addr: c.text("addr", ""), Epoch: c.number("epoch", 0)}
 	case "hold":
 		s.holdsCommits = true
 	case "fail":
-		s.follow(s.node.Fail(s.held[len(s.held)-1], "no majority", s.env(0)))
+		s.handle(s.node.Fail(s.held[len(s.held)-1], "no majority", s.env(0)))
 	case "lose":
 		s.held = nil
 	case "commit":
 		s.holdsCommits = false
-		s.follow(Outcome{Proposals: s.held})
+		s.handle(Outcome{Proposals: s.held})
 		s.held = nil
 	case "notices":
 		s.showsNotices = true
 	case "told":
 		i := slices.IndexFunc(s.notices, func(n messages.RoleNotice) bool { return n.To.ID == c.number("id", 0) })
-		s.follow(s.node.Told(s.notices[i], s.env(0)))
+		s.handle(s.node.Told(s.notices[i], s.env(0)))
 	case "show":
 		status := &messages.ControllerStatus{}
 		status.Leader.ID = "n0"
@@ -155,7 +158,8 @@ func exported(c command) []messages.SyncState {
 		return nil
 	}
 	return []messages.SyncState{{
-		Name: "g", Cluster: "c", NextID: 5, MasterID: c.number("master", 0), MasterEpoch: 7, Set: []int64{1, 2}, SetEpoch: 9,
+		Name: "g", Cluster: "c", NextID: 5, MasterID: c.number("master", 0), MasterEpoch: 7,
+		Set: []int64{1, 2}, SetEpoch: 9,
 		Members: []messages.SyncMember{{ID: 2, Addr: "b2"}, {ID: 1, Addr: "b1"}},
 	}}
 }
@@ -177,11 +181,14 @@ func requestOf(verb string, c command) messages.Request {
 		"clean":   &messages.CleanGroup{Group: group, IDs: c.numbers("ids"), EvenIfAlive: c.HasArg("living")},
 		"restore": &messages.ImportGroups{Groups: exported(c)},
 		"alter": &messages.AlterSyncSet{
-			Group: group, MasterID: id, MasterEpoch: int32(c.number("epoch", 1)), SetEpoch: int32(c.number("setEpoch", 2)), Set: c.numbers("set"),
+			Group: group, MasterID: id, MasterEpoch: int32(c.number("epoch", 1)),
+			SetEpoch: int32(c.number("setEpoch", 2)), Set: c.numbers("set"),
 		},
 		"heartbeat": &messages.ControllerHeartbeat{
-			Cluster: c.text("cluster", "c"), Group: group, ID: id, Addr: addr, Timeout: time.Duration(c.number("timeout", 0)) * time.Millisecond,
-			Epoch: int32(c.number("epoch", 0)), MaxOffset: c.number("offset", 0), Priority: int32(c.number("priority", 0)),
+			Cluster: c.text("cluster", "c"), Group: group, ID: id, Addr: addr,
+			Epoch: int32(c.number("epoch", 0)), MaxOffset: c.number("offset", 0),
+			Timeout:  time.Duration(c.number("timeout", 0)) * time.Millisecond,
+			Priority: int32(c.number("priority", 0)),
 		},
 	}[verb]
 }
@@ -191,9 +198,9 @@ const heartbeatTicket, otherTicket = 1, 2
 func (s *script) submit(request messages.Request, channel int64) {
 	declaration, _ := messages.DeclarationOf(request)
 	if _, isHeartbeat := request.(*messages.ControllerHeartbeat); isHeartbeat {
-		s.follow(s.node.Submit(heartbeatTicket, request, s.env(channel)))
+		s.handle(s.node.Submit(heartbeatTicket, request, s.env(channel)))
 	} else if declaration.Writes {
-		s.follow(s.node.Submit(otherTicket, request, s.env(channel)))
+		s.handle(s.node.Submit(otherTicket, request, s.env(channel)))
 	} else {
 		s.printf("%s", replyText(s.node.Answer(request)))
 	}
@@ -219,13 +226,13 @@ func (s *script) repeat(seconds int64) {
 	s.output = append(s.output[:before], slices.DeleteFunc(s.output[before:], isNoElection)...)
 }
 
-// wait plays the ChannelActors and the alarms.
+// wait advances the clock. It expires leases as the ChannelActors do, and fires the alarms that are due.
 func (s *script) wait(length time.Duration) {
 	for end := s.now.Add(length); s.now.Before(end); {
 		s.now = s.now.Add(100 * time.Millisecond)
 		for _, channel := range slices.Sorted(s.node.onChannel.Keys()) {
 			for _, b := range s.node.BrokersOn(channel) {
-				s.follow(s.node.Expire(b, s.env(int64(channel))))
+				s.handle(s.node.Expire(b, s.env(int64(channel))))
 			}
 		}
 		alarms := s.alarms
@@ -234,17 +241,18 @@ func (s *script) wait(length time.Duration) {
 			if alarm.At.After(s.now) {
 				s.alarms = append(s.alarms, alarm)
 			} else {
-				s.follow(s.node.Wake(alarm.Group, s.env(0)))
+				s.handle(s.node.Wake(alarm.Group, s.env(0)))
 			}
 		}
 	}
 }
 
-func (s *script) follow(o Outcome) {
+func (s *script) handle(o Outcome) {
 	s.node.Freeze()
 	s.alarms = append(s.alarms, o.Alarms...)
 	for _, e := range o.Elections {
-		s.printf("at %v: %d -> %d in epoch %d (%s%s)", s.now.Sub(start), e.FormerID, e.MasterID, e.MasterEpoch, e.Reason, map[bool]string{true: ", unclean"}[e.Unclean])
+		s.printf("at %v: %d -> %d in epoch %d (%s%s)",
+			s.now.Sub(start), e.FormerID, e.MasterID, e.MasterEpoch, e.Reason, textIf(e.Unclean, ", unclean"))
 	}
 	for _, w := range o.Warnings {
 		s.printf("warning: %s", w.Detail)
@@ -255,17 +263,26 @@ func (s *script) follow(o Outcome) {
 		}
 	}
 	for _, n := range o.Notices {
-		if s.notices = append([]messages.RoleNotice{n}, s.notices...); s.showsNotices {
-			s.printf("at %v: tell %s of master %d in epoch %d", s.now.Sub(start), n.To.Addr, n.Group.MasterID, n.Group.MasterEpoch)
+		s.notices = slices.Insert(s.notices, 0, n)
+		if s.showsNotices {
+			s.printf("at %v: tell %s of master %d in epoch %d",
+				s.now.Sub(start), n.To.Addr, n.Group.MasterID, n.Group.MasterEpoch)
 		}
 	}
 	for _, p := range o.Proposals {
 		if s.holdsCommits {
 			s.held = append(s.held, p)
 		} else {
-			s.follow(s.node.Apply(p.Data, s.env(0)))
+			s.handle(s.node.Apply(p.Data, s.env(0)))
 		}
 	}
+}
+
+func textIf(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
 }
 
 func replyText(reply messages.Reply) string {
@@ -273,7 +290,7 @@ func replyText(reply messages.Reply) string {
 	case *messages.Error:
 		return fmt.Sprintf("%d: %s", r.Code, r.Cause)
 	case *messages.Elected:
-		return map[bool]string{true: "stays: "}[r.Stayed] + stateText(&r.Group)
+		return textIf(r.Stayed, "stays: ") + stateText(&r.Group)
 	case *messages.Rebuilt:
 		text := stateText(&r.Group)
 		if r.Group.Unconfirmed {
@@ -294,7 +311,8 @@ func replyText(reply messages.Reply) string {
 func stateText(g *messages.SyncState) string {
 	var members []string
 	for _, m := range g.Members {
-		members = append(members, fmt.Sprintf("%d=%s%s", m.ID, m.Addr, map[bool]string{false: "(dead)"}[m.Alive]))
+		members = append(members, fmt.Sprintf("%d=%s%s", m.ID, m.Addr, textIf(!m.Alive, "(dead)")))
 	}
-	return fmt.Sprintf("master %d in epoch %d, set %v in epoch %d, members %v", g.MasterID, g.MasterEpoch, g.Set, g.SetEpoch, members)
+	return fmt.Sprintf("master %d in epoch %d, set %v in epoch %d, members %v",
+		g.MasterID, g.MasterEpoch, g.Set, g.SetEpoch, members)
 }

@@ -23,7 +23,7 @@ const (
 	running
 )
 
-// simulatedBroker follows RocketMQ's, with allAckInSyncStateSet.
+// simulatedBroker behaves like RocketMQ's broker with allAckInSyncStateSet.
 type simulatedBroker struct {
 	Broker
 	isCut         [3]bool
@@ -34,23 +34,23 @@ type simulatedBroker struct {
 	// These are on its disk.
 	hasID bool
 	log   []record
-	lost  map[int]bool // The messages that its disk has dropped.
+	lost  map[int]bool // Its disk has dropped these messages.
 
 	process
 }
 
 // process is what a broker forgets when it restarts.
 type process struct {
-	channel  routing.Channel // Zero while it is down.
+	channel  routing.Channel // It is zero while the broker is down.
 	phase    phase
-	epoch    int32 // The last that it took a role in.
+	epoch    int32 // This is the last epoch in which the broker took a role.
 	masterID int64
 	setEpoch int32
-	set      []int64 // With the slaves that it has asked to add.
-	acked    int     // How much of its log it has acknowledged.
+	set      []int64 // It includes the slaves that the broker has asked to add.
+	acked    int     // The broker has acknowledged this many records of its log.
 }
 
-// record is a message or, with the id 0, the start of an epoch.
+// setPresence is a message or, with the id 0, the start of an epoch.
 type record struct {
 	epoch int32
 	id    int
@@ -63,7 +63,8 @@ func (b *simulatedBroker) follows(master *simulatedBroker) bool {
 }
 
 func (w *world) broker(group string, id int64) *simulatedBroker {
-	return w.brokers[slices.IndexFunc(w.brokers, func(b *simulatedBroker) bool { return b.Group == group && b.ID == id })]
+	i := slices.IndexFunc(w.brokers, func(b *simulatedBroker) bool { return b.Group == group && b.ID == id })
+	return w.brokers[i]
 }
 
 func (w *world) membersOf(group string) []*simulatedBroker {
@@ -80,7 +81,8 @@ func (w *world) kill(b *simulatedBroker) {
 	b.process, b.killedAt = process{}, w.now
 }
 
-// boot may find that the host has lost power, if it has been down for long enough.
+// boot starts a broker. One that has been down for long enough may have lost the end of its log, as in a
+// power cut.
 func (w *world) boot(b *simulatedBroker) {
 	if b.channel == 0 && w.now.Sub(b.killedAt) > heartbeatTimeout && len(b.log) > 0 && w.random.IntN(2) == 0 {
 		w.counts["shortened logs"]++
@@ -89,7 +91,7 @@ func (w *world) boot(b *simulatedBroker) {
 			b.lost[r.id] = true
 		}
 		b.log = b.log[:kept]
-		if g := w.truth.groups.Get(b.Group); g == nil || g.Unconfirmed {
+		if g := w.reference.groups.Get(b.Group); g == nil || g.Unconfirmed {
 			w.forgetUnwrittenEpochs()
 		}
 	}
@@ -145,15 +147,17 @@ func (b *simulatedBroker) adoptSet(g *messages.SyncState) {
 }
 
 func (b *simulatedBroker) heartbeat() *messages.ControllerHeartbeat {
-	r := &messages.ControllerHeartbeat{Cluster: b.Cluster, Group: b.Group, Addr: b.Addr, ID: b.ID, Epoch: -1, Timeout: heartbeatTimeout}
+	r := &messages.ControllerHeartbeat{
+		Cluster: b.Cluster, Group: b.Group, Addr: b.Addr, ID: b.ID, Epoch: -1, Timeout: heartbeatTimeout,
+	}
 	if len(b.log) > 0 {
 		r.Epoch, r.MaxOffset = b.log[len(b.log)-1].epoch, int64(len(b.log))
 	}
 	return r
 }
 
-// live is one second of a broker. It asks any node that takes itself for the leader.
-func (w *world) live(b *simulatedBroker) {
+// runBroker does what a broker does each second. It asks every node that believes it is the leader.
+func (w *world) runBroker(b *simulatedBroker) {
 	for i, n := range w.nodes {
 		if b.phase >= registered {
 			w.ask(b, i, b.heartbeat(), func(messages.Reply) {})
@@ -161,7 +165,8 @@ func (w *world) live(b *simulatedBroker) {
 		switch {
 		case !n.serves:
 		case !b.hasID:
-			w.ask(b, i, &messages.ClaimID{Cluster: b.Cluster, Group: b.Group, ID: b.ID, CheckCode: b.Addr + ";0"}, func(reply messages.Reply) {
+			claim := &messages.ClaimID{Cluster: b.Cluster, Group: b.Group, ID: b.ID, CheckCode: b.Addr + ";0"}
+			w.ask(b, i, claim, func(reply messages.Reply) {
 				_, isGranted := reply.(*messages.SyncState)
 				b.hasID = b.hasID || isGranted
 			})
@@ -176,7 +181,8 @@ func (w *world) live(b *simulatedBroker) {
 }
 
 func (w *world) register(b *simulatedBroker, node int) {
-	w.ask(b, node, &messages.RegisterID{Cluster: b.Cluster, Group: b.Group, ID: b.ID, Addr: b.Addr}, func(reply messages.Reply) {
+	request := &messages.RegisterID{Cluster: b.Cluster, Group: b.Group, ID: b.ID, Addr: b.Addr}
+	w.ask(b, node, request, func(reply messages.Reply) {
 		if g, ok := reply.(*messages.SyncState); ok {
 			b.phase = max(b.phase, registered)
 			w.takeRole(b, g)
@@ -212,7 +218,9 @@ func (w *world) sync(b *simulatedBroker, node int, reply messages.Reply) {
 }
 
 func (w *world) reportSet(master *simulatedBroker, node int) {
-	alter := &messages.AlterSyncSet{Group: master.Group, MasterID: master.ID, MasterEpoch: master.epoch, SetEpoch: master.setEpoch}
+	alter := &messages.AlterSyncSet{
+		Group: master.Group, MasterID: master.ID, MasterEpoch: master.epoch, SetEpoch: master.setEpoch,
+	}
 	for _, b := range w.membersOf(master.Group) {
 		if b.follows(master) && b.epoch == master.epoch && commonLength(b.log, master.log) >= master.acked {
 			alter.Set = append(alter.Set, b.ID)
@@ -262,13 +270,14 @@ func (w *world) acknowledge(master *simulatedBroker) {
 		}
 		end = min(end, commonLength(b.log, master.log))
 	}
-	// No controller can stop a deposed master that has no slave to wait for, or whose end it has forgotten.
-	stored := w.truth.groups.Get(master.Group)
+	// No controller can stop a deposed master from acknowledging messages if that has no slave to wait for,
+	// or if the controller has lost the election that deposed it. Those messages are not protected.
+	stored := w.reference.groups.Get(master.Group)
 	isForgotten := stored != nil && stored.Unconfirmed
 	isUnfenced := master.epoch < w.ledger.latestEpoch[master.Group] && (len(master.set) < 2 || isForgotten)
 	for ; master.acked < end; master.acked++ {
 		if id := master.log[master.acked].id; id != 0 && !isUnfenced {
-			w.ledger.owed[id] = true
+			w.ledger.acknowledged[id] = true
 			w.counts["acknowledged messages"]++
 		}
 	}

@@ -11,16 +11,18 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
-// ledger knows which messages no broker may cut from its log.
+// ledger tracks which messages no broker may cut from its log.
 type ledger struct {
-	lastMessage int
-	owed        map[int]bool     // They were acknowledged.
-	mayLose     map[string]bool  // By group: an operator has given their word, and it may still take effect.
-	latestEpoch map[string]int32 // By group, over all lives of the controller.
+	lastMessage  int
+	acknowledged map[int]bool
+	// mayLose has the groups in which an operator has allowed a loss that may still happen.
+	mayLose map[string]bool
+	// latestEpoch has each group's highest epoch, including those that a controller has since lost.
+	latestEpoch map[string]int32
 }
 
 func newLedger() ledger {
-	return ledger{owed: map[int]bool{}, mayLose: map[string]bool{}, latestEpoch: map[string]int32{}}
+	return ledger{acknowledged: map[int]bool{}, mayLose: map[string]bool{}, latestEpoch: map[string]int32{}}
 }
 
 func (l *ledger) newMessage() int {
@@ -31,19 +33,19 @@ func (l *ledger) newMessage() int {
 func (w *world) requireMayBeCut(b *simulatedBroker, cut []record) {
 	for _, r := range cut {
 		switch {
-		case !w.ledger.owed[r.id]:
+		case !w.ledger.acknowledged[r.id]:
 			w.counts["cuts of messages that nobody had acknowledged"]++
 		case w.ledger.mayLose[b.Group] || w.settings.EnableElectUncleanMaster:
-			w.counts["cuts on an operator's word"]++
+			w.counts["cuts that an operator allowed"]++
 		default:
 			require.Fail(w.t, "an acknowledged message is cut", "%s cuts %+v after %v", b.Addr, r, w.now.Sub(start))
 		}
 	}
 }
 
-// excuseUnknownLosses is the limit of the promise. If a winner's own disk has dropped a
-// message, only the heartbeat of a live member that has it can show that.
-func (w *world) excuseUnknownLosses(leader *simulatedNode, p Proposal) {
+// exemptUndetectableLosses stops protecting the messages whose loss no controller could detect. If a
+// winner's own disk has dropped a message, only the heartbeat of a live member that has it shows that.
+func (w *world) exemptUndetectableLosses(leader *simulatedNode, p Proposal) {
 	e, err := codec.Decode[entry](p.Data)
 	require.NoError(w.t, err)
 	if e.Election == nil || e.Election.Master == 0 {
@@ -51,13 +53,13 @@ func (w *world) excuseUnknownLosses(leader *simulatedNode, p Proposal) {
 	}
 	winner := w.broker(e.Group, e.Election.Master)
 	for id := range winner.lost {
-		isShown := slices.ContainsFunc(w.membersOf(e.Group), func(b *simulatedBroker) bool {
+		isDetectable := slices.ContainsFunc(w.membersOf(e.Group), func(b *simulatedBroker) bool {
 			heard, position := leader.presence(b.Broker), b.find(id)
 			return position >= 0 && heard.isHeard() && int64(position) < heard.log.end.offset
 		})
-		if w.ledger.owed[id] && !isShown && winner.find(id) < 0 {
+		if w.ledger.acknowledged[id] && !isDetectable && winner.find(id) < 0 {
 			w.counts["messages dropped by a disk unnoticed"]++
-			delete(w.ledger.owed, id)
+			delete(w.ledger.acknowledged, id)
 		}
 	}
 }
@@ -66,8 +68,8 @@ func (b *simulatedBroker) find(message int) int {
 	return slices.IndexFunc(b.log, func(r record) bool { return r.id == message })
 }
 
-// disturbState takes a backup, loses the controller's state, or has an operator rebuild a
-// group in haste.
+// disturbState takes a backup, loses the controller's state, or has an operator force a rebuild without
+// waiting for all members.
 func (w *world) disturbState() {
 	if slices.ContainsFunc(w.brokers, func(b *simulatedBroker) bool { return !b.hasID }) {
 		return // To an empty controller, a new broker is the start of a new group.
@@ -93,8 +95,8 @@ func (w *world) disturbState() {
 		}
 	default:
 		w.backup = nil
-		for _, g := range w.truth.sortedGroups() {
-			w.backup = append(w.backup, *w.truth.describe(g))
+		for _, g := range w.reference.sortedGroups() {
+			w.backup = append(w.backup, *w.reference.describe(g))
 		}
 	}
 }
@@ -103,19 +105,20 @@ func (w *world) replaceController(log [][]byte, seed []messages.SyncState) {
 	w.note("a new controller has %d entries and %d groups to import", len(log), len(seed))
 	w.forgetUnwrittenEpochs()
 	w.later, w.leader, w.seed = nil, nil, seed
-	w.log, w.truth = log, NewNode(nil, 0)
+	w.log, w.reference = log, NewNode(nil, 0)
 	for _, data := range log {
-		w.truth.Apply(data, w.env(0))
+		w.reference.Apply(data, w.env(0))
 	}
 	w.nodes = []*simulatedNode{w.newNode(), w.newNode(), w.newNode()}
-	w.crown(w.nodes[0])
+	w.setLeader(w.nodes[0])
 }
 
 // forgetUnwrittenEpochs allows the new controller to repeat an epoch that is in no log,
 // since nothing can tell it of one.
 func (w *world) forgetUnwrittenEpochs() {
 	maps.DeleteFunc(w.masters, func(e groupEpoch, _ int64) bool {
-		return !slices.ContainsFunc(w.membersOf(e.group), func(b *simulatedBroker) bool { return b.heartbeat().Epoch >= e.epoch })
+		hasReachedEpoch := func(b *simulatedBroker) bool { return b.heartbeat().Epoch >= e.epoch }
+		return !slices.ContainsFunc(w.membersOf(e.group), hasReachedEpoch)
 	})
 }
 
@@ -136,13 +139,15 @@ func (w *world) command(request messages.Request) {
 	})
 }
 
-// followAdvice is an operator in a calm world. A rebuild that hears every member is no
-// licence to lose anything.
+// followAdvice does what the controller's status tells an operator to do, once the faults have ended. A
+// rebuild that hears every member must lose no message.
 func (w *world) followAdvice() {
 	for _, name := range simulatedGroups {
 		state := w.leader.diagnose(name, w.settings)
 		rebuild := &messages.RebuildGroup{Group: name, Registered: w.runningMaster(name)}
-		ignoresMaster := func(b *simulatedBroker) bool { return b.epoch != state.MasterEpoch || b.masterID != state.MasterID }
+		ignoresMaster := func(b *simulatedBroker) bool {
+			return b.epoch != state.MasterEpoch || b.masterID != state.MasterID
+		}
 		switch {
 		case w.refusedAsUnclean[name]:
 			w.counts["unclean rebuilds"]++

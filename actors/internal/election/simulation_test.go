@@ -19,33 +19,33 @@ var simulations = flag.Int("simulations", 40, "how many seeds TestSimulation tri
 
 const tick = 100 * time.Millisecond
 
-// world is three nodes and two groups of brokers. One log stands in for Raft, which
-// takes the leader's proposals late or never, and gives them to each node late.
+// world is three nodes and two groups of brokers. One shared log stands in for Raft. It commits the
+// leader's proposals late or never, and each node applies them late.
 type world struct {
-	t        *testing.T
-	random   *rand.Rand
-	now      time.Time
-	settings *messages.Settings
-	isRough  bool
-	isQuiet  bool // No messages are sent.
+	t         *testing.T
+	random    *rand.Rand
+	now       time.Time
+	settings  *messages.Settings
+	hasFaults bool
+	isQuiet   bool // No messages are sent.
 
-	log     [][]byte
-	truth   *Node // It has the whole log.
-	nodes   []*simulatedNode
-	leader  *simulatedNode // Nil without a majority.
-	brokers []*simulatedBroker
+	log       [][]byte
+	reference *Node // This node has applied the whole log.
+	nodes     []*simulatedNode
+	leader    *simulatedNode // It is nil while Raft has no majority.
+	brokers   []*simulatedBroker
 
 	later       []event
 	lastChannel routing.Channel
-	masters     map[groupEpoch]int64 // Whom any broker has been told of.
+	masters     map[groupEpoch]int64 // These are the masters that brokers have been told of.
 
 	hasNameServer    bool                 // The brokers register with the nodes' own name servers.
-	backup           []messages.SyncState // The latest export.
-	seed             []messages.SyncState // In controllerImportFile.
+	backup           []messages.SyncState // This is the latest export.
+	seed             []messages.SyncState // This is the content of controllerImportFile.
 	ledger           ledger
-	refusedAsUnclean map[string]bool // By group: its last rebuild was told to add --unclean.
+	refusedAsUnclean map[string]bool // A group is true if its last rebuild was told to add --unclean.
 	history          []string
-	counts           map[string]int // Of what has happened, over all seeds.
+	counts           map[string]int // It counts each kind of event, over all seeds.
 }
 
 type groupEpoch struct {
@@ -75,13 +75,13 @@ func (w *world) note(format string, args ...any) {
 	w.history = append(w.history, fmt.Sprint(w.now.Sub(start), " ", fmt.Sprintf(format, args...)))
 }
 
-func (w *world) chance(percent int) bool { return w.isRough && w.random.IntN(100) < percent }
+func (w *world) chance(percent int) bool { return w.hasFaults && w.random.IntN(100) < percent }
 
 func (w *world) after(most time.Duration, do func()) {
 	w.later = append(w.later, event{w.now.Add(time.Duration(w.random.Int64N(int64(most)))), do})
 }
 
-// send loses, delays and repeats.
+// send delivers a message after a delay. While there are faults, it may lose or repeat the message.
 func (w *world) send(deliver func()) {
 	if w.chance(5) {
 		w.after(4*time.Second, deliver)
@@ -91,18 +91,20 @@ func (w *world) send(deliver func()) {
 	}
 }
 
-// onNode does nothing once the node has restarted, and waits while it is paused.
+// onNode gives a node an input. It drops the input if the node has restarted, and delays it while the
+// node is paused.
 func (w *world) onNode(n *simulatedNode, channel routing.Channel, input func(Env) Outcome) {
 	switch {
 	case !slices.Contains(w.nodes, n):
 	case w.now.Before(n.pausedUntil):
 		w.after(tick, func() { w.onNode(n, channel, input) })
 	default:
-		w.follow(n, input(w.env(channel)))
+		w.handle(n, input(w.env(channel)))
 	}
 }
 
-func (w *world) follow(n *simulatedNode, o Outcome) {
+// handle does what the ControllerActor does with an outcome.
+func (w *world) handle(n *simulatedNode, o Outcome) {
 	n.Freeze()
 	for _, a := range o.Answers {
 		reply, isAwaited := n.replies[a.Ticket]
@@ -111,22 +113,28 @@ func (w *world) follow(n *simulatedNode, o Outcome) {
 		w.send(func() { reply(a.Reply) })
 	}
 	for _, p := range o.Proposals {
-		w.excuseUnknownLosses(n, p)
+		w.exemptUndetectableLosses(n, p)
 		isLost, isLate := w.chance(10) || w.leader != n, w.chance(10)
 		if isLost || isLate {
-			w.after(2*time.Second, func() { w.onNode(n, 0, func(env Env) Outcome { return n.Fail(p, "no majority", env) }) })
+			fail := func(env Env) Outcome { return n.Fail(p, "no majority", env) }
+			w.after(2*time.Second, func() { w.onNode(n, 0, fail) })
+		}
+		delay := tick
+		if isLate {
+			delay = 5 * time.Second
 		}
 		if !isLost {
-			w.after(map[bool]time.Duration{false: tick, true: 5 * time.Second}[isLate], func() { w.commit(p.Data) })
+			w.after(delay, func() { w.commit(p.Data) })
 		}
 	}
 	for _, alarm := range o.Alarms {
-		w.later = append(w.later, event{alarm.At, func() { w.onNode(n, 0, func(env Env) Outcome { return n.Wake(alarm.Group, env) }) }})
+		wake := func(env Env) Outcome { return n.Wake(alarm.Group, env) }
+		w.later = append(w.later, event{alarm.At, func() { w.onNode(n, 0, wake) }})
 	}
 	for _, notice := range o.Notices {
 		b := w.broker(notice.Group.Name, notice.To.ID)
 		channel := b.channel
-		require.True(w.t, n.presence(b.Broker).isHeard(), "a notice to the dead")
+		require.True(w.t, n.presence(b.Broker).isHeard(), "a notice goes to a broker that is not heard")
 		w.send(func() {
 			if b.channel == channel && b.phase >= registered {
 				w.takeRole(b, &notice.Group)
@@ -136,12 +144,12 @@ func (w *world) follow(n *simulatedNode, o Outcome) {
 	}
 }
 
-// commit checks each change to a group.
+// commit appends an entry to the log, and checks each change that it makes to a group.
 func (w *world) commit(data []byte) {
-	before := w.truth.Freeze()
+	before := w.reference.Freeze()
 	w.log = append(w.log, data)
-	w.truth.Apply(data, w.env(0))
-	for name, g := range w.truth.groups.All() {
+	w.reference.Apply(data, w.env(0))
+	for name, g := range w.reference.groups.All() {
 		old := before.groups.Get(name)
 		w.ledger.latestEpoch[name] = max(w.ledger.latestEpoch[name], g.MasterEpoch)
 		if g != old {
@@ -207,12 +215,12 @@ func (w *world) newNode() *simulatedNode {
 
 func (w *world) catchUp(n *simulatedNode) {
 	for ; n.applied < len(w.log); n.applied++ {
-		w.follow(n, n.Apply(w.log[n.applied], w.env(0)))
+		w.handle(n, n.Apply(w.log[n.applied], w.env(0)))
 	}
 }
 
-// crown gives Raft another leader, or none. The old one notices late.
-func (w *world) crown(next *simulatedNode) {
+// setLeader gives Raft another leader, or none. The old one notices late.
+func (w *world) setLeader(next *simulatedNode) {
 	if old := w.leader; old != nil && old != next {
 		w.after(time.Second, func() {
 			w.onNode(old, 0, func(env Env) Outcome {
@@ -223,10 +231,11 @@ func (w *world) crown(next *simulatedNode) {
 			})
 		})
 	}
-	if w.leader = next; next != nil {
+	w.leader = next
+	if next != nil {
 		next.pausedUntil = w.now
 		w.catchUp(next)
-		w.follow(next, next.Lead(true, w.env(0)))
+		w.handle(next, next.Lead(true, w.env(0)))
 	}
 }
 
@@ -249,24 +258,26 @@ func (w *world) disturb() {
 	case 6:
 		w.nodes[i].pausedUntil = w.now.Add(pause)
 	case 7:
-		w.crown(append(w.nodes, nil)[w.random.IntN(4)])
+		w.setLeader(append(w.nodes, nil)[w.random.IntN(4)])
 	default:
 		old := w.nodes[i]
-		if w.nodes[i] = w.newNode(); w.chance(50) { // Or else its disk is lost.
+		w.nodes[i] = w.newNode()
+		if w.chance(50) { // Otherwise the node has lost its disk.
 			saved, err := old.Snapshot()
 			require.NoError(w.t, err)
 			require.NoError(w.t, w.nodes[i].Restore(saved))
 			w.nodes[i].applied = old.applied
 		}
 		if old == w.leader {
-			w.crown(w.nodes[w.random.IntN(len(w.nodes))])
+			w.setLeader(w.nodes[w.random.IntN(len(w.nodes))])
 		}
 	}
 }
 
 func (w *world) run(length time.Duration) {
 	for step := range length / tick {
-		if w.now = w.now.Add(tick); w.chance(6) {
+		w.now = w.now.Add(tick)
+		if w.chance(6) {
 			w.disturb()
 		}
 		due := w.later
@@ -280,38 +291,39 @@ func (w *world) run(length time.Duration) {
 		}
 		for i, b := range w.brokers {
 			if b.channel != 0 && int(step)%10 == i && !w.now.Before(b.pausedUntil) {
-				w.live(b)
+				w.runBroker(b)
 			}
 			w.carryMessages(b)
 		}
 		for _, n := range w.nodes {
 			if !w.now.Before(n.pausedUntil) && !w.chance(30) {
-				w.tend(n)
+				w.runNode(n)
 			}
 		}
 	}
 }
 
-func (w *world) tend(n *simulatedNode) {
+func (w *world) runNode(n *simulatedNode) {
 	w.catchUp(n)
 	for _, channel := range slices.Sorted(n.onChannel.Keys()) {
 		for _, b := range n.BrokersOn(channel) {
-			w.follow(n, n.Expire(b, w.env(channel)))
+			w.handle(n, n.Expire(b, w.env(channel)))
 		}
 	}
 }
 
-// requireSettled is for a calm world in which all brokers run.
+// requireSettled checks that all nodes agree and every broker follows its group's master. Call endFaults
+// first.
 func (w *world) requireSettled() {
-	want, err := w.truth.Snapshot()
+	want, err := w.reference.Snapshot()
 	require.NoError(w.t, err)
 	require.NoError(w.t, NewNode(nil, 0).Restore(want))
 	for _, n := range w.nodes {
-		require.Equal(w.t, w.truth.sortedGroups(), n.sortedGroups())
-		require.Empty(w.t, n.agendas)
+		require.Equal(w.t, w.reference.sortedGroups(), n.sortedGroups())
+		require.Empty(w.t, n.queues)
 	}
 	for _, b := range w.brokers {
-		g := w.truth.groups.Get(b.Group)
+		g := w.reference.groups.Get(b.Group)
 		require.Empty(w.t, w.leader.whyUntrusted(b.Group))
 		require.NotZero(w.t, g.Master, "%s has no master", g.Name)
 		require.Equal(w.t, g.MasterEpoch, b.epoch)
@@ -323,8 +335,8 @@ func (w *world) requireSettled() {
 func newWorld(t *testing.T, seed int, counts map[string]int) *world {
 	w := &world{
 		t: t, random: rand.New(rand.NewPCG(uint64(seed), 14)), now: start, settings: messages.DefaultSettings(),
-		truth: NewNode(nil, 0), masters: map[groupEpoch]int64{}, ledger: newLedger(), counts: counts, hasNameServer: seed%3 > 0,
-		refusedAsUnclean: map[string]bool{},
+		reference: NewNode(nil, 0), masters: map[groupEpoch]int64{}, ledger: newLedger(), counts: counts,
+		hasNameServer: seed%3 > 0, refusedAsUnclean: map[string]bool{},
 	}
 	w.settings.EnableElectUncleanMaster = seed%8 == 0
 	t.Cleanup(func() {
@@ -335,16 +347,17 @@ func newWorld(t *testing.T, seed int, counts map[string]int) *world {
 	w.nodes = []*simulatedNode{w.newNode(), w.newNode(), w.newNode()}
 	for i := range 6 {
 		name, id := simulatedGroups[i/3], int64(1+i%3)
-		w.brokers = append(w.brokers, &simulatedBroker{Broker: Broker{"c", name, id, fmt.Sprint(name, "-", id)}, lost: map[int]bool{}})
+		b := Broker{"c", name, id, fmt.Sprint(name, "-", id)}
+		w.brokers = append(w.brokers, &simulatedBroker{Broker: b, lost: map[int]bool{}})
 		w.boot(w.brokers[i])
 	}
-	w.crown(w.nodes[0])
+	w.setLeader(w.nodes[0])
 	return w
 }
 
-// calm ends all faults, and lets an operator do what the controller's status asks for.
-func (w *world) calm() {
-	w.isRough, w.isQuiet = false, false
+// endFaults ends all faults, and lets an operator do what the controller's status asks for.
+func (w *world) endFaults() {
+	w.hasFaults, w.isQuiet = false, false
 	for _, b := range w.brokers {
 		b.isCut = [3]bool{}
 		if b.channel == 0 {
@@ -352,7 +365,7 @@ func (w *world) calm() {
 		}
 	}
 	if w.leader == nil {
-		w.crown(w.nodes[0])
+		w.setLeader(w.nodes[0])
 	}
 	for range 3 {
 		w.run(25 * time.Second)
@@ -363,26 +376,31 @@ func (w *world) calm() {
 
 func TestSimulation(t *testing.T) {
 	counts := map[string]int{}
-	for seed := range *simulations {
+	seeds := *simulations
+	if testing.Short() {
+		seeds = max(1, seeds/3)
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			counts["seeds"]++
 			w := newWorld(t, seed, counts)
 			for range 3 {
-				w.isRough = true
+				w.hasFaults = true
 				w.run(time.Minute)
-				w.calm()
+				w.endFaults()
 				w.requireSettled()
 			}
 		})
 	}
 	t.Log(counts)
-	if counts["seeds"] < *simulations { // Somebody is looking into one of them.
+	if counts["seeds"] < seeds { // With -run on a single seed, the totals mean nothing.
 		return
 	}
-	require.Greater(t, counts["ordinary elections"], 3**simulations)
+	require.Greater(t, counts["ordinary elections"], 3*seeds)
 	for _, kind := range []string{
-		"imports", "recoveries", "total losses", "shortened logs", "groups confirmed as they were", "elections by the longest log",
-		"rebuilds with every member", "cuts of messages that nobody had acknowledged", "acknowledged messages",
+		"imports", "recoveries", "total losses", "shortened logs", "groups confirmed as they were",
+		"elections by the longest log", "rebuilds with every member",
+		"cuts of messages that nobody had acknowledged", "acknowledged messages",
 	} {
 		require.Positive(t, counts[kind], kind)
 	}

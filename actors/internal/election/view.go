@@ -10,30 +10,32 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// View is a node's state at one moment. Anyone may read it.
+// View is a node's state at one moment. It is immutable, so any number of goroutines may read it.
 type View struct {
 	epoch cow.Epoch
 
-	// What the log has come to.
+	// These fields are the result of applying Raft's log.
 	revision    uint64 // It counts the entries that took effect.
 	groups      cow.Map[string, *group]
 	memberCount int
-	elections   []election // Newest first.
+	elections   []election // The newest comes first.
 	totals      map[messages.ElectionReason]uint64
 	stuck       error
 
-	presences     cow.Map[string, cow.Map[Broker, *presence]] // By group.
+	// These fields are the node's own knowledge.
+	presences     cow.Map[string, cow.Map[Broker, *presence]] // The key is a group.
 	presenceCount int
-	onChannel     cow.Map[routing.Channel, cow.Set[Broker]] // The live ones.
+	onChannel     cow.Map[routing.Channel, cow.Set[Broker]] // It has only the brokers that are alive.
 	serves        bool
 
-	importFile map[string]messages.SyncState // By group. It never changes.
+	// importFile has the groups of controllerImportFile by name. It never changes.
+	importFile map[string]messages.SyncState
 }
 
-// Serves reports whether the node is the leader, and answers as such.
+// Serves reports whether the node is the leader and is ready to answer requests.
 func (v *View) Serves() bool { return v.serves }
 
-// Stuck returns why the node no longer follows the log, or nil.
+// Stuck returns why the node has stopped applying the log, or nil if it has not.
 func (v *View) Stuck() error { return v.stuck }
 
 func (v *View) sortedGroups() (groups []*group) {
@@ -49,22 +51,24 @@ func (v *View) describe(g *group) *messages.SyncState {
 		Set: append([]int64{}, g.Set...), SetEpoch: g.SetEpoch, Unconfirmed: g.Unconfirmed,
 	}
 	for _, m := range g.Members {
-		state.Members = append(state.Members, messages.SyncMember{ID: m.ID, Addr: m.Addr, Alive: v.presenceOf(g, m.ID).isAlive()})
+		isAlive := v.presenceOf(g, m.ID).isAlive()
+		state.Members = append(state.Members, messages.SyncMember{ID: m.ID, Addr: m.Addr, Alive: isAlive})
 	}
 	return state
 }
 
-// Answer is for the reads that only the leader serves.
+// Answer replies to a read. A node that does not serve as the leader refuses it.
 func (v *View) Answer(request messages.Request) messages.Reply {
 	if !v.serves {
 		return notLeader()
 	}
 	switch r := request.(type) {
 	case *messages.GetNextID:
-		if refusal := v.blocked(r.Group); refusal != nil {
+		if refusal := v.checkUsable(r.Group); refusal != nil {
 			return refusal
 		}
-		return &messages.SyncState{Name: r.Group, Cluster: r.Cluster, NextID: cmp.Or(v.groups.Get(r.Group), &group{NextID: 1}).NextID}
+		g := cmp.Or(v.groups.Get(r.Group), &group{NextID: 1})
+		return &messages.SyncState{Name: r.Group, Cluster: r.Cluster, NextID: g.NextID}
 	case *messages.GetSyncState:
 		if g := v.groups.Get(r.Group); g != nil {
 			return v.describe(g)
@@ -85,9 +89,12 @@ func (v *View) Answer(request messages.Request) messages.Reply {
 	return kit.Unhandled(request)
 }
 
-// Report adds the groups and the elections to a status that has its leader.
+// Report adds the groups and the elections to status. The caller must fill in its leader and nodes
+// first, because they can be an obstacle for every group.
 func (v *View) Report(status *messages.ControllerStatus, settings *messages.Settings) {
-	status.Groups, status.Elections, status.Totals = []messages.SyncState{}, []messages.Election{}, map[messages.ElectionReason]uint64{}
+	status.Groups = []messages.SyncState{}
+	status.Elections = []messages.Election{}
+	status.Totals = map[messages.ElectionReason]uint64{}
 	names := slices.AppendSeq(slices.Collect(v.groups.Keys()), v.presences.Keys())
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -106,15 +113,16 @@ func (v *View) Report(status *messages.ControllerStatus, settings *messages.Sett
 	}
 }
 
-// diagnose describes a group with all that is wrong with it. The group may be one that
-// only its brokers know.
+// diagnose describes a group and what is wrong with it. The name may be that of a group which brokers
+// have reported and the controller does not know.
 func (v *View) diagnose(name string, settings *messages.Settings) *messages.SyncState {
 	g := v.groups.Get(name)
 	state := v.describe(cmp.Or(g, &group{Name: name}))
 	state.Stale = v.staleness(name)
 	for _, p := range v.presencesIn(name) {
 		if !g.has(p.Broker) {
-			state.NonMembers = append(state.NonMembers, messages.SyncMember{ID: p.ID, Addr: p.Addr, Alive: p.isAlive()})
+			shown := messages.SyncMember{ID: p.ID, Addr: p.Addr, Alive: p.isAlive()}
+			state.NonMembers = append(state.NonMembers, shown)
 			state.Cluster = cmp.Or(state.Cluster, p.Cluster)
 		}
 	}
@@ -123,20 +131,22 @@ func (v *View) diagnose(name string, settings *messages.Settings) *messages.Sync
 		state.Stale = cmp.Or(state.Stale, "its brokers are starting, with ids that the controller does not know")
 		state.Obstacle = staleAdvice(name, state.Stale)
 	case g.Unconfirmed:
-		state.Awaited = v.judge(g, messages.RegisteredMaster{}).awaited
+		state.Awaited = v.compareLogs(g, messages.RegisteredMaster{}).awaited
 		state.Obstacle = v.whyUntrusted(name)
 	case state.Stale != "":
 		state.Obstacle = staleAdvice(name, state.Stale)
 	case g.Master == 0 && g.MasterEpoch > 0 && len(v.heardMembers(g)) > 0:
-		state.Obstacle = "it has no master: " + v.whyVacant(g)
+		state.Obstacle = "it has no master: " + v.whyNoMaster(g)
 	case g.IsMasterAssumed && len(v.heardMembers(g)) > 1:
-		state.Obstacle = "no live slave is in sync; if that lasts for a minute, another member may be the master: " + nameServerAdvice(name)
+		state.Obstacle = "no live slave is in sync; if that lasts for a minute, another member may be the master: " +
+			nameServerAdvice(name)
 	default:
 		state.Obstacle = state.FindObstacle(settings.EnableElectUncleanMaster)
 	}
 	return state
 }
 
+// obstacleToAll returns what keeps the whole controller from holding elections, or "".
 func obstacleToAll(status *messages.ControllerStatus) string {
 	switch {
 	case status.Leader.ID == "":
