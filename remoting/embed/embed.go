@@ -8,8 +8,6 @@ package embed
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -26,9 +24,6 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/gateway"
 	"github.com/actor-namesrv/namesrv/remoting/web"
 )
-
-// A server is asked this often whether it is ready, until it first is.
-const readyInterval = 20 * time.Millisecond
 
 // Config configures [Start]. The zero Config is a silent server on port 9876 that keeps
 // nothing on disk.
@@ -79,8 +74,8 @@ type Server struct {
 	err        chan error
 	httpFailed chan error
 	closing    chan struct{}
-	goroutines sync.WaitGroup
-	hasFailed  bool     // It belongs to awaitFailure, until that has returned.
+	monitoring sync.WaitGroup
+	hasFailed  bool     // It belongs to monitor, until that has returned.
 	stops      []func() // One for each part that has started, in that order.
 	closeOnce  sync.Once
 }
@@ -106,8 +101,7 @@ func Start(config Config) (*Server, error) {
 		s.stopParts()
 		return nil, err
 	}
-	s.goroutines.Go(s.awaitReady)
-	s.goroutines.Go(s.awaitFailure)
+	s.monitoring.Go(s.monitor)
 	s.log.Info("serving", zap.String("address", s.Addr),
 		zap.String("kvConfigPath", s.NameServer.Settings().KVConfigPath), zap.String("version", config.Version))
 	return s, nil
@@ -224,7 +218,7 @@ func (s *Server) Reload() {
 func (s *Server) Close() {
 	s.closeOnce.Do(func() {
 		close(s.closing)
-		s.goroutines.Wait()
+		s.monitoring.Wait()
 		s.reportNotReady()
 		if wait := s.settings.ShutdownWait(); wait > 0 && !s.hasFailed {
 			s.log.Info("still serving, but reporting not ready", zap.Duration("for", wait))
@@ -232,55 +226,4 @@ func (s *Server) Close() {
 		}
 		s.stopParts()
 	})
-}
-
-func (s *Server) reportNotReady() {
-	if s.handler != nil {
-		s.handler.Drain()
-	}
-}
-
-func (s *Server) awaitReady() {
-	ticker := time.NewTicker(readyInterval)
-	defer ticker.Stop()
-	for s.NameServer.Ready() != nil {
-		select {
-		case <-ticker.C:
-		case <-s.closing:
-			return
-		}
-	}
-	close(s.ready)
-}
-
-// awaitFailure reports the first part that ends before Close is called.
-func (s *Server) awaitFailure() {
-	defer close(s.err)
-	var controllerDone <-chan struct{}
-	if s.controller != nil {
-		controllerDone = doneOf(s.controller)
-	}
-	var err error
-	select {
-	case <-s.closing:
-		return
-	case <-s.NameServer.Done():
-		err = actors.ErrStopped
-	case <-doneOf(s.port):
-		err = listenerError("listenPort", s.Addr, errOf(s.port))
-	case <-controllerDone:
-		err = listenerError("the controller", s.ControllerAddr, errOf(s.controller))
-	case cause := <-s.httpFailed:
-		err = listenerError("httpAddress", s.HTTPAddr, cause)
-	}
-	s.hasFailed = true
-	s.reportNotReady()
-	s.err <- err
-}
-
-func listenerError(name, address string, cause error) error {
-	if errors.Is(cause, actors.ErrStopped) {
-		return cause
-	}
-	return fmt.Errorf("the listener for %s, on %s, has died: %w", name, address, cause)
 }

@@ -35,6 +35,9 @@ func (c Config) forActors(settings *messages.Settings) actors.Config {
 // ReadSettings reads and checks the settings of a server, and chooses its controller's
 // folder. It is what [Start] does with Config.SettingsFile, for a host that has further
 // sources, or wants to see the settings first. The warnings are left in reader.
+//
+// Give any TLS setting to the reader, and do not change it in the result: the TLS file has been
+// applied by then, and a reload goes back to the reader's sources.
 func ReadSettings(reader *sources.Reader) (*messages.Settings, error) {
 	settings, err := reader.Read()
 	if err != nil {

@@ -25,23 +25,6 @@ func KVCommands() []*cobra.Command {
 	return []*cobra.Command{newExportCommand(), newImportCommand(), newDetachCommand()}
 }
 
-// inFolder gives cmd the flags that name a data folder. It returns a function for the
-// kvConfigPath that a server would use.
-func inFolder(cmd *cobra.Command) (kvConfigPath func() (string, error)) {
-	var in serve.Input
-	in.AddFlags(cmd.Flags(), "kvConfigPath")
-	return func() (string, error) {
-		settings, err := in.Settings()
-		if err != nil {
-			return "", err
-		}
-		for _, warning := range append(in.Notes, in.Warnings...) {
-			cmd.PrintErrln("namesrv:", warning)
-		}
-		return settings.KVConfigPath, nil
-	}
-}
-
 // backupCommand has cmd work on running servers if it is given -n, and else on a data
 // folder. Both get its FILE argument, which is "-" if there is none.
 func backupCommand(
@@ -49,7 +32,7 @@ func backupCommand(
 	offline func(kvConfigPath, file string) error,
 	online func(ctx context.Context, s *cli.Servers, file string) error,
 ) *cobra.Command {
-	kvConfigPath := inFolder(cmd)
+	kvConfigPath := serve.AddDataFolderFlags(cmd)
 	cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, args []string) error {
 		flags, file := cmd.Flags(), append(args, "-")[0]
 		switch isOnline := flags.Changed("namesrvAddr"); {
@@ -142,7 +125,7 @@ func newDetachCommand() *cobra.Command {
 Use it on every survivor when a majority of the members' folders is lost for good.
 Once all listed servers are up, they form a new group with the survivors' keys.`,
 	}
-	kvConfigPath := inFolder(cmd)
+	kvConfigPath := serve.AddDataFolderFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
 		path, err := kvConfigPath()
 		if err == nil {

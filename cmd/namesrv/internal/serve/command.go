@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/actor-namesrv/namesrv/persistence/properties"
+	"github.com/actor-namesrv/namesrv/persistence/sources"
 	"github.com/actor-namesrv/namesrv/remoting/embed"
 )
 
@@ -36,14 +37,14 @@ which beats the file.`,
 // WithServerFlags gives cmd a server's flags, and has it call run with the settings and the
 // log that result. It takes whatever Java's server takes, and says what it ignores.
 func WithServerFlags(cmd *cobra.Command, run func(*cobra.Command, embed.Config) error) *cobra.Command {
-	var in Input
+	var in input
 	flags := cmd.Flags()
 	printSettings := flags.BoolP("printConfigItem", "p", false, "print the settings and exit")
 	defines := flags.StringArrayP("define", "D", nil, "a JVM's system property, as `key=value`; most are ignored")
 	jvmOptions := flags.StringArrayP("jvm", "X", nil, "ignored")
 	flags.StringP("namesrvAddr", "n", "", "ignored")
 	_ = errors.Join(flags.MarkHidden("jvm"), flags.MarkHidden("namesrvAddr")) // They exist.
-	in.AddFlags(flags)
+	in.addFlags(flags)
 
 	cmd.RunE = func(cmd *cobra.Command, words []string) error {
 		in.javaArguments = append(prefixed("-X", *jvmOptions), prefixed("-D", *defines)...)
@@ -53,7 +54,7 @@ func WithServerFlags(cmd *cobra.Command, run func(*cobra.Command, embed.Config) 
 		if err := in.ignoreArguments(words); err != nil {
 			return err
 		}
-		settings, err := in.Settings()
+		settings, err := in.read(embed.ReadSettings)
 		if err != nil {
 			return err
 		}
@@ -71,6 +72,24 @@ func WithServerFlags(cmd *cobra.Command, run func(*cobra.Command, embed.Config) 
 		})
 	}
 	return cmd
+}
+
+// AddDataFolderFlags gives cmd the flags that name a data folder. It returns a function for
+// the kvConfigPath that a server would use. The other settings need not be complete, since an
+// operator's shell may lack variables that the server has.
+func AddDataFolderFlags(cmd *cobra.Command) (kvConfigPath func() (string, error)) {
+	var in input
+	in.addFlags(cmd.Flags(), "kvConfigPath")
+	return func() (string, error) {
+		settings, err := in.read((*sources.Reader).Read)
+		if err != nil {
+			return "", err
+		}
+		for _, line := range append(in.Notes, in.Warnings...) {
+			cmd.PrintErrln("namesrv:", line)
+		}
+		return settings.KVConfigPath, nil
+	}
 }
 
 func prefixed(prefix string, words []string) (all []string) {

@@ -31,7 +31,7 @@ func fromEnvironment() (given []messages.Assignment) {
 
 // reportMisspeltVariables reports the variables that seem to be meant for this server, but
 // have no effect.
-func (in *Input) reportMisspeltVariables() {
+func (in *input) reportMisspeltVariables() {
 	keys := []string{"accessKey", "secretKey", "tlsKeyPassword", "configFile"} // These are flags, and not settings.
 	for _, setting := range new(messages.Settings).All() {
 		keys = append(keys, setting.Key)

@@ -24,8 +24,8 @@ func (f *settingFlag) Set(text string) error {
 func (f *settingFlag) String() string { return f.text }
 func (f *settingFlag) Type() string   { return f.Kind }
 
-// AddFlags adds -c, and a flag for each of the keys. With no keys, it adds one for every setting.
-func (in *Input) AddFlags(flags *pflag.FlagSet, keys ...string) {
+// addFlags adds -c, and a flag for each of the keys. With no keys, it adds one for every setting.
+func (in *input) addFlags(flags *pflag.FlagSet, keys ...string) {
 	flags.SortFlags = false
 	flags.StringVarP(&in.File, "configFile", "c", "", "settings `file`, in Java's properties syntax")
 	for _, setting := range sources.Defaults().All() {
@@ -40,7 +40,7 @@ func (in *Input) AddFlags(flags *pflag.FlagSet, keys ...string) {
 	}
 }
 
-func (in *Input) fromFlags() (given []messages.Assignment) {
+func (in *input) fromFlags() (given []messages.Assignment) {
 	for _, flag := range in.flags {
 		if flag.given {
 			given = append(given, messages.Assignment{Place: "--" + flag.Key, Key: flag.Key, Value: flag.text})

@@ -10,7 +10,6 @@ import (
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/sources"
-	"github.com/actor-namesrv/namesrv/remoting/embed"
 )
 
 // The places that messages name.
@@ -19,24 +18,26 @@ const (
 	environment = "the environment"
 )
 
-// Input adds the sources that only the command has to a [sources.Reader]: the flags, the
+// input adds the sources that only the command has to a [sources.Reader]: the flags, the
 // environment and a JVM's options.
-type Input struct {
+type input struct {
 	sources.Reader
 	flags         []*settingFlag
 	javaArguments []string // The -D and -X options on the command line.
 }
 
-// Settings reads all sources, once the flags have been parsed. It leaves its notes and
-// warnings in the Input.
-func (in *Input) Settings() (settings *messages.Settings, err error) {
+// read adds its sources, once the flags have been parsed, and has readAll read them. It
+// leaves the notes and warnings in the input.
+func (in *input) read(
+	readAll func(*sources.Reader) (*messages.Settings, error),
+) (settings *messages.Settings, err error) {
 	in.File = cmp.Or(in.File, os.Getenv(cli.EnvName("configFile")))
 	in.Overrides = append(fromEnvironment(), in.fromFlags()...)
 	in.reportMisspeltVariables()
 	if in.JavaOptions, err = in.fromJavaOptions(); err != nil {
 		return nil, err
 	}
-	if settings, err = embed.ReadSettings(&in.Reader); err != nil {
+	if settings, err = readAll(&in.Reader); err != nil {
 		return nil, cmp.Or(in.Err(), err)
 	}
 	in.reportJavaOpts(settings)
@@ -45,7 +46,7 @@ func (in *Input) Settings() (settings *messages.Settings, err error) {
 
 // ignoreArguments reports the arguments that are not flags. It leaves out their values,
 // which may be secret.
-func (in *Input) ignoreArguments(words []string) error {
+func (in *input) ignoreArguments(words []string) error {
 	for _, word := range words {
 		if _, err := strconv.ParseBool(word); err == nil {
 			return fmt.Errorf("%q stands alone; give a switch its value with =, as in --enableWarmRestart=false", word)

@@ -16,7 +16,7 @@ import (
 const largestFrame = 200 << 20
 
 // fromJavaOptions returns the -D options that mean something here, weakest first.
-func (in *Input) fromJavaOptions() (given []messages.Assignment, err error) {
+func (in *input) fromJavaOptions() (given []messages.Assignment, err error) {
 	for _, name := range javaVariables {
 		words, err := wordsOfVariable(name)
 		if err != nil {
@@ -28,7 +28,7 @@ func (in *Input) fromJavaOptions() (given []messages.Assignment, err error) {
 	return append(given, in.javaOptions(commandLine, words)...), err
 }
 
-func (in *Input) javaOptions(source string, words []string) (given []messages.Assignment) {
+func (in *input) javaOptions(source string, words []string) (given []messages.Assignment) {
 	for _, word := range words {
 		option, value, _ := strings.Cut(word, "=")
 		key, value := settingOf(option, value)
@@ -69,7 +69,7 @@ func settingOf(option, value string) (key, ourValue string) {
 
 // reportJavaOpts reports each option in JAVA_OPTS whose value is not in force. Many programs
 // read that variable, so it is an easy mistake to put options there.
-func (in *Input) reportJavaOpts(settings *messages.Settings) {
+func (in *input) reportJavaOpts(settings *messages.Settings) {
 	const advice = ", which RocketMQ's start script does not read either; it belongs in JAVA_OPT_EXT"
 	inForce := settings.Values()
 	for _, a := range in.javaOptions("JAVA_OPTS", splitAsScript(os.Getenv("JAVA_OPTS"))) {

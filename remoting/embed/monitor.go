@@ -1,0 +1,66 @@
+package embed
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/actors"
+)
+
+// A server is asked this often whether it is ready, until it first is.
+const readyInterval = 20 * time.Millisecond
+
+// monitor feeds the channels of [Server.Ready] and [Server.Err].
+func (s *Server) monitor() {
+	defer close(s.err)
+	if err := s.awaitFailure(); err != nil {
+		s.hasFailed = true
+		s.reportNotReady()
+		s.err <- err
+	}
+}
+
+// awaitFailure returns the error of the first part that ends, or nil once Close is called.
+// Meanwhile it looks for the moment at which the server becomes ready.
+func (s *Server) awaitFailure() error {
+	var controllerDone <-chan struct{}
+	if s.controller != nil {
+		controllerDone = doneOf(s.controller)
+	}
+	look := time.NewTimer(0)
+	defer look.Stop()
+	for {
+		select {
+		case <-look.C:
+			if s.NameServer.Ready() == nil {
+				close(s.ready)
+			} else {
+				look.Reset(readyInterval)
+			}
+		case <-s.closing:
+			return nil
+		case <-s.NameServer.Done():
+			return actors.ErrStopped
+		case <-doneOf(s.port):
+			return listenerError("listenPort", s.Addr, errOf(s.port))
+		case <-controllerDone:
+			return listenerError("the controller", s.ControllerAddr, errOf(s.controller))
+		case cause := <-s.httpFailed:
+			return listenerError("httpAddress", s.HTTPAddr, cause)
+		}
+	}
+}
+
+func listenerError(name, address string, cause error) error {
+	if errors.Is(cause, actors.ErrStopped) {
+		return cause
+	}
+	return fmt.Errorf("the listener for %s, on %s, has died: %w", name, address, cause)
+}
+
+func (s *Server) reportNotReady() {
+	if s.handler != nil {
+		s.handler.Drain()
+	}
+}
