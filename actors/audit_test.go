@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -63,8 +65,8 @@ func TestTheAuditTrail(t *testing.T) {
 
 	onFakeClock(t, "keeps a deletion and a lost group while a broker flaps", func(t *testing.T) {
 		r := start(t, setup{})
-		require.NoError(t, r.DeleteTopic(t.Context(), "gone", ""))
 		r.register(master("lost", time.Second))
+		require.NoError(t, r.DeleteTopic(t.Context(), "u", ""))
 		advance(time.Second)
 		for range 4500 {
 			r.register(master("a", time.Hour))
@@ -73,13 +75,35 @@ func TestTheAuditTrail(t *testing.T) {
 		advance(time.Second)
 		entries := r.audit()
 		require.Less(t, len(entries), 2*3000)
-		require.Equal(t, "gone", entries[len(entries)-1].Subject)
+		require.Equal(t, "u", r.audit(messages.AuditDeleteTopic)[0].Subject)
 		require.Equal(t, "in-process", entries[0].Caller, "who unregistered it")
 		fleet, err := r.GetFleet(t.Context())
 		require.NoError(t, err)
 		require.Equal(t, "lost", fleet.Lost[1].Name)
 	})
 
+	onFakeClock(t, "has no write that changed nothing, and neither has the log", func(t *testing.T) {
+		r := start(t, setup{settings: func(s *messages.Settings) { s.Peers = "127.0.0.1:1" }})
+		r.register(master("a", time.Hour))
+		first, second := r.Connect(actors.Peer{Addr: "first"}), r.Connect(actors.Peer{Addr: "second"})
+		requests := []messages.Request{
+			&messages.PutKV{Namespace: "n", Key: "k"}, &messages.DeleteKV{Namespace: "n", Key: "k"},
+			&messages.WipeWritePerm{Group: "a"}, &messages.AddWritePerm{Group: "a"}, &messages.DeleteTopic{Topic: "u"},
+			&messages.RegisterTopic{Topic: "v", Queues: []messages.Queue{{Group: "a", Perm: 6}}},
+			&messages.UpdateSettings{Changes: map[string]string{"orderMessageEnable": "true"}},
+		}
+		for _, request := range requests {
+			require.IsNotType(t, &messages.Error{}, submit(first, request))
+			require.IsNotType(t, &messages.Error{}, submit(second, request))
+		}
+		advance(0)
+		var callers []string
+		for _, entry := range r.audit()[:len(r.audit())-1] { // The oldest is the broker's joining.
+			callers = append(callers, entry.Caller)
+		}
+		require.Equal(t, slices.Repeat([]string{"first"}, len(requests)), callers)
+		require.Zero(t, r.logs.FilterField(zap.String("caller", "second")).Len())
+	})
 	onFakeClock(t, "flags a lost group for an hour", func(t *testing.T) {
 		r := start(t, setup{})
 		r.register(master("a", time.Minute))

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -107,10 +108,22 @@ func TestTheManualsProgramRunsInAModuleOfItsOwn(t *testing.T) {
 	require.Contains(t, string(output), "broker-a has joined\norders is at 127.0.0.1:10911")
 }
 
+// notifier passes on the address of each broker that it should dial.
+type notifier chan string
+
+func (n notifier) Receive(ctx actor.Context) {
+	if notice, ok := ctx.Message().(*messages.LowestIDChanged); ok {
+		n <- notice.To
+	}
+}
+
 func TestANoticeIsNotLostWhileItsBrokersSessionEnds(t *testing.T) {
 	onFakeClock(t, "behind a busy RouteActor", func(t *testing.T) {
 		r, notices := start(t, setup{settings: func(s *messages.Settings) { s.NotifyMinBrokerIDChanged = true }}), make(chan string, 1)
-		r.OnNotice(func(notice *messages.LowestIDChanged) { notices <- notice.To })
+		_, err := kit.Shared(r.Backend().Family, kit.Notifier, func(self *kit.Ref) (actor.Actor, *kit.Ref) {
+			return notifier(notices), self
+		})
+		require.NoError(t, err)
 		session := r.Connect(actors.Peer{})
 		submit(session, &messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: "slave"})
 		resume := r.stall(&messages.Heartbeat{})

@@ -141,7 +141,7 @@ func TestEviction(t *testing.T) {
 		advance(time.Second)
 		thawAt.Store(new(time.Now().Add(time.Minute)))
 		advance(time.Minute + time.Second)
-		require.True(t, r.Recovering())
+		require.True(t, r.Backend().Recovering())
 		require.Len(t, r.addrs(), 2)
 		require.NoError(t, r.Heartbeat(t.Context(), &messages.Heartbeat{Cluster: "c", Addr: "healthy"}))
 		advance(3 * time.Second)

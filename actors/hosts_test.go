@@ -1,7 +1,6 @@
 package actors_test
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"strconv"
@@ -353,24 +352,5 @@ func TestActorsAsSubscribers(t *testing.T) {
 		}
 		advance(time.Minute)
 		require.Contains(t, r.onlyLine("not acknowledged")["subscriber"], silent.pid.GetId())
-	})
-}
-
-func TestNoticesGoToTheLastListenerThatIsLeft(t *testing.T) {
-	onFakeClock(t, "in any order of leaving", func(t *testing.T) {
-		r, took := start(t, setup{settings: func(s *messages.Settings) { s.NotifyMinBrokerIDChanged = true }}), make(chan int, 1)
-		var leave []context.CancelFunc
-		for i := range 3 {
-			ctx, cancel := context.WithCancel(t.Context())
-			leave = append(leave, cancel)
-			r.OnNoticeUntil(ctx, func(*messages.LowestIDChanged) { took <- i })
-		}
-		for step, c := range []struct{ leaves, takes int }{{1, 2}, {2, 0}} {
-			leave[c.leaves]()
-			group := strconv.Itoa(step)
-			r.register(&messages.RegisterBroker{Cluster: "c", Group: group, ID: 1, Addr: "slave" + group})
-			r.register(master(group, 0))
-			require.Equal(t, c.takes, <-took)
-		}
 	})
 }

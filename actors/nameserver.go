@@ -1,12 +1,12 @@
 // Package actors is a RocketMQ name server made of protoactor actors, without
 // any networking. [Spawn] or [Props] starts one inside the caller's actor system.
 //
-// A Supervisor is the parent of the rest, and the address that requests from
-// package messages are sent to. A RouteActor owns the routing tables, a KVActor
-// the config, and a SettingsActor the live settings. Each broker connection has
-// a ChannelActor, which times its brokers. A WatchActor tells subscribers of
-// changes, an AuditActor keeps who made them, and SnapshotActors save both routes and
-// audit trail. With enableControllerInNamesrv, a ControllerActor elects the brokers' masters.
+// A Supervisor is the parent of the rest, and the address that requests from package
+// messages are sent to. A RouteActor owns the routing tables, a KVActor the config, and a
+// SettingsActor the live settings. Each broker connection has a ChannelActor, which times
+// its brokers. With enableControllerInNamesrv, a ControllerActor elects the brokers' masters.
+//
+// To start a whole server with its ports in one call, use package remoting/embed.
 package actors
 
 import (
@@ -16,8 +16,8 @@ import (
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
-	"github.com/actor-namesrv/namesrv/actors/internal/kv"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/actors/kit"
@@ -33,13 +33,12 @@ var ErrStopped = messages.ErrStopped
 type NameServer struct {
 	messages.API
 	family     *kit.Family
+	backend    *backend.Backend
 	sessions   *sessions
 	routes     *route.Reader
 	settings   kit.Reader[messages.Settings]
-	config     kit.Reader[kv.View]
 	peers      *peering.Slot
-	raftLog    string
-	controller *controller.Reader // Nil if it is off.
+	controller *controller.Reader // It is nil if the controller is off.
 	counters   *counters
 	readOnly   func() bool
 }
@@ -50,12 +49,12 @@ type NameServer struct {
 // Stopping it is the same as [NameServer.Stop], and watching it tells when that
 // has happened. A restart by the host's supervisor strategy loses nothing, and
 // sends each subscriber the current state.
-func (ns *NameServer) PID() *actor.PID { return ns.sessions.supervisor.PID() }
+func (ns *NameServer) PID() *actor.PID { return ns.family.Supervisor().PID() }
 
-// Stop refuses further requests with [ErrStopped], finishes those that an owner
-// has been given, and ends each watch with ErrStopped. It then saves the routes
-// and releases the data folder. If ctx ends first, the stop goes on in the
-// background.
+// Stop refuses further requests with [ErrStopped], finishes those that an owner has been
+// given, and ends each watch with ErrStopped. It then closes the server's ports, saves the
+// routes and releases the data folder. Once it has returned nil, another server can take
+// those over. If ctx ends first, the stop goes on in the background.
 func (ns *NameServer) Stop(ctx context.Context) error {
 	ns.family.BeginStop()
 	select {
@@ -76,25 +75,33 @@ func (ns *NameServer) Healthy(ctx context.Context) error {
 	return ns.probe(ctx, ns.sessions.channels.Spare, ns.family.Owner(messages.OwnerRoutes))
 }
 
-// Ping returns nil once the Supervisor and every owner have answered a message.
-// Unlike Healthy, it waits for the disk and for watches.
+// Ping returns nil once the owners of routes, KV, settings and watches have each answered a
+// message. Unlike Healthy, it waits for the disk and for watches.
 func (ns *NameServer) Ping(ctx context.Context) error {
-	f := ns.family
-	return ns.probe(ctx, f.Owner(messages.OwnerRoutes), f.Owner(messages.OwnerKV), f.Owner(messages.OwnerSettings), f.Owner(messages.OwnerWatches))
+	var owners []*kit.Ref
+	for _, name := range []messages.Owner{
+		messages.OwnerRoutes, messages.OwnerKV, messages.OwnerSettings, messages.OwnerWatches,
+	} {
+		owners = append(owners, ns.family.Owner(name))
+	}
+	return ns.probe(ctx, owners...)
 }
 
 func (ns *NameServer) probe(ctx context.Context, children ...*kit.Ref) error {
-	for _, ref := range append([]*kit.Ref{ns.sessions.supervisor}, children...) {
-		_, err := ns.await(ctx, func(respond func(messages.Reply)) { ref.Probe(func() { respond(&messages.Done{}) }) })
-		if err != nil {
-			return fmt.Errorf("%s: %w", ref.PID().GetId(), err)
+	if ns.family.Stopping() {
+		return ErrStopped
+	}
+	for _, member := range append([]*kit.Ref{ns.family.Supervisor()}, children...) {
+		if err := member.CatchUp(ctx); err != nil {
+			return fmt.Errorf("%s: %w", member.PID().GetId(), err)
 		}
 	}
 	return nil
 }
 
-// Ready returns nil if lookups are being answered. A server that is starting must also
-// have taken its place in any Raft group that has a majority: KV's, and the controller's.
+// Ready returns nil if lookups are being answered, and no listener has failed. A server that
+// is starting must also have taken its place in any Raft group that has a majority: KV's,
+// and the controller's.
 func (ns *NameServer) Ready() (err error) {
 	if refusal := ns.routes.RefuseLookups(); refusal != nil {
 		return refusal
@@ -105,8 +112,11 @@ func (ns *NameServer) Ready() (err error) {
 	if ns.controller != nil {
 		err = cmp.Or(err, ns.controller.Unready())
 	}
-	return err
+	return cmp.Or(ns.family.Ready(), err)
 }
+
+// Backend is for this module's own packages. A host has no use for it.
+func (ns *NameServer) Backend() *backend.Backend { return ns.backend }
 
 // Settings returns a copy of the current settings.
 func (ns *NameServer) Settings() *messages.Settings { return new(*ns.settings.Load()) }

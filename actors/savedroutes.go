@@ -20,7 +20,7 @@ func (d *dataFolder) restoreRoutes() *routing.View {
 		return view
 	}
 	err := d.store.LoadRoutes(time.Now(), d.maxRouteAge(), func(payload []byte, age time.Duration) error {
-		restored, err := routing.RestoreAged(payload, age, time.Now())
+		restored, err := routing.Restore(payload, age, time.Now())
 		if err == nil {
 			view, d.restoredAt, d.restoredRevision, d.downtime = restored, time.Now(), restored.Revision(), age
 		}

@@ -22,6 +22,10 @@ func keyOf(pid *actor.PID) string { return pid.GetAddress() + "/" + pid.GetId() 
 func isFuture(pid *actor.PID) bool { return strings.HasPrefix(pid.GetId(), "future$") }
 
 func (s *supervisor) submit(ctx actor.Context, request messages.Request) {
+	if ack, ok := request.(*messages.Ack); ok && ack != nil { // It needs no session, and has no reply.
+		s.sessions.watches.Acknowledge(ack)
+		return
+	}
 	s.sessionOf(ctx, ctx.Sender()).Submit(request, s.family.ReplyTo(ctx.Sender(), ctx.MessageHeader()))
 }
 

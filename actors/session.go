@@ -1,9 +1,7 @@
 package actors
 
 import (
-	"context"
 	"sync/atomic"
-	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 
@@ -24,8 +22,8 @@ type Peer struct {
 	AccessKey func() string
 	// HangUp is called when the peer's last broker has timed out.
 	HangUp func()
-	// Notify takes the notices for the peer's brokers. Without it, they go to
-	// the function given to [NameServer.OnNotice].
+	// Notify takes the notices for the peer's brokers. Without it, a server that has a
+	// port dials the broker.
 	Notify func(*messages.LowestIDChanged)
 	// AwaitsWrites promises that the peer never sends a read before its own
 	// writes have been answered. Its reads then wait for no write, however slow,
@@ -66,59 +64,31 @@ func (ns *NameServer) Connect(peer Peer) Session {
 	return ns.sessions.open(peer, ns.sessions.spawnChannel)
 }
 
-// OnNotice sets the function that delivers notices to brokers that no
-// [Peer.Notify] covers. It must not block. Package remoting sets one that dials
-// the broker.
-func (ns *NameServer) OnNotice(deliver func(*messages.LowestIDChanged)) {
-	ns.OnNoticeUntil(context.Background(), deliver)
-}
-
-// OnNoticeUntil is OnNotice for as long as ctx lasts. After that, notices go to
-// the function that was set before, so listeners can come and go.
-func (ns *NameServer) OnNoticeUntil(ctx context.Context, deliver func(*messages.LowestIDChanged)) {
-	ns.sessions.channels.OnNotice(ctx, deliver)
-}
-
-// Recovering reports whether the process has just been paused. What callers sent
-// meanwhile may still be unread, so one that seems idle deserves a [Grace].
-func (ns *NameServer) Recovering() bool {
-	return !ns.family.Stopping() && ns.sessions.channels.Recovering()
-}
-
-// Grace bounds how long a transport puts off one deadline while the server is
-// Recovering, by the rule that brokers' timeouts follow. Use a zero Grace for
-// each new deadline.
-type Grace struct{ rule channel.Grace }
-
-// Extend returns how long to wait before judging the caller again. It returns zero
-// once the deadline has been put off by 3 s of running time.
-func (g *Grace) Extend(now time.Time) time.Duration { return g.rule.Extend(now) }
-
 // sessions is what all of a name server's sessions send to.
 type sessions struct {
-	family     *kit.Family
-	supervisor *kit.Ref
-	channels   *channel.Channels
-	watches    *watch.Watches
-	lastID     atomic.Uint64
+	family   *kit.Family
+	channels *channel.Channels
+	watches  *watch.Watches
+	lastID   atomic.Uint64
 }
 
 // spawnFunc starts a session's ChannelActor. It returns nil once a stop has begun.
 type spawnFunc func(actor.Actor) *actor.PID
 
 func (all *sessions) open(peer Peer, spawn spawnFunc) *session {
-	return &session{all: all, spawn: spawn, id: routing.Channel(all.lastID.Add(1)), peer: peer, Holds: all.channels.NewHolds()}
+	id := routing.Channel(all.lastID.Add(1))
+	return &session{all: all, spawn: spawn, id: id, peer: peer, Holds: all.channels.NewHolds()}
 }
 
 // spawnChannel waits for the Supervisor, which itself waits for nothing. That
 // happens once in a session's life.
 func (all *sessions) spawnChannel(instance actor.Actor) *actor.PID {
 	spawned := make(chan *actor.PID, 1)
-	all.supervisor.Send(&openChannel{instance: instance, spawned: spawned})
+	all.family.Supervisor().Send(&openChannel{instance: instance, spawned: spawned})
 	select {
 	case pid := <-spawned:
 		return pid
-	case <-all.family.Done():
+	case <-all.family.Context().Done():
 		return nil
 	}
 }
@@ -127,10 +97,10 @@ type session struct {
 	*channel.Holds
 	all   *sessions
 	spawn spawnFunc
-	id    routing.Channel // Zero for a caller whose end we cannot see, which owns nothing.
+	id    routing.Channel // It is zero for a caller whose end we cannot see, and which so owns nothing.
 	peer  Peer
 
-	channelActors map[messages.Owner]*actor.PID // For each owner that has given it a lease.
+	channelActors map[messages.Owner]*actor.PID // It has one for each owner that has given it a lease.
 	hasWatched    bool
 	replies       map[messages.Owner]*kit.Replies
 }
@@ -150,9 +120,11 @@ func (s *session) Submit(request messages.Request, respond func(messages.Reply))
 		s.needChannelActor(declaration.Owner)
 	}
 	c := &kit.Call{
-		Request: request, Caller: s.peer.Addr, Channel: s.id, Respond: respond, Replies: s.repliesFrom(declaration.Owner),
+		Request: request, Caller: s.peer.Addr, Channel: s.id,
+		Respond: respond, Replies: s.repliesFrom(declaration.Owner),
 		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes, FromActor: s.peer.IsActor,
-		Via: s.channelActors[declaration.Owner], // Once there is one, all take that way, to stay in order.
+		// Once there is a ChannelActor, all calls go through it, so that they stay in order.
+		Via: s.channelActors[declaration.Owner],
 	}
 	if s.peer.AccessKey != nil {
 		c.AccessKey = s.peer.AccessKey()

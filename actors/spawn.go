@@ -2,11 +2,14 @@ package actors
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/asynkron/protoactor-go/actor"
 
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/clients"
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
@@ -17,6 +20,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/internal/watch"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // Check reads the data folder as [Spawn] would, and returns or logs what is wrong
@@ -52,7 +56,7 @@ func Props(config Config, spawned func(*NameServer)) *actor.Props {
 	if config.Settings != nil {
 		config.Settings = new(*config.Settings)
 	}
-	return kit.HeadProps(func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
+	return kit.SupervisorProps(func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
 		if _, taken := system.ProcessRegistry.GetLocal(id); taken { // Its data folder would be, too.
 			return system.NewLocalPID(id), actor.ErrNameExists
 		}
@@ -94,34 +98,57 @@ func assemble(system *actor.ActorSystem, config Config) (ns *NameServer, release
 	auditWriter, auditReader := kit.NewState(folder.restoreAudit())
 
 	family, peers := kit.NewFamily(system, log), &peering.Slot{}
+	routes := route.NewReader(family, routesReader, kvReader, settingsReader, auditReader, peers)
 	ns = &NameServer{
-		family: family, settings: settingsReader, routes: route.NewReader(family, routesReader, kvReader, settingsReader, auditReader, peers),
-		config: kvReader, peers: peers, raftLog: folder.raftLog, counters: folder.counters, readOnly: folder.readOnly,
+		family: family, sessions: &sessions{family: family}, settings: settingsReader, routes: routes,
+		peers: peers, counters: folder.counters, readOnly: folder.readOnly,
+		backend: &backend.Backend{
+			Family: family, Replica: backend.NewReplica(family, peers, routes, kvReader, folder.raftLog),
+		},
 	}
 	ns.API = ns.ask
 	release = func() { folder.close(routesReader.Load(), auditReader.Load()) }
-	s := newSupervisor(family, ns.counters, release)
 
-	// An actor comes after those that it sends to.
-	supervisor := family.Add("supervisor", s, nil)
+	// Each line adds an actor.
+	family.Add("supervisor", newSupervisor(ns.sessions, ns.counters, release), nil)
 	channels := channel.Add(family)
 	watches := watch.Add(family, routesReader, kvReader)
-	trail := audit.Add(family, auditWriter)
-	settings.Add(family, settingsWriter, config.settingsFile(), config.overriddenKeys(), trail, func(updated *messages.Settings) {
-		config.followLogLevel(updated)
-		watches.SettingsChanged()
-	})
-	kv.Add(family, kvWriter, settingsReader, folder, peers, trail, watches.KVChanged)
-	route.Add(family, routesWriter, ns.routes, channels.NewDirectory(), trail, ns.counters.countDepartures, watches.RoutesChanged)
+	audit.Add(family, auditWriter)
+	settings.Add(family, settingsWriter, config.settingsFile(), config.overriddenKeys())
+	kv.Add(family, kvWriter, settingsReader, folder, peers)
+	route.Add(family, routesWriter, routes, channels.NewDirectory())
 	snapshots.Add(family, "snapshot", folder.routesJob(routesReader))
 	snapshots.Add(family, "audit-snapshot", folder.auditJob(auditReader))
+	ns.backend.Clients = clients.Add(family, routes.HasRoute)
 	if initial.EnableControllerInNamesrv {
 		groupsWriter, groupsReader := kit.NewState(&election.View{})
 		ns.controller = controller.NewReader(groupsReader, routesReader, settingsReader)
-		controller.Add(family, groupsWriter, ns.controller, channels, trail, seed)
+		owner := controller.Add(family, groupsWriter, ns.controller, channels, seed)
+		ns.backend.Controller = backend.NewControllerLog(owner, ns.controller)
 	}
 
-	ns.sessions = &sessions{family: family, supervisor: supervisor, channels: channels, watches: watches}
-	s.sessions = ns.sessions
+	ns.sessions.channels, ns.sessions.watches = channels, watches
+	ns.backend.Recovering = channels.Recovering
+	family.Listen(ns.counters.count)
+	family.Listen(func(event kit.Event) {
+		if changed, ok := event.(*settings.Event); ok {
+			config.followLogLevel(changed.Settings)
+		}
+	})
 	return ns, release, nil
+}
+
+// readSeed returns the groups of controllerImportFile, if the controller is on.
+func readSeed(settings *messages.Settings) ([]messages.SyncState, error) {
+	if !settings.EnableControllerInNamesrv || settings.ControllerImportFile == "" {
+		return nil, nil
+	}
+	groups, err := persistence.ReadControllerExport(settings.ControllerImportFile)
+	if err != nil {
+		return nil, fmt.Errorf("controllerImportFile: %w", err)
+	}
+	if refusal := election.CheckImport(groups, settings); refusal != nil {
+		return nil, fmt.Errorf("controllerImportFile: %s: %w", settings.ControllerImportFile, refusal)
+	}
+	return groups, nil
 }

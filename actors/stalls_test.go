@@ -2,6 +2,7 @@ package actors_test
 
 import (
 	"context"
+	"maps"
 	"strconv"
 	"testing"
 	"time"
@@ -77,9 +78,9 @@ func TestNothingStallsAnOwner(t *testing.T) {
 		advance(4 * time.Second)
 		require.Empty(t, r.addrs())
 		require.NoError(t, r.Healthy(t.Context()))
-		require.Equal(t, map[string]time.Duration{
-			"kv": 3 * time.Second, "watch": 3 * time.Second, "supervisor": 0, "route": 0, "settings": 0, "snapshot": 0, "channel": 0, "audit": 0, "audit-snapshot": 0,
-		}, r.Stats().Late)
+		late := r.Stats().Late
+		maps.DeleteFunc(late, func(_ string, by time.Duration) bool { return by == 0 })
+		require.Equal(t, map[string]time.Duration{"kv": 3 * time.Second, "watch": 3 * time.Second}, late)
 
 		r.stall(&messages.Heartbeat{})
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

@@ -4,7 +4,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/route"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -59,9 +59,11 @@ func newCounters() *counters {
 	}}
 }
 
-func (c *counters) countDepartures(change route.Change) {
-	for _, departure := range change.Departed {
-		c.departures[departure.Reason].Add(1)
+func (c *counters) count(event kit.Event) {
+	for _, change := range event.Described() {
+		if change.Kind == messages.AuditLeft {
+			c.departures[change.Reason].Add(1)
+		}
 	}
 }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
@@ -19,13 +18,12 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-var actorKinds = []string{"namesrv", "route", "kv", "settings", "watch", "snapshot", "channel", "audit", "audit-snapshot"}
-
 // TestAPanicAtAnyMessageCostsOneRequest runs one story again and again, and
 // each time has a later message of it panic. Messages are counted by kind of
 // actor, since their order across actors is up to the scheduler.
 func TestAPanicAtAnyMessageCostsOneRequest(t *testing.T) {
-	for _, kind := range actorKinds {
+	for name := range start(t, setup{}).Stats().Restarts {
+		kind := strings.Replace(name, "supervisor", "namesrv", 1) // That is what Spawn calls it.
 		var panics int64
 		for !t.Failed() && panicAt(t, kind, panics+1) {
 			panics++
@@ -42,7 +40,6 @@ func panicAt(t *testing.T, kind string, nth int64) (reached bool) {
 		var seen atomic.Int64
 		r := start(t, setup{dir: t.TempDir(), intercept: func(id string, _ any) {
 			receiver, _, _ := strings.Cut(path.Base(id), "$")
-			assert.Contains(t, actorKinds, receiver, "an actor that no panic is injected into")
 			if receiver == kind && seen.Add(1) == nth {
 				panic("injected")
 			}

@@ -23,19 +23,19 @@ type supervisor struct {
 	counters *counters
 	release  func()
 
-	senders   map[string]sender // By PID.
-	ending    map[string]bool   // The ChannelActors that are about to stop, by id.
-	isDrained bool
+	senders map[string]sender // By PID.
+	ending  map[string]bool   // The ChannelActors that are about to stop, by id.
+	mayStop bool
 }
 
-func newSupervisor(family *kit.Family, c *counters, release func()) *supervisor {
-	return &supervisor{family: family, counters: c, release: release, senders: map[string]sender{}, ending: map[string]bool{}}
+func newSupervisor(all *sessions, c *counters, release func()) *supervisor {
+	return &supervisor{
+		family: all.family, sessions: all, counters: c, release: release,
+		senders: map[string]sender{}, ending: map[string]bool{},
+	}
 }
 
-// Divert spares the Supervisor the Acks. With 1,000 subscribers, that cuts their
-// p99 by a sixth.
-func (s *supervisor) Divert(ack *messages.Ack) { s.sessions.watches.Acknowledge(ack) }
-
+// Release closes the data folder, after all else has stopped.
 func (s *supervisor) Release() { s.release() }
 
 func (s *supervisor) Receive(ctx actor.Context) {
@@ -53,13 +53,13 @@ func (s *supervisor) Receive(ctx actor.Context) {
 	case *actor.Terminated:
 		delete(s.ending, message.GetWho().GetId())
 		s.senderStopped(message.GetWho())
-		s.stopIfDrained(ctx)
+		s.stopIfAllowed(ctx)
 	case *kit.Restarted:
 		s.sessions.watches.SendStates()
 		s.family.Log.Info("restarted by the host; the tables, deadlines and watches are kept")
-	case *kit.Drained:
-		s.isDrained = true
-		s.stopIfDrained(ctx)
+	case *kit.CallsFinished:
+		s.mayStop = true
+		s.stopIfAllowed(ctx)
 	case *actor.Stopping:
 		s.releaseSenders(ctx)
 	case actor.AutoRespond: // protoactor answers it.
@@ -78,11 +78,11 @@ func (s *supervisor) spawnChannel(ctx actor.Context, instance actor.Actor) *acto
 	return s.sessions.channels.Spare.SpawnAnother(ctx, instance)
 }
 
-// stopIfDrained lets ending children finish first. To stop one twice is a dead
+// stopIfAllowed lets ending children finish first. To stop one twice is a dead
 // letter, which protoactor logs and keeps a goroutine for.
-func (s *supervisor) stopIfDrained(ctx actor.Context) {
-	if s.isDrained && len(s.ending) == 0 {
-		s.isDrained = false
+func (s *supervisor) stopIfAllowed(ctx actor.Context) {
+	if s.mayStop && len(s.ending) == 0 {
+		s.mayStop = false
 		ctx.Stop(ctx.Self())
 	}
 }

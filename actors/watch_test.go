@@ -183,7 +183,7 @@ func TestWatch(t *testing.T) {
 	onFakeClock(t, "catches up after the WatchActor itself fell behind", func(t *testing.T) {
 		var stalled atomic.Bool
 		r := start(t, setup{intercept: func(_ string, message any) {
-			if fmt.Sprintf("%T", message) == "*watch.kvChanged" && !stalled.Swap(true) {
+			if fmt.Sprintf("%T", message) == "*kv.Event" && !stalled.Swap(true) {
 				time.Sleep(time.Millisecond)
 			}
 		}})
@@ -274,7 +274,7 @@ func TestALazySubscriberLagsOnceItsChangesAreLarge(t *testing.T) {
 		join(0)
 		r.Connect(actors.Peer{LazyRoutes: true}).Submit(&messages.Watch{Subject: messages.SubjectTopics}, func(e messages.Reply) { events <- e })
 		state, _ := (<-events).(*routing.LazyEvent)
-		want, _ := r.View().RoutesSince(&routing.View{}, nil)
+		want := r.View().EventSince(&routing.View{}, nil).Whole().Routes
 		require.Empty(t, state.Routes)
 		require.Equal(t, want, state.Whole().Routes)
 		for group := range 40 {

@@ -34,10 +34,13 @@ const (
 
 // AuditKinds returns them all.
 func AuditKinds() []AuditKind {
-	return []AuditKind{
-		AuditJoined, AuditLeft, AuditRegisterTopic, AuditDeleteTopic, AuditWipe, AuditUnwipe, AuditDrain, AuditUndrain,
-		AuditPutKV, AuditDeleteKV, AuditSettings, AuditElection, AuditDesignate, AuditClean, AuditRebuild, AuditImport,
+	kinds := []AuditKind{AuditJoined, AuditLeft, AuditElection, AuditRegisterTopic, AuditDrain, AuditUndrain}
+	for _, declaration := range Declarations() {
+		if declaration.Audited != "" {
+			kinds = append(kinds, declaration.Audited)
+		}
 	}
+	return kinds
 }
 
 // AuditEntry is one thing that happened. It never holds a KV value.

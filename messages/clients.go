@@ -6,11 +6,11 @@ import (
 )
 
 var clientRequests = []Declaration{
-	read[ListClients, Clients](RoleRead, OwnerPort).long(),
-	read[ListMissingTopics, MissingTopics](RoleRead, OwnerPort).long(),
+	read[ListClients, Clients](RoleRead, OwnerClients).long(),
+	read[ListMissingTopics, MissingTopics](RoleRead, OwnerClients).long(),
 }
 
-// ListClients asks who is connected to a port (code 21913). The reply is [*Clients].
+// ListClients asks who is connected over TCP (code 21913). The reply is [*Clients].
 type ListClients struct {
 	isRequest
 	Page
@@ -52,7 +52,7 @@ const (
 	SignatureUnchecked  Signature = "unchecked"   // There is no accessFile.
 )
 
-// ListMissingTopics asks which unknown topics a port is asked for (code 21914). The
+// ListMissingTopics asks which unknown topics clients have asked for (code 21914). The
 // reply is [*MissingTopics].
 type ListMissingTopics struct {
 	isRequest

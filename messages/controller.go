@@ -22,10 +22,10 @@ var controllerRequests = []Declaration{
 	write[RegisterID, SyncState](RoleBroker, OwnerController),
 	write[AlterSyncSet, SyncState](RoleBroker, OwnerController),
 	write[ElectMaster, Elected](RoleBroker, OwnerController),
-	write[DesignateMaster, Elected](RoleAdmin, OwnerController),
-	write[CleanGroup, Done](RoleAdmin, OwnerController),
-	write[ImportGroups, Done](RoleAdmin, OwnerController),
-	write[RebuildGroup, Rebuilt](RoleAdmin, OwnerController),
+	command[DesignateMaster, Elected](OwnerController),
+	command[CleanGroup, Done](OwnerController),
+	command[ImportGroups, Done](OwnerController),
+	command[RebuildGroup, Rebuilt](OwnerController),
 }
 
 // The controller's kinds of error.

@@ -42,8 +42,7 @@ const (
 	OwnerSettings Owner = "settings"
 	OwnerWatches  Owner = "watch"
 	OwnerAudit    Owner = "audit"
-	// OwnerPort is no actor. Only a TCP port knows of its clients, and answers these.
-	OwnerPort Owner = "port"
+	OwnerClients  Owner = "clients"
 	// OwnerController exists only with enableControllerInNamesrv.
 	OwnerController Owner = "controller"
 )
@@ -51,17 +50,20 @@ const (
 // Declaration is what the server knows of one type of request. Every way into
 // the server follows it, and refuses a request that has none.
 type Declaration struct {
-	Request, Reply reflect.Type // The structs, which travel as pointers.
-	Role           Role         // The least that a caller needs.
-	Owner          Owner        // Of the state that it reads or writes.
-	Writes         bool         // If not, it is answered from published state.
-	Long           bool         // Its reply can be a long list, so only a few are built at once.
+	Request, Reply reflect.Type // These are the structs, which travel as pointers.
+	Role           Role         // It is the least that a caller needs.
+	Owner          Owner        // It has the state that the request reads or writes.
+	Writes         bool         // If not, the request is answered from published state.
+	Long           bool         // The reply can be a long list, so only a few are built at once.
+	Audited        AuditKind    // It is the kind of entry that an operator's write leaves.
 }
 
 // Declarations returns the declaration of every request.
 func Declarations() []Declaration {
-	return slices.Concat(brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests, statusRequests,
-		fleetRequests, auditRequests, clientRequests, controllerRequests)
+	return slices.Concat(
+		brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests,
+		statusRequests, fleetRequests, auditRequests, clientRequests, controllerRequests,
+	)
 }
 
 // DeclarationOf reports false for a nil pointer, and for a type that is not
@@ -91,6 +93,17 @@ func read[Q, R any](role Role, owner Owner) Declaration {
 func write[Q, R any](role Role, owner Owner) Declaration {
 	declaration := read[Q, R](role, owner)
 	declaration.Writes = true
+	return declaration
+}
+
+// command declares an operator's write. It compiles only if Q describes the change that it
+// makes, so no command can stay out of the log and the audit trail.
+func command[Q, R any, P interface {
+	*Q
+	describer
+}](owner Owner) Declaration {
+	declaration := write[Q, R](RoleAdmin, owner)
+	declaration.Audited = P(new(Q)).change(nil).Kind
 	return declaration
 }
 

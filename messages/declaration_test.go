@@ -14,13 +14,16 @@ func TestDeclarations(t *testing.T) {
 	got := map[string][]string{}
 	for _, d := range messages.Declarations() {
 		kind := fmt.Sprintf("role %v %s %s", d.Role, map[bool]string{false: "reads", true: "writes"}[d.Writes], d.Owner)
+		if d.Writes && d.Role == messages.RoleAdmin {
+			require.Contains(t, messages.AuditKinds(), d.Audited, "declare %v with command", d.Request)
+		}
 		got[kind] = append(got[kind], d.Request.Name())
 	}
 	require.Equal(t, map[string][]string{
 		"role lookup reads route":       {"GetRoute"},
 		"role read reads route":         {"GetClusters", "GetMembers", "ListTopics", "GetStatus", "GetFleet", "FindTopics", "ExplainRoute"},
 		"role read reads audit":         {"ListAudit"},
-		"role read reads port":          {"ListClients", "ListMissingTopics"},
+		"role read reads clients":       {"ListClients", "ListMissingTopics"},
 		"role read reads kv":            {"GetKV", "ListKV", "ListNamespaces"},
 		"role read writes watch":        {"Watch", "Ack", "Unwatch"},
 		"role broker writes route":      {"RegisterBroker", "UnregisterBroker", "Heartbeat", "QueryDataVersion", "RegisterTopic"},

@@ -1,10 +1,13 @@
 package messages
 
-import "context"
+import (
+	"context"
+	"log/slog"
+)
 
 var kvRequests = []Declaration{
-	write[PutKV, Done](RoleAdmin, OwnerKV),
-	write[DeleteKV, Done](RoleAdmin, OwnerKV),
+	command[PutKV, Done](OwnerKV),
+	command[DeleteKV, Done](OwnerKV),
 	read[GetKV, Value](RoleRead, OwnerKV),
 	read[ListKV, Table](RoleRead, OwnerKV).long(),
 	read[ListNamespaces, Namespaces](RoleRead, OwnerKV),
@@ -27,6 +30,23 @@ type DeleteKV struct {
 	isRequest
 	Namespace string
 	Key       string
+}
+
+func (r *PutKV) change(Reply) Change {
+	return changeOfKV("put KV", AuditPutKV, AuditDrain, r.Namespace, r.Key)
+}
+
+func (r *DeleteKV) change(Reply) Change {
+	return changeOfKV("delete KV", AuditDeleteKV, AuditUndrain, r.Namespace, r.Key)
+}
+
+// changeOfKV leaves the value out, since that may be a secret.
+func changeOfKV(message string, kind, kindForDrains AuditKind, namespace, key string) Change {
+	change := audited(kind, namespace, key)
+	if namespace == DrainedNamespace {
+		change = audited(kindForDrains, key, "")
+	}
+	return change.logged(message, slog.String("namespace", namespace), slog.String("key", key))
 }
 
 // GetKV asks for a value (code 101). The reply is [*Value], or [ErrNotFound].

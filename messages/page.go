@@ -30,11 +30,27 @@ func (p Page) Matches(texts ...string) bool {
 	return p.Search == "" || strings.Contains(strings.ToLower(strings.Join(texts, "\n")), strings.ToLower(p.Search))
 }
 
-// Bounds returns where the page starts and ends in a list of total items.
-func (p Page) Bounds(total int) (from, to int, refusal *Error) {
+// Check refuses a page that is out of range.
+func (p Page) Check() *Error {
 	if p.Offset < 0 || p.Limit < 0 || p.Limit > MaxPageSize {
-		return 0, 0, ErrFailed.With(fmt.Sprintf("a page needs an offset of 0 or more, and a limit of up to %d", MaxPageSize))
+		return ErrFailed.With(fmt.Sprintf("a page needs an offset of 0 or more, and a limit of up to %d", MaxPageSize))
 	}
-	from = min(p.Offset, total)
-	return from, min(from+cmp.Or(p.Limit, DefaultPageSize), total), nil
+	return nil
+}
+
+// Select returns one page of the items whose texts match its search, and how many match on
+// all pages. Every list that has pages is cut by it. The result is never nil.
+func Select[T any](page Page, items []T, texts func(T) []string) (shown []T, total int) {
+	shown = []T{}
+	limit := cmp.Or(page.Limit, DefaultPageSize)
+	for _, item := range items {
+		if page.Search != "" && !page.Matches(texts(item)...) {
+			continue
+		}
+		if total >= page.Offset && len(shown) < limit {
+			shown = append(shown, item)
+		}
+		total++
+	}
+	return shown, total
 }

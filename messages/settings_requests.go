@@ -4,7 +4,7 @@ import "context"
 
 var settingsRequests = []Declaration{
 	read[GetSettings, Table](RoleAdmin, OwnerSettings),
-	write[UpdateSettings, SettingsUpdated](RoleAdmin, OwnerSettings),
+	command[UpdateSettings, SettingsUpdated](OwnerSettings),
 }
 
 // GetSettings asks for every setting but the secrets (code 319). The reply is

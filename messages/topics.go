@@ -1,13 +1,17 @@
 package messages
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"log/slog"
+)
 
 var topicRequests = []Declaration{
 	read[ListTopics, TopicList](RoleRead, OwnerRoutes).long(),
 	write[RegisterTopic, Done](RoleBroker, OwnerRoutes),
-	write[DeleteTopic, Done](RoleAdmin, OwnerRoutes),
-	write[WipeWritePerm, TopicCount](RoleAdmin, OwnerRoutes),
-	write[AddWritePerm, TopicCount](RoleAdmin, OwnerRoutes),
+	command[DeleteTopic, Done](OwnerRoutes),
+	command[WipeWritePerm, TopicCount](OwnerRoutes),
+	command[AddWritePerm, TopicCount](OwnerRoutes),
 }
 
 // TopicFilter selects the topics that [ListTopics] returns.
@@ -45,11 +49,24 @@ type RegisterTopic struct {
 	Queues []Queue
 }
 
+func (r *RegisterTopic) change(Reply) Change {
+	return audited(AuditRegisterTopic, r.Topic, "").logged("register topic", slog.String("topic", r.Topic))
+}
+
 // DeleteTopic removes a topic (code 216). The reply is [*Done].
 type DeleteTopic struct {
 	isRequest
 	Topic   string
 	Cluster string // If set, only this cluster's queues go.
+}
+
+func (r *DeleteTopic) change(Reply) Change {
+	var detail string
+	if r.Cluster != "" {
+		detail = "from the cluster " + r.Cluster
+	}
+	return audited(AuditDeleteTopic, r.Topic, detail).
+		logged("delete topic", slog.String("topic", r.Topic), slog.String("cluster", r.Cluster))
 }
 
 // WipeWritePerm makes all of a group's queues read-only (code 205). The reply
@@ -59,6 +76,11 @@ type WipeWritePerm struct {
 	Group string
 }
 
+func (r *WipeWritePerm) change(reply Reply) Change {
+	return audited(AuditWipe, r.Group, describeCount(reply)).
+		logged("wipe write permission", slog.String("group", r.Group))
+}
+
 // AddWritePerm makes all of a group's queues readable and writable (code 327).
 // The reply is [*TopicCount].
 type AddWritePerm struct {
@@ -66,10 +88,22 @@ type AddWritePerm struct {
 	Group string
 }
 
+func (r *AddWritePerm) change(reply Reply) Change {
+	return audited(AuditUnwipe, r.Group, describeCount(reply)).
+		logged("add write permission", slog.String("group", r.Group))
+}
+
 // TopicCount answers [WipeWritePerm] and [AddWritePerm].
 type TopicCount struct {
 	isReply
 	Count int // How many topics the group has.
+}
+
+func describeCount(reply Reply) string {
+	if count, ok := reply.(*TopicCount); ok {
+		return fmt.Sprint("topics: ", count.Count)
+	}
+	return ""
 }
 
 // ListTopics sends [ListTopics]. The cluster is only for [ClusterTopics].

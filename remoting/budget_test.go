@@ -60,9 +60,10 @@ func (s busySession) Submit(request messages.Request, respond func(messages.Repl
 func startBusy(t *testing.T, delay time.Duration) (*rig, *atomic.Int64) {
 	t.Helper()
 	queue := &atomic.Int64{}
-	return start(t, setup{pipes: true, settings: []string{budgetSetting}, backend: func(ns *actors.NameServer) remoting.Backend {
-		return busyBackend{ns, delay, queue}
-	}}), queue
+	busy := func(ns *actors.NameServer) remoting.StandIn {
+		return remoting.StandIn{Connect: busyBackend{ns, delay, queue}.Connect}
+	}
+	return start(t, setup{pipes: true, settings: []string{budgetSetting}, standIn: busy}), queue
 }
 
 // offer sends data on a new connection, and does not wait for it to be read.

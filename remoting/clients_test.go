@@ -21,28 +21,28 @@ func TestClientsAndWhatTheyMiss(t *testing.T) {
 	require.Subset(t, r.logs.FilterMessage("refused a peer").All()[0].ContextMap(), map[string]any{"accessKey": "ops", "signature": "wrong secret"})
 
 	var lines []string
-	for _, c := range r.Query(&messages.ListClients{}).(*messages.Clients).Clients {
+	for _, c := range r.ns.Query(&messages.ListClients{}).(*messages.Clients).Clients {
 		lines = append(lines, fmt.Sprintln(c.IsBroker, c.AccessKey, c.Signature, c.LastCode, c.Requests))
 	}
 	require.ElementsMatch(t, []string{"false app valid 105 4\n", "true brokers valid 103 1\n", "false ops wrong secret 216 1\n"}, lines)
-	found := r.Query(&messages.ListClients{Page: messages.Page{Search: "5.3.3"}}).(*messages.Clients).Clients
+	found := r.ns.Query(&messages.ListClients{Page: messages.Page{Search: "5.3.3"}}).(*messages.Clients).Clients
 	require.Equal(t, []string{"198.51.100.9:1", "JAVA"}, []string{found[0].Addr, found[0].Language})
 
-	missing := r.Query(&messages.ListMissingTopics{Page: messages.Page{Limit: 1}}).(*messages.MissingTopics)
+	missing := r.ns.Query(&messages.ListMissingTopics{Page: messages.Page{Limit: 1}}).(*messages.MissingTopics)
 	require.Equal(t, 2, missing.Total, "t has appeared since")
 	require.Equal(t, []messages.MissingTopic{{Topic: "often", Lookups: 2, LastAsked: missing.Topics[0].LastAsked, Askers: []string{"198.51.100.9"}}}, missing.Topics)
 	require.NoError(t, app.Close())
-	r.await("the client to leave", func() bool { return r.Query(&messages.ListClients{}).(*messages.Clients).Total == 2 })
+	r.await("the client to leave", func() bool { return r.ns.Query(&messages.ListClients{}).(*messages.Clients).Total == 2 })
 }
 
 func TestAChangeIsCreditedOnlyToAKeyThatSignedIt(t *testing.T) {
 	r := start(t, setup{settings: []string{"accessFile=" + writeFile(t, "access", rules+"anonymous=admin")}})
 	p := r.connect()
-	p.ask(&messages.DeleteTopic{Topic: "signed"}, signed("ops", "ops-secret"))
-	p.ask(&messages.DeleteTopic{Topic: "forged"}, signed("ops", "a-guess"))
+	p.ask(&messages.PutKV{Namespace: "n", Key: "signed"}, signed("ops", "ops-secret"))
+	p.ask(&messages.PutKV{Namespace: "n", Key: "forged"}, signed("ops", "a-guess"))
 	var entries []messages.AuditEntry
 	r.await("both entries", func() bool {
-		entries = r.Query(&messages.ListAudit{}).(*messages.Audit).Entries
+		entries = r.ns.Query(&messages.ListAudit{}).(*messages.Audit).Entries
 		return len(entries) == 2
 	})
 	require.Equal(t, []string{"", "ops"}, []string{entries[0].AccessKey, entries[1].AccessKey})

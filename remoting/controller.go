@@ -1,16 +1,16 @@
 package remoting
 
 import (
-	"cmp"
 	"net"
 
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/controller"
+	"github.com/actor-namesrv/namesrv/remoting/internal/notify"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
@@ -22,27 +22,21 @@ import (
 // It opens the controller's store and joins the other nodes, but does not wait for
 // them. The names of its Metrics start with namesrv_controller_.
 func ServeController(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Server, error) {
-	log = cmp.Or(log, zap.NewNop())
-	settings := ns.Settings()
-	var node *controller.Node
-	policy, err := security.Load(settings, log)
-	if err == nil {
-		node, err = controller.Open(ns, dialerOf(settings, policy), transport.Spare(settings.MaxConnections), log)
-	}
-	if err != nil {
-		_ = listener.Close()
-		return nil, err
-	}
-	table := newControllerTable(ns)
-	table[protocol.CodeRaft] = raftHandler(node.Group)
-	port, err := transport.Serve(listener, table, ns, policy, log)
-	if err != nil {
-		node.Close()
-		return nil, err
-	}
-	port.Go(node.Run)
-	port.Go(policy.Follow)
-	return &Server{ns, port, policy, "namesrv_controller_"}, nil
+	s := newServer(listener, ns, controllerPort, StandIn{}, log)
+	return s.start(func() error {
+		notifier, err := notify.Start(ns, s.kind.notifyActor, s.policy.Dialling, s.log)
+		if err != nil {
+			return err
+		}
+		node, err := controller.Open(ns, s.dialer(), notifier, s.log)
+		if err != nil {
+			return err
+		}
+		s.leave = kit.Background(node.Run)
+		s.table = s.controllerTable()
+		s.table[protocol.CodeRaft] = raftHandler(node.Group)
+		return nil
+	})
 }
 
 // DetachController is for a controller that has lost a majority of its nodes for good.
@@ -57,23 +51,29 @@ func ChooseControllerStore(settings *messages.Settings, former ...string) (strin
 	return controller.ChooseStore(settings, former)
 }
 
-func newControllerTable(backend Backend) transport.Table {
-	table := transport.Table{}
+func (s *Server) controllerTable() table {
+	t := table{}
 	for _, entry := range protocol.ControllerEntries() {
-		e, earlier := newEndpoint(entry, backend), table[entry.Code]
+		e := s.newEndpoint(entry)
 		// A broker's heartbeats share its connection, and must not wait for a majority.
-		e.isAside = entry.Owner == messages.OwnerController && entry.Code != protocol.CodeHeartbeat
-		if earlier.Serve == nil {
-			table[entry.Code] = transport.Handler{Role: entry.Role, Serve: e.serve}
-			continue
+		e.repliesLater = entry.Owner == messages.OwnerController && entry.Code != protocol.CodeHeartbeat
+		if forBrokers, isShared := t[entry.Code]; isShared {
+			t[entry.Code] = orDesignation(forBrokers, e)
+		} else {
+			t[entry.Code] = handler{role: entry.Role, serve: e.serve}
 		}
-		table[entry.Code] = transport.Handler{Role: earlier.Role, Serve: func(b *transport.Batch, f *wire.Frame) {
-			if !protocol.Designates(f) {
-				earlier.Serve(b, f)
-			} else if b.Authorize(f, entry.Role) {
-				e.serve(b, f)
-			}
-		}}
 	}
-	return table
+	return t
+}
+
+// orDesignation serves the code that a broker's election shares with an operator's choice of a
+// master, which needs a higher role.
+func orDesignation(forBrokers handler, designation *endpoint) handler {
+	return handler{role: forBrokers.role, serve: func(c *caller, b *transport.Batch, f *wire.Frame) {
+		if !protocol.Designates(f) {
+			forBrokers.serve(c, b, f)
+		} else if c.authorize(b, f, designation.Role) {
+			designation.serve(c, b, f)
+		}
+	}}
 }

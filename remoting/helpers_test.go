@@ -21,6 +21,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
@@ -42,7 +43,7 @@ type rig struct {
 type setup struct {
 	settings []string // As key=value.
 	pipes    bool     // In place of sockets, for the fake clock.
-	backend  func(*actors.NameServer) remoting.Backend
+	standIn  func(*actors.NameServer) remoting.StandIn
 	listener func(net.Listener) net.Listener
 }
 
@@ -71,11 +72,11 @@ func start(t *testing.T, s setup) *rig {
 	if s.listener != nil {
 		listener = s.listener(listener)
 	}
-	var backend remoting.Backend = ns
-	if s.backend != nil {
-		backend = s.backend(ns)
+	var standIn remoting.StandIn
+	if s.standIn != nil {
+		standIn = s.standIn(ns)
 	}
-	r.Server, err = remoting.Serve(listener, backend, zap.New(core))
+	r.Server, err = remoting.ServeStandIn(listener, ns, standIn, zap.New(core))
 	require.NoError(t, err)
 	t.Cleanup(r.Close)
 	return r
@@ -87,6 +88,12 @@ func listen(t *testing.T) net.Listener {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	return listener
+}
+
+func (r *rig) policy() *policy.Policy {
+	p, err := policy.Open(r.ns, policy.AllFiles, nil)
+	require.NoError(r.t, err)
+	return p
 }
 
 // metric adds up the series that have a label's value, or all of them.

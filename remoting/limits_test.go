@@ -110,7 +110,9 @@ func (s slowSession) Submit(request messages.Request, respond func(messages.Repl
 
 func TestABrokerThatIsHeldBackIsNotEvicted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return slowBackend{ns} }})
+		r := start(t, setup{pipes: true, standIn: func(ns *actors.NameServer) remoting.StandIn {
+			return remoting.StandIn{Connect: slowBackend{ns}.Connect}
+		}})
 		p, broker := r.connect(), master("a")
 		broker.Timeout = time.Second
 		p.ask(broker)
@@ -135,7 +137,9 @@ func (b slowLister) Query(request messages.Request) messages.Reply {
 func TestLongListsTakeTurnsAndLookupsDoNotWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var building atomic.Int64
-		r := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return slowLister{ns, &building} }})
+		r := start(t, setup{pipes: true, standIn: func(ns *actors.NameServer) remoting.StandIn {
+			return remoting.StandIn{Query: slowLister{ns, &building}.Query}
+		}})
 		var askers []*peer
 		for range 3 {
 			askers = append(askers, r.connect())

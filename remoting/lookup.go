@@ -3,7 +3,9 @@ package remoting
 import (
 	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"sync"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -12,55 +14,67 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// lookup serves routes, which are nearly all of a name server's requests. It
-// reuses its memory, and so allocates nothing.
-type lookup struct {
-	backend Backend
-	cache   *routeCache
-	isKnown func(routing.Stamp) bool // Made once, since a closure allocates.
-
-	key     cacheKey // Its stamp is zero unless the route can be cached.
-	body    []byte   // From the cache.
-	route   messages.Route
-	scratch []byte
+// lookups serves routes, which are nearly all of a name server's requests. It allocates nothing.
+type lookups struct {
+	backend StandIn
+	cache   routeCache
+	scratch sync.Pool
 }
 
-func newLookup(backend Backend, cache *routeCache) *lookup {
-	l := &lookup{backend: backend, cache: cache}
-	l.isKnown = func(stamp routing.Stamp) bool {
-		l.key.stamp = stamp
-		l.body = l.cache.get(l.key)
-		return l.body != nil
+// lookupScratch is the memory for one lookup.
+type lookupScratch struct {
+	isKnown func(routing.Stamp) bool // It is made once, since a closure allocates.
+	key     cacheKey                 // Its stamp is zero unless the route can be cached.
+	cached  []byte
+	route   messages.Route
+	encoded []byte
+}
+
+func newLookups(backend StandIn) *lookups {
+	l := &lookups{backend: backend}
+	l.scratch.New = func() any {
+		s := &lookupScratch{}
+		s.isKnown = func(stamp routing.Stamp) bool {
+			s.key.stamp = stamp
+			s.cached = l.cache.get(s.key)
+			return s.cached != nil
+		}
+		return s
 	}
 	return l
 }
 
-func (l *lookup) serve(b *transport.Batch, f *wire.Frame) {
+func (l *lookups) serve(c *caller, b *transport.Batch, f *wire.Frame) {
 	t := f.Ticket()
 	request, refusal := protocol.ReadLookup(&f.Header)
 	if refusal != nil {
 		b.Refuse(t, refusal)
 		return
 	}
-	b.Settle()
-	l.key, l.body = cacheKey{style: t.Style, audience: b.Audience()}, nil
-	if l.key.audience != nil && strings.HasPrefix(request.Topic, routing.MemberSyncPrefix) {
-		l.key.audience = b.AudienceUnlessInside()
+	b.AwaitSubmitted()
+	audience := c.audience()
+	if audience != nil && strings.HasPrefix(request.Topic, routing.MemberSyncPrefix) {
+		audience = c.audienceUnlessOnBrokersHost()
 	}
-	switch err := l.backend.Lookup(request, &l.route, l.isKnown); {
+
+	s, _ := l.scratch.Get().(*lookupScratch)
+	defer l.scratch.Put(s)
+	s.key, s.cached = cacheKey{style: t.Style, audience: audience}, nil
+	switch err := l.backend.Lookup(request, &s.route, s.isKnown); {
 	case errors.Is(err, messages.ErrNoTopic):
-		b.Miss(request.Topic, topicTest(l.backend))
+		host, _, _ := net.SplitHostPort(c.conn.Addr) // A caller with no address has no host.
+		c.server.ns.Backend().Clients.Miss(request.Topic, host, b.Started())
 		b.Refuse(t, messages.ErrNoTopic.With(fmt.Sprintf("%v: %s", messages.ErrNoTopic, request.Topic)))
 	case err != nil:
 		b.Refuse(t, messages.ErrFailed.With(err.Error()))
-	case l.body != nil:
-		b.Succeed(t, l.body)
+	case s.cached != nil:
+		b.Succeed(t, s.cached)
 	default:
-		l.key.audience.Rewrite(&l.route)
-		l.scratch = protocol.AppendRoute(l.scratch[:0], &l.route, t.Style)
-		if l.key.stamp != (routing.Stamp{}) {
-			l.cache.offer(l.key, l.scratch, b.Started())
+		audience.Rewrite(&s.route)
+		s.encoded = protocol.AppendRoute(s.encoded[:0], &s.route, t.Style)
+		if s.key.stamp != (routing.Stamp{}) {
+			l.cache.offer(s.key, s.encoded, b.Started())
 		}
-		b.Succeed(t, l.scratch)
+		b.Succeed(t, s.encoded)
 	}
 }

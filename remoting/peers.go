@@ -1,41 +1,38 @@
 package remoting
 
 import (
-	"go.uber.org/zap"
-
 	"github.com/actor-namesrv/namesrv/remoting/internal/peers"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
-	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 )
 
-// Two follow a peer, and Raft takes the rest.
+// Two sockets follow a peer, and Raft takes the rest.
 const socketsPerPeer = 8
 
-// joinPeers adds to the table what a server with peers needs. It returns nil for any other.
-func joinPeers(backend Backend, table transport.Table, policy *security.Policy, log *zap.Logger) (*peers.Set, error) {
-	ns, canJoin := backend.(peers.Backend)
-	if !canJoin {
-		return nil, nil
+// joinPeers has the name server follow its peers, if it has any, and adds their requests to the table.
+func (s *Server) joinPeers() error {
+	if len(s.ns.Settings().PeerAddresses()) == 0 {
+		return nil
 	}
-	set, err := peers.Open(ns, dialerOf(backend.Settings(), policy), log)
-	if set == nil {
-		return nil, err
+	set, leave, err := peers.Join(s.ns, s.dialer(), s.log)
+	if err != nil {
+		return err
 	}
-	for code, handler := range table {
+	s.leave, s.started = leave, set.Started()
+	for code, h := range s.table {
 		if !isForPeers(code) {
-			handler.Opens = set.Filled()
-			table[code] = handler
+			h.opens = set.Filled()
+			s.table[code] = h
 		}
 	}
 	if kv := set.KV(); kv != nil {
-		table[protocol.CodeRaft], table[protocol.CodePropose] = raftHandler(kv.Group), proposalHandler(kv.Group)
+		s.table[protocol.CodeRaft] = raftHandler(kv.Group)
+		s.table[protocol.CodePropose] = proposalHandler(kv.Group)
 	}
-	return set, nil
+	return nil
 }
 
-// isForPeers reports whether a request is answered while the server is filling, so
-// that servers which start together do not wait for each other.
+// isForPeers reports whether a request is answered while the server is filling, so that servers
+// which start together do not wait for each other.
 func isForPeers(code int64) bool {
 	return code == protocol.CodeGetStatus || code == protocol.CodeWatch || code == protocol.CodePoll
 }

@@ -2,26 +2,56 @@ package remoting
 
 import (
 	"bytes"
+	"context"
+	"net"
+	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-func dialerOf(settings *messages.Settings, policy *security.Policy) *outbound.Dialer {
-	return &outbound.Dialer{TLS: policy.Dialling, AccessKey: settings.PeerAccessKey, SecretKey: settings.PeerSecretKey}
+func (s *Server) dialer() *outbound.Dialer {
+	settings := s.ns.Settings()
+	return &outbound.Dialer{TLS: s.policy.Dialling, AccessKey: settings.PeerAccessKey, SecretKey: settings.PeerSecretKey}
 }
 
-func raftHandler(group *consensus.Group) transport.Handler {
-	return forMembers(group, func(b *transport.Batch, f *wire.Frame) { b.HandOver(f.Ticket(), group.Serve) })
+// raftHandler gives the connection to Raft.
+func raftHandler(group *consensus.Group) handler {
+	return forMembers(group, func(c *caller, b *transport.Batch, f *wire.Frame) {
+		b.HandOver(f.Ticket(), func(ctx context.Context, stream net.Conn) {
+			ctx, end := context.WithCancel(ctx)
+			defer end()
+			c.server.transport.Go(func(context.Context) {
+				defer end()
+				c.awaitLossOfRole(ctx)
+			})
+			group.Serve(ctx, stream)
+		})
+	})
 }
 
-func proposalHandler(group *consensus.Group) transport.Handler {
-	return forMembers(group, func(b *transport.Batch, f *wire.Frame) {
+// awaitLossOfRole is for a connection that has been handed over. Its signature cannot be checked
+// again, so under new rules only its address counts.
+func (c *caller) awaitLossOfRole(ctx context.Context) {
+	for checks := time.Tick(time.Second); ; {
+		select {
+		case <-checks:
+		case <-ctx.Done():
+			return
+		}
+		rules := c.server.policy.Rules()
+		if rules != c.rules && rules.RoleAt(c.conn.Origin) < messages.RoleAdmin {
+			return
+		}
+	}
+}
+
+func proposalHandler(group *consensus.Group) handler {
+	return forMembers(group, func(_ *caller, b *transport.Batch, f *wire.Frame) {
 		if index, refusal := group.CommitForwarded(b.Context(), bytes.Clone(f.Body)); refusal != nil {
 			b.Refuse(f.Ticket(), refusal)
 		} else {
@@ -31,8 +61,8 @@ func proposalHandler(group *consensus.Group) transport.Handler {
 }
 
 // forMembers passes a full port, or clients could keep a group from electing a leader.
-func forMembers(group *consensus.Group, serve transport.ServeFunc) transport.Handler {
-	return transport.Handler{Role: messages.RoleAdmin, PassesFullPort: true, Serve: func(b *transport.Batch, f *wire.Frame) {
+func forMembers(group *consensus.Group, serve serveFunc) handler {
+	admitting := func(c *caller, b *transport.Batch, f *wire.Frame) {
 		to, refusal := protocol.ReadRaft(f)
 		if refusal == nil {
 			refusal = group.Admit(b.Context(), to)
@@ -40,7 +70,8 @@ func forMembers(group *consensus.Group, serve transport.ServeFunc) transport.Han
 		if refusal != nil {
 			b.Refuse(f.Ticket(), refusal)
 		} else {
-			serve(b, f)
+			serve(c, b, f)
 		}
-	}}
+	}
+	return handler{role: messages.RoleAdmin, passesFullPort: true, serve: admitting}
 }

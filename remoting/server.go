@@ -1,15 +1,16 @@
-// Package remoting serves RocketMQ's name server protocol over TCP, for
-// unmodified brokers, clients and mqadmin.
+// Package remoting serves RocketMQ's name server protocol over TCP, for unmodified brokers,
+// clients and mqadmin. To start a whole server in one call, use package embed.
 //
-// Each connection has one goroutine. It answers reads from the state that the
-// actors have published, sends everything else to the actors as messages, and
-// makes one write for each batch of requests that it read.
+// Each connection has one goroutine. It answers reads from the state that the actors have
+// published, sends everything else to the actors as messages, and makes one write for each
+// batch of requests that it read.
 package remoting
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -18,115 +19,194 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/sources"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
+	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
 	"github.com/actor-namesrv/namesrv/remoting/internal/controller"
-	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
+	"github.com/actor-namesrv/namesrv/remoting/internal/notify"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
+	"github.com/actor-namesrv/namesrv/remoting/internal/ports"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 )
 
-// Backend is the name server behind a [Server]: an [*actors.NameServer], which
-// documents the methods, or something that stands in for one.
-type Backend interface {
-	Settings() *messages.Settings
-	Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error
-	Query(request messages.Request) messages.Reply
-	Connect(peer actors.Peer) actors.Session
-	OnNotice(deliver func(*messages.LowestIDChanged))
-	Recovering() bool
-	Done() <-chan struct{}
-}
-
-// sharedBackend is a Backend that several Servers can come and go on.
-type sharedBackend interface {
-	OnNoticeUntil(ctx context.Context, deliver func(*messages.LowestIDChanged))
-}
-
-// lookupSubmitter is a Backend that publishes no routes, such as the benchmark's plain
-// actor. Lookups go to its sessions, as writes do, and so past the cache and the addressFile.
-type lookupSubmitter interface{ SubmitsLookups() }
-
 // Server is a listener and its connections.
 type Server struct {
-	backend Backend
-	port    *transport.Server
-	policy  *security.Policy
-	prefix  string // Of its metrics.
+	ns        *actors.NameServer
+	backend   StandIn
+	listener  net.Listener
+	kind      portKind
+	table     table
+	policy    *policy.Policy
+	transport *transport.Server
+	log       *zap.Logger
+
+	started <-chan struct{}
+	ended   context.Context // Its cause is why the listener accepts no more.
+	end     context.CancelCauseFunc
+	unlist  func()
+	// leave lets go of the peers, or stops the controller's node, after the connections have ended.
+	leave func()
 }
 
-// Serve serves backend on listener, in the background, until [Server.Close] or
-// until backend stops. The limits, TLS and access rules come from the backend's
-// settings, as does the addressFile, whose further ports it opens. The logger may be
-// nil. After an error, the listener is closed.
+// portKind is what differs between the name server's port and the controller's.
+type portKind struct {
+	isController                 bool
+	metrics, memory, notifyActor string // These are a prefix, and the names of two actors.
+}
+
+var (
+	nameServerPort = portKind{false, "namesrv_", "memory", kit.Notifier}
+	controllerPort = portKind{true, "namesrv_controller_", "controller-memory", "controller-notify"}
+)
+
+// Serve serves ns on listener, in the background, until [Server.Close] or until ns stops. The
+// limits, TLS and access rules come from the settings of ns, as does the addressFile, whose
+// further ports it opens. The logger may be nil. After an error, the listener is closed.
 //
-// With the setting peers, the first Server of a backend also joins it to those. It
-// then returns once they have filled it, within 3 s, and holds clients back until then.
-func Serve(listener net.Listener, backend Backend, log *zap.Logger) (*Server, error) {
-	log = cmp.Or(log, zap.NewNop())
-	policy, err := security.Load(backend.Settings(), log)
-	if err != nil {
-		_ = listener.Close()
-		return nil, err
-	}
-	bound, isTCP := listener.Addr().(*net.TCPAddr)
-	if isTCP {
-		policy.Access.WarnOfTrust(backend.Settings(), access.OriginAt(bound.String()).IP)
-	}
-	table := newTable(backend)
-	set, err := joinPeers(backend, table, policy, log)
-	if err != nil {
-		_ = listener.Close()
-		return nil, err
-	}
-	port, err := transport.Serve(listener, table, backend, policy, log)
-	if err == nil {
-		if err = port.OpenFurtherPorts(); err != nil {
-			port.Close()
-		}
-	}
-	if err != nil {
-		if set != nil {
-			set.Close()
-		}
-		return nil, err
-	}
-	notices := outbound.NewNotifier(log, transport.Spare(backend.Settings().MaxConnections), policy.Dialling)
-	if shared, ok := backend.(sharedBackend); ok {
-		shared.OnNoticeUntil(port.Context(), notices.Offer)
-	} else {
-		backend.OnNotice(notices.Offer)
-	}
-	port.Go(notices.Run)
-	port.Go(policy.Follow)
-	if set != nil {
-		port.Go(set.Run)
-		set.AwaitStart(port.Context())
-	}
-	return &Server{backend, port, policy, "namesrv_"}, nil
+// With the setting peers, ns is joined to those for as long as it has any Server. Serve does not
+// wait for them. Clients are held back until the peers have given ns their routes, for 3 s at most.
+func Serve(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Server, error) {
+	return ServeStandIn(listener, ns, StandIn{}, log)
 }
 
-// Check reads the access, address and TLS files as [Serve] would, and looks at any controller's
-// folder. It returns or logs what is wrong in them. The logger may be nil.
-func Check(settings *messages.Settings, log *zap.Logger) error {
-	settings, err := sources.Complete(settings, log)
+// ServeStandIn is [Serve] with other tables in place of those of ns. It is for the benchmark.
+func ServeStandIn(listener net.Listener, ns *actors.NameServer, standIn StandIn, log *zap.Logger) (*Server, error) {
+	s := newServer(listener, ns, nameServerPort, standIn, log)
+	return s.start(func() error {
+		bound, isTCP := listener.Addr().(*net.TCPAddr)
+		if isTCP {
+			policy.WarnOfTrust(ns.Settings(), access.OriginAt(bound.String()).IP, s.log)
+		}
+		if _, err := notify.Start(ns, s.kind.notifyActor, s.policy.Dialling, s.log); err != nil {
+			return err
+		}
+		s.table = s.nameServerTable()
+		return s.joinPeers()
+	})
+}
+
+func newServer(listener net.Listener, ns *actors.NameServer, kind portKind, standIn StandIn, log *zap.Logger) *Server {
+	started := make(chan struct{})
+	close(started)
+	s := &Server{
+		ns: ns, backend: standIn.completedBy(ns), listener: listener, kind: kind, log: log,
+		started: started, unlist: func() {}, leave: func() {},
+	}
+	s.ended, s.end = context.WithCancelCause(context.Background())
+	return s
+}
+
+// start calls prepare, which must set the table, once the policy is loaded.
+func (s *Server) start(prepare func() error) (_ *Server, err error) {
+	defer func() {
+		if err != nil {
+			_ = s.listener.Close()
+			s.leave()
+		}
+	}()
+	if s.policy, err = policy.Open(s.ns, policy.AllFiles, s.log); err != nil {
+		return nil, err
+	}
+	s.log = cmp.Or(s.log, s.ns.Backend().Family.Log)
+	memory, err := limits.ForTCP(s.ns.Backend().Family, s.kind.memory, s.ns.Settings())
 	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(prepare(), s.table.check()); err != nil {
+		return nil, err
+	}
+	s.transport = transport.New(transport.Config{
+		Settings: s.ns.Settings(), Limits: memory, TLS: s.policy.Accepting, TrustedProxies: s.policy.TrustedProxies(),
+		Recovering: s.backend.Recovering, Log: s.log,
+		Metrics: transport.NewMetrics(s.kind.metrics, slices.Collect(maps.Keys(s.table)), policy.RefusalsDesc(s.kind.metrics)),
+	})
+	if err := s.open(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// open lets clients in. It does so last, so that a start which fails has served nobody.
+func (s *Server) open() error {
+	listed := make(chan bool, 1)
+	s.transport.Go(func(context.Context) {
+		if <-listed {
+			s.serveListener()
+		}
+	})
+	port := &ports.Port{Close: s.closeListed, Err: s.Err, Log: s.log}
+	if !s.kind.isController {
+		port.Host, _, _ = net.SplitHostPort(s.Addr().String())
+		port.Accept = func(listener net.Listener, door addresses.Door) {
+			s.transport.Go(func(context.Context) { _ = s.accept(listener, door) }) // The PortsActor closes it.
+		}
+	}
+	unlist, err := ports.Add(s.ns, s.policy, port)
+	listed <- err == nil
+	if err != nil {
+		s.transport.Close()
 		return err
 	}
-	policy, err := security.Load(settings, cmp.Or(log, zap.NewNop()))
-	policy.Access.WarnOfTrust(settings, access.OriginAt(settings.BindAddress).IP)
-	if settings.EnableControllerInNamesrv {
-		return errors.Join(err, controller.Check(settings))
-	}
-	return err
+	s.unlist = unlist
+	return nil
 }
 
-// Reload reads the access, address and TLS files again, in the background, as the Server
-// does by itself when they change. It also takes the TLS settings, apart from
-// the mode, anew from read and from any TLSConfigFile that those name. A failure is
-// logged, and leaves the old ones in force.
+func (s *Server) serveListener() {
+	err := fmt.Errorf("the listener at %v has ended: %w", s.Addr(), s.accept(s.listener, addresses.Door{}))
+	if s.Err() == nil {
+		s.log.Error("a listener has failed, so the server is not ready", zap.Error(err))
+	}
+	s.end(err)
+}
+
+func (s *Server) accept(listener net.Listener, door addresses.Door) error {
+	return s.transport.Accept(listener, func(conn *transport.Conn) transport.Handler { return s.newCaller(conn, door) })
+}
+
+// Close stops accepting, answers the requests that have arrived, and closes the connections, all
+// within half a second. Their brokers stay in the routes until their timeouts.
+func (s *Server) Close() {
+	s.unlist()
+	s.closeListed()
+}
+
+func (s *Server) closeListed() {
+	s.end(fmt.Errorf("the listener at %v has been closed: %w", s.Addr(), net.ErrClosed))
+	s.transport.Close()
+	s.leave()
+}
+
+// Started is closed once the server has its peers' routes and has joined KV's Raft group, or has
+// given them 3 s. Without peers, it is closed from the start.
+func (s *Server) Started() <-chan struct{} { return s.started }
+
+// Done is closed once the listener accepts no more connections.
+func (s *Server) Done() <-chan struct{} { return s.ended.Done() }
+
+// Err returns why the listener accepts no more connections, or nil while it does. If the listener
+// has failed, its connections are still served, and the name server is not ready until you Close
+// the Server.
+func (s *Server) Err() error { return context.Cause(s.ended) }
+
+// Addr returns the listener's address.
+func (s *Server) Addr() net.Addr { return s.listener.Addr() }
+
+// Metrics returns a collector of the server's requests, connections and refusals. Package web
+// serves it; a host can register it itself.
+func (s *Server) Metrics() prometheus.Collector {
+	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		s.transport.Collect(out)
+		s.policy.Collect(out, s.kind.metrics, s.kind.isController)
+	})
+}
+
+// Reload reads the access, address and TLS files again, in the background, as the name server does
+// by itself when they change. That holds for all its ports. It also takes the TLS settings, apart
+// from the mode, anew from read and from any TLSConfigFile that those name. A failure is logged,
+// and leaves the old ones in force.
 func (s *Server) Reload(read func() (*messages.Settings, error)) {
 	s.policy.Reload(func() (*messages.Settings, error) {
 		settings, err := read()
@@ -137,41 +217,33 @@ func (s *Server) Reload(read func() (*messages.Settings, error)) {
 	})
 }
 
-// Descriptors returns the most sockets that a Server with these settings has open:
-// its clients', those of clients that are being turned away, and those that it dials.
-// It includes those of any controller's Server.
+// Policy is for package web, which applies the same certificates.
+func (s *Server) Policy() *policy.Policy { return s.policy }
+
+// Check reads the access, address and TLS files as [Serve] would, and looks at any controller's
+// folder. It returns or logs what is wrong in them. The logger may be nil.
+func Check(settings *messages.Settings, log *zap.Logger) error {
+	settings, err := sources.Complete(settings, log)
+	if err != nil {
+		return err
+	}
+	log = cmp.Or(log, zap.NewNop())
+	err = policy.Check(settings, log)
+	policy.WarnOfTrust(settings, access.OriginAt(settings.BindAddress).IP, log)
+	if settings.EnableControllerInNamesrv {
+		return errors.Join(err, controller.Check(settings))
+	}
+	return err
+}
+
+// Descriptors returns the most sockets that a Server with these settings has open: its clients',
+// those of clients that are being refused, and those that it dials. It includes those of any
+// controller's Server.
 func Descriptors(settings *messages.Settings) int {
-	forAPort := settings.MaxConnections + 2*transport.Spare(settings.MaxConnections)
+	forAPort := settings.MaxConnections + 2*limits.Spare(settings.MaxConnections)
 	count := forAPort + socketsPerPeer*len(settings.PeerAddresses())
 	if layout, _ := settings.ControllerLayout(); settings.EnableControllerInNamesrv {
 		count += forAPort + socketsPerPeer*len(layout.Nodes)
 	}
 	return count
 }
-
-// FailingFiles returns the kinds of file, sorted, whose latest content is not in force.
-func (s *Server) FailingFiles() []string {
-	failing := s.policy.Failing()
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(failing)), func(kind string) bool { return !failing[kind] })
-}
-
-// Query is that of the backend, with what only a port knows: its clients, the unknown
-// topics that they ask for, and the addressFile.
-func (s *Server) Query(request messages.Request) messages.Reply {
-	return query(s.backend, s.port, request, nil)
-}
-
-// Addr returns the listener's address.
-func (s *Server) Addr() net.Addr { return s.port.Addr() }
-
-// Close stops accepting, answers the requests that have arrived, and closes the
-// connections, all within half a second. Their brokers stay in the routes until
-// their timeouts, so close the Server first and stop its backend second.
-func (s *Server) Close() { s.port.Close() }
-
-// Metrics returns a collector of the server's requests, connections and
-// refusals. Package web serves it; a host can register it itself.
-func (s *Server) Metrics() prometheus.Collector { return s.port.Metrics(s.prefix) }
-
-// Policy is for package web, which applies the same access rules and certificates.
-func (s *Server) Policy() *security.Policy { return s.policy }

@@ -124,14 +124,13 @@ func TestAnIdleConnectionIsClosed(t *testing.T) {
 	})
 }
 
-// pausedBackend has always just been paused.
-type pausedBackend struct{ *actors.NameServer }
-
-func (pausedBackend) Recovering() bool { return true }
+func alwaysJustPaused(*actors.NameServer) remoting.StandIn {
+	return remoting.StandIn{Recovering: func() bool { return true }}
+}
 
 func TestPausesPutOffAnIdleCloseByThreeSecondsAtMost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := start(t, setup{pipes: true, backend: func(ns *actors.NameServer) remoting.Backend { return pausedBackend{ns} }}).connect()
+		p := start(t, setup{pipes: true, standIn: alwaysJustPaused}).connect()
 		time.Sleep(122 * time.Second)
 		p.requireServed()
 		began := time.Now()
@@ -177,17 +176,18 @@ func TestBrokersAreToldOfANewLowestID(t *testing.T) {
 	}}, (&peer{socket, t}).read().Header)
 }
 
-type faultyBackend struct{ *actors.NameServer }
-
-func (b faultyBackend) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
-	if request.Topic == "panic" {
-		panic("injected")
+func panickingAtALookup(ns *actors.NameServer) remoting.StandIn {
+	lookUp := func(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
+		if request.Topic == "panic" {
+			panic("injected")
+		}
+		return ns.Lookup(request, out, isKnown)
 	}
-	return b.NameServer.Lookup(request, out, isKnown)
+	return remoting.StandIn{Lookup: lookUp}
 }
 
 func TestAPanicOnAConnectionCostsOneRequest(t *testing.T) {
-	r := start(t, setup{backend: func(ns *actors.NameServer) remoting.Backend { return faultyBackend{ns} }})
+	r := start(t, setup{standIn: panickingAtALookup})
 	p := r.connect()
 	p.ask(master("a"))
 	for range 20 {

@@ -1,119 +1,116 @@
 package remoting
 
 import (
+	"fmt"
+
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// newTable returns the name server's table of requests. How each is served, and
-// to whom, follows from its declaration.
-func newTable(backend Backend) transport.Table {
-	table := transport.Table{}
+// table is the requests that a port serves, by code. It refuses any other.
+type table map[int64]handler
+
+// handler serves one request code.
+type handler struct {
+	role  messages.Role // It is the least that a caller needs.
+	serve serveFunc
+	// opens, if it is set, holds each request back until it is closed.
+	opens <-chan struct{}
+	// passesFullPort serves the request even on a connection beyond maxConnections.
+	passesFullPort bool
+}
+
+// serveFunc answers a request, or submits it, through the batch. The frame borrows the
+// connection's buffer, so nothing of it may be kept.
+type serveFunc func(*caller, *transport.Batch, *wire.Frame)
+
+// nameServerTable follows the declarations, which say how each request is served and to whom.
+func (s *Server) nameServerTable() table {
+	t := table{}
 	for _, entry := range protocol.Entries() {
-		e := newEndpoint(entry, backend)
-		handler := transport.Handler{Role: entry.Role, Serve: e.serve}
-		switch entry.Code {
-		case protocol.CodeGetRoute:
-			if _, e.Writes = backend.(lookupSubmitter); e.Writes {
-				break
-			}
-			cache := &routeCache{}
-			handler.NewServe = func() transport.ServeFunc { return newLookup(backend, cache).serve }
-		case protocol.CodeRegisterBroker:
-			handler.Serve = func(b *transport.Batch, f *wire.Frame) { b.InTurn(e.serve, f) }
-			handler.Dropped = countAsHeartbeat
+		e := s.newEndpoint(entry)
+		serve := e.serve
+		switch {
+		case entry.Code == protocol.CodeGetRoute && s.backend.SubmitsLookups:
+			e.Writes = true
+		case entry.Code == protocol.CodeGetRoute:
+			serve = newLookups(s.backend).serve
+		case entry.Code == protocol.CodeRegisterBroker:
+			serve = e.serveInTurn
 		}
-		table[entry.Code] = handler
+		t[entry.Code] = handler{role: entry.Role, serve: serve}
 	}
 	watch, _ := messages.DeclarationOf(&messages.Watch{})
-	table[protocol.CodeWatch] = transport.Handler{Role: watch.Role, Serve: serveWatch}
-	table[protocol.CodePoll] = transport.Handler{Role: watch.Role, Serve: servePoll}
-	return table
+	t[protocol.CodeWatch] = handler{role: watch.Role, serve: (*caller).startWatch}
+	t[protocol.CodePoll] = handler{role: watch.Role, serve: (*caller).pollWatch}
+	return t
 }
 
-func serveWatch(b *transport.Batch, f *wire.Frame) {
-	if request, refusal := protocol.ReadWatch(f); refusal != nil {
-		b.Refuse(f.Ticket(), refusal)
-	} else {
-		b.Watch(f.Ticket(), request)
+func (t table) check() error {
+	for code, h := range t {
+		if h.role <= messages.RoleNone {
+			return fmt.Errorf("request %d is not declared: it has no role", code)
+		}
 	}
+	return nil
 }
 
-func servePoll(b *transport.Batch, f *wire.Frame) {
-	if wait, refusal := protocol.ReadPoll(f); refusal != nil {
-		b.Refuse(f.Ticket(), refusal)
-	} else {
-		b.Poll(f.Ticket(), wait)
-	}
-}
+var unknownRequest = handler{role: messages.RoleLookup, serve: func(_ *caller, b *transport.Batch, f *wire.Frame) {
+	b.Refuse(f.Ticket(), messages.ErrUnsupported.With(fmt.Sprintf("request type %d not supported", f.Code)))
+}}
 
-// endpoint serves one request code.
+// endpoint serves a declared request.
 type endpoint struct {
 	protocol.Entry
-	backend Backend
-	limits  protocol.Limits
-	isAside bool // The connection does not wait for a write's reply.
+	limits       protocol.Limits
+	repliesLater bool // The connection does not wait for a write's reply.
 }
 
-func newEndpoint(entry protocol.Entry, backend Backend) *endpoint {
-	settings := backend.Settings()
-	return &endpoint{Entry: entry, backend: backend, limits: protocol.Limits{MaxDepth: settings.MaxNestingDepth, MaxInflated: settings.MaxInflatedBytes}}
+func (s *Server) newEndpoint(entry protocol.Entry) *endpoint {
+	settings := s.ns.Settings()
+	limits := protocol.Limits{MaxDepth: settings.MaxNestingDepth, MaxInflated: settings.MaxInflatedBytes}
+	return &endpoint{Entry: entry, limits: limits}
 }
 
-// decode returns nil for a request that it has refused.
-func (e *endpoint) decode(b *transport.Batch, f *wire.Frame) messages.Request {
+func (e *endpoint) serveInTurn(c *caller, b *transport.Batch, f *wire.Frame) {
+	b.InTurn(func() { e.serve(c, b, f) })
+}
+
+func (e *endpoint) serve(c *caller, b *transport.Batch, f *wire.Frame) {
 	b.Hold()
 	limits := e.limits
 	limits.Reserve = b.Reserve
 	request, refusal := e.ReadRequest(f, limits)
-	if refusal != nil && refusal.Code == messages.ErrBusy {
+	switch t := f.Ticket(); {
+	case refusal != nil && refusal.Code == messages.ErrBusy:
 		b.Drop(refusal)
-	} else if refusal != nil {
-		b.Refuse(f.Ticket(), refusal)
-	}
-	return request
-}
-
-func (e *endpoint) serve(b *transport.Batch, f *wire.Frame) {
-	switch t, request := f.Ticket(), e.decode(b, f); {
-	case request == nil:
-	case e.Writes && e.isAside:
-		b.SubmitAside(t, request, e.AppendReply)
-	case e.Writes:
+	case refusal != nil:
+		b.Refuse(t, refusal)
+	case !e.Writes:
+		e.read(c, b, t, request)
+	case !e.repliesLater:
 		b.Submit(t, request, e.AppendReply)
 	default:
-		b.Settle()
-		e.read(b, t, request)
-	}
-}
-
-func (e *endpoint) read(b *transport.Batch, t wire.Ticket, request messages.Request) {
-	audience := b.Audience()
-	if _, isMembers := request.(*messages.GetMembers); isMembers {
-		audience = b.AudienceUnlessInside()
-	}
-	answer := func() messages.Reply { return query(e.backend, b.Server(), request, audience) }
-	switch {
-	case e.Owner == messages.OwnerSettings: // A stand-in Backend's Query may know only routes and KV.
-		b.Submit(t, request, e.AppendReply)
-	case e.Long:
-		b.ReplyInTurn(t, answer, e.AppendReply)
-	default:
-		if reply := answer(); protocol.IsLong(reply) {
-			b.ReplyInTurn(t, func() messages.Reply { return reply }, e.AppendReply)
-		} else {
-			b.Reply(t, reply, e.AppendReply)
+		if respond := b.ReplyLater(t, e.AppendReply); respond != nil {
+			c.Submit(request, respond)
 		}
 	}
 }
 
-// countAsHeartbeat keeps a broker whose registration we had no memory for from
-// being taken for silent.
-func countAsHeartbeat(b *transport.Batch, registration *wire.Frame) {
-	if heartbeat, ok := protocol.HeartbeatIn(registration); ok {
-		header := wire.Header{Code: protocol.CodeHeartbeat, Flag: wire.FlagOneWay}
-		b.Submit(header.Ticket(), heartbeat, func(out []byte, _ wire.Ticket, _ messages.Reply) []byte { return out })
+func (e *endpoint) read(c *caller, b *transport.Batch, t wire.Ticket, request messages.Request) {
+	b.AwaitSubmitted()
+	audience := c.audience()
+	if _, isMembers := request.(*messages.GetMembers); isMembers {
+		audience = c.audienceUnlessOnBrokersHost()
+	}
+	answer := func() messages.Reply { return c.server.policy.Query(c.server.backend.Query, request, audience) }
+	if e.Long {
+		b.ReplyInTurn(t, answer, e.AppendReply)
+	} else if reply := answer(); protocol.IsLong(reply) {
+		b.ReplyInTurn(t, func() messages.Reply { return reply }, e.AppendReply)
+	} else {
+		b.Reply(t, reply, e.AppendReply)
 	}
 }

@@ -95,17 +95,18 @@ func TestStrangersCannotFloodTheLogOrTheList(t *testing.T) {
 		for i := range 100 {
 			r.connectFrom(fmt.Sprint("203.0.113.", i/2)).ask(master("a"))
 		}
+		synctest.Wait()
 		require.Equal(t, 8, r.logs.Len())
 		require.InDelta(t, 100, r.metric("refusals_total", "access"), 0)
 
 		time.Sleep(time.Minute)
 		r.connectFrom("198.51.100.1").ask(master("a"))
-		strangers := r.Policy().Access.Strangers()
+		strangers := r.policy().Strangers()
 		require.Len(t, strangers, 8)
 		require.Equal(t, "trustedNetworks=local,private,198.51.100.1", strangers[0].Line)
 
 		time.Sleep(5 * time.Minute)
-		require.Empty(t, r.Policy().Access.Strangers())
+		require.Empty(t, r.policy().Strangers())
 	})
 }
 

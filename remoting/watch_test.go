@@ -130,7 +130,7 @@ func TestWatchOverThePort(t *testing.T) {
 		p := r.connect()
 		p.exchange(watchOfKV)
 		p.sendFrame(protocol.WritePoll(time.Hour))
-		require.NoError(t, r.ns.Stop(t.Context()))
+		r.ns.Backend().Family.BeginStop() // Stop would wait for the port, whose pipe has no buffer.
 		requireRefusal(t, p.read(), messages.ErrFailed, messages.ErrStopped.Error())
 	})
 

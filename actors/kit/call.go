@@ -5,8 +5,6 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -16,10 +14,10 @@ import (
 type Call struct {
 	Internal
 	Request   messages.Request
-	Caller    string          // For the log.
-	AccessKey string          // That the caller has signed with, if any.
-	Channel   routing.Channel // The caller's session; zero if it has none.
-	Via       *actor.PID      // The session's ChannelActor, if the call passes through it.
+	Caller    string          // It names the caller in the log and the audit trail.
+	AccessKey string          // It is the key that the caller has signed with, if any.
+	Channel   routing.Channel // It is the caller's session, or zero if it has none.
+	Via       *actor.PID      // It is the session's ChannelActor, if the call goes through that.
 	// LazyRoutes says that the caller takes events about topics as a routing.LazyEvent.
 	LazyRoutes bool
 	// FromActor says that the caller is an actor, which may restart or forget to acknowledge.
@@ -38,7 +36,7 @@ type Call struct {
 	owner       *Ref
 	declaration messages.Declaration
 	isQueued    bool // It has gone to the owner, and is counted there.
-	passes      bool
+	hasPriority bool
 	answered    atomic.Bool
 }
 
@@ -47,7 +45,7 @@ type Call struct {
 func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 	c.owner, c.declaration = r, declaration
 	if !r.family.takeCall() {
-		r.family.refuseLate(c)
+		r.family.refuseAfterStop(c)
 		return
 	}
 	c.Replies.unsent.Add(1)
@@ -55,7 +53,7 @@ func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 		c.answerRead()
 		return
 	}
-	c.isQueued, c.passes, c.Since = true, c.mayPass(), time.Now()
+	c.isQueued, c.hasPriority, c.Since = true, c.deservesPriority(), time.Now()
 	c.Replies.withOwner.Add(1)
 	if !c.AwaitsWrites {
 		r.unanswered.Add(1)
@@ -73,7 +71,7 @@ func (c *Call) Answer(reply messages.Reply) {
 		c.answerLater(func() messages.Reply { return reply })
 	} else if !c.answered.Swap(true) {
 		defer c.finish()
-		defer c.uncount()
+		defer c.allowReads()
 		c.leaveOwner()
 		c.Respond(reply)
 	}
@@ -84,50 +82,27 @@ func (c *Call) answerLater(work Work) {
 	if !c.answered.Swap(true) {
 		c.leaveOwner()
 		c.Replies.add(c, work)
-		c.uncount()
+		c.allowReads()
 	}
 }
 
-// leaveOwner comes before the reply, upon which the caller may send a heartbeat.
+// leaveOwner must come before the reply. The caller may then send a heartbeat at once, which
+// gets priority only if the owner has no other call of that caller's.
 func (c *Call) leaveOwner() {
 	if c.isQueued {
 		c.Replies.withOwner.Add(-1)
 	}
 }
 
-func (c *Call) uncount() {
+// allowReads lets later reads be answered without a place in the owner's mailbox.
+func (c *Call) allowReads() {
 	if c.isQueued && !c.AwaitsWrites {
 		c.owner.unanswered.Add(-1)
 	}
 }
 
-// finish comes after the reply.
+// finish must come after the reply, since it may let the server stop.
 func (c *Call) finish() {
 	c.Replies.unsent.Add(-1)
 	c.owner.family.finishCall()
-}
-
-// CallerField names the caller in a line of the log.
-func (c *Call) CallerField() zap.Field {
-	return zap.Inline(zapcore.ObjectMarshalerFunc(func(line zapcore.ObjectEncoder) error {
-		if line.AddString("caller", c.Caller); c.AccessKey != "" {
-			line.AddString("accessKey", c.AccessKey)
-		}
-		return nil
-	}))
-}
-
-// Errand is embedded in a message that is no request, but whose sender waits for it.
-type Errand struct {
-	Internal
-	Done func(messages.Reply)
-}
-
-// Finish tells the sender how the errand went.
-func (e Errand) Finish(err error) {
-	if err != nil {
-		e.Done(messages.ErrFailed.With(err.Error()))
-	} else {
-		e.Done(&messages.Done{})
-	}
 }

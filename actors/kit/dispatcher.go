@@ -12,10 +12,11 @@ type parkedDispatcher struct {
 	work   chan func()
 	parked atomic.Bool
 	family *Family
+	mayRun <-chan struct{} // It is closed once the actor has its address.
 }
 
-func newParkedDispatcher(f *Family) *parkedDispatcher {
-	return &parkedDispatcher{work: make(chan func()), family: f}
+func newParkedDispatcher(f *Family, mayRun <-chan struct{}) *parkedDispatcher {
+	return &parkedDispatcher{work: make(chan func()), family: f, mayRun: mayRun}
 }
 
 func (d *parkedDispatcher) Schedule(run func()) {
@@ -27,7 +28,8 @@ func (d *parkedDispatcher) Schedule(run func()) {
 }
 
 func (d *parkedDispatcher) serve(run func()) {
-	<-d.family.started // No member runs before all have their addresses.
+	<-d.mayRun
+	<-d.family.started // The first members send to each other, so all need their addresses.
 	for {
 		run()
 		if d.parked.Swap(true) {
@@ -36,7 +38,7 @@ func (d *parkedDispatcher) serve(run func()) {
 		select {
 		case run = <-d.work:
 			d.parked.Store(false)
-		case <-d.family.done:
+		case <-d.family.Context().Done():
 			return
 		}
 	}

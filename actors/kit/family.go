@@ -1,9 +1,7 @@
-// Package owner is what the name server's actors are made of: published state,
-// calls, recovery from panics, timers and a dispatcher.
 package kit
 
 import (
-	"runtime"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -15,83 +13,105 @@ import (
 // An actor is late once a message has waited for it this long.
 const lateAfter = time.Second
 
+// Notifier is the name of the member that dials brokers to give them a
+// [messages.LowestIDChanged]. Only a server with a port has one.
+const Notifier = "notify"
+
 // Family is one name server's actors, by name. It holds none of their state.
 type Family struct {
 	Log *zap.Logger
 
-	system  *actor.ActorSystem
-	members []*Ref // The head first.
-	started chan struct{}
-	done    chan struct{}
-	drain   drain
+	system    *actor.ActorSystem
+	members   Writer[[]*Ref] // The Supervisor comes first. Once it runs, it alone adds to them.
+	listeners []func(Event)
+	started   chan struct{}
+	stop      *stopState
 }
 
 // NewFamily returns a family with no members.
 func NewFamily(system *actor.ActorSystem, log *zap.Logger) *Family {
-	f := &Family{Log: log, system: system, started: make(chan struct{}), done: make(chan struct{})}
-	f.drain.open()
-	return f
+	members, _ := NewState(new([]*Ref))
+	return &Family{Log: log, system: system, members: members, started: make(chan struct{}), stop: newStopState()}
 }
 
-// Add lists an actor, to be spawned after those that were added before it. The
-// first is the head, the parent of the rest. If requests name the actor as their owner,
-// read answers those that do not write; otherwise it is nil.
+// Add lists an actor before the family starts. The first is the Supervisor. If requests
+// name the actor as their owner, read answers those that do not write; otherwise it is nil.
 func (f *Family) Add(name string, instance actor.Actor, read ReadFunc) *Ref {
-	r := &Ref{
-		family: f, name: name, instance: instance, read: read,
-		turns: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)/2)), passing: make(chan *Call, maxPassing),
-	}
-	f.members = append(f.members, r)
+	r := f.newRef(name)
+	r.instance, r.read = instance, read
+	f.addMember(r)
 	return r
 }
 
-// Members returns the actors in the order in which they were added.
-func (f *Family) Members() []*Ref { return f.members }
+func (f *Family) addMember(r *Ref) {
+	members := append(slices.Clone(f.Members()), r)
+	f.members.Publish(&members)
+}
 
-// Owner returns nil if no member has that name.
-func (f *Family) Owner(name messages.Owner) *Ref {
-	for _, r := range f.members {
-		if r.name == string(name) {
+// Members returns the actors in the order in which they were added.
+func (f *Family) Members() []*Ref { return *f.members.Load() }
+
+// Supervisor returns the parent of the other members.
+func (f *Family) Supervisor() *Ref { return f.Members()[0] }
+
+// Member returns nil if no member has that name.
+func (f *Family) Member(name string) *Ref {
+	for _, r := range f.Members() {
+		if r.name == name {
 			return r
 		}
 	}
 	return nil
 }
 
-// OwnerOf returns a request's owner and its declaration, or the reply that
-// refuses it.
+// Owner returns the member that requests name as their owner, or nil.
+func (f *Family) Owner(name messages.Owner) *Ref { return f.Member(string(name)) }
+
+// OwnerOf returns a request's owner and its declaration, or the reply that refuses it.
 func (f *Family) OwnerOf(request messages.Request) (*Ref, messages.Declaration, *messages.Error) {
 	declaration, _ := messages.DeclarationOf(request) // One that is not declared names no owner.
-	if r := f.Owner(declaration.Owner); r != nil && (declaration.Writes || r.read != nil) {
-		return r, declaration, nil
-	}
-	switch declaration.Owner {
-	case messages.OwnerController:
+	owner := f.Owner(declaration.Owner)
+	switch {
+	case owner != nil && (declaration.Writes || owner.read != nil):
+		return owner, declaration, nil
+	case declaration.Owner == messages.OwnerController:
 		return nil, declaration, ControllerIsOff()
-	case messages.OwnerPort:
-		return nil, declaration, messages.ErrFailed.With("only the name server's TCP port knows of its clients")
-	default:
-		return nil, declaration, NotARequest(request)
 	}
+	return nil, declaration, NotARequest(request)
+}
+
+// Ready returns the first complaint of a member that is a [ReadinessChecker], or nil.
+func (f *Family) Ready() error {
+	for _, r := range f.Members() {
+		if checker, ok := r.instance.(ReadinessChecker); ok {
+			if err := checker.Ready(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// ReadinessChecker is a member that can keep the server from counting as ready.
+type ReadinessChecker interface {
+	// Ready runs on its caller's goroutine, so it must read only published state.
+	Ready() error
 }
 
 // Send sends a message from outside any actor.
 func (f *Family) Send(to *actor.PID, message any) { f.system.Root.Send(to, message) }
 
-// Done is closed once every member has stopped.
-func (f *Family) Done() <-chan struct{} { return f.done }
-
-// measureLateness keeps one probe in each mailbox, and counts the seconds for
-// which it stays there.
+// measureLateness keeps one probe in each mailbox, and counts the seconds for which it
+// stays there.
 func (f *Family) measureLateness() {
 	if f.Stopping() {
 		return
 	}
-	for _, r := range f.members {
-		if r.probing.Swap(true) {
+	for _, r := range f.Members() {
+		if r.isProbed.Swap(true) {
 			r.late.Add(int64(lateAfter))
 		} else {
-			r.Probe(func() { r.probing.Store(false) })
+			r.Send(&probe{arrived: func() { r.isProbed.Store(false) }})
 		}
 	}
 	time.AfterFunc(lateAfter, f.measureLateness)

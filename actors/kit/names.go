@@ -15,7 +15,8 @@ type NameCheck struct {
 // Fits checks a name's length.
 func (n *NameCheck) Fits(what, name string) {
 	if len(name) > n.Limit && n.Err == nil {
-		n.Err = messages.ErrFailed.With(fmt.Sprintf("%s has %d bytes, more than maxNameBytes (%d)", what, len(name), n.Limit))
+		n.Err = messages.ErrFailed.With(
+			fmt.Sprintf("%s has %d bytes, more than maxNameBytes (%d)", what, len(name), n.Limit))
 	}
 }
 

@@ -22,19 +22,16 @@ type Batcher interface{ Commit() }
 // Read answers a read at once, on the calling goroutine.
 func (r *Ref) Read(request messages.Request) messages.Reply { return r.read(request)() }
 
-// InTurn runs the work of a read, and keeps an owner's long lists to half of the
-// processors: many at once would leave the actors waiting for one. A list fails
-// if ctx ends or a stop begins before its turn.
+// InTurn runs the work of a read. A long list first waits for a processor, and fails if
+// ctx ends or a stop begins meanwhile.
 func (r *Ref) InTurn(ctx context.Context, isLong bool, work Work) (messages.Reply, error) {
 	if !isLong {
 		return work(), nil
 	}
-	select {
-	case r.turns <- struct{}{}:
-		defer func() { <-r.turns }()
-	case <-ctx.Done():
-		return nil, ctx.Err()
+	if err := r.longReads.Acquire(ctx, 1); err != nil {
+		return nil, err
 	}
+	defer r.longReads.Release(1)
 	if r.family.Stopping() {
 		return nil, messages.ErrStopped
 	}
@@ -60,14 +57,25 @@ func (c *Call) answerInTurn(isLong bool, work Work) {
 // answerInPlace takes the messages that need only their place in the mailbox, so
 // that no actor's Receive ever sees a probe or a read.
 func (r *Ref) answerInPlace(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-	if p, isProbe := envelope.Message.(*probe); isProbe {
-		p.arrived()
-	} else if c, isCall := envelope.Message.(*Call); isCall && !c.declaration.Writes {
-		if batcher, ok := r.instance.(Batcher); ok {
-			batcher.Commit()
+	switch message := envelope.Message.(type) {
+	case *probe:
+		if message.arrived != nil {
+			message.arrived()
 		}
-		c.answerRead()
-	} else {
-		next(ctx, envelope)
+		message.Finish(nil)
+		return
+	case *Call:
+		if !message.declaration.Writes {
+			r.answerQueuedRead(message)
+			return
+		}
 	}
+	next(ctx, envelope)
+}
+
+func (r *Ref) answerQueuedRead(c *Call) {
+	if batcher, ok := r.instance.(Batcher); ok {
+		batcher.Commit()
+	}
+	c.answerRead()
 }

@@ -15,14 +15,11 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// idle is the least that a family's head must be.
+// idle is the least that a family's Supervisor must be.
 type idle struct{}
 
-func (idle) Divert(*messages.Ack) {}
-func (idle) Release()             {}
-
 func (idle) Receive(ctx actor.Context) {
-	if _, isDrained := ctx.Message().(*kit.Drained); isDrained {
+	if _, ok := ctx.Message().(*kit.CallsFinished); ok {
 		ctx.Stop(ctx.Self())
 	}
 }
@@ -32,9 +29,10 @@ func TestLongListsTakeTurnsByOwnerUntilAStop(t *testing.T) {
 		system := actor.NewActorSystem()
 		family, turns := kit.NewFamily(system, zap.NewNop()), max(1, runtime.GOMAXPROCS(0)/2)
 		busy, other := family.Add("busy", idle{}, nil), family.Add("other", idle{}, nil)
-		system.Root.Spawn(kit.HeadProps(func(_ *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
-			return family.Spawn(id, props, parent)
-		}))
+		spawn := func(_ *actor.ActorSystem, id string, p *actor.Props, in actor.SpawnerContext) (*actor.PID, error) {
+			return family.Spawn(id, p, in)
+		}
+		system.Root.Spawn(kit.SupervisorProps(spawn))
 		const long, short = true, false
 		quick := func() messages.Reply { return &messages.Done{} }
 		var built, refused atomic.Int64

@@ -13,7 +13,7 @@ import (
 
 const (
 	firstRetryDelay = 10 * time.Millisecond
-	maxRetries      = 12 // Each after twice the delay of the last: 41 s in all.
+	maxRetries      = 12 // Each waits twice as long as the last, which makes 41 s in all.
 	attemptHeader   = "namesrv-attempt"
 )
 
@@ -34,7 +34,7 @@ func (r *Ref) recoverFrom(cause any, ctx actor.ReceiverContext, envelope *actor.
 		a.Restart()
 	}
 	if c, ok := envelope.Message.(*Call); ok {
-		defer c.Answer(PanicReply()) // Even if the logger is what panics.
+		defer c.Answer(PanicReply()) // The logger may be what panics.
 		r.logPanic(cause, c.Request)
 		return
 	}
@@ -50,8 +50,8 @@ func (r *Ref) recoverFrom(cause any, ctx actor.ReceiverContext, envelope *actor.
 	}
 }
 
-// contain recovers a panic in work that is done for an owner, away from it.
-func (c *Call) contain(work func()) {
+// recoverAround recovers a panic in work that is done for an owner, away from it.
+func (c *Call) recoverAround(work func()) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.owner.logPanic(cause, c.Request)
@@ -62,16 +62,21 @@ func (c *Call) contain(work func()) {
 
 func (r *Ref) logPanic(cause, message any) {
 	r.restarts.Add(1)
-	r.family.Log.Error("actor panicked", zap.String("actor", r.name), zap.String("message", fmt.Sprintf("%T", message)),
+	r.family.Log.Error("actor panicked",
+		zap.String("actor", r.name), zap.String("message", fmt.Sprintf("%T", message)),
 		zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
 }
 
 // retry delivers again a message that has no caller to do so: a lost timeout or
 // close would leave a dead broker in the routes. Their handlers are idempotent.
 func (r *Ref) retry(ctx actor.ReceiverContext, failed *actor.MessageEnvelope) {
-	attempt, _ := strconv.Atoi(failed.GetHeader(attemptHeader)) // Absent is 0.
+	attempt, _ := strconv.Atoi(failed.GetHeader(attemptHeader)) // The first attempt has no header.
 	if attempt >= maxRetries {
-		r.family.Log.Error("gave up on a message that panics every time", zap.String("actor", r.name), zap.String("message", fmt.Sprintf("%T", failed.Message)))
+		if message, ok := failed.Message.(taskMessage); ok {
+			message.task().Finish(PanicReply())
+		}
+		r.family.Log.Error("gave up on a message that panics every time",
+			zap.String("actor", r.name), zap.String("message", fmt.Sprintf("%T", failed.Message)))
 		return
 	}
 	again := &actor.MessageEnvelope{Message: failed.Message}

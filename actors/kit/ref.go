@@ -1,10 +1,12 @@
 package kit
 
 import (
+	"runtime"
 	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"golang.org/x/sync/semaphore"
 )
 
 // Ref is a member of a [Family] as others see it: an address and some counters.
@@ -12,17 +14,30 @@ type Ref struct {
 	family   *Family
 	name     string
 	instance actor.Actor
+	handle   any // It is what [Shared] returns.
 	read     ReadFunc
-	turns    chan struct{} // Has an item for each long list that is being built.
-	passing  chan *Call
 
-	pid     *actor.PID // It and the mailbox are set while the family starts.
+	// longReads is a semaphore of processors. It keeps the long lists of this owner to half
+	// of them, since more would leave the actors waiting for one.
+	longReads  *semaphore.Weighted
+	heartbeats chan *Call // These go ahead of the mailbox.
+
+	// These two are set when the member is spawned.
+	pid     *actor.PID
 	mailbox actor.Mailbox
 
-	unanswered atomic.Int64 // Calls that a later read must not overtake.
+	unanswered atomic.Int64 // It counts the calls that a later read must not overtake.
 	restarts   atomic.Uint64
 	late       atomic.Int64
-	probing    atomic.Bool
+	isProbed   atomic.Bool
+}
+
+func (f *Family) newRef(name string) *Ref {
+	return &Ref{
+		family: f, name: name,
+		longReads:  semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)/2))),
+		heartbeats: make(chan *Call, maxPriorityCalls),
+	}
 }
 
 // Internal marks a message that the actors send to each other.
@@ -30,12 +45,6 @@ type Internal struct{}
 
 // IgnoreDeadLetterLogging keeps the message out of protoactor's log.
 func (Internal) IgnoreDeadLetterLogging() {}
-
-// probe is answered before it reaches the actor.
-type probe struct {
-	Internal
-	arrived func()
-}
 
 // Name returns the name that metrics and the log use.
 func (r *Ref) Name() string { return r.name }
@@ -46,8 +55,13 @@ func (r *Ref) PID() *actor.PID { return r.pid }
 // Send puts a message in the actor's mailbox.
 func (r *Ref) Send(message any) { r.family.Send(r.pid, message) }
 
-// Probe calls arrived once the actor has dealt with what is now in its mailbox.
-func (r *Ref) Probe(arrived func()) { r.Send(&probe{arrived: arrived}) }
+// Offer is Send for a sender that may outlive the actor. Once the actors are about to stop
+// it drops the message, which would otherwise be a dead letter in the host's system.
+func (r *Ref) Offer(message any) {
+	if !r.family.hasFinishedCalls() {
+		r.Send(message)
+	}
+}
 
 // MailboxDepth returns how many messages are waiting.
 func (r *Ref) MailboxDepth() int { return max(r.mailbox.UserMessageCount(), 0) }
@@ -60,36 +74,46 @@ func (r *Ref) Late() time.Duration { return time.Duration(r.late.Load()) }
 
 // SpawnAnother starts a further actor of r's kind, whose panics count as r's.
 func (r *Ref) SpawnAnother(parent actor.SpawnerContext, instance actor.Actor) *actor.PID {
-	return parent.SpawnPrefix(propsOf(instance, func(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+	recovering := func(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 		defer r.catchPanic(ctx, envelope)
 		next(ctx, envelope)
-	}), r.name)
+	}
+	return parent.SpawnPrefix(propsOf(instance, recovering), r.name)
 }
 
-func (r *Ref) props() *actor.Props {
+func (r *Ref) spawn(supervisor actor.Context) {
+	hasAddress := make(chan struct{})
+	defer close(hasAddress)
 	r.mailbox = actor.Unbounded()()
-	return propsOf(r.instance, r.letPass).Configure(
-		actor.WithDispatcher(newParkedDispatcher(r.family)), actor.WithMailbox(func() actor.Mailbox { return r.mailbox }))
+	props := propsOf(r.instance, r.receiveHeartbeatsFirst).Configure(
+		actor.WithDispatcher(newParkedDispatcher(r.family, hasAddress)),
+		actor.WithMailbox(func() actor.Mailbox { return r.mailbox }),
+	)
+	r.pid = supervisor.SpawnPrefix(props, r.name)
 }
 
-// receive is the way of each message to a member other than the head.
+// receive is the way of each message to a member other than the Supervisor.
 func (r *Ref) receive(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 	defer r.catchPanic(ctx, envelope)
 	r.answerInPlace(next, ctx, envelope)
 }
 
-func propsOf(instance actor.Actor, receive func(actor.ReceiverFunc, actor.ReceiverContext, *actor.MessageEnvelope)) *actor.Props {
-	return actor.PropsFromProducer(func() actor.Actor { return instance }, actor.WithReceiverMiddleware(func(next actor.ReceiverFunc) actor.ReceiverFunc {
-		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) { receive(next, ctx, envelope) }
-	}))
+// interceptor is given each message before an actor is, and may pass it on to next.
+type interceptor func(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope)
+
+func propsOf(instance actor.Actor, intercept interceptor) *actor.Props {
+	middleware := func(next actor.ReceiverFunc) actor.ReceiverFunc {
+		return func(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) { intercept(next, ctx, envelope) }
+	}
+	return actor.PropsFromProducer(func() actor.Actor { return instance }, actor.WithReceiverMiddleware(middleware))
 }
 
-// After sends an actor a message of its own later, unless it has stopped by
-// then. It stands in for protoactor's scheduler, which has data races.
+// After sends an actor a message of its own later, unless it has stopped by then. It
+// stands in for protoactor's scheduler, which has data races.
 func After(ctx actor.ReceiverContext, delay time.Duration, message any) *time.Timer {
 	system, self := ctx.ActorSystem(), ctx.Self()
 	return time.AfterFunc(delay, func() {
-		if _, alive := system.ProcessRegistry.GetLocal(self.GetId()); alive {
+		if _, isAlive := system.ProcessRegistry.GetLocal(self.GetId()); isAlive {
 			system.Root.Send(self, message)
 		}
 	})

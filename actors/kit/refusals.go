@@ -25,10 +25,11 @@ func NotARequest(message any) *messages.Error {
 	if value := reflect.ValueOf(message); value.Kind() == reflect.Pointer && value.IsNil() {
 		return messages.ErrUnsupported.With(fmt.Sprintf("a nil %T is not a request", message))
 	}
-	return messages.ErrUnsupported.With(fmt.Sprintf("%T is not a request; send a pointer to one of the requests in package messages", message))
+	return messages.ErrUnsupported.With(
+		fmt.Sprintf("%T is not a request; send a pointer to one of the requests in package messages", message))
 }
 
 // PanicReply answers a request that a panic cut short.
-func PanicReply() messages.Reply {
+func PanicReply() *messages.Error {
 	return messages.ErrFailed.With("internal error; the name server's log has the cause")
 }

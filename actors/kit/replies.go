@@ -5,17 +5,19 @@ import (
 	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
+
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // Replies builds one caller's replies from one owner, one at a time and in
 // order, so that a caller can tell which reply answers which request. It has a
 // goroutine only while it has work. The zero value is ready to use.
 type Replies struct {
-	withOwner atomic.Int64 // Calls that the owner has yet to deal with.
-	waiting   atomic.Int64 // Replies in the mailbox.
-	unsent    atomic.Int64 // Both, and those on their way between the two.
+	withOwner atomic.Int64 // It counts the calls that the owner has yet to deal with.
+	waiting   atomic.Int64 // It counts the replies in the mailbox.
+	unsent    atomic.Int64 // It counts both, and the calls on their way between the two.
 	open      sync.Once
-	mailbox   actor.Mailbox // With no actor behind it, so nothing needs stopping.
+	mailbox   actor.Mailbox // No actor is behind it, so nothing needs stopping.
 }
 
 type pendingReply struct {
@@ -41,9 +43,9 @@ func (replier) InvokeUserMessage(message any) {
 	p, _ := message.(*pendingReply) // Nothing else is posted.
 	defer p.call.finish()
 	defer p.call.Replies.waiting.Add(-1)
-	reply := PanicReply()
-	p.call.contain(func() { reply = p.work() })
-	p.call.contain(func() { p.call.Respond(reply) })
+	var reply messages.Reply = PanicReply()
+	p.call.recoverAround(func() { reply = p.work() })
+	p.call.recoverAround(func() { p.call.Respond(reply) })
 }
 
 func (replier) InvokeSystemMessage(any)  {}

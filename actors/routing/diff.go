@@ -22,12 +22,6 @@ func (v *View) BrokersSince(old *View) []messages.Broker {
 	return brokers
 }
 
-// RoutesSince returns the Routes and the RemovedTopics of [View.EventSince].
-func (v *View) RoutesSince(old *View, only []string) (routes []messages.SharedRoute, removed []string) {
-	event := v.EventSince(old, only).Whole()
-	return event.Routes, event.RemovedTopics
-}
-
 // EventSince returns the routes that are new or changed since old, and the topics that are gone. If
 // only lists any topics, it looks at just those. Of the embedded Event, it sets only RemovedTopics.
 func (v *View) EventSince(old *View, only []string) *LazyEvent {

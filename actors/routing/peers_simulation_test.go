@@ -135,7 +135,7 @@ func (s *set) restart(i int, keepsDisk bool) {
 	if keepsDisk {
 		data, err := old.Freeze().MarshalBinary()
 		require.NoError(s.t, err)
-		view, err = RestoreAged(data, tick, s.now)
+		view, err = Restore(data, tick, s.now)
 		require.NoError(s.t, err)
 	}
 	s.servers[i] = &server{Tables: view.Thaw(), name: old.name, started: s.now}

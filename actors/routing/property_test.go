@@ -134,7 +134,7 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 				before := queuesOf(previous)
 				data, err := previous.MarshalBinary()
 				require.NoError(t, err)
-				previous, err = RestoreAged(data, 0, env.Now)
+				previous, err = Restore(data, 0, env.Now)
 				require.NoError(t, err)
 				require.Equal(t, before, queuesOf(previous))
 				tables = previous.Thaw()
@@ -274,7 +274,7 @@ func routesOfFormat1(t require.TestingT) []byte {
 func FuzzRestore(f *testing.F) {
 	f.Add(routesOfFormat1(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if view, err := RestoreAged(data, 0, start); err == nil {
+		if view, err := Restore(data, 0, start); err == nil {
 			requireConsistent(t, view)
 			require.NotEmpty(t, dump(view))
 		}

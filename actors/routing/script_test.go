@@ -81,7 +81,7 @@ func (s *script) run(c command) []string {
 	case "restart":
 		data, err := s.tables.MarshalBinary()
 		require.NoError(c.t, err)
-		view, err := RestoreAged(data, 0, s.env.Now)
+		view, err := Restore(data, 0, s.env.Now)
 		require.NoError(c.t, err)
 		s.tables = view.Thaw()
 	case "show":

@@ -10,10 +10,10 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
-// RestoreAged rebuilds the View that [View.MarshalBinary] encoded. Its brokers are provisional and on
+// Restore rebuilds the View that [View.MarshalBinary] encoded. Its brokers are provisional and on
 // channel 0, and their timeouts start now. age is how old the data is: a peer that has been running
 // for longer overrules it.
-func RestoreAged(data []byte, age time.Duration, now time.Time) (*View, error) {
+func Restore(data []byte, age time.Duration, now time.Time) (*View, error) {
 	stored, err := codec.Decode[storedTables](data)
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
-// MarshalBinary encodes v for [RestoreAged].
+// MarshalBinary encodes v for [Restore].
 func (v *View) MarshalBinary() ([]byte, error) {
 	stored := storedTables{LastTerm: uint64(v.lastTerm)}
 	for _, g := range v.sortedGroups() {

@@ -78,7 +78,7 @@ func TestARegistrationFollowsAServerThatComesAndGoes(t *testing.T) {
 	require.ErrorContains(t, registration.Err(), addr)
 	for range 3 {
 		restarted := namesrvtest.Start(t)
-		server := serveAt(t, addr, restarted)
+		server := serveAt(t, addr, willing(restarted))
 		awaitRoute(t, restarted)
 		require.Eventually(t, func() bool { return registration.Err() == nil }, time.Minute, time.Millisecond)
 		server.Close()

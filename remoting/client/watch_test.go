@@ -21,19 +21,23 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
+// refusing is a name server that answers watches and writes with what refusal returns, unless that is nil.
+type refusing struct {
+	ns      *actors.NameServer
+	refusal func() error
+}
+
+func willing(s *namesrvtest.Server) refusing {
+	return refusing{s.NameServer, func() error { return nil }}
+}
+
 // serveAt gives a backend one more listener.
-func serveAt(t *testing.T, addr string, backend remoting.Backend) *remoting.Server {
+func serveAt(t *testing.T, addr string, backend refusing) *remoting.Server {
 	t.Helper()
-	server, err := remoting.Serve(listen(t, addr), backend, nil)
+	server, err := backend.serve(listen(t, addr))
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
 	return server
-}
-
-// refusing answers watches and writes with what refusal returns, unless that is nil.
-type refusing struct {
-	*actors.NameServer
-	refusal func() error
 }
 
 type refusingSession struct {
@@ -41,8 +45,9 @@ type refusingSession struct {
 	refusal func() error
 }
 
-func (b refusing) Connect(peer actors.Peer) actors.Session {
-	return refusingSession{b.NameServer.Connect(peer), b.refusal}
+func (b refusing) serve(listener net.Listener) (*remoting.Server, error) {
+	connect := func(peer actors.Peer) actors.Session { return refusingSession{b.ns.Connect(peer), b.refusal} }
+	return remoting.ServeStandIn(listener, b.ns, remoting.StandIn{Connect: connect}, nil)
 }
 
 func (s refusingSession) Submit(request messages.Request, respond func(messages.Reply)) {
@@ -54,7 +59,7 @@ func (s refusingSession) Submit(request messages.Request, respond func(messages.
 }
 
 // withoutWatches answers a watch as Java's server 5 does.
-func withoutWatches(ns *actors.NameServer) remoting.Backend {
+func withoutWatches(ns *actors.NameServer) refusing {
 	return refusing{ns, func() error { return messages.ErrUnsupported.With("request type not supported") }}
 }
 
@@ -148,7 +153,7 @@ func TestAWatchReconnects(t *testing.T) {
 
 	require.NoError(t, first.Stop(t.Context()))
 	require.Equal(t, messages.EventLagged, next().Kind)
-	serveAt(t, later, second)
+	serveAt(t, later, willing(second))
 	state := next()
 	require.Equal(t, messages.EventState, state.Kind)
 	require.Equal(t, map[string]string{"k": "v"}, state.Values)
@@ -178,14 +183,14 @@ func TestARouteCacheEqualsLookups(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := namesrvtest.Start(t)
 			serve := func(addr string) *remoting.Server {
-				listener, backend := listen(t, addr), remoting.Backend(s)
+				listener, backend := listen(t, addr), willing(s)
 				switch name {
 				case "refused":
 					backend = withoutWatches(s.NameServer)
 				case "ignored":
 					listener = deafToWatches{listener}
 				}
-				server, err := remoting.Serve(listener, backend, nil)
+				server, err := backend.serve(listener)
 				require.NoError(t, err)
 				t.Cleanup(server.Close)
 				return server

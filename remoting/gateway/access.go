@@ -1,7 +1,6 @@
 package gateway
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -12,7 +11,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
 )
 
 // Check returns the error that [Listen] would for these settings.
@@ -22,19 +21,6 @@ func Check(settings *messages.Settings) error {
 			"tls.server.mode=enforcing refuses; turn it off (gatewayAddress), or do not enforce TLS")
 	}
 	return nil
-}
-
-// followAccess ends with the relay or with the name server, whichever stops first.
-func (r *relay) followAccess() {
-	ctx, end := context.WithCancel(r.closing)
-	go func() {
-		defer end()
-		select {
-		case <-r.ns.Done():
-		case <-ctx.Done():
-		}
-	}()
-	r.access.Follow(ctx)
 }
 
 // addressOf returns where the message at hand comes from. A host's remote does not tell
@@ -64,16 +50,16 @@ func (r *relay) authorize(address string, request messages.Declaration) *message
 	if r.settings.AccessFile != "" && request.Role > messages.RoleRead {
 		return messages.ErrDenied.With("with an accessFile, the gateway only reads")
 	}
-	return checkRole(r.access, address, request.Request.Name(), request.Role)
+	return checkRole(r.policy, address, request.Request.Name(), request.Role)
 }
 
-func checkRole(guard *security.Access, address, what string, needed messages.Role) *messages.Error {
+func checkRole(guard *policy.Policy, address, what string, needed messages.Role) *messages.Error {
 	origin := originOf(address)
 	if guard.Rules().RoleAt(origin) >= needed {
 		return nil
 	}
 	logged := fmt.Sprintf("%.100s", address) // On a host's remote, the caller has written it.
-	return guard.Refuse(security.Attempt{What: what, Needs: needed, Origin: origin, Addr: logged})
+	return guard.Refuse(policy.Attempt{What: what, Needs: needed, Origin: origin, Addr: logged})
 }
 
 // endIfForbidden puts a refusal in place of an event whose subscriber has lost its role.
@@ -86,7 +72,7 @@ func (r *relay) endIfForbidden(o *outgoing) {
 	if event == nil {
 		return
 	}
-	refusal := checkRole(r.access, o.back.peer, "Watch", messages.RoleRead)
+	refusal := checkRole(r.policy, o.back.peer, "Watch", messages.RoleRead)
 	if refusal != nil {
 		o.reply, o.unwatch = refusal, &messages.Unwatch{Watch: event.Watch}
 	}
@@ -104,5 +90,5 @@ func (f *inboundFilter) mayName(peer string, pid *actor.PID) bool {
 			return true
 		}
 	}
-	return checkRole(f.access, peer, "speaking for an actor at another address", messages.RoleRead) == nil
+	return checkRole(f.policy, peer, "speaking for an actor at another address", messages.RoleRead) == nil
 }

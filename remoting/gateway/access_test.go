@@ -78,7 +78,7 @@ func TestAHostedWatchEndsWhenItsRoleIsGone(t *testing.T) {
 
 func TestAStrangerCannotSpeakForAnotherAddress(t *testing.T) {
 	withRelay(t, "", func(r *localRelay) {
-		filter := &inboundFilter{system: r.system, access: r.relay.access, log: r.relay.log}
+		filter := &inboundFilter{system: r.system, policy: r.relay.policy, log: r.relay.log}
 		for _, c := range []struct {
 			peer, named string
 			admitted    int

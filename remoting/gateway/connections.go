@@ -15,36 +15,33 @@ import (
 )
 
 const (
-	// gRPC does not tell a message's length before it has it all. So a connection that
-	// has brought this much since its last batch is read on only in its turn.
+	// gRPC does not tell a message's length before it has all of it. So a connection that has
+	// brought this much since its last batch is read on only in its turn.
 	readOutOfTurn = 64 << 10
 	// A turn ends with the batch, or after this long, so that a slow system blocks nobody.
 	longestTurn = time.Second
 )
 
-// door applies the limits to connections. protoactor makes the listener itself, so
-// gRPC's handshake is the first sight of one.
-type door struct {
+// admission applies the limits to connections. protoactor makes the listener itself, so gRPC's
+// handshake is the first that we see of one.
+type admission struct {
 	credentials.TransportCredentials
-	closing  context.Context
-	most     int64
-	requests *limits.Share
-	turn     chan struct{}
-	log      *zap.Logger
-	open     atomic.Int64
+	closing     context.Context
+	connections *limits.Connections
+	requests    *limits.Share
+	log         *zap.Logger
 }
 
-func (d *door) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	if open := d.open.Add(1); d.most > 0 && open > d.most {
-		d.open.Add(-1)
-		err := fmt.Errorf("it has maxGatewayConnections (%d) already", d.most)
-		d.log.Warn("the gateway refused a connection", zap.Stringer("address", socket.RemoteAddr()), zap.Error(err))
+func (a *admission) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
+	if !a.connections.Admit() {
+		err := fmt.Errorf("it has maxGatewayConnections (%d) already", a.connections.Count())
+		a.log.Warn("the gateway refused a connection", zap.Stringer("address", socket.RemoteAddr()), zap.Error(err))
 		return nil, nil, err
 	}
-	stop := context.AfterFunc(d.closing, func() { _ = socket.Close() }) // gRPC would wait for a silent one.
-	c := &connection{Conn: socket, door: d, uncount: sync.OnceFunc(func() {
+	stop := context.AfterFunc(a.closing, func() { _ = socket.Close() }) // gRPC would wait for a silent one.
+	c := &connection{Conn: socket, admission: a, leave: sync.OnceFunc(func() {
 		stop()
-		d.open.Add(-1)
+		a.connections.Leave()
 	})}
 	return c, c, nil
 }
@@ -52,9 +49,10 @@ func (d *door) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo,
 // connection is also its own AuthInfo, by which its streams find it.
 type connection struct {
 	net.Conn
-	door    *door
-	uncount func()
-	brought atomic.Int64 // Since its last batch, or the start of its last turn.
+	admission *admission
+	leave     func()
+
+	brought atomic.Int64 // It counts the bytes since the last batch, or since the last turn ended.
 	hasTurn atomic.Bool
 }
 
@@ -62,12 +60,8 @@ func (*connection) AuthType() string { return "insecure" }
 
 func (c *connection) Read(into []byte) (int, error) {
 	if c.brought.Load() > readOutOfTurn && !c.hasTurn.Load() {
-		c.door.turn <- struct{}{}
-		_ = c.door.requests.AwaitRoom(c.door.closing)     // After a close, the read fails.
-		if c.hasTurn.Store(true); c.brought.Load() == 0 { // The batch was whole already.
-			c.endTurn()
-		} else {
-			time.AfterFunc(longestTurn, c.endTurn)
+		if err := c.beginTurn(); err != nil {
+			return 0, err
 		}
 	}
 	n, err := c.Conn.Read(into)
@@ -75,14 +69,28 @@ func (c *connection) Read(into []byte) (int, error) {
 	return n, err
 }
 
+func (c *connection) beginTurn() error {
+	if err := c.admission.requests.BeginTurn(c.admission.closing); err != nil {
+		return err
+	}
+	c.hasTurn.Store(true)
+	if c.brought.Load() == 0 { // The batch has turned out to be whole while we waited.
+		c.endTurn()
+	} else {
+		time.AfterFunc(longestTurn, c.endTurn)
+	}
+	return nil
+}
+
 func (c *connection) endTurn() {
-	if c.brought.Store(0); c.hasTurn.Swap(false) {
-		<-c.door.turn
+	c.brought.Store(0)
+	if c.hasTurn.Swap(false) {
+		c.admission.requests.EndTurn()
 	}
 }
 
 func (c *connection) Close() error {
-	c.uncount()
+	c.leave()
 	c.endTurn()
 	return c.Conn.Close()
 }

@@ -15,7 +15,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
 )
 
 const valueTypeName = "google.protobuf.BytesValue"
@@ -29,7 +29,7 @@ const smallBatch = 4 << 10
 type inboundFilter struct {
 	system   *actor.ActorSystem
 	requests *limits.Share
-	access   *security.Access
+	policy   *policy.Policy
 	log      *zap.Logger
 	open     chan struct{} // A message to a name that is being spawned crashes the process.
 }

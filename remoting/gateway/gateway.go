@@ -25,7 +25,8 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
+	"github.com/actor-namesrv/namesrv/remoting/internal/ports"
 )
 
 const (
@@ -47,9 +48,6 @@ type Gateway struct {
 // does, it silences gRPC's global logger. It fails if the accessFile cannot be read, and
 // with tls.server.mode=enforcing.
 func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, error) {
-	if hasStopped(ns) {
-		return nil, messages.ErrStopped
-	}
 	if err := Check(ns.Settings()); err != nil {
 		return nil, err
 	}
@@ -62,14 +60,14 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 	}))
 	relay.links, log = map[string]*link{}, relay.log
 	filter := &inboundFilter{
-		system: system, requests: relay.requests, access: relay.access, log: log, open: make(chan struct{}),
+		system: system, requests: relay.requests, policy: relay.policy, log: log, open: make(chan struct{}),
 	}
 	endpoint, err := startRemote(system, address,
-		grpc.Creds(&door{
-			TransportCredentials: insecure.NewCredentials(), closing: relay.closing, most: int64(relay.settings.MaxGatewayConnections),
-			requests: relay.requests, turn: make(chan struct{}, 1), log: log,
+		grpc.Creds(&admission{
+			TransportCredentials: insecure.NewCredentials(), closing: relay.closing, log: log,
+			connections: limits.NewConnections(relay.settings.MaxGatewayConnections, 0), requests: relay.requests,
 		}),
-		grpc.ConnectionTimeout(relay.stallTimeout()), grpc.MaxConcurrentStreams(maxStreams),
+		grpc.ConnectionTimeout(limits.StallTimeout(relay.settings)), grpc.MaxConcurrentStreams(maxStreams),
 		grpc.StreamInterceptor(filter.intercept), grpc.UnaryInterceptor(refuseUnary),
 		grpc.MaxRecvMsgSize(relay.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
 	if err != nil {
@@ -84,11 +82,10 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 		}
 	})
 	close(filter.open)
-	go relay.followAccess()
 
 	// The library's graceful shutdown has data races, so its work is done here.
-	g := &Gateway{addr: system.Address(), close: sync.OnceFunc(func() {
-		if hasStopped(ns) {
+	closeIt := sync.OnceFunc(func() {
+		if ns.Backend().Family.Stopping() {
 			relay.awaitQuiet()
 		}
 		relay.beginClose()
@@ -99,15 +96,16 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 			system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: remoteAddress})
 		}
 		system.Shutdown()
-	})}
-	go func() {
-		select {
-		case <-ns.Done():
-			g.Close()
-		case <-relay.closing.Done():
-		}
-	}()
-	return g, nil
+	})
+	unlist, err := ports.Add(ns, relay.policy, &ports.Port{Close: closeIt})
+	if err != nil {
+		closeIt()
+		return nil, err
+	}
+	return &Gateway{addr: system.Address(), close: func() {
+		unlist()
+		closeIt()
+	}}, nil
 }
 
 // Props is the gateway for a host that has started protoactor's remote or cluster
@@ -132,21 +130,8 @@ func Props(ns *actors.NameServer, log *zap.Logger) *actor.Props {
 			relay.log.Warn("tls.server.mode=enforcing cannot reach the host's remote; give that TLS of its own")
 		}
 		props = props.Clone(actor.WithProducer(func() actor.Actor { return relay }))
-		pid, err := actor.DefaultSpawner(system, id, props, parent)
-		if err == nil {
-			go relay.followAccess()
-		}
-		return pid, err
+		return actor.DefaultSpawner(system, id, props, parent)
 	}))
-}
-
-func hasStopped(ns *actors.NameServer) bool {
-	select {
-	case <-ns.Done():
-		return true
-	default:
-		return false
-	}
 }
 
 // awaitQuiet gives a stopped server's last replies the time to leave. gRPC does not

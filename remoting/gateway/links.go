@@ -36,10 +36,6 @@ type link struct {
 	end       context.CancelFunc
 }
 
-func (r *relay) stallTimeout() time.Duration {
-	return time.Duration(r.settings.StallTimeoutSeconds) * time.Second
-}
-
 // linkTo returns nil beyond maxGatewayConnections, since one caller can name any
 // number of addresses.
 func (r *relay) linkTo(ctx actor.Context, address string) *link {
@@ -47,7 +43,7 @@ func (r *relay) linkTo(ctx actor.Context, address string) *link {
 	if l != nil || most > 0 && len(r.links) >= most {
 		return l
 	}
-	l = &link{outlet: limits.Outlet{Share: r.replies, StallTimeout: r.stallTimeout()}}
+	l = &link{outlet: limits.Outlet{Share: r.replies, StallTimeout: limits.StallTimeout(r.settings)}}
 	l.ended, l.end = context.WithCancel(context.Background())
 	root, self := ctx.ActorSystem().Root, ctx.Self()
 	l.outlet.Drop = func(waited time.Duration) {

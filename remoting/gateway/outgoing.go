@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
@@ -84,7 +85,7 @@ func (r *relay) encode(reply messages.Reply, back wayBack) *wrapperspb.BytesValu
 	value, err := Encode(reply)
 	if err != nil {
 		r.log.Error("the gateway cannot encode a reply", zap.Error(err))
-		value, _ = Encode(internalError()) // An error always encodes.
+		value, _ = Encode(kit.PanicReply()) // An error always encodes.
 	}
 	r.replies.Add(back.costOf(value))
 	return value
@@ -120,8 +121,4 @@ func (*outgoing) IgnoreDeadLetterLogging() {}
 func (r *relay) answer(ctx actor.Context, reply messages.Reply) {
 	back, _ := wayBackOf(ctx)
 	r.send(ctx, back, r.encode(reply, back))
-}
-
-func internalError() *messages.Error {
-	return messages.ErrFailed.With("internal error; the name server's log has the cause")
 }

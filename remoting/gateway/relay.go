@@ -14,9 +14,10 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
 )
 
 // These bound what callers can queue up in the name server's mailboxes. A system
@@ -31,7 +32,7 @@ type relay struct {
 	ns                *actors.NameServer
 	settings          *messages.Settings
 	log               *zap.Logger
-	access            *security.Access
+	policy            *policy.Policy
 	requests, replies *limits.Share
 	closing           context.Context
 	beginClose        context.CancelFunc
@@ -72,16 +73,16 @@ type backlog struct {
 }
 
 func newRelay(ns *actors.NameServer, log *zap.Logger) (*relay, error) {
-	settings, log := ns.Settings(), cmp.Or(log, zap.NewNop())
-	rules, err := security.LoadAccess(settings, log)
+	rules, err := policy.Open(ns, policy.AccessOnly, log)
 	if err != nil {
 		return nil, err
 	}
-	share := settings.MaxBufferedBytes / limits.GatewayPart
 	r := &relay{
-		ns: ns, settings: settings, access: rules, requests: limits.NewShare(share), replies: limits.NewShare(share),
-		stopped: make(chan struct{}), callers: map[string]*caller{}, lanes: map[laneKey]*lane{}, backlogs: map[string]*backlog{},
+		ns: ns, settings: ns.Settings(), policy: rules, stopped: make(chan struct{}),
+		callers: map[string]*caller{}, lanes: map[laneKey]*lane{}, backlogs: map[string]*backlog{},
 	}
+	r.requests, r.replies = limits.ForGateway(r.settings)
+	log = cmp.Or(log, ns.Backend().Family.Log)
 	r.log = log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 		return zapcore.NewSamplerWithOptions(core, time.Minute, 1, 0) // Callers must not flood the log.
 	}))
@@ -96,7 +97,7 @@ func (r *relay) Receive(ctx actor.Context) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			r.log.Error("gateway panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
-			r.answer(ctx, internalError())
+			r.answer(ctx, kit.PanicReply())
 		}
 	}()
 	switch message := ctx.Message().(type) {

@@ -183,7 +183,7 @@ func TestAWatchWhoseEventWouldBeTooLargeIsEnded(t *testing.T) {
 
 func TestConnectionsBringLargeBatchesInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := &door{closing: t.Context(), requests: limits.NewShare(1), turn: make(chan struct{}, 1)}
+		d := &admission{closing: t.Context(), requests: limits.NewShare(1), connections: limits.NewConnections(0, 0)}
 		began := time.Now()
 		for i, wait := range []time.Duration{0, longestTurn, longestTurn} {
 			ours, theirs := net.Pipe()

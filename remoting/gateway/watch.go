@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -28,53 +30,71 @@ func knock(ctx context.Context, system *actor.ActorSystem, address string) error
 	return socket.Close()
 }
 
-// watch is one attempt at [messages.API.Watch]. It has an actor of its own, whose
-// stop ends the watch at the gateway.
-func watch(ctx context.Context, root *actor.RootContext, gateway *actor.PID, request *messages.Watch, yield func(*messages.Event) bool) error {
-	inbox := make(replySlot, messages.WatchWindow+4) // Then EventLagged, an error, a keep-alive's reply and a loss.
-	self := root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
-		switch message := ctx.Message().(type) {
-		case *actor.Started:
-			ctx.Watch(gateway)
-		case *wrapperspb.BytesValue, *actor.Terminated, *actor.DeadLetterResponse:
-			inbox.SendUserMessage(nil, message)
-		case *actor.Stopping:
-			ctx.Unwatch(gateway)
-		}
-	}))
-	defer root.Stop(self)
+// broken stands in the queue of a subscription for a reply that ends it, but is no refusal.
+type broken struct {
+	messages.Done
+	err error
+}
+
+// watch is one attempt at [messages.API.Watch]. It has an actor of its own, whose stop ends the
+// watch at the gateway.
+func watch(
+	ctx context.Context, root *actor.RootContext, gateway *actor.PID, request *messages.Watch,
+	yield func(*messages.Event) bool,
+) error {
+	var self *actor.PID
 	send := func(request messages.Request, header map[string]string) {
 		value, _ := Encode(request) // These always encode.
 		root.Send(gateway, &actor.MessageEnvelope{Header: header, Message: value, Sender: self})
 	}
+	subscription := kit.Subscribe(request, func(r messages.Request, _ func(messages.Reply)) { send(r, nil) }, nil)
+	self = root.Spawn(subscriberProps(gateway, subscription))
+	defer root.Stop(self)
 
-	send(request, nil)
-	for isAsking := true; ; {
+	// While the gateway owes us a reply, its silence is a failure. Otherwise it makes us ask.
+	for isOwedAReply := true; ; {
 		patience := keepAliveInterval
-		if isAsking {
+		if isOwedAReply {
 			patience = defaultTimeout
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(patience):
-			if isAsking {
-				return fmt.Errorf("the gateway at %s has not answered for %v", gateway.GetAddress(), patience)
-			}
-			isAsking = true
+		waiting, cancel := context.WithTimeout(ctx, patience)
+		reply, err := subscription.Next(waiting)
+		cancel()
+		isSilent := errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
+		switch {
+		case isSilent && isOwedAReply:
+			return fmt.Errorf("the gateway at %s has not answered for %v", gateway.GetAddress(), patience)
+		case isSilent:
 			send(&messages.Ack{}, map[string]string{keepAliveHeader: "true"})
-		case value := <-inbox:
-			reply, err := decodeReply(gateway.GetAddress(), value)
-			if isAsking = false; err != nil {
-				return err
-			}
-			if event, isEvent := reply.(*messages.Event); isEvent {
-				ack := event.Ack()
-				if !yield(event) {
-					return nil
-				}
-				send(ack, nil)
+		case err != nil:
+			return err
+		}
+		isOwedAReply = isSilent
+		switch reply := reply.(type) {
+		case *broken:
+			return reply.err
+		case *messages.Event:
+			if !subscription.Yield(reply, yield) {
+				return nil
 			}
 		}
 	}
+}
+
+func subscriberProps(gateway *actor.PID, subscription *kit.Subscription) *actor.Props {
+	return actor.PropsFromFunc(func(ctx actor.Context) {
+		switch message := ctx.Message().(type) {
+		case *actor.Started:
+			ctx.Watch(gateway)
+		case *wrapperspb.BytesValue, *actor.Terminated, *actor.DeadLetterResponse:
+			value, _ := message.(*wrapperspb.BytesValue) // It is nil if the gateway has gone.
+			reply, err := decodeReply(gateway.GetAddress(), value)
+			if err != nil {
+				reply = &broken{err: err}
+			}
+			subscription.Deliver(reply)
+		case *actor.Stopping:
+			ctx.Unwatch(gateway)
+		}
+	})
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
 )
 
 var (
@@ -51,14 +51,14 @@ func (h *Handler) authorize(r *http.Request) error {
 	if h.isRebound(r) {
 		return errHostName
 	}
-	if !h.access.Loaded() {
+	if !h.policy.HasRules() {
 		return errNoRules
 	}
-	rules, origin := h.access.Rules(), access.OriginAt(r.RemoteAddr)
+	rules, origin := h.policy.Rules(), access.OriginAt(r.RemoteAddr)
 	if rules.RoleAt(origin) >= messages.RoleRead {
 		return nil
 	}
-	attempt := security.Attempt{What: "HTTP", Needs: messages.RoleRead, Origin: origin, Addr: r.RemoteAddr}
+	attempt := policy.Attempt{What: "HTTP", Needs: messages.RoleRead, Origin: origin, Addr: r.RemoteAddr}
 	isConfidential := origin.IsLoopback() || r.TLS != nil && r.TLS.HandshakeComplete
 	key, secret, hasKey := r.BasicAuth()
 	if hasKey && isConfidential {
@@ -71,7 +71,7 @@ func (h *Handler) authorize(r *http.Request) error {
 			attempt.AccessKey = key
 		}
 	}
-	refusal := h.access.Refuse(attempt)
+	refusal := h.policy.Refuse(attempt)
 	switch {
 	case !rules.HasKeys() || attempt.Signature == messages.SignatureValid:
 		return refusal

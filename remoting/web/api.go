@@ -39,13 +39,9 @@ func unknownResource(*http.Request) (struct{}, error) {
 		"namespaces, kv, keys, value, clients, audit, history, peers, controller and events")
 }
 
-// ask has any TCP server answer, since that knows more.
+// ask adds what comes from the addressFile to the owner's reply.
 func ask[R messages.Reply](h *Handler, request messages.Request) (reply R, err error) {
-	query := h.ns.Query
-	if h.server != nil {
-		query = h.server.Query
-	}
-	switch answer := query(request).(type) {
+	switch answer := h.policy.Query(h.ns.Query, request, nil).(type) {
 	case *messages.Error:
 		return reply, answer
 	case R:
@@ -54,34 +50,21 @@ func ask[R messages.Reply](h *Handler, request messages.Request) (reply R, err e
 	return reply, fmt.Errorf("%T got no reply of its kind", request)
 }
 
-// pageOf reads search, offset and limit.
+// pageOf reads search, offset and limit. A limit of 0 is the default one.
 func pageOf(r *http.Request) (page messages.Page, err error) {
 	var badLimit error
 	page.Search = r.URL.Query().Get("search")
-	page.Offset, err = number(r, "offset", 0, math.MaxInt32)
-	page.Limit, badLimit = number(r, "limit", messages.DefaultPageSize, messages.MaxPageSize)
+	page.Offset, err = number(r, "offset", math.MaxInt32)
+	page.Limit, badLimit = number(r, "limit", messages.MaxPageSize)
+	page.Limit = cmp.Or(page.Limit, messages.DefaultPageSize)
 	return page, cmp.Or(err, badLimit)
-}
-
-// cut returns one page of the items whose texts match, and how many do on all pages.
-func cut[T any](items []T, page messages.Page, texts func(T) []string) (shown []T, total int) {
-	shown = []T{}
-	for _, item := range items {
-		if page.Search != "" && !page.Matches(texts(item)...) {
-			continue
-		}
-		if total++; total > page.Offset && len(shown) < page.Limit {
-			shown = append(shown, item)
-		}
-	}
-	return shown, total
 }
 
 func itself(name string) []string { return []string{name} }
 
-func number(r *http.Request, name string, fallback, most int) (int, error) {
+func number(r *http.Request, name string, most int) (int, error) {
 	text := r.URL.Query().Get(name)
-	n, err := strconv.Atoi(cmp.Or(text, strconv.Itoa(fallback)))
+	n, err := strconv.Atoi(cmp.Or(text, "0"))
 	if err != nil || n < 0 || n > most {
 		return 0, badRequest(fmt.Sprintf("%s is %.40q, but must be a whole number from 0 to %d", name, text, most))
 	}

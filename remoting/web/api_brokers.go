@@ -74,7 +74,7 @@ func (h *Handler) groups(r *http.Request) (*groupPage, error) {
 	if err != nil {
 		return nil, err
 	}
-	states, total := cut(fleet.Groups, page, func(g messages.GroupState) []string {
+	states, total := messages.Select(page, fleet.Groups, func(g messages.GroupState) []string {
 		texts := []string{g.Name, g.Cluster, g.Zone}
 		for _, m := range g.Members {
 			texts = append(texts, m.Addr)

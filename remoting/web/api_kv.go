@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 type namespacePage struct {
@@ -22,7 +24,7 @@ func (h *Handler) namespaces(r *http.Request) (reply namespacePage, err error) {
 		page.Limit = math.MaxInt
 	}
 	names, err := h.ns.ListNamespaces(r.Context())
-	reply.Namespaces, reply.Total = cut(names, page, itself)
+	reply.Namespaces, reply.Total = messages.Select(page, names, itself)
 	return reply, err
 }
 
@@ -63,7 +65,7 @@ func (h *Handler) keys(r *http.Request) (reply keyPage, err error) {
 		return reply, err
 	}
 	values, err := h.ns.ListKV(r.Context(), r.URL.Query().Get("namespace"))
-	keys, total := cut(slices.Sorted(maps.Keys(values)), page, itself)
+	keys, total := messages.Select(page, slices.Sorted(maps.Keys(values)), itself)
 	reply = keyPage{[]keyPreview{}, total}
 	for _, key := range keys {
 		value := values[key]

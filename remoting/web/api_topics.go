@@ -50,7 +50,7 @@ func (h *Handler) topics(r *http.Request) (*topicPage, error) {
 		return nil, badRequest(fmt.Sprintf("unwritable is %.40q, but must be true or false", query.Get("unwritable")))
 	}
 	names, err := h.sortedTopics(messages.FindTopics{Cluster: query.Get("cluster"), Group: query.Get("group"), Unwritable: unwritable})
-	shown, total := cut(names, page, itself)
+	shown, total := messages.Select(page, names, itself)
 	return &topicPage{shown, total, page.Offset, page.Limit}, err
 }
 

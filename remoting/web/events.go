@@ -1,102 +1,103 @@
 package web
 
 import (
-	"cmp"
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
 	"net/http"
 	"net/url"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/stream"
 )
 
 const (
 	maxStreams        = 256
 	keepAliveInterval = 15 * time.Second
+	// The server's own deadline is for a whole response, so a stream renews it for each piece.
+	streamWriteTimeout = time.Minute
 )
 
 // events streams a watch as server-sent events.
 func (h *Handler) events(w *response, r *http.Request) {
 	watch, err := watchFor(r.URL.Query())
-	defer h.streams.Add(-1)
-	if h.streams.Add(1) > maxStreams {
-		err = messages.ErrBusy.With(fmt.Sprintf("there are %d event streams already", maxStreams))
-	}
 	if err != nil {
 		writeError(w, err)
 		return
 	}
+	if !h.streams.Admit() {
+		writeError(w, messages.ErrBusy.With(fmt.Sprintf("there are %d event streams already", maxStreams)))
+		return
+	}
+	defer h.streams.Leave()
 	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds the events back.
+	w.Header().Set("X-Accel-Buffering", "no") // Otherwise nginx holds the events back.
 	if r.Method == http.MethodHead {
 		return
 	}
+
 	ctx, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	defer context.AfterFunc(h.closed, cancel)()
-	s := &stream{
-		response: w, encoding: h.encoding, session: h.ns.Connect(actors.Peer{Addr: r.RemoteAddr, LazyRoutes: true}), stopped: h.ns.Done(),
-		replies: make(chan messages.Reply, messages.WatchWindow+2), // Then EventLagged and ErrStopped.
+	session := h.ns.Connect(actors.Peer{Addr: r.RemoteAddr, LazyRoutes: true})
+	events := stream.Open(session, watch, h.memory, formatEvent)
+	defer events.Close()
+
+	piece, err := events.Read(ctx)
+	if errors.Is(err, stream.ErrNoRoom) {
+		err = errNoRoom
 	}
-	defer s.session.Close()
-	event, err := s.request(ctx, watch)
 	if err != nil {
 		writeError(w, err)
 		return
 	}
-	for err == nil && h.authorize(r) == nil { // The rules may change.
-		if err = s.send(ctx, event); err == nil {
-			event = pending{ack: event.ack, isLagged: event.isLagged} // Its memory is no longer counted.
-			event, err = s.next(ctx, event)
+	for err == nil && w.writePiece(piece, events.Held()) == nil {
+		events.Wait(ctx, keepAliveInterval)
+		if ctx.Err() != nil || h.authorize(r) != nil { // The rules may have changed.
+			return
 		}
+		piece, err = events.Read(ctx)
 	}
 }
 
-// request sends what is answered with a whole state, so it first waits its turn.
-func (s *stream) request(ctx context.Context, request messages.Request) (event pending, err error) {
-	waitErr := s.hold(ctx, func() int {
-		s.session.Submit(request, func(reply messages.Reply) { s.replies <- reply })
-		var reply messages.Reply
-		if reply, err = s.receive(ctx, nil); err == nil {
-			event, err = prepare(reply)
+// writePiece sends a comment in place of an empty piece, which keeps the connection alive.
+func (r *response) writePiece(piece []byte, held int) error {
+	if len(piece) == 0 {
+		piece = []byte(":\n\n")
+	}
+	r.heldByStream = held
+	control := http.NewResponseController(r)
+	_ = control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)) // Not every writer has one.
+	if _, err := r.Write(piece); err != nil {
+		return err
+	}
+	return control.Flush()
+}
+
+// formatEvent writes the event's JSON on one line, with its routes last.
+func formatEvent(event *routing.LazyEvent) ([]byte, iter.Seq[[]byte]) {
+	data, _ := json.Marshal(&event.Event) // Plain data always encodes.
+	start := fmt.Appendf(nil, "id: %d\ndata: %s", event.Revision, bytes.TrimSuffix(data, []byte("}")))
+	return start, func(yield func([]byte) bool) {
+		var part bytes.Buffer
+		encoder, separator, end := json.NewEncoder(&part), `,"routes":[`, "}\n\n"
+		for route := range event.EachRoute() {
+			part.Reset()
+			part.WriteString(separator)
+			_ = encoder.Encode(route)
+			if !yield(bytes.TrimSuffix(part.Bytes(), []byte("\n"))) { // A newline would end the event.
+				return
+			}
+			separator, end = ",", "]}\n\n"
 		}
-		return event.size
-	})
-	return event, cmp.Or(waitErr, err)
-}
-
-// next acknowledges the last event, and returns another or a keep-alive.
-func (s *stream) next(ctx context.Context, last pending) (event pending, err error) {
-	if last.isLagged {
-		return s.request(ctx, last.ack)
+		yield([]byte(end))
 	}
-	if last.ack != nil {
-		s.session.Submit(last.ack, func(messages.Reply) {})
-	}
-	reply, err := s.receive(ctx, time.After(keepAliveInterval))
-	if reply == nil {
-		return pending{}, err
-	}
-	waitErr := s.hold(ctx, func() int {
-		event, err = prepare(reply)
-		return event.size
-	})
-	return event, cmp.Or(waitErr, err)
-}
-
-// receive returns nothing at the timeout.
-func (s *stream) receive(ctx context.Context, timeout <-chan time.Time) (reply messages.Reply, err error) {
-	select {
-	case reply = <-s.replies:
-	case <-timeout:
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-s.stopped:
-		err = actors.ErrStopped
-	}
-	return reply, err
 }
 
 func watchFor(query url.Values) (*messages.Watch, error) {

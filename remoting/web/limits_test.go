@@ -102,7 +102,7 @@ func TestRoutesAreEncodedAsTheyAreWritten(t *testing.T) {
 	require.Less(t, held, float64(len(text)/10))
 	var event messages.Event
 	require.NoError(t, json.Unmarshal([]byte(strings.TrimPrefix(string(text), "id: 20\ndata: ")), &event))
-	want, _ := r.View().RoutesSince(&routing.View{}, nil)
+	want := r.View().EventSince(&routing.View{}, nil).Whole().Routes
 	require.Equal(t, want, event.Routes)
 }
 

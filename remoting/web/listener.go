@@ -13,7 +13,7 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
 )
 
 const (
@@ -31,7 +31,7 @@ func Listener(inner net.Listener, server *remoting.Server) net.Listener {
 
 type listener struct {
 	net.Listener
-	policy *security.Policy
+	policy *policy.Policy
 }
 
 // Accept reads nothing, so a silent client holds up no other, and counts against the
@@ -56,17 +56,17 @@ type conn struct {
 	remote net.Addr
 }
 
-func (c *conn) readPreamble(policy *security.Policy) error {
+func (c *conn) readPreamble(rules *policy.Policy) error {
 	_ = c.SetDeadline(time.Now().Add(preambleTimeout)) // It fails only on a closed socket.
 	defer func() { _ = c.SetDeadline(time.Time{}) }()
 	in := bufio.NewReader(c.Conn)
 	c.stream = &buffered{c.Conn, in}
-	err := c.readProxyHeader(in, policy.TrustedProxies)
+	err := c.readProxyHeader(in, rules.TrustedProxies())
 	if err != nil {
 		return err
 	}
 	first, err := in.Peek(1)
-	config := policy.Accepting()
+	config := rules.Accepting()
 	if err != nil || first[0] != tlsHandshake || config == nil {
 		return err
 	}

@@ -28,7 +28,7 @@ func (h *Handler) Metrics() prometheus.Collector {
 		if h.server != nil {
 			h.server.Metrics().Collect(out)
 		} else {
-			h.collectAccessFile(out)
+			h.policy.Collect(out, "namesrv_", false)
 		}
 	})
 }
@@ -39,14 +39,13 @@ func (h *Handler) metricsPage(extra prometheus.Collector) http.Handler {
 	if extra != nil {
 		registry.MustRegister(extra)
 	}
-	// A scrape copies every broker, so one runs at a time. Its reply is small, and
-	// does not wait for the share: it is needed most when that is full.
-	turn := make(chan struct{}, 1)
-	return promhttp.HandlerFor(prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
-		turn <- struct{}{}
-		defer func() { <-turn }()
-		return registry.Gather()
-	}), promhttp.HandlerOpts{})
+	// A scrape copies every broker, so scrapes share one processor. The reply is small, and does
+	// not wait for memory: it is needed most when there is none.
+	gather := func() (families []*dto.MetricFamily, err error) {
+		h.memory.OnOneProcessor(func() { families, err = registry.Gather() })
+		return families, err
+	}
+	return promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{})
 }
 
 // samples takes metrics. Their labels must come from a fixed set, the settings or the
@@ -165,21 +164,6 @@ func (h *Handler) collectActors(out samples) {
 }
 
 func (h *Handler) collectHTTP(out samples) {
-	out.gauge("http_buffered_bytes", "Memory of HTTP's replies and streams that counts against maxBufferedBytes.", float64(h.share.Used()), nil)
+	out.gauge("http_buffered_bytes", "Memory of HTTP's replies and streams that counts against maxBufferedBytes.", float64(h.memory.Used()), nil)
 	out.counter("http_slow_readers_total", "HTTP clients that were dropped for not reading.", h.slowReaders.Load(), nil)
-}
-
-// collectAccessFile stands in for the TCP server's metrics of access. Their help and
-// labels must equal that one's, or a registry could not hold both kinds of server.
-func (h *Handler) collectAccessFile(out samples) {
-	var failing float64
-	if h.access.Failing() {
-		failing = 1
-	}
-	out <- prometheus.MustNewConstMetric(
-		prometheus.NewDesc("namesrv_reload_failing", "1 while files cannot be reloaded, so that their old content is in force.", []string{"files"}, nil),
-		prometheus.GaugeValue, failing, "access")
-	out <- prometheus.MustNewConstMetric(
-		prometheus.NewDesc("namesrv_refusals_total", "Requests and connections that were turned down.", []string{"reason"}, nil),
-		prometheus.CounterValue, float64(h.access.Refusals()), "access")
 }

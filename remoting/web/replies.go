@@ -1,8 +1,6 @@
 package web
 
 import (
-	"cmp"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,23 +15,25 @@ import (
 type response struct {
 	http.ResponseWriter
 	outlet limits.Outlet
-	held   int // Of the share, until the handler returns or calls release.
+	// These count what the response holds of the memory. It gives back the first when it is
+	// released, and a stream gives back its own.
+	held, heldByStream int
 }
 
 func (h *Handler) newResponse(w http.ResponseWriter) *response {
-	return &response{ResponseWriter: w, outlet: limits.Outlet{Share: h.share, StallTimeout: h.stallTimeout, Drop: func(time.Duration) {
+	return &response{ResponseWriter: w, outlet: limits.Outlet{Share: h.memory, StallTimeout: h.stallTimeout, Drop: func(time.Duration) {
 		h.slowReaders.Add(1)
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Not every writer has one.
 	}}}
 }
 
 func (r *response) Write(data []byte) (int, error) {
-	return r.outlet.Write(r.ResponseWriter, data, r.held)
+	return r.outlet.Write(r.ResponseWriter, data, r.held+r.heldByStream)
 }
 
 // FlushError is for [http.ResponseController].
 func (r *response) FlushError() error {
-	r.outlet.Begin(0, r.held)
+	r.outlet.Begin(0, r.held+r.heldByStream)
 	defer r.outlet.End()
 	return http.NewResponseController(r.ResponseWriter).Flush()
 }
@@ -46,20 +46,8 @@ func (r *response) release() {
 	r.held = 0
 }
 
-// hold calls build in its turn, once there is room, and counts the size that it returns.
-func (r *response) hold(ctx context.Context, build func() (size int)) error {
-	ctx, cancel := context.WithTimeout(ctx, limits.LongestWait)
-	defer cancel()
-	err := r.outlet.Share.InTurn(ctx, func() int {
-		size := build()
-		r.held += size
-		return size
-	})
-	if err != nil {
-		return messages.ErrBusy.With(fmt.Sprintf("the reply has waited too long for its turn within maxBufferedBytes, of which HTTP has 1/%d", limits.HTTPPart))
-	}
-	return nil
-}
+var errNoRoom = messages.ErrBusy.With(fmt.Sprintf(
+	"the reply has waited too long for its turn within maxBufferedBytes, of which HTTP has 1/%d", limits.HTTPPart))
 
 type handlerFunc func(*response, *http.Request)
 
@@ -75,15 +63,19 @@ func jsonHandler[T any](answer func(*http.Request) (T, error)) handlerFunc {
 	return func(w *response, r *http.Request) {
 		var body []byte
 		var failure error
-		err := w.hold(r.Context(), func() int {
+		err := w.outlet.Share.InTurn(r.Context(), func() int {
 			var value T
 			if value, failure = answer(r); failure == nil {
 				body, failure = json.Marshal(value)
 			}
-			return cap(body)
+			w.held = cap(body)
+			return w.held
 		})
-		if err = cmp.Or(err, failure); err != nil {
-			writeError(w, err)
+		if err != nil {
+			failure = errNoRoom
+		}
+		if failure != nil {
+			writeError(w, failure)
 			return
 		}
 		writeJSON(w, http.StatusOK, body)

@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +20,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
 )
 
 //go:embed console
@@ -54,52 +53,46 @@ type Config struct {
 // Handler serves one name server over HTTP. Its links and redirects are relative,
 // so it works under any prefix that [http.StripPrefix] removes.
 type Handler struct {
-	ns             *actors.NameServer
-	server         *remoting.Server // Nil without TCP.
-	controllerPort *remoting.Server // Nil unless the host has named it.
-	mux            *http.ServeMux
+	ns     *actors.NameServer
+	server *remoting.Server // It is nil without TCP.
+	policy *policy.Policy
+	mux    *http.ServeMux
 
 	version       string
 	hasController bool
+	hostNames     []string
 
-	hostNames []string
-	access    *security.Access // It is that of the server, if there is one.
-
-	share        *limits.Share
+	memory       *limits.Share
+	streams      *limits.Connections
 	stallTimeout time.Duration
-	encoding     chan struct{} // Has an item while a stream encodes routes.
 	slowReaders  atomic.Uint64
 
-	topicIndex atomic.Pointer[topicIndex]
-	streams    atomic.Int64
-	draining   atomic.Bool
-
-	closed     context.Context
-	close      context.CancelFunc
-	goroutines sync.WaitGroup
+	topicIndex     atomic.Pointer[topicIndex]
+	isShuttingDown atomic.Bool
+	closed         context.Context
+	close          context.CancelFunc
 }
 
-// New returns the handler for ns. The server is the one that serves ns over
-// TCP; its access rules apply here too.
+// New returns the handler for ns, whose access rules apply here too. The server is one that serves
+// ns over TCP, or nil. The handler shows its address and its metrics, and is not ready once its
+// listener has ended.
 //
-// The server may be nil. The handler then applies trustedNetworks itself, or reads the
-// accessFile of ns, and again when it changes. Until that file has loaded, all but
-// the probes is refused; call [remoting.Check] first to get the reason as an error. After a
-// later failure the old rules stay in force, and namesrv_reload_failing is 1.
+// Without a server, nobody may have read the accessFile yet. Until that has loaded, all but the
+// health checks is refused, and the logger of ns says why.
 func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler {
 	settings := ns.Settings()
+	rules, err := policy.Open(ns, policy.AccessOnly, nil)
+	if err != nil && !rules.HasRules() {
+		ns.Backend().Family.Log.Error("HTTP refuses everybody until this is mended", zap.Error(err))
+	}
 	h := &Handler{
-		ns: ns, server: server, controllerPort: config.Controller, mux: http.NewServeMux(), hostNames: strings.Fields(config.HostNames), encoding: make(chan struct{}, 1),
+		ns: ns, server: server, policy: rules, mux: http.NewServeMux(),
 		version: config.Version, hasController: settings.EnableControllerInNamesrv,
-		share: limits.NewShare(settings.MaxBufferedBytes / limits.HTTPPart), stallTimeout: time.Duration(settings.StallTimeoutSeconds) * time.Second,
+		hostNames: strings.Fields(config.HostNames),
+		memory:    limits.ForHTTP(settings), streams: limits.NewConnections(maxStreams, 0),
+		stallTimeout: limits.StallTimeout(settings),
 	}
 	h.closed, h.close = context.WithCancel(context.Background())
-	if server != nil {
-		h.access = server.Policy().Access
-	} else {
-		h.access, _ = security.LoadAccess(settings, zap.NewNop()) // It refuses everybody until the file is mended.
-		h.goroutines.Go(func() { h.access.Follow(h.closed) })
-	}
 
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
 	h.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { report(w, h.readiness()) })
@@ -135,13 +128,10 @@ func ConnContext(ctx context.Context, socket net.Conn) context.Context {
 }
 
 // Drain makes /readyz fail from now on, so that load balancers move away.
-func (h *Handler) Drain() { h.draining.Store(true) }
+func (h *Handler) Drain() { h.isShuttingDown.Store(true) }
 
-// Close ends the event streams and the handler's own goroutines.
-func (h *Handler) Close() {
-	h.close()
-	h.goroutines.Wait()
-}
+// Close ends the event streams.
+func (h *Handler) Close() { h.close() }
 
 func (h *Handler) health(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
@@ -150,13 +140,16 @@ func (h *Handler) health(ctx context.Context) error {
 }
 
 func (h *Handler) readiness() error {
-	if h.draining.Load() {
+	if h.isShuttingDown.Load() {
 		return errors.New("shutting down")
 	}
-	if !h.access.Loaded() {
+	if !h.policy.HasRules() {
 		return errNoRules
 	}
-	return h.ns.Ready()
+	if err := h.ns.Ready(); err != nil || h.server == nil {
+		return err
+	}
+	return h.server.Err()
 }
 
 func report(w http.ResponseWriter, problem error) {

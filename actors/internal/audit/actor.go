@@ -10,12 +10,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Trail is the AuditActor as the other owners see it. No method waits for it.
-type Trail struct {
-	family *kit.Family
-	ref    *kit.Ref
-}
-
+// happened brings the entries of one event.
 type happened struct {
 	kit.Internal
 	entries  []messages.AuditEntry
@@ -24,12 +19,27 @@ type happened struct {
 
 type auditActor struct{ state kit.Writer[View] }
 
-// Add adds the AuditActor to a family.
-func Add(family *kit.Family, state kit.Writer[View]) Trail {
-	return Trail{family, family.Add(string(messages.OwnerAudit), &auditActor{state}, func(request messages.Request) kit.Work {
+// Add adds the AuditActor to a family. It listens to every owner, and none waits for it.
+func Add(family *kit.Family, state kit.Writer[View]) {
+	self := family.Add(string(messages.OwnerAudit), &auditActor{state}, func(request messages.Request) kit.Work {
 		view := state.Load()
 		return func() messages.Reply { return view.answer(request) }
-	})}
+	})
+	family.Listen(func(event kit.Event) {
+		if entries := entriesOf(event); len(entries) > 0 {
+			self.Send(&happened{entries: entries, recorded: family.PutOffStop()})
+		}
+	})
+}
+
+func entriesOf(event kit.Event) (entries []messages.AuditEntry) {
+	for _, change := range event.Described() {
+		if change.Kind != "" {
+			change.Time = time.Now().UTC().Truncate(time.Millisecond)
+			entries = append(entries, change.AuditEntry)
+		}
+	}
+	return entries
 }
 
 func (a *auditActor) Receive(ctx actor.Context) {
@@ -37,21 +47,4 @@ func (a *auditActor) Receive(ctx actor.Context) {
 		a.state.Publish(a.state.Load().with(message.entries))
 		message.recorded()
 	}
-}
-
-// Record keeps the entries, as of now.
-func (t Trail) Record(entries ...messages.AuditEntry) {
-	if len(entries) == 0 {
-		return
-	}
-	now := time.Now().UTC().Truncate(time.Millisecond)
-	for i := range entries {
-		entries[i].Time = now
-	}
-	t.ref.Send(&happened{entries: entries, recorded: t.family.PutOffStop()})
-}
-
-// RecordCall records a change that a caller has asked for.
-func (t Trail) RecordCall(c *kit.Call, kind messages.AuditKind, subject, detail string) {
-	t.Record(messages.AuditEntry{Kind: kind, Subject: subject, Detail: detail, Caller: c.Caller, AccessKey: c.AccessKey})
 }

@@ -91,15 +91,14 @@ func (v *View) answer(request messages.Request) messages.Reply {
 			return messages.ErrFailed.With(fmt.Sprintf("there is no kind %.40q; the kinds are %v", kind, messages.AuditKinds()))
 		}
 	}
-	found := slices.DeleteFunc(v.latestFirst(r.Kinds...), func(e *numbered) bool {
-		return !r.Matches(string(e.Kind), e.Subject, e.Detail, e.Caller, e.AccessKey)
-	})
-	from, to, refusal := r.Bounds(len(found))
-	if refusal != nil {
+	if refusal := r.Check(); refusal != nil {
 		return refusal
 	}
-	reply := &messages.Audit{Entries: []messages.AuditEntry{}, Total: len(found)}
-	for _, e := range found[from:to] {
+	shown, total := messages.Select(r.Page, v.latestFirst(r.Kinds...), func(e *numbered) []string {
+		return []string{string(e.Kind), e.Subject, e.Detail, e.Caller, e.AccessKey}
+	})
+	reply := &messages.Audit{Entries: []messages.AuditEntry{}, Total: total}
+	for _, e := range shown {
 		entry := e.AuditEntry
 		if entry.Broker != nil {
 			entry.Broker = new(*entry.Broker)

@@ -16,13 +16,13 @@ type Channels struct {
 	// Spare is the ChannelActor of any channel that has none of its own.
 	Spare *kit.Ref
 
-	clock    clock
-	couriers couriers
+	clock  clock
+	family *kit.Family
 }
 
 // Add adds the spare ChannelActor to a family.
 func Add(family *kit.Family) *Channels {
-	c := &Channels{clock: clock{started: time.Now()}}
+	c := &Channels{family: family, clock: clock{started: time.Now()}}
 	c.Spare = family.Add("channel", &spare{c.NewActor(c.NewHolds(), nil, nil), &c.clock, family.Log}, nil)
 	return c
 }
@@ -33,13 +33,20 @@ func (c *Channels) NewHolds() *Holds { return &Holds{clock: &c.clock} }
 // NewActor returns a session's ChannelActor. Its functions may be nil.
 func (c *Channels) NewActor(holds *Holds, hangUp func(), notify func(*messages.LowestIDChanged)) actor.Actor {
 	if notify == nil {
-		notify = c.couriers.deliver
+		notify = c.notifyByDialling
 	}
 	return &channelActor{holds: holds, hangUp: hangUp, notify: notify, leases: map[Lease]*timedLease{}}
 }
 
+// notifyByDialling drops the notice on a server that has never had a port.
+func (c *Channels) notifyByDialling(notice *messages.LowestIDChanged) {
+	if notifier := c.family.Member(kit.Notifier); notifier != nil {
+		notifier.Offer(notice)
+	}
+}
+
 // Recovering reports whether the server is still catching up after a pause.
-func (c *Channels) Recovering() bool { return c.clock.recovering() }
+func (c *Channels) Recovering() bool { return !c.family.Stopping() && c.clock.recovering() }
 
 type spare struct {
 	actor.Actor

@@ -11,7 +11,6 @@ import (
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
 	"github.com/actor-namesrv/namesrv/actors/kit"
@@ -39,17 +38,17 @@ type Slot = atomic.Pointer[Hooks]
 type (
 	// Apply brings the next entry of the log.
 	Apply struct {
-		kit.Errand
+		kit.Task
 		Entry []byte
 	}
 	// Restore brings a snapshot, or nil for an empty store.
 	Restore struct {
-		kit.Errand
+		kit.Task
 		Snapshot []byte
 	}
 	// Lead says whether this node leads, and has been given the whole log.
 	Lead struct {
-		kit.Errand
+		kit.Task
 		Leads bool
 	}
 	failed struct {
@@ -68,14 +67,13 @@ type (
 )
 
 type controllerActor struct {
+	family   *kit.Family
 	self     *kit.Ref
 	state    kit.Writer[election.View]
 	reader   *Reader
 	channels *channel.Channels
 	timers   channel.Directory
-	trail    audit.Trail
-	log      *zap.Logger
-	sampled  *zap.Logger // For what a broker repeats each second.
+	sampled  *zap.Logger // It is for what a broker repeats each second.
 
 	node       *election.Node
 	calls      map[election.Ticket]*kit.Call
@@ -84,15 +82,19 @@ type controllerActor struct {
 
 // Add adds the ControllerActor to a family. seed is imported into a store that has
 // never held a group.
-func Add(family *kit.Family, state kit.Writer[election.View], reader *Reader, channels *channel.Channels, trail audit.Trail, seed []messages.SyncState) {
+func Add(
+	family *kit.Family, state kit.Writer[election.View], reader *Reader, channels *channel.Channels,
+	seed []messages.SyncState,
+) *kit.Ref {
 	a := &controllerActor{
-		state: state, reader: reader, channels: channels, timers: channels.NewDirectory(), trail: trail, log: family.Log,
+		family: family, state: state, reader: reader, channels: channels, timers: channels.NewDirectory(),
 		sampled: family.Log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 			return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 		})),
 		node: election.NewNode(seed, rand.Uint64()), calls: map[election.Ticket]*kit.Call{},
 	}
 	a.self = family.Add(string(messages.OwnerController), a, reader.read)
+	return a.self
 }
 
 func (a *controllerActor) Restart() {
@@ -151,8 +153,8 @@ func (a *controllerActor) registeredMaster(request messages.Request) messages.Re
 	return messages.RegisteredMaster{}
 }
 
-// close is no death just after a pause. Brokers hang up on a node that does not
-// answer, and their new connections may still be unread.
+// close takes a connection's end for its brokers' death, except just after a pause. Brokers
+// hang up on a node that does not answer, and their new connections may still be unread.
 func (a *controllerActor) close(ctx actor.Context, ended *channel.Ended) {
 	a.timers.Forget(ended.Channel)
 	if ended.Evict && !a.channels.Recovering() {
@@ -163,12 +165,17 @@ func (a *controllerActor) close(ctx actor.Context, ended *channel.Ended) {
 	ctx.Send(ended.PID, &channel.Retire{})
 }
 
-// carryOut publishes the state and acts on the outcome. The host's logger might
-// panic, so it comes first.
+// carryOut publishes the state, and does what the outcome asks for.
 func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) {
-	a.logOutcome(outcome)
-	a.state.Publish(a.node.Freeze())
-	a.auditElections(outcome.Elections)
+	for _, w := range outcome.Warnings {
+		a.sampled.Warn(w.Message, zap.String("group", w.Group), zap.String("cause", w.Detail))
+	}
+	publish := func() { a.state.Publish(a.node.Freeze()) }
+	if event := a.eventOf(outcome); len(event.Changes) > 0 {
+		a.family.PublishAndEmit(publish, event)
+	} else {
+		publish()
+	}
 	hooks := a.reader.hooks.Load()
 	for _, p := range outcome.Proposals {
 		fail := func(cause string) { a.self.Send(&failed{proposal: p, cause: cause}) }
@@ -181,9 +188,7 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 	for _, answer := range outcome.Answers {
 		c := a.calls[answer.Ticket]
 		delete(a.calls, answer.Ticket)
-		a.auditCall(c, answer.Reply)
 		c.Answer(answer.Reply)
-		a.logCall(c, answer.Reply)
 	}
 	for _, lease := range outcome.Leases {
 		a.timers.Check(ctx, holder{lease.Broker, a.reader}, lease.Channel)

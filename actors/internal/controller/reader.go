@@ -59,7 +59,8 @@ func (r *Reader) brief(view *election.View) *messages.ControllerStatus {
 	status := &messages.ControllerStatus{Self: r.layout.Self.ID}
 	status.Name, status.IsLeader, status.Nodes = r.layout.Name, view.Serves(), slices.Clone(r.layout.Nodes)
 	if hooks := r.hooks.Load(); hooks != nil {
-		if hooks.Describe(status); view.Stuck() != nil {
+		hooks.Describe(status)
+		if view.Stuck() != nil {
 			status.Raft.Problem = view.Stuck().Error()
 		}
 	}

@@ -94,6 +94,8 @@ type Outcome struct {
 type Answer struct {
 	Ticket Ticket
 	Reply  messages.Reply
+	// HasEffect says that the request has changed a group, through an entry of the log.
+	HasEffect bool
 }
 
 // Proposal is an entry for Raft's log.
@@ -205,7 +207,7 @@ func (n *Node) Fail(p Proposal, cause string, env Env) Outcome {
 }
 
 func (s *step) answer(ticket Ticket, reply messages.Reply) {
-	s.Answers = append(s.Answers, Answer{ticket, reply})
+	s.Answers = append(s.Answers, Answer{Ticket: ticket, Reply: reply})
 }
 
 func (s *step) warn(message, group, detail string) {

@@ -125,6 +125,7 @@ func (s *step) completeProposal(e *entry, tookEffect bool) {
 	}
 	if tookEffect && q.proposed.reply != nil {
 		s.finish(q, q.proposed.reply)
+		s.Answers[len(s.Answers)-1].HasEffect = true
 	}
 	q.proposed = nil
 }

@@ -202,7 +202,7 @@ func (w *world) ask(b *simulatedBroker, to int, request messages.Request, then f
 				}
 			}
 			if declaration, _ := messages.DeclarationOf(request); !declaration.Writes {
-				return Outcome{Answers: []Answer{{n.lastTicket, n.Answer(request)}}}
+				return Outcome{Answers: []Answer{{Ticket: n.lastTicket, Reply: n.Answer(request)}}}
 			}
 			return n.Submit(n.lastTicket, request, env)
 		})

@@ -3,26 +3,25 @@
 package kv
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
 
-// Change is a View that has been published, and the writes that led to it.
-type Change struct {
+// Event is a new state of the config, and the writes that led to it. With replicateKv those
+// include the writes of other servers, which the Changes do not describe.
+type Event struct {
+	kit.Changes
 	View   *View
 	Writes []Write
 }
-
-// Listener is told of each Change, on the KVActor, so it must not block.
-type Listener func(Change)
 
 // commitDue queues up behind the writes that are in the mailbox already, so
 // that they all share one snapshot.
@@ -43,19 +42,21 @@ type Disk interface {
 }
 
 type kvActor struct {
-	state     kit.Writer[View]
-	settings  kit.Reader[messages.Settings]
-	disk      Disk
-	peers     *peering.Slot
-	trail     audit.Trail
-	listeners []Listener
-	log       *zap.Logger
-	waiting   []*kit.Call
+	family   *kit.Family
+	state    kit.Writer[View]
+	settings kit.Reader[messages.Settings]
+	disk     Disk
+	peers    *peering.Slot
+	log      *zap.Logger
+
+	waiting []*kit.Call
 }
 
 // Add adds the KVActor to a family.
-func Add(family *kit.Family, state kit.Writer[View], settings kit.Reader[messages.Settings], disk Disk, peers *peering.Slot, trail audit.Trail, listeners ...Listener) {
-	a := &kvActor{state: state, settings: settings, disk: disk, peers: peers, trail: trail, listeners: listeners, log: family.Log}
+func Add(
+	family *kit.Family, state kit.Writer[View], settings kit.Reader[messages.Settings], disk Disk, peers *peering.Slot,
+) {
+	a := &kvActor{family: family, state: state, settings: settings, disk: disk, peers: peers, log: family.Log}
 	family.Add(string(messages.OwnerKV), a, func(request messages.Request) kit.Work {
 		view := state.Load()
 		return func() messages.Reply { return view.answer(request) }
@@ -65,7 +66,8 @@ func Add(family *kit.Family, state kit.Writer[View], settings kit.Reader[message
 func (a *kvActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *kit.Call:
-		if a.waiting = append(a.waiting, message); len(a.waiting) == 1 {
+		a.waiting = append(a.waiting, message)
+		if len(a.waiting) == 1 {
 			ctx.Send(ctx.Self(), &commitDue{})
 		}
 	case *commitDue:
@@ -80,82 +82,87 @@ func (a *kvActor) Receive(ctx actor.Context) {
 	}
 }
 
+// pendingWrite is one call of a batch.
+type pendingWrite struct {
+	call      *kit.Call
+	refusal   *messages.Error
+	hasEffect bool
+}
+
 // Commit stores the gathered writes with one snapshot, and answers them.
 func (a *kvActor) Commit() {
-	batch := a.waiting
-	if len(batch) == 0 {
+	if len(a.waiting) == 0 {
 		return
+	}
+	batch := make([]pendingWrite, len(a.waiting))
+	for i, c := range a.waiting {
+		batch[i].call = c
 	}
 	a.waiting = nil
 	// The callers are answered even after a panic, with what is true by then.
-	outcome := func(int) messages.Reply { return kit.PanicReply() }
-	defer func() {
-		for i, c := range batch {
-			c.Answer(outcome(i))
-		}
-	}()
+	failure := kit.PanicReply()
+	defer func() { answer(batch, failure) }()
 
-	next, replies := a.state.Load().newDraft(), make([]messages.Reply, len(batch))
-	for i, c := range batch {
-		replies[i] = next.apply(c.Request, a.settings.Load())
+	settings, next := a.settings.Load(), a.state.Load().newDraft()
+	for i := range batch {
+		w, before := &batch[i], next.revision
+		w.refusal = next.apply(w.call.Request, settings)
+		w.hasEffect = next.revision != before
 	}
-	var refusal *messages.Error
-	if a.settings.Load().ReplicateKV {
-		refusal = a.replicate(batch, replies)
+	if settings.ReplicateKV {
+		next, failure = a.replicate(batch)
 	} else {
-		refusal = a.store(next)
+		failure = a.store(next)
 	}
-	if refusal != nil {
-		outcome = func(int) messages.Reply { return new(*refusal) }
-		a.log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(batch)), zap.Error(refusal))
+	if failure != nil {
+		a.log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(batch)), zap.Error(failure))
 		return
 	}
-	outcome = func(i int) messages.Reply { return replies[i] }
-	for i, c := range batch {
-		if _, done := replies[i].(*messages.Done); done {
-			a.logWrite(c)
+	var changes kit.Changes
+	for _, w := range batch {
+		if w.hasEffect {
+			changes.AddCall(w.call, nil)
+		}
+	}
+	a.emit(next, changes)
+}
+
+func answer(batch []pendingWrite, failure *messages.Error) {
+	for _, w := range batch {
+		if refusal := cmp.Or(failure, w.refusal); refusal != nil {
+			w.call.Answer(new(*refusal)) // Each caller owns its reply.
+		} else {
+			w.call.Answer(&messages.Done{})
 		}
 	}
 }
 
 func (a *kvActor) store(next *draft) *messages.Error {
-	save := func() error { return a.publish(next) }
-	if len(next.writes) == 0 { // A write that makes no difference is acknowledged too.
-		save = a.disk.Repair
+	var err error
+	if len(next.writes) > 0 {
+		err = a.saveAndPublish(next)
+	} else {
+		err = a.disk.Repair() // A write that makes no difference is also acknowledged as being on disk.
 	}
-	if err := save(); err != nil {
+	if err != nil {
 		return messages.ErrFailed.With("the change cannot be stored: " + err.Error())
 	}
 	return nil
 }
 
-func (a *kvActor) publish(next *draft) error {
+// saveAndPublish must be followed by emit, unless it fails.
+func (a *kvActor) saveAndPublish(next *draft) error {
 	if err := a.disk.SaveKV(next.Stored()); err != nil {
 		return err
 	}
 	view := new(next.View)
 	view.index()
-	if a.state.Publish(view); len(next.writes) > 0 {
-		for _, listener := range a.listeners {
-			listener(Change{view, next.writes})
-		}
-	}
+	a.state.Publish(view)
 	return nil
 }
 
-func (a *kvActor) logWrite(c *kit.Call) {
-	note := func(message string, kind, ifDrain messages.AuditKind, namespace, key string) {
-		if namespace == messages.DrainedNamespace {
-			a.trail.RecordCall(c, ifDrain, key, "")
-		} else {
-			a.trail.RecordCall(c, kind, namespace, key)
-		}
-		a.log.Info(message, zap.String("namespace", namespace), zap.String("key", key), c.CallerField())
-	}
-	switch r := c.Request.(type) {
-	case *messages.PutKV:
-		note("put KV", messages.AuditPutKV, messages.AuditDrain, r.Namespace, r.Key)
-	case *messages.DeleteKV:
-		note("delete KV", messages.AuditDeleteKV, messages.AuditUndrain, r.Namespace, r.Key)
+func (a *kvActor) emit(published *draft, changes kit.Changes) {
+	if len(published.writes) > 0 || len(changes) > 0 {
+		a.family.Emit(&Event{Changes: changes, View: a.state.Load(), Writes: published.writes})
 	}
 }

@@ -2,9 +2,9 @@ package kv
 
 import (
 	"context"
+	"log/slog"
+	"slices"
 	"time"
-
-	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
@@ -18,52 +18,69 @@ const commitPatience = 2500 * time.Millisecond
 type (
 	// Copy offers a peer's KV to a server that has none.
 	Copy struct {
-		kit.Errand
+		kit.Task
 		KV persistence.KV
 	}
 	// Install brings what the group has agreed on through other members.
 	Install struct {
-		kit.Errand
+		kit.Task
 		peering.Agreed
 	}
 )
 
-// replicate stands in for storing a batch. Writes that make no difference here go
-// through the group too, since this member may be behind.
-func (a *kvActor) replicate(batch []*kit.Call, replies []messages.Reply) *messages.Error {
+// replicate has the group commit a batch, and then stores and publishes the group's state.
+// This member may be behind, so even a write that makes no difference here goes through the
+// group, and the group says which writes have had an effect.
+func (a *kvActor) replicate(batch []pendingWrite) (*draft, *messages.Error) {
 	hooks := a.peers.Load()
 	if hooks == nil {
-		return messages.ErrFailed.With("the change was not made: with replicateKv, writes need remoting.Serve to be running")
+		const cause = "the change was not made: with replicateKv, writes need remoting.Serve to be running"
+		return nil, messages.ErrFailed.With(cause)
 	}
-	var accepted []messages.Request
-	for i, c := range batch {
-		if _, done := replies[i].(*messages.Done); done {
-			accepted = append(accepted, c.Request)
+	var accepted []*pendingWrite
+	var requests []messages.Request
+	for i, w := range batch {
+		if w.refusal == nil {
+			accepted, requests = append(accepted, &batch[i]), append(requests, w.call.Request)
 		}
 	}
 	if len(accepted) == 0 {
-		return nil
+		return &draft{}, nil
 	}
-	ctx, cancel := context.WithDeadline(context.Background(), batch[0].Since.Add(commitPatience))
+	ctx, cancel := context.WithDeadline(context.Background(), batch[0].call.Since.Add(commitPatience))
 	defer cancel()
-	agreed, refusal := hooks.Commit(ctx, accepted)
+	agreed, refusal := hooks.Commit(ctx, requests)
 	if refusal != nil {
-		return refusal
+		return nil, refusal
 	}
-	if err := a.install(agreed); err != nil {
-		return messages.ErrFailed.With("the group has made the change, but this server cannot store it: " + err.Error())
+	for i, w := range accepted {
+		w.hasEffect = !slices.Contains(agreed.WithoutEffect, i)
 	}
-	return nil
+	next, err := a.storeAgreed(agreed)
+	if err != nil {
+		const cause = "the group has made the change, but this server cannot store it: "
+		return nil, messages.ErrFailed.With(cause + err.Error())
+	}
+	return next, nil
 }
 
-func (a *kvActor) install(agreed peering.Agreed) error {
+// storeAgreed returns an empty draft if this server has a later state already.
+func (a *kvActor) storeAgreed(agreed peering.Agreed) (*draft, error) {
 	current := a.state.Load()
 	if agreed.Index <= current.membership.Applied {
-		return nil
+		return &draft{}, nil
 	}
 	next := current.becoming(agreed.KV)
 	next.membership.Applied, next.membership.HasOwnKV = agreed.Index, false
-	return a.publish(next)
+	return next, a.saveAndPublish(next)
+}
+
+func (a *kvActor) install(agreed peering.Agreed) error {
+	next, err := a.storeAgreed(agreed)
+	if err == nil {
+		a.emit(next, nil)
+	}
+	return err
 }
 
 func (a *kvActor) copyIfEmpty(kv persistence.KV) error {
@@ -71,11 +88,13 @@ func (a *kvActor) copyIfEmpty(kv persistence.KV) error {
 	if len(current.namespaces) > 0 || len(kv) == 0 || current.membership.Applied > 0 {
 		return nil
 	}
-	err := a.publish(current.becoming(kv))
-	if err == nil {
-		a.log.Info("copied a peer's KV, having none", zap.Int("namespaces", len(kv)))
+	next := current.becoming(kv)
+	if err := a.saveAndPublish(next); err != nil {
+		return err
 	}
-	return err
+	attributes := []slog.Attr{slog.Int("namespaces", len(kv))}
+	a.emit(next, kit.Changes{{Message: "copied a peer's KV, having none", Attributes: attributes}})
+	return nil
 }
 
 // becoming returns the draft that has kv's content, with the writes that lead there.

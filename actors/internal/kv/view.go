@@ -117,7 +117,8 @@ func (v *View) newDraft() *draft {
 	return d
 }
 
-func (d *draft) apply(request messages.Request, settings *messages.Settings) messages.Reply {
+// apply returns nil unless it refuses the request.
+func (d *draft) apply(request messages.Request, settings *messages.Settings) *messages.Error {
 	switch r := request.(type) {
 	case *messages.PutKV:
 		values, hasNamespace := d.namespaces[r.Namespace]
@@ -142,7 +143,7 @@ func (d *draft) apply(request messages.Request, settings *messages.Settings) mes
 	default:
 		return kit.Unhandled(request)
 	}
-	return &messages.Done{}
+	return nil
 }
 
 func (d *draft) record(write Write, growth int) {

@@ -12,13 +12,15 @@ import (
 
 // Hooks is what the owners ask of the transport.
 type Hooks struct {
-	// Doubt asks for a fresh word from every peer. It must not block.
+	// Doubt asks for a fresh snapshot from every peer. It must not block.
 	Doubt func()
 	// Describe adds what the peers know to a status. It must not block.
 	Describe func(*messages.Status)
 	// Unready returns why a server that is starting should not count as ready, or nil.
 	// It must not block.
 	Unready func() error
+	// Filled is closed once the peers have given the server their routes, or have had their time.
+	Filled <-chan struct{}
 	// Commit is set with replicateKv. It has the group agree on PutKV and DeleteKV
 	// requests, and returns a state that includes them.
 	Commit func(context.Context, []messages.Request) (Agreed, *messages.Error)
@@ -28,6 +30,8 @@ type Hooks struct {
 type Agreed struct {
 	KV    persistence.KV
 	Index uint64
+	// WithoutEffect has the positions of the requests of a Commit that have changed nothing.
+	WithoutEffect []int
 }
 
 // Slot holds the Hooks, while there are any.

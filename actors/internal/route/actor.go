@@ -10,7 +10,6 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
@@ -26,15 +25,15 @@ type (
 		*channel.Ended
 		brokers []routing.BrokerKey
 	}
-	// Heard brings a peer's latest word.
+	// Heard brings the latest snapshot of a peer's tables.
 	Heard struct {
-		kit.Errand
-		Peer string
-		Word routing.PeerSnapshot
+		kit.Task
+		Peer     string
+		Snapshot routing.PeerSnapshot
 	}
-	// PeerLost says that a peer's word can no longer be had.
+	// PeerLost says that a peer no longer sends snapshots.
 	PeerLost struct {
-		kit.Errand
+		kit.Task
 		Peer string
 	}
 	// reconsider comes when the peers have had their time to confirm some brokers.
@@ -49,39 +48,30 @@ type (
 	}
 )
 
-// Change is a View that has been published, and the brokers that it has lost.
-type Change struct {
-	View     *routing.View
-	Departed []messages.Departure
-}
-
-// Listener is told of each Change, on the RouteActor, so it must not block.
-type Listener func(Change)
-
 type routeActor struct {
-	state     kit.Writer[routing.View]
-	reader    *Reader
-	timers    channel.Directory
-	trail     audit.Trail
-	listeners []Listener
-	log       *zap.Logger
+	family *kit.Family
+	state  kit.Writer[routing.View]
+	reader *Reader
+	timers channel.Directory
+	log    *zap.Logger
 
 	tables *routing.Tables
 }
 
 // Add adds the RouteActor to a family.
-func Add(family *kit.Family, state kit.Writer[routing.View], reader *Reader, timers channel.Directory, trail audit.Trail, listeners ...Listener) {
-	family.Add(string(messages.OwnerRoutes), &routeActor{
-		state: state, reader: reader, timers: timers, trail: trail, listeners: listeners, log: family.Log, tables: state.Load().Thaw(),
-	}, reader.read)
+func Add(family *kit.Family, state kit.Writer[routing.View], reader *Reader, timers channel.Directory) {
+	a := &routeActor{family: family, state: state, reader: reader, timers: timers, log: family.Log}
+	a.Restart()
+	family.Add(string(messages.OwnerRoutes), a, reader.read)
 }
 
+// Restart goes back to the published tables, after a panic.
 func (a *routeActor) Restart() { a.tables = a.state.Load().Thaw() }
 
 func (a *routeActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *actor.Started:
-		a.timeLeases(ctx, 0) // The restored ones.
+		a.timeLeases(ctx, 0) // Restored brokers have no connection yet.
 	case *kit.Call:
 		a.write(ctx, message)
 	case *channel.Evict:
@@ -98,7 +88,7 @@ func (a *routeActor) Receive(ctx actor.Context) {
 	case *disconnectRest:
 		a.disconnect(ctx, message.Ended, message.brokers)
 	case *Heard:
-		a.commit(ctx, a.tables.Hear(message.Peer, message.Word, a.env(0)))
+		a.commit(ctx, a.tables.Hear(message.Peer, message.Snapshot, a.env(0)))
 		message.Finish(nil)
 	case *PeerLost:
 		a.commit(ctx, a.tables.LosePeer(message.Peer, a.env(0)))
@@ -117,7 +107,8 @@ func (a *routeActor) Receive(ctx actor.Context) {
 func (a *routeActor) disconnect(ctx actor.Context, ended *channel.Ended, brokers []routing.BrokerKey) {
 	const atOnce = 16
 	count := min(len(brokers), atOnce)
-	if a.commit(ctx, a.tables.DisconnectSome(brokers[:count], a.env(ended.Channel))); count < len(brokers) {
+	a.commit(ctx, a.tables.DisconnectSome(brokers[:count], a.env(ended.Channel)))
+	if count < len(brokers) {
 		ctx.Send(ctx.Self(), &disconnectRest{ended, brokers[count:]})
 	} else {
 		ctx.Send(ended.PID, &channel.Retire{})
@@ -132,8 +123,7 @@ func (a *routeActor) env(from routing.Channel) routing.Env {
 func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	a.timers.Note(c)
 	env := a.env(c.Channel)
-	logged, refusal := admit(c.Request, env.Settings)
-	if refusal != nil {
+	if refusal := checkNames(c.Request, env.Settings); refusal != nil {
 		c.Answer(refusal)
 		return
 	}
@@ -141,18 +131,15 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	// If it is long they get an empty one, and the copy is made elsewhere.
 	orderConfs := a.reader.config.Load().OrderConfs()
 	isLong := len(orderConfs) > maxCopiedOrderConfs
-	if env.OrderConfs = orderConfs; isLong {
+	env.OrderConfs = orderConfs
+	if isLong {
 		env.OrderConfs = map[string]string{}
 	}
 	outcome := a.tables.Apply(c.Request, env)
-	if logged.message != "" {
-		a.log.Info(logged.message, append(logged.fields, c.CallerField())...)
-	}
 	if r, ok := c.Request.(*messages.RegisterBroker); ok {
 		a.followRegistration(ctx, r, outcome)
 	}
 	a.commitFor(ctx, c, outcome)
-	a.auditCall(c, outcome.Reply)
 
 	if reply, ok := outcome.Reply.(*messages.Registered); ok && isLong && reply.OrderConfs != nil {
 		c.AnswerLong(func() messages.Reply {
@@ -183,23 +170,18 @@ func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterB
 	}
 }
 
-// commit is commitFor, of a change that no caller has asked for.
+// commit is commitFor, for a change that no caller has asked for.
 func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
 	a.commitFor(ctx, nil, outcome)
 }
 
-// commitFor publishes the tables and acts on the outcome. Whatever might panic,
-// the host's logger included, comes first, so that a change is whole or absent.
+// commitFor publishes the tables, and does what the outcome asks for.
 func (a *routeActor) commitFor(ctx actor.Context, c *kit.Call, outcome routing.Outcome) {
-	a.logMembership(outcome)
-	previous, view := a.state.Load(), a.tables.Freeze()
-	a.state.Publish(view)
-	a.auditMembership(c, previous, outcome)
-
-	if view.Revision() != previous.Revision() {
-		for _, listener := range a.listeners {
-			listener(Change{view, outcome.Departed})
-		}
+	before, after := a.state.Load(), a.tables.Freeze()
+	if after.Revision() == before.Revision() { // At most a lease has moved.
+		a.state.Publish(after)
+	} else {
+		a.family.PublishAndEmit(func() { a.state.Publish(after) }, eventOf(c, outcome, before, after))
 	}
 	for _, lease := range outcome.Leases {
 		a.timers.Check(ctx, holder{lease.Broker, a.reader}, lease.Channel)
@@ -219,25 +201,4 @@ func (a *routeActor) timeLeases(ctx actor.Context, on routing.Channel) {
 	for _, broker := range a.tables.BrokersOn(on) {
 		a.timers.Check(ctx, holder{broker, a.reader}, on)
 	}
-}
-
-func (a *routeActor) logMembership(outcome routing.Outcome) {
-	for _, departure := range outcome.Departed {
-		level := zap.InfoLevel
-		if departure.Reason == messages.ReasonTimeout {
-			level = zap.WarnLevel
-		}
-		a.log.Log(level, "broker left", append(brokerFields(departure.Broker), zap.String("reason", string(departure.Reason)))...)
-	}
-	for _, broker := range outcome.Joined {
-		a.log.Info("broker joined", brokerFields(broker)...)
-	}
-}
-
-func brokerFields(b messages.Broker) []zap.Field {
-	fields := []zap.Field{zap.String("cluster", b.Cluster), zap.String("group", b.Group), zap.Int64("id", b.ID), zap.String("addr", b.Addr)}
-	if b.Via != "" {
-		fields = append(fields, zap.String("via", b.Via))
-	}
-	return fields
 }

@@ -64,6 +64,12 @@ func (r *Reader) Lookup(request messages.GetRoute, out *messages.Route, isKnown 
 	return nil
 }
 
+// HasRoute reports whether a lookup would find the topic.
+func (r *Reader) HasRoute(topic string) bool {
+	skipDetails := func(routing.Stamp) bool { return true }
+	return r.routes.Load().Route(messages.GetRoute{Topic: topic}, r.env(), &messages.Route{}, skipDetails)
+}
+
 func (r *Reader) read(request messages.Request) kit.Work {
 	switch request.(type) {
 	case *messages.GetStatus:

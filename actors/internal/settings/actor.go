@@ -6,32 +6,31 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/properties"
 )
 
-type settingsActor struct {
-	settings   kit.Writer[messages.Settings]
-	file       string   // Empty if there is none.
-	overridden []string // The keys that something stronger than the file sets at a start.
-	trail      audit.Trail
-	changed    func(*messages.Settings)
-	log        *zap.Logger
+// Event is a new state of the settings.
+type Event struct {
+	kit.Changes
+	Settings *messages.Settings
 }
 
-// Add adds the SettingsActor to a family. It calls changed, which must not block,
-// after each update.
-func Add(family *kit.Family, settings kit.Writer[messages.Settings], file string, overridden []string, trail audit.Trail, changed func(*messages.Settings)) {
-	family.Add(string(messages.OwnerSettings), &settingsActor{settings, file, overridden, trail, changed, family.Log}, func(request messages.Request) kit.Work {
+type settingsActor struct {
+	family     *kit.Family
+	settings   kit.Writer[messages.Settings]
+	file       string   // It is empty if there is none.
+	overridden []string // These keys are set, at a start, by something stronger than the file.
+}
+
+// Add adds the SettingsActor to a family.
+func Add(family *kit.Family, settings kit.Writer[messages.Settings], file string, overridden []string) {
+	a := &settingsActor{family, settings, file, overridden}
+	family.Add(string(messages.OwnerSettings), a, func(request messages.Request) kit.Work {
 		current := settings.Load()
 		return func() messages.Reply {
 			if _, ok := request.(*messages.GetSettings); ok {
@@ -63,24 +62,34 @@ func (a *settingsActor) update(c *kit.Call, changes map[string]string) messages.
 	if len(changes) == 0 {
 		return reply
 	}
-	all, normalized := updated.Values(), map[string]string{}
+	before, after := a.settings.Load().Values(), updated.Values()
+	normalized, different := map[string]string{}, map[string]string{}
 	for key := range changes {
-		normalized[key] = all[key]
+		normalized[key] = after[key]
+		if after[key] != before[key] {
+			different[key] = after[key]
+		}
 	}
+	// The file gets every value, since it may have been edited since the start.
 	var err error
 	if reply.Note, err = a.save(normalized); err != nil {
-		return messages.ErrFailed.With(fmt.Sprintf("nothing was changed, because %s cannot be rewritten: %v", a.file, err))
+		return messages.ErrFailed.With(
+			fmt.Sprintf("nothing was changed, because %s cannot be rewritten: %v", a.file, err))
+	}
+	if len(different) == 0 {
+		return reply
 	}
 	a.settings.Publish(updated)
-	defer c.Answer(reply)    // It has happened, even if logging panics.
-	defer a.changed(updated) // After the log's line, which a higher logLevel would hide.
-	lines := strings.Fields(string(properties.Format(normalized)))
-	a.trail.RecordCall(c, messages.AuditSettings, strings.Join(slices.Sorted(maps.Keys(normalized)), ", "), strings.Join(lines, " "))
-	changed := zap.Strings("changes", lines)
-	a.log.Info("update settings", changed, c.CallerField())
+	defer c.Answer(reply) // It has happened, even if logging panics.
+
+	change, _ := messages.ChangeOf(&messages.UpdateSettings{Changes: different}, reply)
+	change.Caller, change.AccessKey = c.Caller, c.AccessKey
+	event := &Event{kit.Changes{change}, updated}
 	if reply.Note != "" { // mqadmin does not show the reply's remark.
-		a.log.Warn(reply.Note, changed)
+		warning := messages.Change{Message: reply.Note, Attributes: change.Attributes, IsWarning: true}
+		event.Changes = append(event.Changes, warning)
 	}
+	a.family.Emit(event)
 	return reply
 }
 

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
+	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -29,7 +30,7 @@ type firstAckDue struct {
 // watchActor keeps the last state that it was told of, and starts new
 // subscribers from that, so the events that follow have no gap.
 type watchActor struct {
-	face   *Watches
+	shared *Watches
 	routes kit.Reader[routing.View]
 	config kit.Reader[kv.View]
 	log    *zap.Logger
@@ -44,9 +45,10 @@ type watchActor struct {
 func Add(family *kit.Family, routes kit.Reader[routing.View], config kit.Reader[kv.View]) *Watches {
 	w := &Watches{}
 	w.ref = family.Add(string(messages.OwnerWatches), &watchActor{
-		face: w, routes: routes, config: config, log: family.Log,
+		shared: w, routes: routes, config: config, log: family.Log,
 		knownRoutes: routes.Load(), knownKV: config.Load(), watches: newSubscriptions(&w.count),
 	}, nil)
+	family.Listen(w.listen)
 	return w
 }
 
@@ -60,14 +62,14 @@ func (a *watchActor) Receive(ctx actor.Context) {
 		a.warnIfSilent(a.watches.byID[message.watch])
 	case *sessionEnded:
 		a.watches.removeOf(message.channel)
-	case *routesChanged:
+	case *route.Event:
 		a.routesChanged(message)
-		a.face.backlog.Add(-1)
-	case *kvChanged:
+		a.shared.backlog.Add(-1)
+	case *kv.Event:
 		a.kvChanged(message)
-		a.face.backlog.Add(-1)
+		a.shared.backlog.Add(-1)
 	case *overflowed:
-		a.face.dropping.Store(false)
+		a.shared.dropping.Store(false)
 		a.skipToRoutes(a.routes.Load())
 		a.skipToKV(a.config.Load())
 	case *statesDue:

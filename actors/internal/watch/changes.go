@@ -4,11 +4,12 @@ import (
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
+	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-func (a *watchActor) routesChanged(change *routesChanged) {
+func (a *watchActor) routesChanged(change *route.Event) {
 	old, now := a.knownRoutes, change.View
 	if now.Revision() != old.Revision()+1 {
 		a.skipToRoutes(now)
@@ -35,7 +36,10 @@ func (a *watchActor) routesChanged(change *routesChanged) {
 	a.knownRoutes = now
 }
 
-func (a *watchActor) kvChanged(change *kvChanged) {
+func (a *watchActor) kvChanged(change *kv.Event) {
+	if len(change.Writes) == 0 {
+		return
+	}
 	if change.Writes[0].Revision != a.knownKV.Revision()+1 {
 		a.skipToKV(change.View)
 		return
@@ -81,7 +85,7 @@ func (a *watchActor) newsOfLookups(stale ...string) *news {
 }
 
 // skipToRoutes and skipToKV follow changes that were missed, after an overflow
-// or a panic here. A state that is not newer is a late announcement.
+// or a panic here. A state that is not newer is from an event that came late.
 func (a *watchActor) skipToRoutes(view *routing.View) {
 	if view.Revision() > a.knownRoutes.Revision() {
 		a.lag(view.Revision(), messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectTables)

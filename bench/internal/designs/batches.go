@@ -10,20 +10,11 @@ import (
 // Batches serves a Mailbox so that a connection does not wait for each lookup. One
 // message takes all that it has read by the time that the actor gets to it.
 type Batches struct {
-	*Backend
-	mailbox *Mailbox
+	*Mailbox
 }
 
 // InBatches serves a Mailbox with its own settings.
-func InBatches(m *Mailbox) Batches { return Batches{NewBackend(m, m.settings), m} }
-
-// SubmitsLookups makes package remoting send lookups through the session.
-func (Batches) SubmitsLookups() {}
-
-// Connect returns a session that gathers lookups.
-func (b Batches) Connect(peer actors.Peer) actors.Session {
-	return &gatherer{Session: b.Backend.Connect(peer), mailbox: b.mailbox}
-}
+func InBatches(m *Mailbox) Batches { return Batches{m} }
 
 type gatherer struct {
 	actors.Session

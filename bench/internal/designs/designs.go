@@ -4,9 +4,6 @@
 package designs
 
 import (
-	"sync/atomic"
-
-	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -19,35 +16,7 @@ type Store interface {
 	Disconnect(from routing.Channel)
 }
 
-// Backend makes a Store one of package remoting.
-type Backend struct {
-	Store
-	settings    *messages.Settings
-	lastChannel atomic.Uint64
-}
-
-// NewBackend serves a store with those settings.
-func NewBackend(store Store, settings *messages.Settings) *Backend {
-	return &Backend{Store: store, settings: settings}
-}
-
-// Connect returns a session whose writes are done when Submit returns.
-func (b *Backend) Connect(actors.Peer) actors.Session {
-	return &session{store: b.Store, channel: routing.Channel(b.lastChannel.Add(1))}
-}
-
-// Settings never change.
-func (b *Backend) Settings() *messages.Settings { return b.settings }
-
-// OnNotice has none to deliver.
-func (*Backend) OnNotice(func(*messages.LowestIDChanged)) {}
-
-// Recovering is never so.
-func (*Backend) Recovering() bool { return false }
-
-// Done never closes.
-func (*Backend) Done() <-chan struct{} { return nil }
-
+// session's writes are done when Submit returns.
 type session struct {
 	store      Store
 	channel    routing.Channel

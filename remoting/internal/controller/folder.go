@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
 )
@@ -154,5 +154,5 @@ func Detach(settings *messages.Settings) error {
 	if f.member == "" {
 		return fmt.Errorf("there is no log in %s", f.path)
 	}
-	return consensus.Detach(f.member, f.logPath(), actors.ControllerRecoveryEntry())
+	return consensus.Detach(f.member, f.logPath(), backend.ControllerRecoveryEntry())
 }

@@ -9,12 +9,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
 )
 
 // machine is Raft's FSM. It passes everything on to the ControllerActor.
 type machine struct {
-	actor  *actors.ControllerLog
+	actor  *backend.ControllerLog
 	log    *zap.Logger
 	missed error // The actor lacks an entry, so its state must not become a snapshot.
 }

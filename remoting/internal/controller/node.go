@@ -13,8 +13,10 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
+	"github.com/actor-namesrv/namesrv/remoting/internal/notify"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
 )
 
@@ -24,25 +26,23 @@ const commitPatience = 2500 * time.Millisecond
 // Node is this server's part in the controller.
 type Node struct {
 	*consensus.Group
-	layout  messages.ControllerLayout
-	actor   *actors.ControllerLog
-	others  []*other
-	notices *notifier
+	layout messages.ControllerLayout
+	actor  *backend.ControllerLog
+	others []*other
 
 	opened chan struct{} // Closed once Group is set.
 	closed context.Context
 	close  context.CancelFunc
 }
 
-// Open starts from what is stored. [Node.Run] or [Node.Close] must follow.
-func Open(ns *actors.NameServer, dialer *outbound.Dialer, noticeSockets int, log *zap.Logger) (_ *Node, err error) {
+// Open starts from what is stored. [Node.Run] must follow.
+func Open(ns *actors.NameServer, dialer *outbound.Dialer, notifier *notify.Notifier, log *zap.Logger) (_ *Node, err error) {
 	settings := ns.Settings()
-	n := &Node{opened: make(chan struct{})}
+	n := &Node{actor: ns.Backend().Controller, opened: make(chan struct{})}
 	n.closed, n.close = context.WithCancel(context.Background())
-	n.notices = newNotifier(n.closed, dialer, noticeSockets, log)
 	n.layout, _ = settings.ControllerLayout() // They are valid if the controller is on.
-	hooks := &actors.ControllerHooks{Commit: n.commit, Notify: n.notices.offer, Describe: n.describe, Unready: n.unready}
-	if n.actor, err = ns.JoinController(n.closed, hooks); err != nil {
+	hooks := &backend.ControllerHooks{Commit: n.commit, Notify: notifier.OfferRole, Describe: n.describe, Unready: n.unready}
+	if err = n.actor.Join(n.closed, hooks); err != nil {
 		n.close()
 		return nil, err
 	}
@@ -83,12 +83,6 @@ func (n *Node) Run(ctx context.Context) {
 	})
 	n.Group.Run(ctx)
 	running.Wait()
-	n.leave()
-}
-
-// Close is for a Node that will not be Run.
-func (n *Node) Close() {
-	n.Group.Close()
 	n.leave()
 }
 

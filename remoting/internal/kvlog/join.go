@@ -50,7 +50,8 @@ func (l *Log) join(ctx context.Context) error {
 func (l *Log) commitPatiently(ctx context.Context, e entry) (state, error) {
 	ctx, cancel := context.WithTimeout(ctx, joinPatience)
 	defer cancel()
-	return l.commit(ctx, e)
+	s, _, err := l.commit(ctx, e)
+	return s, err
 }
 
 // parts splits kv into entries of a bounded size.

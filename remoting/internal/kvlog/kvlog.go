@@ -12,7 +12,7 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
@@ -23,7 +23,7 @@ const retryPause = time.Second
 // Log is this server's part in the group.
 type Log struct {
 	*consensus.Group
-	replica *actors.Replica
+	replica *backend.Replica
 	member  string
 	machine *machine
 	log     *zap.Logger
@@ -37,7 +37,7 @@ type Log struct {
 
 // Open starts from what the data folder holds. [Log.Run] must follow.
 func Open(
-	replica *actors.Replica, seats func() []consensus.Seat, dialer *outbound.Dialer, log *zap.Logger,
+	replica *backend.Replica, seats func() []consensus.Seat, dialer *outbound.Dialer, log *zap.Logger,
 ) (l *Log, err error) {
 	_, membership := replica.KV()
 	log = log.With(zap.String("raft", "kv"))
@@ -106,7 +106,7 @@ func (l *Log) pauseAfter(ctx context.Context, err error) {
 }
 
 func (l *Log) install(ctx context.Context, s state) error {
-	err := l.replica.InstallKV(ctx, actors.AgreedKV{KV: s.KV, Index: s.Index})
+	err := l.replica.InstallKV(ctx, backend.AgreedKV{KV: s.KV, Index: s.Index})
 	l.unstored.Store(&err)
 	return err
 }
@@ -120,8 +120,8 @@ func (l *Log) hasJoined() bool {
 	}
 }
 
-// Commit is the hook of that name in [actors.PeerHooks].
-func (l *Log) Commit(ctx context.Context, requests []messages.Request) (actors.AgreedKV, *messages.Error) {
+// Commit is the hook of that name in [backend.PeerHooks].
+func (l *Log) Commit(ctx context.Context, requests []messages.Request) (backend.AgreedKV, *messages.Error) {
 	var e entry
 	for _, request := range requests {
 		switch r := request.(type) {
@@ -131,35 +131,41 @@ func (l *Log) Commit(ctx context.Context, requests []messages.Request) (actors.A
 			e.Writes = append(e.Writes, write{Namespace: r.Namespace, Key: r.Key, Deletes: true})
 		}
 	}
-	s, err := l.commitAsMember(ctx, e)
+	agreed, err := l.commitAsMember(ctx, e)
 	switch {
 	case errors.Is(err, consensus.ErrUnknown) || errors.Is(err, errBehind):
-		return actors.AgreedKV{}, messages.ErrFailed.With(err.Error())
+		return backend.AgreedKV{}, messages.ErrFailed.With(err.Error())
 	case err != nil:
-		return actors.AgreedKV{}, messages.ErrFailed.With("the change was not made: " + err.Error())
+		return backend.AgreedKV{}, messages.ErrFailed.With("the change was not made: " + err.Error())
 	}
-	return actors.AgreedKV{KV: s.KV, Index: s.Index}, nil
+	return agreed, nil
 }
 
 // commitAsMember waits for the merge, or the state would lack this server's own keys.
-func (l *Log) commitAsMember(ctx context.Context, e entry) (state, error) {
+func (l *Log) commitAsMember(ctx context.Context, e entry) (backend.AgreedKV, error) {
 	if !l.hasJoined() {
 		if _, err := l.await(ctx, func(s state) bool { return s.hasJoined(l.member) }); err != nil {
-			return state{}, errors.New(l.Status().Problem)
+			return backend.AgreedKV{}, errors.New(l.Status().Problem)
 		}
 	}
-	return l.commit(ctx, e)
+	before := l.machine.latest.Load()
+	s, index, err := l.commit(ctx, e)
+	if err != nil {
+		return backend.AgreedKV{}, err
+	}
+	return backend.AgreedKV{KV: s.KV, Index: s.Index, WithoutEffect: before.writesWithoutEffect(index)}, nil
 }
 
 var errBehind = errors.New("the group has made the change, but this server has not caught up with it")
 
-// commit returns a state that includes e.
-func (l *Log) commit(ctx context.Context, e entry) (state, error) {
+// commit returns a state that includes e, and the index of e.
+func (l *Log) commit(ctx context.Context, e entry) (state, uint64, error) {
 	index, err := l.Propose(ctx, encode(e))
 	if err != nil {
-		return state{}, err
+		return state{}, 0, err
 	}
-	return l.await(ctx, func(s state) bool { return s.Index >= index })
+	s, err := l.await(ctx, func(s state) bool { return s.Index >= index })
+	return s, index, err
 }
 
 func (l *Log) await(ctx context.Context, holds func(state) bool) (state, error) {

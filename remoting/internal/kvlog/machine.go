@@ -62,9 +62,9 @@ func decode(data []byte) (entry, error) {
 
 func (s state) hasJoined(member string) bool { return slices.Contains(s.Joined, member) }
 
-// after returns the state that follows some entries. It copies each namespace that
-// they write to once.
-func (s state) after(entries []entry, index uint64) state {
+// after returns the state that follows some entries, and for each entry the positions of the
+// writes that have changed nothing. It copies each namespace that they write to once.
+func (s state) after(entries []entry, index uint64) (_ state, withoutEffect [][]int) {
 	next, copied := state{formatVersion, index, persistence.KV{}, slices.Clone(s.Joined)}, map[string]bool{}
 	maps.Copy(next.KV, s.KV)
 	edit := func(namespace string) map[string]string {
@@ -76,13 +76,19 @@ func (s state) after(entries []entry, index uint64) state {
 		return next.KV[namespace]
 	}
 	for _, e := range entries {
-		for _, w := range e.Writes {
-			if !w.Deletes {
-				edit(w.Namespace)[w.Key] = w.Value
-			} else if _, exists := next.KV[w.Namespace][w.Key]; exists {
+		var idle []int
+		for i, w := range e.Writes {
+			old, exists := next.KV[w.Namespace][w.Key]
+			switch {
+			case w.Deletes && exists:
 				delete(edit(w.Namespace), w.Key)
+			case !w.Deletes && (!exists || old != w.Value):
+				edit(w.Namespace)[w.Key] = w.Value
+			default:
+				idle = append(idle, i)
 			}
 		}
+		withoutEffect = append(withoutEffect, idle)
 		if next.hasJoined(e.Member) {
 			continue
 		}
@@ -93,7 +99,7 @@ func (s state) after(entries []entry, index uint64) state {
 			next.Joined = append(next.Joined, e.Member)
 		}
 	}
-	return next
+	return next, withoutEffect
 }
 
 func addMissing(values, offered map[string]string) {
@@ -112,6 +118,9 @@ type version struct {
 	state
 	stuck    error // An entry could not be read, so no later one is applied.
 	replaced chan struct{}
+	next     *version // It is set before replaced is closed.
+	// withoutEffect has, by index, the writes that changed nothing in the entries since the last version.
+	withoutEffect map[uint64][]int
 }
 
 func newMachine() *machine {
@@ -120,8 +129,21 @@ func newMachine() *machine {
 	return m
 }
 
-func (m *machine) publish(s state, stuck error) {
-	close(m.latest.Swap(&version{s, stuck, make(chan struct{})}).replaced)
+func (m *machine) publish(v *version) {
+	v.replaced = make(chan struct{})
+	last := m.latest.Swap(v)
+	last.next = v
+	close(last.replaced)
+}
+
+// writesWithoutEffect looks for an entry that has been applied since v. It returns nil if that
+// has come inside a snapshot, so all its writes then count.
+func (v *version) writesWithoutEffect(index uint64) []int {
+	for v.Index < index {
+		<-v.replaced
+		v = v.next
+	}
+	return v.withoutEffect[index]
 }
 
 func (m *machine) Apply(log *raft.Log) any { return m.ApplyBatch([]*raft.Log{log})[0] }
@@ -130,6 +152,7 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 	current := m.latest.Load()
 	index, stuck := current.Index, current.stuck
 	var entries []entry
+	var indexes []uint64
 	for _, log := range logs {
 		if log.Type != raft.LogCommand || stuck != nil {
 			continue
@@ -137,10 +160,15 @@ func (m *machine) ApplyBatch(logs []*raft.Log) []any {
 		if e, err := decode(log.Data); err != nil {
 			stuck = fmt.Errorf("cannot apply entry %d of the log: %w", log.Index, err)
 		} else {
-			entries, index = append(entries, e), log.Index
+			entries, indexes, index = append(entries, e), append(indexes, log.Index), log.Index
 		}
 	}
-	m.publish(current.after(entries, index), stuck)
+	next, withoutEffect := current.after(entries, index)
+	v := &version{state: next, stuck: stuck, withoutEffect: map[uint64][]int{}}
+	for i, index := range indexes {
+		v.withoutEffect[index] = withoutEffect[i]
+	}
+	m.publish(v)
 	return make([]any, len(logs))
 }
 
@@ -159,7 +187,7 @@ func (m *machine) Restore(in io.ReadCloser) error {
 	}
 	s, err := codec.Decode[state](data)
 	if err = checkVersion(s.Version, err); err == nil {
-		m.publish(s, nil)
+		m.publish(&version{state: s})
 	}
 	return err
 }

@@ -20,7 +20,7 @@ func (l *Log) Status() *messages.RaftStatus {
 	return status
 }
 
-// Unready is the hook of that name in [actors.PeerHooks].
+// Unready is the hook of that name in [backend.PeerHooks].
 func (l *Log) Unready() error {
 	if l.IsReady(l.hasCaughtUp.Load()) {
 		return nil

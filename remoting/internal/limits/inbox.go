@@ -6,8 +6,8 @@ import (
 )
 
 const (
-	idleSize  = 512      // Holds a lookup, so that an idle client costs little.
-	batchSize = 64 << 10 // The most that is read ahead for small requests.
+	idleSize  = 512      // It holds a lookup, so that an idle client costs little.
+	batchSize = 64 << 10 // At most this much is read ahead for small requests.
 	growth    = 8        // A buffer is never more than this many times what has arrived.
 )
 
@@ -18,9 +18,10 @@ var ErrTooLarge = errors.New("it is larger than the budget")
 // arrived, never the length that a frame declares. Do not copy it.
 type Inbox struct {
 	Budget     *Budget
-	borrowed   *[]byte // Nil while idle is in use.
+	borrowed   *[]byte // It is nil while idle is in use.
 	claim      claim   // While it has one, the buffer holds that request and nothing else.
-	counted    int     // Of the buffer, outside any claim.
+	pace       pace
+	counted    int // So much of the buffer is counted outside any claim.
 	start, end int
 	idle       [idleSize]byte
 }
@@ -63,9 +64,6 @@ func (in *Inbox) IsFull() bool { return in.end-in.start == len(in.buffer()) }
 // IsClaimed reports whether it holds memory that other requests may be waiting for.
 func (in *Inbox) IsClaimed() bool { return in.claim.held > 0 }
 
-// ClaimedLength returns the length of the request that it holds such memory for.
-func (in *Inbox) ClaimedLength() int { return in.claim.length }
-
 // MakeRoom makes Space non-empty. want is how many unread bytes the caller
 // needs, if it knows. If it reports false, call AwaitRoom or Release.
 func (in *Inbox) MakeRoom(want int) bool {
@@ -101,6 +99,7 @@ func (in *Inbox) AwaitRoom(ctx context.Context) error {
 	}
 	err := in.Budget.await(ctx, &in.claim, in.nextSize(in.claim.length))
 	if err == nil {
+		in.pace = pace{} // The wait was not the client's doing.
 		in.resize(in.claim.held)
 	}
 	return err
@@ -117,7 +116,7 @@ func (in *Inbox) Shrink() {
 
 // Release drops the unread bytes and gives all memory back.
 func (in *Inbox) Release() {
-	in.start, in.end = 0, 0
+	in.start, in.end, in.pace = 0, 0, pace{}
 	in.Shrink()
 	if in.claim.length > 0 {
 		in.Budget.release(&in.claim)
@@ -134,10 +133,11 @@ func (in *Inbox) fittingSize() int {
 
 func (in *Inbox) resize(size int) {
 	old, unread, counted := in.borrowed, in.Unread(), in.counted
-	if in.borrowed, in.counted = nil, 0; size > idleSize {
+	in.borrowed, in.counted = nil, 0
+	if size > idleSize {
 		in.borrowed, in.counted = in.Budget.pools.get(size), size-in.claim.held
 	}
-	in.Budget.Add(in.counted - counted)
+	in.Budget.other.Add(int64(in.counted - counted))
 	in.start, in.end = 0, copy(in.buffer(), unread)
 	if old != nil {
 		in.Budget.pools.put(old)

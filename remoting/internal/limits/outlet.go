@@ -9,7 +9,7 @@ import (
 const (
 	// A client must take this much of its replies in each stall timeout.
 	writeChunk = 128 << 10
-	// With the share tight, the stall timeout is this.
+	// While others need the memory that a client holds, this replaces the stall timeout.
 	tightStallTimeout = 250 * time.Millisecond
 	// Time is counted in ticks, so that a pause of our own process counts as one.
 	tick = 50 * time.Millisecond
@@ -26,10 +26,11 @@ type Outlet struct {
 	// goroutine, and End waits for it.
 	Drop func(waited time.Duration)
 
-	ticks       atomic.Int64 // Of the write under way, from 1; or idle, or dropped.
+	// ticks counts from 1 during a write. Otherwise it is idle or dropped.
+	ticks       atomic.Int64
 	chunks, own atomic.Int64
 	isTicking   atomic.Bool
-	hasDropped  atomic.Pointer[signal]
+	hasDropped  atomic.Pointer[chan struct{}] // It is closed once Drop has returned.
 }
 
 // Write writes data, of which the client holds own bytes of the share.
@@ -42,7 +43,8 @@ func (o *Outlet) Write(w io.Writer, data []byte, own int) (written int, err erro
 	return written, err
 }
 
-// Begin says that the client must now take so many bytes.
+// Begin starts the clock: the client must now take so many bytes, and holds own bytes of
+// the share meanwhile.
 func (o *Outlet) Begin(bytes, own int) {
 	o.chunks.Store(int64(1 + bytes/writeChunk))
 	o.own.Store(int64(own))
@@ -51,7 +53,7 @@ func (o *Outlet) Begin(bytes, own int) {
 	}
 }
 
-// End says that it has.
+// End stops the clock.
 func (o *Outlet) End() {
 	for {
 		ticks := o.ticks.Load()
@@ -91,7 +93,7 @@ func (o *Outlet) tick() {
 
 // drop reports false if the write has ended meanwhile.
 func (o *Outlet) drop(ticks int64, waited time.Duration) bool {
-	o.hasDropped.CompareAndSwap(nil, new(newSignal()))
+	o.hasDropped.CompareAndSwap(nil, new(make(chan struct{})))
 	if !o.ticks.CompareAndSwap(ticks, dropped) {
 		return false
 	}

@@ -1,3 +1,4 @@
+// Package outbound opens the connections that the server makes itself.
 package outbound
 
 import (
@@ -5,6 +6,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -25,18 +27,7 @@ type Dialer struct {
 // Open sends the first request of a new connection. It returns the reply's body and
 // the connection, from which it has read no further. A refusal is a [*messages.Error].
 func (d *Dialer) Open(ctx context.Context, addr string, request *wire.Frame) (net.Conn, []byte, error) {
-	if d.AccessKey != "" {
-		request.Sign(d.AccessKey, d.SecretKey)
-	}
-	data, err := request.Append(nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	dial := (&net.Dialer{}).DialContext
-	if config := d.TLS(); config != nil {
-		dial = (&tls.Dialer{Config: config}).DialContext
-	}
-	socket, err := dial(ctx, "tcp", addr)
+	socket, data, err := d.dial(ctx, addr, request)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -50,6 +41,49 @@ func (d *Dialer) Open(ctx context.Context, addr string, request *wire.Frame) (ne
 		return nil, nil, err
 	}
 	return socket, body, nil
+}
+
+// SendOneWay sends a request that has no reply, on a connection of its own.
+func (d *Dialer) SendOneWay(ctx context.Context, addr string, request *wire.Frame) error {
+	socket, data, err := d.dial(ctx, addr, request)
+	if err != nil {
+		return err
+	}
+	closeSocket := func() { _ = socket.Close() } // What was written is sent all the same.
+	defer closeSocket()
+	defer context.AfterFunc(ctx, closeSocket)()
+	_, err = socket.Write(data)
+	session, isTLS := socket.(*tls.Conn)
+	if err != nil || !isTLS {
+		return err
+	}
+	// We wait for the broker to close. To close with its session tickets unread would reset the
+	// connection, and could lose the frame. Also, TLS 1.3 tells only now of a refused certificate.
+	_ = session.CloseWrite() // If the connection has failed, the read says why.
+	if tcp, ok := session.NetConn().(*net.TCPConn); ok {
+		_ = tcp.CloseWrite()
+	}
+	if _, err := io.Copy(io.Discard, session); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+// dial returns a new connection, and the request's bytes.
+func (d *Dialer) dial(ctx context.Context, addr string, request *wire.Frame) (net.Conn, []byte, error) {
+	if d.AccessKey != "" {
+		request.Sign(d.AccessKey, d.SecretKey)
+	}
+	data, err := request.Append(nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	dial := (&net.Dialer{}).DialContext
+	if config := d.TLS(); config != nil {
+		dial = (&tls.Dialer{Config: config}).DialContext
+	}
+	socket, err := dial(ctx, "tcp", addr)
+	return socket, data, err
 }
 
 func exchange(socket net.Conn, request []byte) ([]byte, error) {

@@ -59,7 +59,7 @@ func (l *link) compare(own *messages.Status, now time.Time) *disputes {
 		next.digests[0] != last.digests[0] && next.digests[1] != last.digests[1]
 	next.kv = since(last.kv, next.digests[0] != next.digests[1] && !areBothMoving, now)
 	if next.revisions != last.revisions || next.instance != last.instance {
-		next.routes = since(last.routes, !seen.Agrees(l.set.backend.View()), now)
+		next.routes = since(last.routes, !seen.Agrees(l.set.ns.View()), now)
 	}
 	return next
 }

@@ -25,9 +25,9 @@ func (s *Set) Filled() <-chan struct{} { return s.filled }
 
 func (s *Set) fill(ctx context.Context) {
 	defer close(s.filled)
-	waiting, cancel := context.WithDeadline(ctx, s.started.Add(fillPatience))
+	waiting, cancel := context.WithDeadline(ctx, s.began.Add(fillPatience))
 	defer cancel()
-	knowsSince := s.started
+	knowsSince := s.began
 	for range s.links {
 		select {
 		case try := <-s.firstTries:
@@ -44,11 +44,13 @@ func (s *Set) fill(ctx context.Context) {
 	s.replica.Filled(s.isWarm.Load())
 }
 
-// AwaitStart returns once the server has been filled, and is ready or out of time.
-func (s *Set) AwaitStart(ctx context.Context) {
+// Started is closed once the server has been filled, and is ready or out of time.
+func (s *Set) Started() <-chan struct{} { return s.started }
+
+func (s *Set) awaitStart(ctx context.Context) {
 	const look = 10 * time.Millisecond
-	<-s.filled
-	for ctx.Err() == nil && time.Since(s.started) < fillPatience && s.unready() != nil {
+	defer close(s.started)
+	for ctx.Err() == nil && time.Since(s.began) < fillPatience && s.unready() != nil {
 		time.Sleep(look)
 	}
 }

@@ -163,7 +163,7 @@ func (l *link) greet(ctx context.Context, c *client.Client) (answer, error) {
 
 // mayInherit reports whether the server is starting, and has yet to hear this peer.
 func (l *link) mayInherit() bool {
-	return !l.hasInherited && time.Since(l.set.started) < inheritanceTime
+	return !l.hasInherited && time.Since(l.set.began) < inheritanceTime
 }
 
 func (l *link) describe(now time.Time) messages.PeerStatus {

@@ -95,12 +95,10 @@ func readRoutes(ctx context.Context, c *client.Client) (word routing.PeerSnapsho
 // copyKV gives a server that has no KV a peer's. The links take turns, so that one copy
 // is enough.
 func (l *link) copyKV(ctx context.Context) {
-	select {
-	case l.set.copying <- struct{}{}:
-		defer func() { <-l.set.copying }()
-	case <-ctx.Done():
+	if l.set.copying.Acquire(ctx, 1) != nil {
 		return
 	}
+	defer l.set.copying.Release(1)
 	if own, membership := l.set.replica.KV(); len(own) > 0 || membership.Applied > 0 {
 		return
 	}

@@ -10,60 +10,51 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
 	"github.com/actor-namesrv/namesrv/remoting/internal/kvlog"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
 )
 
-// Backend is what a Set needs of an [*actors.NameServer].
-type Backend interface {
-	Settings() *messages.Settings
-	Query(messages.Request) messages.Reply
-	View() *routing.View
-	Recovering() bool
-	Join(*actors.PeerHooks) *actors.Replica
-}
-
 // Set is a server's links to its peers.
 type Set struct {
-	backend Backend
-	replica *actors.Replica
+	ns      *actors.NameServer
+	replica *backend.Replica
 	dialer  *outbound.Dialer
 	log     *zap.Logger
 	links   []*link
 	kv      atomic.Pointer[kvlog.Log] // Nil without replicateKv.
 
-	started    time.Time
+	began      time.Time
 	knowsSince atomic.Pointer[time.Time] // Set if a peer that filled us has known the brokers for longer.
 	isWarm     atomic.Bool               // It has routes from a snapshot or a peer.
 	firstTries chan firstTry
 	filled     chan struct{}
-	copying    chan struct{} // Has an item while a link copies KV.
+	started    chan struct{}
+	// copying is a semaphore of memory, so that only one link at a time fetches a whole KV.
+	copying *semaphore.Weighted
 }
 
-// Open returns nil if the server has no peers, or another listener has joined it to
-// them. Otherwise [Set.Run] or [Set.Close] must follow.
-func Open(backend Backend, dialer *outbound.Dialer, log *zap.Logger) (*Set, error) {
-	settings := backend.Settings()
+// open must be followed by run.
+func open(ns *actors.NameServer, dialer *outbound.Dialer, log *zap.Logger) (*Set, error) {
+	settings := ns.Settings()
 	addresses := settings.PeerAddresses()
-	if len(addresses) == 0 {
-		return nil, nil
-	}
 	s := &Set{
-		backend: backend, dialer: dialer, log: log, started: time.Now(),
-		firstTries: make(chan firstTry, len(addresses)), filled: make(chan struct{}), copying: make(chan struct{}, 1),
+		ns: ns, replica: ns.Backend().Replica, dialer: dialer, log: log, began: time.Now(),
+		firstTries: make(chan firstTry, len(addresses)), copying: semaphore.NewWeighted(1),
+		filled: make(chan struct{}), started: make(chan struct{}),
 	}
-	s.isWarm.Store(backend.View().TopicCount() > 0)
+	s.isWarm.Store(ns.View().TopicCount() > 0)
 	for _, addr := range addresses {
 		s.links = append(s.links, newLink(s, addr))
 	}
-	if s.replica = backend.Join(&actors.PeerHooks{Doubt: s.askAll, Describe: s.describe, Unready: s.unready, Commit: s.commit}); s.replica == nil {
-		return nil, nil
-	}
+	s.replica.Join(&backend.PeerHooks{
+		Doubt: s.askAll, Describe: s.describe, Unready: s.unready, Filled: s.filled, Commit: s.commit,
+	})
 	if settings.ReplicateKV {
 		kv, err := kvlog.Open(s.replica, s.seats, dialer, log)
 		if err != nil {
@@ -78,8 +69,8 @@ func Open(backend Backend, dialer *outbound.Dialer, log *zap.Logger) (*Set, erro
 // KV returns nil without replicateKv.
 func (s *Set) KV() *kvlog.Log { return s.kv.Load() }
 
-// Run follows the peers until ctx ends.
-func (s *Set) Run(ctx context.Context) {
+// run follows the peers until ctx ends.
+func (s *Set) run(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, l := range s.links {
 		running.Go(func() { l.run(ctx) })
@@ -88,17 +79,10 @@ func (s *Set) Run(ctx context.Context) {
 		running.Go(func() { kv.Run(ctx) })
 	}
 	s.fill(ctx)
+	running.Go(func() { s.awaitStart(ctx) })
 	s.warnOfTwo()
 	s.compare(ctx)
 	running.Wait()
-	s.replica.Leave()
-}
-
-// Close is for a Set that will not be Run.
-func (s *Set) Close() {
-	if kv := s.KV(); kv != nil {
-		kv.Close()
-	}
 	s.replica.Leave()
 }
 
@@ -118,15 +102,15 @@ func (s *Set) askAll() {
 	}
 }
 
-func (s *Set) commit(ctx context.Context, writes []messages.Request) (actors.AgreedKV, *messages.Error) {
+func (s *Set) commit(ctx context.Context, writes []messages.Request) (backend.AgreedKV, *messages.Error) {
 	if kv := s.KV(); kv != nil {
 		return kv.Commit(ctx, writes)
 	}
-	return actors.AgreedKV{}, messages.ErrBusy.With("the change was not made: the server is starting")
+	return backend.AgreedKV{}, messages.ErrBusy.With("the change was not made: the server is starting")
 }
 
 func (s *Set) ownStatus() *messages.Status {
-	status, _ := s.backend.Query(&messages.GetStatus{}).(*messages.Status) // It is never refused.
+	status, _ := s.ns.Query(&messages.GetStatus{}).(*messages.Status) // It is never refused.
 	return status
 }
 
@@ -135,7 +119,7 @@ func (s *Set) describe(status *messages.Status) {
 	if since := s.knowsSince.Load(); since != nil {
 		status.KnowsFor = max(status.KnowsFor, now.Sub(*since))
 	}
-	status.Recovering = s.backend.Recovering()
+	status.Recovering = s.ns.Backend().Recovering()
 	for _, l := range s.links {
 		status.Peers = append(status.Peers, l.describe(now))
 	}

@@ -1,8 +1,12 @@
 package transport
 
 import (
+	"context"
+	"errors"
+	"net"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
@@ -12,144 +16,133 @@ const (
 	maxPooledSize = 4 * flushSize
 )
 
-// Batch serves the requests of one read. Batches are pooled, so that lookups
-// allocate nothing and an idle connection holds none of this memory.
-type Batch struct {
-	conn     *conn
-	started  time.Time
-	served   uint64 // Requests.
-	lastCode int64
-	pending  []answer // To writes, which the actors may not have given yet.
-	hasTurn  bool
-	reserved int   // Of the budget, for an inflated body.
-	held     int   // Of the replies' share, for out.
-	err      error // Once set, nothing more is written.
+// Encoder appends the frame of a reply or a refusal.
+type Encoder func(out []byte, t wire.Ticket, reply messages.Reply) []byte
 
-	handlers Table // Those that it has used.
-	frame    wire.Frame
-	out      []byte
-	tally    tally
+// Batch serves the requests of one read. Batches are pooled, so that lookups allocate nothing
+// and an idle connection holds none of this memory.
+type Batch struct {
+	conn    *Conn
+	started time.Time
+	served  int            // It counts the requests.
+	pending []pendingReply // These are for submitted requests, which the actors may not have answered yet.
+
+	hasTurn  bool
+	inflated int   // The current request holds so much of the budget for an inflated body.
+	held     int   // out holds so much of the replies' share.
+	err      error // Once it is set, nothing more is written.
+
+	frame   wire.Frame
+	out     []byte
+	results []result
 }
 
-type answer struct {
+type pendingReply struct {
 	ticket wire.Ticket
 	encode Encoder
 	reply  chan messages.Reply
 }
 
-func (c *conn) beginBatch() *Batch {
+func (c *Conn) beginBatch() *Batch {
 	b, ok := c.server.batches.Get().(*Batch)
 	if !ok {
-		b = &Batch{handlers: Table{}}
+		b = &Batch{}
 	}
 	b.conn, b.started, b.served, b.err = c, c.lastTraffic, 0, nil
 	return b
 }
 
 func (b *Batch) finish() error {
-	if b.Settle(); b.served > 0 {
-		b.conn.caller.record.Count(b.served, b.lastCode, b.started)
-	}
+	b.AwaitSubmitted()
+	b.conn.handler.EndBatch(b)
 	b.write()
-	b.conn.server.counters.record(b.tally, time.Since(b.started))
+	b.conn.server.Metrics.record(b.results, time.Since(b.started))
 	return b.err
 }
 
 func (b *Batch) release() {
 	s := b.conn.server
-	s.replies.Add(-b.held)
-	b.held, b.pending = 0, nil
+	s.Limits.Replies.Add(-b.held)
 	clear(b.frame.Fields[:cap(b.frame.Fields)]) // They point into the connection's buffer.
-	b.conn, b.frame.Body, b.frame.Remark, b.out, b.tally = nil, nil, "", b.out[:0], b.tally[:0]
+	b.frame.Body, b.frame.Remark = nil, ""
+	b.conn, b.held, b.pending = nil, 0, nil
+	b.out, b.results = b.out[:0], b.results[:0]
 	s.batches.Put(b)
 }
 
-// serve answers b.frame, or leaves it pending. A panic costs only that request.
+// serve passes b.frame to the handler. A panic costs only that request.
 func (b *Batch) serve() {
 	if b.frame.Flag&wire.FlagReply != 0 {
 		return
 	}
-	f := &b.frame
 	defer func() {
 		if cause := recover(); cause != nil {
 			b.conn.logPanic(cause)
-			b.Refuse(f.Ticket(), messages.ErrFailed.With("internal error; the name server's log has the cause"))
+			b.Refuse(b.frame.Ticket(), kit.PanicReply())
 		}
 	}()
-	handler := b.handler(f.Code)
-	if b.served == 0 || handler.Role > messages.RoleRead {
-		b.conn.identify(f, handler.Role)
-	}
-	if b.served, b.lastCode = b.served+1, f.Code; !b.Authorize(f, handler.Role) {
-		return
-	}
-	if handler.Role == messages.RoleBroker {
-		b.conn.noteBroker()
-	}
-	if handler.Opens != nil {
-		b.await(handler.Opens)
-	}
-	handler.Serve(b, f)
+	b.served++
+	b.conn.handler.Serve(b, &b.frame)
 	if b.conn.in.IsClaimed() {
-		b.Settle() // Until then, the frame's memory stands for that of the decoded request.
+		// The frame's memory stands for that of the decoded request, so it is kept as long.
+		b.AwaitSubmitted()
 	}
 }
 
 // Started returns when the batch's requests were read.
 func (b *Batch) Started() time.Time { return b.started }
 
-// Hold says that what follows may take long, so that the connection's brokers
-// are not taken for silent. It lasts until the batch next writes.
-func (b *Batch) Hold() { b.conn.session.Hold() }
+// Context ends when the server begins to close.
+func (b *Batch) Context() context.Context { return b.conn.server.closing }
+
+// Hold says that what follows may take long, so that the connection's brokers are not taken for
+// silent. It lasts until the batch next writes.
+func (b *Batch) Hold() { b.conn.handler.Hold() }
 
 // Submit sends a request to the actors, and its reply to the client once it comes.
 func (b *Batch) Submit(t wire.Ticket, request messages.Request, encode Encoder) {
-	if len(b.pending) == b.conn.server.settings.MaxRequestsInFlight {
-		b.Settle()
+	if len(b.pending) == b.conn.server.Settings.MaxRequestsInFlight {
+		b.AwaitSubmitted()
 	}
 	if b.err == nil {
-		b.pending = append(b.pending, answer{t, encode, b.send(request)})
+		replies := make(chan messages.Reply, 1)
+		b.conn.handler.Submit(request, func(reply messages.Reply) { replies <- reply })
+		b.pending = append(b.pending, pendingReply{t, encode, replies})
 	}
 }
 
-// Await sends a request to the actors and returns its reply, of which the client is not
-// told. It returns nil once the connection is ending.
-func (b *Batch) Await(request messages.Request) messages.Reply {
-	if b.Settle(); b.err != nil {
-		return nil
-	}
-	return b.receive(b.send(request))
-}
-
-func (b *Batch) send(request messages.Request) chan messages.Reply {
-	replies := make(chan messages.Reply, 1)
-	b.conn.session.Submit(request, func(reply messages.Reply) { replies <- reply })
-	return replies
-}
-
-func (b *Batch) receive(replies chan messages.Reply) messages.Reply {
-	b.Hold()
-	select {
-	case reply := <-replies:
-		return reply
-	case <-b.conn.server.closed.Done():
-		b.err = errRefused
-		return nil
-	}
-}
-
-// Settle waits for the replies to all that was submitted. A read calls it first,
-// so as to see the connection's earlier writes. Nothing is read meanwhile, which
-// is what holds a busy client back.
-func (b *Batch) Settle() {
+// AwaitSubmitted waits for the replies to all that was submitted. A read must call it first, so
+// as to see the connection's earlier writes. Nothing is read meanwhile, which is what holds a
+// busy client back.
+func (b *Batch) AwaitSubmitted() {
 	if len(b.pending) == 0 {
 		return
 	}
 	b.flush() // Finished replies need not wait for the disk.
 	for ; len(b.pending) > 0 && b.err == nil; b.pending = b.pending[1:] {
-		if reply := b.receive(b.pending[0].reply); b.err == nil {
-			b.Reply(b.pending[0].ticket, reply, b.pending[0].encode)
+		b.Hold()
+		next := b.pending[0]
+		select {
+		case reply := <-next.reply:
+			b.Reply(next.ticket, reply, next.encode)
+		case <-b.conn.server.closed.Done():
+			b.err = errCutOff
 		}
+	}
+}
+
+// Await holds the connection's requests back until open is closed, or the server is.
+func (b *Batch) Await(open <-chan struct{}) {
+	select {
+	case <-open:
+		return
+	default:
+	}
+	b.flush()
+	b.Hold()
+	select {
+	case <-open:
+	case <-b.Context().Done():
 	}
 }
 
@@ -171,31 +164,50 @@ func (b *Batch) Refuse(t wire.Ticket, refusal *messages.Error) {
 	b.replied(t, refusal)
 }
 
+// HandOver answers a request, and then lets serve speak another protocol on the connection.
+// serve must return once its context ends, which is when the server closes.
+func (b *Batch) HandOver(t wire.Ticket, serve func(context.Context, net.Conn)) {
+	b.conn.isHandedOver.Store(true)
+	b.AwaitSubmitted()
+	b.Succeed(t, nil)
+	b.write()
+	if b.err == nil {
+		b.conn.successor, b.err = serve, errors.New("the connection has been handed over")
+	}
+}
+
 func (b *Batch) replied(t wire.Ticket, reply messages.Reply) {
-	b.tally.count(t.Code, reply)
+	r := result{requestCode: t.Code}
+	if refusal, ok := reply.(*messages.Error); ok {
+		r.replyCode = refusal.Code
+	}
+	b.results = append(b.results, r)
 	if len(b.out) >= flushSize {
 		b.flush()
 	}
 }
 
-// flush writes what is ready, unless a slow client would then keep a turn or
-// memory from others. The end of the batch writes it in any case.
+// flush writes what is ready, unless a slow client would then keep a turn or memory from others.
+// The end of the batch writes it in any case.
 func (b *Batch) flush() {
 	if !b.hasTurn && !b.conn.in.IsClaimed() {
 		b.write()
 	}
 }
 
+// write blocks while the client does not read, which holds back its requests.
 func (b *Batch) write() {
-	c := b.conn
-	c.session.Release() // Any wait from here on is the client's doing.
+	c, replies := b.conn, b.conn.server.Limits.Replies
+	c.handler.Release() // Any wait from here on is the client's doing.
 	if b.err == nil && len(b.out) > 0 {
-		c.server.replies.Add(cap(b.out) - b.held)
+		replies.Add(cap(b.out) - b.held)
 		b.held = cap(b.out)
-		b.err = c.write(b.out, b.held)
+		_, b.err = c.out.Write(c.stream, b.out, b.held)
+		c.noteTraffic()
 	}
-	c.server.replies.Add(-b.held)
-	if b.held, b.out = 0, b.out[:0]; cap(b.out) > maxPooledSize {
+	replies.Add(-b.held)
+	b.held, b.out = 0, b.out[:0]
+	if cap(b.out) > maxPooledSize {
 		b.out = nil
 	}
 }

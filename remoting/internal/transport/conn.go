@@ -13,148 +13,161 @@ import (
 
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
-// How a closing server treats a connection: it serves it until it has been
-// quiet for drainQuiet, or for drainLimit at most, and cuts it off at closeLimit.
+// A closing server serves a connection until that has been quiet for closingQuiet, or for
+// closingLimit at most. It cuts the connection off at closeLimit.
 const (
-	drainQuiet = 20 * time.Millisecond
-	drainLimit = 200 * time.Millisecond
-	closeLimit = 400 * time.Millisecond
+	closingQuiet = 20 * time.Millisecond
+	closingLimit = 200 * time.Millisecond
+	closeLimit   = 400 * time.Millisecond
 )
 
 // lingerLimit is how long a refused client gets to read why.
 const lingerLimit = time.Second
 
-// errHangUp ends a connection whose client may still be sending.
-var errHangUp = errors.New("the server is hanging up")
+var (
+	// errHangUp ends a connection whose client may still be sending, and must get its replies.
+	errHangUp = errors.New("the server is hanging up")
+	// errCutOff ends a connection at once.
+	errCutOff = errors.New("the connection was cut off")
+)
 
-// conn is one connection. It belongs to the goroutine that runs serve.
-type conn struct {
-	server     *Server
-	socket     net.Conn
-	stream     net.Conn // The socket, or TLS over it.
-	addr       string   // For the log.
-	origin     access.Origin
-	turnedAway bool // It stays only to be told why.
-	session    actors.Session
-	watch      *watch // Nil if it has none.
-	asides     asides
-	caller     caller
-	opened     time.Time
-	successor  func(context.Context, net.Conn) // Set once it has been handed over.
+// Conn is one connection. It belongs to its goroutine, unless a method says otherwise.
+type Conn struct {
+	// Addr and Origin are those of the client, which may be behind a trusted proxy.
+	Addr   string
+	Origin access.Origin
+	Opened time.Time
 
-	isHandedOver atomic.Bool // Read by accept, which would otherwise close one that it has turned away.
+	server    *Server
+	socket    net.Conn
+	stream    net.Conn // It is the socket, or TLS over that.
+	handler   Handler  // It is nil before the first frame and after the last.
+	isRefused bool     // The connection stays open only to be told why.
+	later     laterReplies
 
-	rules     *access.Rules // That role was derived from.
-	role      messages.Role
-	signedFor messages.Role // The highest that a signature has given one of its requests.
+	successor    func(context.Context, net.Conn) // It is set by HandOver.
+	isHandedOver atomic.Bool
 
 	lastTraffic  time.Time
-	readDeadline time.Time    // As set on the socket; zero for none.
-	grace        actors.Grace // Of the current silence.
-	drainUntil   time.Time    // Set once the connection knows that the server is closing.
-	skipping     int          // What is left of a refused frame.
-
-	hopelessAt time.Time // For the current request, once it has had to wait.
-	pace       pace
+	readDeadline time.Time     // It is the one that is set on the socket, or zero.
+	grace        backend.Grace // The current silence has been excused by so much.
+	serveUntil   time.Time     // It is set once the connection knows that the server is closing.
+	skipping     int           // So many bytes of a refused frame are still to come.
+	waitUntil    time.Time     // It is set once the current request has had to wait for room.
 
 	in  limits.Inbox
 	out limits.Outlet
 }
 
-func newConn(s *Server, socket net.Conn) *conn {
+func newConn(s *Server, socket net.Conn) *Conn {
 	addr := socket.RemoteAddr().String()
-	c := &conn{
-		server: s, socket: socket, stream: socket, addr: addr, origin: access.OriginAt(addr),
-		opened: time.Now(), lastTraffic: time.Now(), in: limits.Inbox{Budget: s.budget},
-		out: limits.Outlet{Share: s.replies, StallTimeout: s.stallTimeout()},
+	c := &Conn{
+		Addr: addr, Origin: access.OriginAt(addr), Opened: time.Now(),
+		server: s, socket: socket, stream: socket, lastTraffic: time.Now(),
+		in: limits.Inbox{Budget: s.Limits.Requests},
 	}
-	c.out.Drop = c.dropSlowReader
+	c.InitOutlet(&c.out)
 	return c
 }
 
-func (c *conn) serve() {
-	defer c.close(context.AfterFunc(c.server.closing, c.interrupt))
+// InitOutlet sets up an outlet that cuts this connection off if its client is too slow.
+func (c *Conn) InitOutlet(outlet *limits.Outlet) {
+	outlet.Share, outlet.StallTimeout = c.server.Limits.Replies, limits.StallTimeout(c.server.Settings)
+	outlet.Drop = c.dropSlowReader
+}
+
+// IsTLS reports whether the connection is encrypted.
+func (c *Conn) IsTLS() bool {
+	_, isTLS := c.stream.(*tls.Conn)
+	return isTLS
+}
+
+// Refusal returns the reply for a connection beyond maxConnections, and nil for any other. Such
+// a connection is closed after its first batch, unless it is handed over.
+func (c *Conn) Refusal() *messages.Error {
+	if c.isRefused {
+		return c.server.tooManyConnections()
+	}
+	return nil
+}
+
+// CutOff closes the connection. Any goroutine may call it.
+func (c *Conn) CutOff() { _ = c.socket.Close() }
+
+// wake ends a read that is waiting. Any goroutine may call it.
+func (c *Conn) wake() { _ = c.socket.SetReadDeadline(time.Now()) } // It fails only on a closed socket.
+
+func (c *Conn) serve(open func(*Conn) Handler) {
+	stop := context.AfterFunc(c.server.closing, func() {
+		c.wake()
+		time.AfterFunc(closeLimit, c.CutOff)
+	})
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.logPanic(cause)
 		}
+		stop()
+		c.endHandler()
+		c.CutOff()
+		c.in.Release()
 	}()
+
 	err := c.readPreamble()
 	if err == nil {
-		c.session = c.server.backend.Connect(actors.Peer{Addr: c.addr, AccessKey: c.signedKey, HangUp: c.cutOff, AwaitsWrites: true})
+		c.handler = open(c)
 	}
 	for err == nil {
 		if err = c.serveBatch(); err == nil {
-			err = c.fill()
+			err = c.fill(c.later.areReady)
 		}
 	}
-	c.endSession()
+	c.endHandler()
 	if errors.Is(err, errHangUp) {
 		c.linger()
 	} else if c.successor != nil {
-		c.handOver()
+		c.in.Release()
+		_ = c.socket.SetDeadline(time.Time{}) // It fails only on a closed socket.
+		c.successor(c.server.closing, c.stream)
 	}
 }
 
-// interrupt wakes the connection's goroutine when the server closes.
-func (c *conn) interrupt() {
-	_ = c.socket.SetReadDeadline(time.Now()) // It fails only on a closed socket.
-	time.AfterFunc(closeLimit, c.cutOff)
-}
-
-// cutOff may be called from any goroutine.
-func (c *conn) cutOff() { _ = c.socket.Close() }
-
-func (c *conn) endSession() {
-	c.endWatch()
-	switch {
-	case c.session == nil:
-	case c.server.isClosing():
-		c.session.Detach() // The brokers belong in the last snapshot.
-	default:
-		c.session.Close()
-	}
-	c.session = nil
-}
-
-func (c *conn) close(stopInterrupt func() bool) {
-	stopInterrupt()
-	c.endSession()
-	c.cutOff()
-	c.in.Release()
-	if c.caller.record != nil {
-		c.server.roster.Leave(c.caller.record)
+func (c *Conn) endHandler() {
+	if handler := c.handler; handler != nil {
+		c.handler = nil
+		handler.End(c.server.isClosing())
 	}
 }
 
-// linger keeps a close from resetting the connection, which would make the
-// client lose the replies that it has not read yet.
-func (c *conn) linger() {
+// linger keeps a close from resetting the connection, which would make the client lose the
+// replies that it has not read yet.
+func (c *Conn) linger() {
 	c.in.Release()
 	_ = c.socket.SetDeadline(time.Now().Add(lingerLimit))
 	top := c.socket
-	if secured, ok := c.stream.(*tls.Conn); ok {
-		top = secured
+	if c.IsTLS() {
+		top = c.stream
 	}
 	if half, ok := top.(interface{ CloseWrite() error }); ok && half.CloseWrite() == nil {
 		_, _ = io.Copy(io.Discard, c.socket)
 	}
 }
 
-// fill reads more bytes, for which the caller must have made room. It returns
-// without any if they are overdue, or if a reply is due.
-func (c *conn) fill() error {
+// fill reads more bytes, for which the caller must have made room. It returns without any if
+// they come too slowly, or once hasOtherWork reports true.
+func (c *Conn) fill(hasOtherWork func() bool) error {
 	for {
-		if !c.drainUntil.IsZero() && time.Now().After(c.drainUntil) {
+		if !c.serveUntil.IsZero() && time.Now().After(c.serveUntil) {
 			return errHangUp
 		}
-		if c.armRead(); c.pollIsDue() || c.hasAsideReply() { // In this order, since both wake us by the deadline.
+		// Other work wakes us by setting the deadline, so we look for it only after we have set ours.
+		c.armRead()
+		if hasOtherWork() {
 			return nil
 		}
 		n, err := c.stream.Read(c.in.Space())
@@ -166,13 +179,14 @@ func (c *conn) fill() error {
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			err = c.readTimedOut()
 		}
-		if err != nil || c.isOverdue() {
+		if err != nil || c.in.IsTooSlow() {
 			return err
 		}
 	}
 }
 
-func (c *conn) logPanic(cause any) {
-	c.server.counters.panics.Add(1)
-	c.server.log.Error("connection panicked", zap.String("peer", c.addr), zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
+func (c *Conn) logPanic(cause any) {
+	c.server.Metrics.panics.Inc()
+	c.server.Log.Error("connection panicked",
+		zap.String("peer", c.Addr), zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
 }

@@ -5,30 +5,27 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/backend"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 const (
 	// A connection that has been quiet for this long gives its buffer back.
 	shrinkAfter = time.Second
 	// A client that is being refused gets this long to send a header to answer.
-	turnedAwayPatience = 500 * time.Millisecond
+	refusedPatience = 500 * time.Millisecond
 )
 
 var errIdle = errors.New("the connection is idle")
 
-func (s *Server) stallTimeout() time.Duration {
-	return time.Duration(s.settings.StallTimeoutSeconds) * time.Second
-}
-
 // patience returns how long the client may now be silent; zero is for ever.
-func (c *conn) patience() time.Duration {
-	idle := time.Duration(c.server.settings.ServerChannelMaxIdleTimeSeconds) * time.Second
-	switch stall := c.server.stallTimeout(); {
-	case !c.drainUntil.IsZero():
-		return drainQuiet
-	case c.turnedAway:
-		return turnedAwayPatience
+func (c *Conn) patience() time.Duration {
+	idle := time.Duration(c.server.Settings.ServerChannelMaxIdleTimeSeconds) * time.Second
+	switch stall := limits.StallTimeout(c.server.Settings); {
+	case !c.serveUntil.IsZero():
+		return closingQuiet
+	case c.isRefused:
+		return refusedPatience
 	case c.in.IsLarge() && !c.in.HasSlack() && (idle == 0 || stall < idle):
 		return stall
 	}
@@ -37,7 +34,7 @@ func (c *conn) patience() time.Duration {
 
 // armRead only ever moves the deadline closer. One that comes too early is put
 // right when it fires, which spares a busy connection a timer for each read.
-func (c *conn) armRead() {
+func (c *Conn) armRead() {
 	wait := c.patience()
 	if c.in.HasSlack() && (wait == 0 || wait > shrinkAfter) {
 		wait = shrinkAfter
@@ -45,36 +42,30 @@ func (c *conn) armRead() {
 	if wait > 0 {
 		c.wakeBy(c.lastTraffic.Add(wait))
 	}
-	if c.awaitsEvent() {
-		c.wakeBy(c.watch.due)
-	}
-	if c.in.IsClaimed() {
-		if c.pace.nextLook.IsZero() {
-			c.pace.begin(time.Now(), len(c.in.Unread()), c.in.ClaimedLength())
-		}
-		c.wakeBy(c.pace.nextLook)
+	if check := c.in.NextCheck(); !check.IsZero() {
+		c.wakeBy(check)
 	}
 }
 
-func (c *conn) wakeBy(due time.Time) {
+func (c *Conn) wakeBy(due time.Time) {
 	if c.readDeadline.IsZero() || due.Before(c.readDeadline) {
 		c.setReadDeadline(due)
 	}
 }
 
-func (c *conn) setReadDeadline(due time.Time) {
+func (c *Conn) setReadDeadline(due time.Time) {
 	c.readDeadline = due
 	_ = c.socket.SetReadDeadline(due) // If the socket is closed, the read says so.
 }
 
 // readTimedOut returns nil if the connection may go on.
-func (c *conn) readTimedOut() error {
+func (c *Conn) readTimedOut() error {
 	c.setReadDeadline(time.Time{})
 	now := time.Now()
-	if c.server.isClosing() && c.drainUntil.IsZero() {
-		c.lastTraffic, c.drainUntil = now, now.Add(drainLimit)
+	if c.server.isClosing() && c.serveUntil.IsZero() {
+		c.lastTraffic, c.serveUntil = now, now.Add(closingLimit)
 	}
-	c.pace.look(now, len(c.in.Unread()))
+	c.in.CheckPace(now)
 	silence := now.Sub(c.lastTraffic)
 	if silence >= shrinkAfter {
 		c.in.Shrink()
@@ -82,20 +73,21 @@ func (c *conn) readTimedOut() error {
 	switch patience := c.patience(); {
 	case patience == 0 || silence < patience:
 		return nil
-	case c.server.isClosing() || c.turnedAway:
+	case c.server.isClosing() || c.isRefused:
 	case c.excuseSilence(now):
 		return nil
 	case c.in.IsLarge():
-		c.refuse(refusedStalled, fmt.Errorf("it sent part of a request and then nothing for %v (stallTimeoutSeconds)", patience))
+		c.refuse(refusedStalled, fmt.Errorf(
+			"it sent part of a request and then nothing for %v (stallTimeoutSeconds)", patience))
 	default:
-		c.server.counters.idleCloses.Add(1)
+		c.server.Metrics.idleCloses.Inc()
 	}
 	return errIdle
 }
 
 // excuseSilence puts the deadline off if the silence may be our own doing.
-func (c *conn) excuseSilence(now time.Time) bool {
-	if !c.server.backend.Recovering() {
+func (c *Conn) excuseSilence(now time.Time) bool {
+	if !c.server.Recovering() {
 		return false
 	}
 	wait := c.grace.Extend(now)
@@ -103,17 +95,4 @@ func (c *conn) excuseSilence(now time.Time) bool {
 	return wait > 0
 }
 
-func (c *conn) noteTraffic() { c.lastTraffic, c.grace = time.Now(), actors.Grace{} }
-
-// write blocks while the client does not read, which holds back its requests, and
-// fails if that lasts. The caller has counted held bytes of the replies' share.
-func (c *conn) write(data []byte, held int) error {
-	_, err := c.out.Write(c.stream, data, held)
-	c.noteTraffic()
-	return err
-}
-
-func (c *conn) dropSlowReader(waited time.Duration) {
-	c.refuse(refusedSlowReader, fmt.Errorf("it did not read its replies for %v (stallTimeoutSeconds, or less near maxBufferedBytes)", waited))
-	c.cutOff()
-}
+func (c *Conn) noteTraffic() { c.lastTraffic, c.grace = time.Now(), backend.Grace{} }

@@ -14,16 +14,15 @@ import (
 const oversizeHeaderLimit = 4 << 10
 
 // serveBatch answers the whole frames that have arrived, and makes room for more.
-func (c *conn) serveBatch() error {
+func (c *Conn) serveBatch() error {
 	b := c.beginBatch()
 	defer b.release()
 	err := b.serveFrames()
-	b.answerPoll()
-	b.answerAsides()
+	b.sendLaterReplies()
 	if flushErr := b.finish(); flushErr != nil {
 		return flushErr
 	}
-	if err == nil && c.turnedAway && b.served > 0 {
+	if err == nil && c.isRefused && b.served > 0 {
 		return errHangUp
 	}
 	return err
@@ -42,7 +41,7 @@ func (b *Batch) serveFrames() error {
 			return nil
 		}
 		size := wire.FrameSize(data)
-		if size-wire.LengthSize > c.server.settings.MaxFrameBytes {
+		if size-wire.LengthSize > c.server.Settings.MaxFrameBytes {
 			return b.refuseOversize(size)
 		}
 		if len(data) < size {
@@ -61,13 +60,13 @@ func (b *Batch) serveFrames() error {
 }
 
 // consume ends the current request.
-func (c *conn) consume(size int) {
+func (c *Conn) consume(size int) {
 	c.in.Consume(size)
-	c.hopelessAt, c.pace = time.Time{}, pace{}
+	c.waitUntil = time.Time{}
 }
 
 func (b *Batch) decode() error {
-	err := b.frame.Decode(b.conn.in.Unread(), b.conn.server.settings.MaxNestingDepth)
+	err := b.frame.Decode(b.conn.in.Unread(), b.conn.server.Settings.MaxNestingDepth)
 	if err != nil {
 		b.conn.refuse(refusedMalformed, err)
 		return errHangUp
@@ -99,11 +98,11 @@ func (b *Batch) awaitRest(size int) error {
 
 func (b *Batch) makeRoom(size int) *messages.Error {
 	c := b.conn
-	if c.isOverdue() {
-		return c.busy(cameSlowly)
+	if c.in.IsTooSlow() {
+		return c.Busy(cameSlowly)
 	}
 	if c.in.IsFull() {
-		b.Settle() // The requests before it must not wait with it.
+		b.AwaitSubmitted() // The requests before it must not wait with it.
 		b.flush()
 	}
 	if c.in.MakeRoom(size) {
@@ -115,35 +114,32 @@ func (b *Batch) makeRoom(size int) *messages.Error {
 
 // decodeHeader reads the header of a frame that is not whole, if it has arrived.
 func (b *Batch) decodeHeader() bool {
-	return b.frame.Decode(b.conn.in.Unread(), b.conn.server.settings.MaxNestingDepth) == nil
+	return b.frame.Decode(b.conn.in.Unread(), b.conn.server.Settings.MaxNestingDepth) == nil
 }
 
-// Drop refuses the current request for want of memory, and tells its handler.
-// A signature covers the body, which may be missing, so the caller's role is
-// judged by what the connection has shown so far.
+// Drop refuses the current request for want of memory, and tells the handler.
 func (b *Batch) Drop(busy *messages.Error) {
-	c, f := b.conn, &b.frame
-	b.Refuse(f.Ticket(), busy)
-	if handler := c.server.table[f.Code]; handler.Dropped != nil && max(c.currentRole(), c.signedFor) >= handler.Role {
-		handler.Dropped(b, f)
-	}
+	b.Refuse(b.frame.Ticket(), busy)
+	b.conn.handler.Dropped(b, &b.frame)
 }
 
 func (b *Batch) refuseOversize(size int) error {
 	c := b.conn
 	if hint := otherProtocol(c.in.Unread()); hint != nil {
 		c.refuse(refusedProtocol, hint)
-		return errRefused
+		return errCutOff
 	}
 	refusal := messages.ErrFailed.With(fmt.Sprintf(
-		"the request has %d bytes, more than maxFrameBytes (%d)", size-wire.LengthSize, c.server.settings.MaxFrameBytes))
+		"the request has %d bytes, more than maxFrameBytes (%d)",
+		size-wire.LengthSize, c.server.Settings.MaxFrameBytes))
 	c.refuse(refusedFrameSize, refusal)
-	c.turnedAway = true
-	c.endWatch()
-	if c.need(wire.PrefixSize) == nil && wire.CheckPrefix(c.in.Unread()) == nil {
-		if offset := wire.BodyOffset(c.in.Unread()); offset <= oversizeHeaderLimit && c.need(offset) == nil && b.decodeHeader() {
-			b.Refuse(b.frame.Ticket(), refusal)
-		}
+	c.isRefused = true
+	if c.need(wire.PrefixSize) != nil || wire.CheckPrefix(c.in.Unread()) != nil {
+		return errHangUp
+	}
+	headerEnd := wire.BodyOffset(c.in.Unread())
+	if headerEnd <= oversizeHeaderLimit && c.need(headerEnd) == nil && b.decodeHeader() {
+		b.Refuse(b.frame.Ticket(), refusal)
 	}
 	return errHangUp
 }
@@ -152,7 +148,8 @@ func (b *Batch) refuseOversize(size int) error {
 func otherProtocol(data []byte) error {
 	switch start := string(data[:wire.LengthSize]); {
 	case start == "PRI ":
-		return errors.New("it speaks gRPC or HTTP/2; RocketMQ's gRPC clients belong on its proxy (mqproxy), not on the name server")
+		return errors.New("it speaks gRPC or HTTP/2; " +
+			"RocketMQ's gRPC clients belong on its proxy (mqproxy), not on the name server")
 	case slices.Contains([]string{"GET ", "HEAD", "POST", "PUT ", "DELE", "OPTI", "PATC", "CONN"}, start):
 		return errors.New("it speaks HTTP; the console, health checks and metrics are on httpAddress")
 	}

@@ -1,71 +1,112 @@
 package transport
 
 import (
+	"cmp"
 	"strconv"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Metrics returns a collector of the server's requests, connections and refusals.
-func (s *Server) Metrics(prefix string) prometheus.Collector {
-	desc := func(name, help string, labels ...string) *prometheus.Desc {
-		return prometheus.NewDesc(prefix+name, help, labels, nil)
+// otherCode is the label of every unknown request code, so that clients cannot add series.
+const otherCode = "other"
+
+var (
+	latencyBounds = []float64{25e-6, 100e-6, 250e-6, 1e-3, 2.5e-3, 10e-3, 25e-3, 0.1, 0.25, 1, 3}
+	// Any other refusal, such as one of the controller's many kinds, counts as "error".
+	refusalNames = map[messages.Code]string{
+		messages.ErrBusy: "busy", messages.ErrUnsupported: "unsupported", messages.ErrDenied: "denied",
+		messages.ErrNoTopic: "no_topic", messages.ErrNotFound: "not_found",
 	}
-	var (
-		connections = desc("connections", "Open connections.")
-		accepted    = desc("connections_accepted_total", "Accepted connections, probes included.")
-		idleCloses  = desc("connections_idle_closed_total", "Connections closed for carrying no traffic.")
-		panics      = desc("connection_panics_total", "Panics recovered while serving a connection.")
-		buffered    = desc("buffered_bytes", "Memory that counts against maxBufferedBytes.")
-		heldBack    = desc("requests_held_back_total", "Times that a request waited for memory.")
-		failing     = desc("reload_failing", "1 while files cannot be reloaded, so that their old content is in force.", "files")
-		refusals    = desc("refusals_total", "Requests and connections that were turned down.", "reason")
-		requests    = desc("requests_total", "Requests answered.", "code", "result")
-		latency     = desc("request_duration_seconds", "Time from reading a request to having written its batch's replies.", "code")
-	)
-	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		count := func(d *prometheus.Desc, n uint64, labels ...string) {
-			out <- prometheus.MustNewConstMetric(d, prometheus.CounterValue, float64(n), labels...)
-		}
-		out <- prometheus.MustNewConstMetric(connections, prometheus.GaugeValue, float64(s.admitted.Load()))
-		out <- prometheus.MustNewConstMetric(buffered, prometheus.GaugeValue, float64(s.budget.Used()+s.replies.Used()))
-		for files, fails := range s.security.Failing() {
-			var value float64
-			if fails {
-				value = 1
-			}
-			out <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, value, files)
-		}
-		count(accepted, s.counters.accepted.Load())
-		count(idleCloses, s.counters.idleCloses.Load())
-		count(heldBack, s.counters.heldBack.Load())
-		count(panics, s.counters.panics.Load())
-		count(refusals, s.security.Access.Refusals(), "access")
-		for reason := range refusalCount {
-			count(refusals, s.counters.refusals[reason].count.Load(), reason.String())
-		}
-		for code, counter := range s.counters.requests {
-			label := strconv.FormatInt(code, 10)
-			if code == otherCode {
-				label = "other"
-			}
-			for i, result := range results {
-				if n := counter.results[i].Load(); n > 0 || result.code == 0 {
-					count(requests, n, label, result.name)
-				}
-			}
-			out <- counter.histogram(latency, label)
-		}
-	})
+)
+
+// Metrics counts a port's requests, connections and refusals.
+type Metrics struct {
+	accepted, idleCloses, heldBack, panics prometheus.Counter
+	requests                               *prometheus.CounterVec
+	latencies                              *prometheus.HistogramVec
+	connections, buffered, refusalsDesc    *prometheus.Desc
+
+	// These are never written to once they are made.
+	byCode   map[int64]*codeSeries
+	other    *codeSeries
+	refusals map[reason]*refusalCounter
 }
 
-func (m *requestCounters) histogram(desc *prometheus.Desc, label string) prometheus.Metric {
-	var total uint64
-	buckets := make(map[float64]uint64, len(latencyBounds))
-	for i := range m.latencies {
-		if total += m.latencies[i].Load(); i < len(latencyBounds) {
-			buckets[latencyBounds[i].Seconds()] = total
+// codeSeries spares a successful request the search for its series.
+type codeSeries struct {
+	label     string
+	successes prometheus.Counter
+	latency   prometheus.Observer
+}
+
+// NewMetrics returns the metrics of a port that serves those request codes. Their names start
+// with prefix, apart from that of the refusals, which the port shares with its access rules.
+func NewMetrics(prefix string, codes []int64, refusals *prometheus.Desc) *Metrics {
+	counter := func(name, help string) prometheus.CounterOpts {
+		return prometheus.CounterOpts{Name: prefix + name, Help: help}
+	}
+	m := &Metrics{
+		accepted:   prometheus.NewCounter(counter("connections_accepted_total", "Accepted connections, probes included.")),
+		idleCloses: prometheus.NewCounter(counter("connections_idle_closed_total", "Connections closed for carrying no traffic.")),
+		heldBack:   prometheus.NewCounter(counter("requests_held_back_total", "Times that a request waited for memory.")),
+		panics:     prometheus.NewCounter(counter("connection_panics_total", "Panics recovered while serving a connection.")),
+		requests:   prometheus.NewCounterVec(counter("requests_total", "Requests answered."), []string{"code", "result"}),
+		latencies: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: prefix + "request_duration_seconds", Buckets: latencyBounds,
+			Help: "Time from reading a request to having written its batch's replies.",
+		}, []string{"code"}),
+		connections:  prometheus.NewDesc(prefix+"connections", "Open connections.", nil, nil),
+		buffered:     prometheus.NewDesc(prefix+"buffered_bytes", "Memory that counts against maxBufferedBytes.", nil, nil),
+		refusalsDesc: refusals,
+		byCode:       map[int64]*codeSeries{},
+		refusals:     map[reason]*refusalCounter{},
+	}
+	m.other = m.newSeries(otherCode)
+	for _, code := range codes {
+		m.byCode[code] = m.newSeries(strconv.FormatInt(code, 10))
+	}
+	for _, why := range reasons {
+		m.refusals[why] = &refusalCounter{}
+	}
+	return m
+}
+
+func (m *Metrics) newSeries(label string) *codeSeries {
+	return &codeSeries{label, m.requests.WithLabelValues(label, "ok"), m.latencies.WithLabelValues(label)}
+}
+
+// result is what came of one request. The reply's code is zero for a success.
+type result struct {
+	requestCode int64
+	replyCode   messages.Code
+}
+
+func (m *Metrics) record(batch []result, latency time.Duration) {
+	for _, r := range batch {
+		series := cmp.Or(m.byCode[r.requestCode], m.other)
+		series.latency.Observe(latency.Seconds())
+		if r.replyCode == 0 {
+			series.successes.Inc()
+		} else {
+			m.requests.WithLabelValues(series.label, cmp.Or(refusalNames[r.replyCode], "error")).Inc()
 		}
 	}
-	return prometheus.MustNewConstHistogram(desc, total, float64(m.micros.Load())/1e6, buckets, label)
+}
+
+// Collect gives the server's metrics.
+func (s *Server) Collect(out chan<- prometheus.Metric) {
+	m := s.Metrics
+	for _, c := range []prometheus.Collector{m.accepted, m.idleCloses, m.heldBack, m.panics, m.requests, m.latencies} {
+		c.Collect(out)
+	}
+	buffered := s.Limits.Requests.Used() + s.Limits.Replies.Used()
+	out <- prometheus.MustNewConstMetric(m.buffered, prometheus.GaugeValue, float64(buffered))
+	out <- prometheus.MustNewConstMetric(m.connections, prometheus.GaugeValue, float64(s.connections.Count()))
+	for why, counter := range m.refusals {
+		count := float64(counter.count.Load())
+		out <- prometheus.MustNewConstMetric(m.refusalsDesc, prometheus.CounterValue, count, string(why))
+	}
 }

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/pires/go-proxyproto"
+
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 // The first bytes tell the protocols apart: maxFrameBytes keeps a frame's first
@@ -27,10 +29,8 @@ const (
 	proxyV2PrefixSize = 16
 )
 
-var errRefused = errors.New("the connection was refused")
-
 // readPreamble reads what may come before the frames: a PROXY header, then TLS.
-func (c *conn) readPreamble() error {
+func (c *Conn) readPreamble() error {
 	if err := c.readProxyHeader(); err != nil {
 		return err
 	}
@@ -38,38 +38,38 @@ func (c *conn) readPreamble() error {
 		return err
 	}
 	switch isTLS := c.in.Unread()[0] == tlsHandshake; {
-	case isTLS && c.server.security.Accepting() != nil:
+	case isTLS && c.server.TLS() != nil:
 		return c.startTLS()
 	case isTLS:
 		c.refuse(refusedTLS, errors.New("it speaks TLS, and tls.server.mode is disabled"))
-		return errRefused
-	case c.server.settings.TLSServerMode == "enforcing":
+		return errCutOff
+	case c.server.Settings.TLSServerMode == "enforcing":
 		c.refuse(refusedTLS, errors.New("it does not speak TLS, and tls.server.mode is enforcing"))
-		return errRefused
+		return errCutOff
 	}
 	return nil
 }
 
 // need reads until n bytes are unread.
-func (c *conn) need(n int) error {
+func (c *Conn) need(n int) error {
 	for len(c.in.Unread()) < n {
-		if c.isOverdue() {
-			return c.busy(cameSlowly)
+		if c.in.IsTooSlow() {
+			return c.Busy(cameSlowly)
 		}
 		if !c.in.MakeRoom(n) {
 			if busy := c.awaitRoom(); busy != nil {
 				return busy
 			}
 		}
-		if err := c.fill(); err != nil {
+		if err := c.fill(func() bool { return false }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// startsWith reads only while the answer is open.
-func (c *conn) startsWith(prefix string) (bool, error) {
+// startsWith reads no more bytes than it needs to tell.
+func (c *Conn) startsWith(prefix string) (bool, error) {
 	for i := range len(prefix) {
 		if err := c.need(i + 1); err != nil || c.in.Unread()[i] != prefix[i] {
 			return false, err
@@ -80,7 +80,7 @@ func (c *conn) startsWith(prefix string) (bool, error) {
 
 // gatherProxyHeader returns the size of the PROXY header, or 0 without one. The
 // library needs it whole: it refuses one that arrives in pieces.
-func (c *conn) gatherProxyHeader() (int, error) {
+func (c *Conn) gatherProxyHeader() (int, error) {
 	if found, err := c.startsWith(proxyV1); found || err != nil {
 		size := len(proxyV1)
 		for ; err == nil && size < proxyV1MaxSize && c.in.Unread()[size-1] != '\n'; size++ {
@@ -98,7 +98,7 @@ func (c *conn) gatherProxyHeader() (int, error) {
 	return size, c.need(size)
 }
 
-func (c *conn) readProxyHeader() error {
+func (c *Conn) readProxyHeader() error {
 	size, err := c.gatherProxyHeader()
 	if size == 0 || err != nil {
 		return err
@@ -106,21 +106,21 @@ func (c *conn) readProxyHeader() error {
 	header, err := proxyproto.Read(bufio.NewReaderSize(bytes.NewReader(c.in.Unread()[:size]), size))
 	if err != nil {
 		c.refuse(refusedMalformed, err)
-		return errRefused
+		return errCutOff
 	}
 	c.consume(size)
-	c.origin = c.origin.ProxiedClient(header, c.server.security.TrustedProxies)
-	if !c.origin.IsHidden {
-		c.addr = header.SourceAddr.String()
+	c.Origin = c.Origin.ProxiedClient(header, c.server.TrustedProxies)
+	if !c.Origin.IsHidden {
+		c.Addr = header.SourceAddr.String()
 	}
 	return nil
 }
 
-func (c *conn) startTLS() error {
-	session := tls.Server(&replayed{c.stream, bytes.Clone(c.in.Unread())}, c.server.security.Accepting())
+func (c *Conn) startTLS() error {
+	session := tls.Server(&replayed{c.stream, bytes.Clone(c.in.Unread())}, c.server.TLS())
 	c.in.Release()
 	c.setReadDeadline(time.Time{})
-	ctx, cancel := context.WithTimeout(c.server.closing, c.server.stallTimeout())
+	ctx, cancel := context.WithTimeout(c.server.closing, limits.StallTimeout(c.server.Settings))
 	defer cancel()
 	err := session.HandshakeContext(ctx)
 	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, syscall.ECONNRESET) && !c.server.isClosing() {

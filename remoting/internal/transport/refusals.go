@@ -3,6 +3,7 @@ package transport
 import (
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -10,27 +11,24 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 )
 
-// refusal is a reason for turning a client down, other than its role.
-type refusal int
+// reason is why a client is turned down, as the log and the metrics name it.
+type reason string
 
 const (
-	refusedAccept refusal = iota
-	refusedBuffers
-	refusedConnections
-	refusedFrameSize
-	refusedMalformed
-	refusedProtocol
-	refusedSlowReader
-	refusedStalled
-	refusedTLS
-	refusalCount
+	refusedAccept      reason = "accept_error"
+	refusedBuffers     reason = "buffered_bytes"
+	refusedConnections reason = "connections"
+	refusedFrameSize   reason = "frame_size"
+	refusedMalformed   reason = "malformed"
+	refusedProtocol    reason = "other_protocol"
+	refusedSlowReader  reason = "slow_reader"
+	refusedStalled     reason = "stalled"
+	refusedTLS         reason = "tls"
 )
 
-func (r refusal) String() string {
-	return [...]string{
-		"accept_error", "buffered_bytes", "connections", "frame_size",
-		"malformed", "other_protocol", "slow_reader", "stalled", "tls",
-	}[r]
+var reasons = []reason{
+	refusedAccept, refusedBuffers, refusedConnections, refusedFrameSize, refusedMalformed,
+	refusedProtocol, refusedSlowReader, refusedStalled, refusedTLS,
 }
 
 type refusalCounter struct {
@@ -38,31 +36,36 @@ type refusalCounter struct {
 	logClock access.LogClock
 }
 
-func (c *conn) refuse(reason refusal, cause error) { c.server.refuse(reason, c.addr, cause) }
+func (c *Conn) refuse(why reason, cause error) { c.server.refuse(why, c.Addr, cause) }
 
-func (s *Server) refuse(reason refusal, client string, cause error) {
-	counter := &s.counters.refusals[reason]
+func (s *Server) refuse(why reason, client string, cause error) {
+	counter := s.Metrics.refusals[why]
 	count := counter.count.Add(1)
 	if counter.logClock.TakeTurn() {
-		s.log.Warn("refused a peer",
-			zap.Stringer("reason", reason), zap.String("peer", client), zap.Error(cause), zap.Uint64("soFar", count))
+		s.Log.Warn("refused a peer",
+			zap.String("reason", string(why)), zap.String("peer", client), zap.Error(cause), zap.Uint64("soFar", count))
 	}
 }
 
-func (s *Server) tooManyConnections() *messages.Error {
-	return messages.ErrBusy.With(fmt.Sprintf("the server has maxConnections (%d) connections already", s.settings.MaxConnections))
-}
+// These fit between "the request" and "maxBufferedBytes".
+const (
+	neverFits = "needs more than"
+	// WaitedTooLong is for a request that has waited for limits.LongestWait.
+	WaitedTooLong = "has waited too long for its turn within"
+	cameSlowly    = "arrived too slowly while others waited for room in"
+)
 
-// busy counts and returns the refusal of a request that there is no memory for.
-func (c *conn) busy(why string) *messages.Error {
-	refusal := messages.ErrBusy.With(fmt.Sprintf("the request %s maxBufferedBytes (%d)", why, c.server.settings.MaxBufferedBytes))
+// Busy counts and returns the refusal of a request that there is no memory for. Any goroutine may
+// call it.
+func (c *Conn) Busy(why string) *messages.Error {
+	limit := c.server.Settings.MaxBufferedBytes
+	refusal := messages.ErrBusy.With(fmt.Sprintf("the request %s maxBufferedBytes (%d)", why, limit))
 	c.refuse(refusedBuffers, refusal)
 	return refusal
 }
 
-// What busy may say of a request.
-const (
-	neverFits    = "needs more than"
-	waitedInVain = "has waited too long for its turn within"
-	cameSlowly   = "arrived too slowly while others waited for room in"
-)
+func (c *Conn) dropSlowReader(waited time.Duration) {
+	c.refuse(refusedSlowReader, fmt.Errorf(
+		"it did not read its replies for %v (stallTimeoutSeconds, or less near maxBufferedBytes)", waited))
+	c.CutOff()
+}

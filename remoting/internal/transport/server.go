@@ -1,121 +1,88 @@
-// Package transport serves a [Table] of requests on a port: connections, PROXY
-// and TLS, roles, batches, deadlines and the memory budget. It knows no request
-// code.
+// Package transport carries frames over a port: sockets, PROXY headers and TLS, batches,
+// deadlines, and waiting for memory. It knows nothing of any request, and passes each to its
+// connection's [Handler].
 //
-// Each connection has one goroutine, which makes one write for each batch of
-// requests that it read.
+// Each connection has one goroutine, which makes one write for each batch of requests that
+// it has read.
 package transport
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
+	"fmt"
 	"net"
-	"runtime"
 	"sync"
-	"sync/atomic"
+	"syscall"
 	"time"
 
 	"go.uber.org/zap"
 
-	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
-	"github.com/actor-namesrv/namesrv/remoting/internal/clients"
+	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
-	"github.com/actor-namesrv/namesrv/remoting/internal/security"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// Backend is what a connection needs of an [*actors.NameServer].
-type Backend interface {
-	Settings() *messages.Settings
-	Connect(peer actors.Peer) actors.Session
-	Recovering() bool
-	Done() <-chan struct{}
+// Handler serves the requests of one connection, on that connection's goroutine. A frame that
+// it is given borrows the connection's buffer, so it must keep none of it.
+type Handler interface {
+	// Serve answers a request, or submits it, through the batch.
+	Serve(*Batch, *wire.Frame)
+	// Dropped is given the header of a request that has been refused for want of memory.
+	Dropped(*Batch, *wire.Frame)
+	// EndBatch follows the last request of a batch, before the replies are written.
+	EndBatch(*Batch)
+	// End is called once, at the connection's end. It is told whether the server is closing.
+	End(isClosing bool)
+
+	// These are the methods of the connection's session with the actors.
+	Submit(messages.Request, func(messages.Reply))
+	Hold()
+	Release()
 }
 
-// Spare returns how many connections a server may have beyond maxConnections for
-// each of two purposes: to tell clients why they are closed, and to dial out.
-func Spare(maxConnections int) int { return min(4+maxConnections/16, 256) }
+// Config is what a [Server] needs. None of the settings that it uses is live.
+type Config struct {
+	Settings       *messages.Settings
+	Limits         *limits.TCP
+	TLS            func() *tls.Config // It returns nil if clients may not use TLS.
+	TrustedProxies access.Networks
+	// Recovering reports whether the process has just been paused.
+	Recovering func() bool
+	Metrics    *Metrics
+	Log        *zap.Logger
+}
 
-// Server is a listener and its connections.
+// Server is some listeners and their connections.
 type Server struct {
-	listener   net.Listener
-	backend    Backend
-	table      Table
-	settings   *messages.Settings // None of those used here is live.
-	log        *zap.Logger
-	security   *security.Policy
-	budget     *limits.Budget
-	replies    *limits.Share
-	turns      chan struct{} // Has an item for each request that is being served in turn.
-	inflating  chan struct{} // Has an item while one has reserved memory.
-	encoding   chan struct{} // Has an item while an event is being encoded.
-	watchLists *limits.Share
-	batches    sync.Pool
-	counters   *counters
-	roster     *clients.Roster
+	Config
+	connections *limits.Connections
+	batches     sync.Pool
 
-	closing    context.Context
+	closing    context.Context // It ends when Close is called.
 	beginClose context.CancelFunc
-	closed     context.Context // It ends once connections have had their time to finish.
+	closed     context.Context // It ends once the connections have had their time to finish.
 	goroutines sync.WaitGroup
-	admitted   atomic.Int64
-	turnedAway chan arrival // The latest, oldest first.
 }
 
-// Serve serves table on listener, in the background, until [Server.Close] or
-// until backend stops. After an error, the listener is closed.
-func Serve(listener net.Listener, table Table, backend Backend, policy *security.Policy, log *zap.Logger) (*Server, error) {
-	settings := backend.Settings()
-	err := table.check()
-	select {
-	case <-backend.Done():
-		err = messages.ErrStopped
-	default:
-	}
-	if err != nil {
-		_ = listener.Close()
-		return nil, err
-	}
-	s := &Server{
-		listener: listener, backend: backend, table: table, settings: settings, log: log, security: policy,
-		budget: limits.NewBudget(settings.MaxBufferedBytes), counters: newCounters(table),
-		replies: limits.NewShare(settings.MaxBufferedBytes / limits.RepliesPart), inflating: make(chan struct{}, 1),
-		watchLists: limits.NewShare(settings.MaxBufferedBytes / limits.WatchListsPart), encoding: make(chan struct{}, 1),
-		turns:      make(chan struct{}, max(2, runtime.GOMAXPROCS(0)/2)), // One can be decoded while an actor has the other.
-		turnedAway: make(chan arrival, Spare(settings.MaxConnections)-1),
-	}
+// New returns a server that has no listener yet.
+func New(config Config) *Server {
+	most := config.Settings.MaxConnections
+	s := &Server{Config: config, connections: limits.NewConnections(most, limits.Spare(most))}
 	s.closing, s.beginClose = context.WithCancel(context.Background())
 	closed, endClose := context.WithCancel(context.Background())
 	s.closed = closed
-	s.Go(s.budget.Run)
-	s.roster = clients.NewRoster(s.closing)
-	s.goroutines.Go(s.roster.Run)
-	s.goroutines.Go(func() { s.accept(listener, addresses.Door{}) })
-	s.goroutines.Go(func() {
-		select {
-		case <-backend.Done():
-			s.beginClose()
-		case <-s.closing.Done():
-		}
-		_ = listener.Close()
-		time.AfterFunc(closeLimit, endClose)
-	})
-	return s, nil
+	context.AfterFunc(s.closing, func() { time.AfterFunc(closeLimit, endClose) })
+	return s
 }
 
-// Go runs work beside the server. Its context ends when the server begins to
-// close, and Close waits for it.
+// Go runs work beside the server. Its context ends when the server begins to close, and Close
+// waits for it.
 func (s *Server) Go(work func(context.Context)) { s.goroutines.Go(func() { work(s.closing) }) }
 
-// Context returns a context that ends when the server begins to close.
-func (s *Server) Context() context.Context { return s.closing }
-
-// Addr returns the listener's address.
-func (s *Server) Addr() net.Addr { return s.listener.Addr() }
-
-// Close stops accepting, answers the requests that have arrived, and closes the
-// connections, all within half a second. It detaches their sessions.
+// Close stops accepting, answers the requests that have arrived, and closes the connections,
+// all within half a second.
 func (s *Server) Close() {
 	s.beginClose()
 	s.goroutines.Wait()
@@ -123,17 +90,26 @@ func (s *Server) Close() {
 
 func (s *Server) isClosing() bool { return s.closing.Err() != nil }
 
-func (s *Server) accept(listener net.Listener, door addresses.Door) {
+// Accept serves a listener's connections, each with the Handler that open returns. Run it with
+// [Server.Go]. It returns why the listener has ended, once that is closed.
+func (s *Server) Accept(listener net.Listener, open func(*Conn) Handler) error {
 	const firstPause, longestPause = 5 * time.Millisecond, 250 * time.Millisecond
+	closeListener := sync.OnceFunc(func() { _ = listener.Close() })
+	defer closeListener() // If the close is under way, this waits for it, so that the port is free.
+	defer context.AfterFunc(s.closing, closeListener)()
 	for pause := firstPause; ; {
 		socket, err := listener.Accept()
 		if err == nil {
 			pause = firstPause
-			s.admit(socket, door)
+			s.admit(socket, open)
 			continue
 		}
-		if errors.Is(err, net.ErrClosed) || s.isClosing() {
-			return
+		if s.isClosing() {
+			return net.ErrClosed
+		}
+		failsForGood := pause == longestPause && !isShortage(err)
+		if failsForGood || errors.Is(err, net.ErrClosed) {
+			return err
 		}
 		s.refuse(refusedAccept, "", err)
 		select {
@@ -144,44 +120,35 @@ func (s *Server) accept(listener net.Listener, door addresses.Door) {
 	}
 }
 
-func (s *Server) admit(socket net.Conn, door addresses.Door) {
-	s.counters.accepted.Add(1)
+// isShortage reports whether the system lacks descriptors or memory. That can last for long and
+// still pass.
+func isShortage(err error) bool {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return errno == syscall.EMFILE || errno == syscall.ENFILE || errno == syscall.ENOBUFS || errno == syscall.ENOMEM
+}
+
+func (s *Server) admit(socket net.Conn, open func(*Conn) Handler) {
+	s.Metrics.accepted.Inc()
 	limits.LimitUnsent(socket)
 	c := newConn(s, socket)
-	c.caller.door = door
-	if s.admitted.Load() >= int64(s.settings.MaxConnections) {
-		s.turnAway(c)
+	if s.connections.Admit() {
+		s.goroutines.Go(func() {
+			defer s.connections.Leave()
+			c.serve(open)
+		})
 		return
 	}
-	s.admitted.Add(1)
-	s.goroutines.Go(func() {
-		defer s.admitted.Add(-1)
-		c.serve()
+	c.isRefused = true
+	s.refuse(refusedConnections, c.Addr, s.tooManyConnections())
+	s.goroutines.Go(func() { c.serve(open) })
+	s.connections.KeepAsSpare(func() {
+		if !c.isHandedOver.Load() {
+			c.CutOff()
+		}
 	})
 }
 
-type arrival struct {
-	*conn
-	at time.Time
-}
-
-// turnAway tells a client why. It makes room by closing an earlier one that has had
-// its time to hear that. Meanwhile further clients wait in the kernel's backlog.
-func (s *Server) turnAway(c *conn) {
-	const timeToHear = 100 * time.Millisecond
-	c.turnedAway = true
-	s.refuse(refusedConnections, c.addr, s.tooManyConnections())
-	s.goroutines.Go(c.serve)
-	for latest := (arrival{c, time.Now()}); ; {
-		select {
-		case s.turnedAway <- latest:
-			return
-		default:
-			oldest := <-s.turnedAway
-			time.Sleep(timeToHear - time.Since(oldest.at))
-			if !oldest.isHandedOver.Load() {
-				oldest.cutOff()
-			}
-		}
-	}
+func (s *Server) tooManyConnections() *messages.Error {
+	return messages.ErrBusy.With(
+		fmt.Sprintf("the server has maxConnections (%d) connections already", s.Settings.MaxConnections))
 }

@@ -10,94 +10,74 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
-// A request that finds no memory or no processor waits, and its connection is not
-// read meanwhile. It is refused only once the wait is hopeless.
+// A request that finds no memory or no processor waits, and its connection is not read meanwhile.
+// It is refused once all its waits have taken limits.LongestWait.
 
-// waitWithin returns a context for the current request's waits.
-func (c *conn) waitWithin(parent context.Context) (context.Context, context.CancelFunc) {
-	if c.hopelessAt.IsZero() {
-		c.hopelessAt = time.Now().Add(limits.LongestWait)
+// waitWithin returns a context for one of the current request's waits.
+func (c *Conn) waitWithin(parent context.Context) (context.Context, context.CancelFunc) {
+	if c.waitUntil.IsZero() {
+		c.waitUntil = time.Now().Add(limits.LongestWait)
 	}
-	return context.WithDeadline(parent, c.hopelessAt)
+	return context.WithDeadline(parent, c.waitUntil)
 }
 
 // awaitRoom follows a MakeRoom that has failed.
-func (c *conn) awaitRoom() *messages.Error {
+func (c *Conn) awaitRoom() *messages.Error {
 	ctx, cancel := c.waitWithin(c.server.closing)
 	defer cancel()
-	c.server.counters.heldBack.Add(1)
+	c.server.Metrics.heldBack.Inc()
 	switch err := c.in.AwaitRoom(ctx); {
 	case errors.Is(err, limits.ErrTooLarge):
-		return c.busy(neverFits)
-	case err != nil && c.server.isClosing():
-		return messages.ErrBusy.With("the server is stopping")
+		return c.Busy(neverFits)
+	case errors.Is(err, context.DeadlineExceeded):
+		return c.Busy(WaitedTooLong)
 	case err != nil:
-		return c.busy(waitedInVain)
+		return messages.ErrBusy.With("the server is stopping")
 	}
 	c.noteTraffic()
-	c.pace = pace{}
 	return nil
 }
 
-// InTurn serves a request that can be long to decode, to carry out and to answer.
-// Only a few are served at a time, so that their decoded copies and their replies
-// do not multiply, and lookups keep a processor.
-func (b *Batch) InTurn(serve ServeFunc, f *wire.Frame) {
-	b.Settle() // A slow disk or a slow client must not keep the turn.
+// InTurn serves the current request, which can be long to decode, to carry out and to answer, once
+// it has one of the processors for such requests.
+func (b *Batch) InTurn(serve func()) {
+	b.AwaitSubmitted() // A slow disk or a slow client must not keep the turn.
 	b.flush()
 	b.Hold()
 	if !b.conn.takeTurn() {
-		b.Drop(b.conn.busy(waitedInVain))
+		b.Drop(b.conn.Busy(WaitedTooLong))
 		return
 	}
-	defer func() {
-		b.hasTurn = false
-		b.unreserve()
-		<-b.conn.server.turns
-	}()
 	b.hasTurn = true
-	serve(b, f)
-	b.Settle()
+	defer b.endTurn()
+	serve()
+	b.AwaitSubmitted()
 }
 
-func (c *conn) takeTurn() bool {
-	select {
-	case c.server.turns <- struct{}{}:
+func (c *Conn) takeTurn() bool {
+	processors := c.server.Limits.LongRequests
+	if processors.TryAcquire(1) {
 		return true
-	default:
 	}
 	ctx, cancel := c.waitWithin(c.server.closed)
 	defer cancel()
-	select {
-	case c.server.turns <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
+	return processors.Acquire(ctx, 1) == nil
 }
 
-// Reserve counts n bytes that a request inflates to, until the end of its turn.
-// Their total is not known beforehand, so one request inflates at a time. The
-// error is the refusal to send.
+func (b *Batch) endTurn() {
+	b.conn.server.Limits.Requests.Deflate(b.inflated)
+	b.hasTurn, b.inflated = false, 0
+	b.conn.server.Limits.LongRequests.Release(1)
+}
+
+// Reserve counts n more bytes that a request inflates to, until the end of its turn. The error is
+// the refusal to send.
 func (b *Batch) Reserve(n int) error {
-	s := b.conn.server
-	if b.reserved+n > s.settings.MaxBufferedBytes {
-		return b.conn.busy(neverFits)
+	if !b.conn.server.Limits.Requests.Inflate(b.inflated, n) {
+		return b.conn.Busy(neverFits)
 	}
-	if b.reserved == 0 && n > 0 {
-		s.inflating <- struct{}{}
-	}
-	s.budget.Add(n)
-	b.reserved += n
+	b.inflated += n
 	return nil
-}
-
-func (b *Batch) unreserve() {
-	if s := b.conn.server; b.reserved > 0 {
-		s.budget.Add(-b.reserved)
-		b.reserved = 0
-		<-s.inflating
-	}
 }
 
 // ReplyInTurn is Reply for a long list, which is built once there is room for it.
@@ -107,13 +87,14 @@ func (b *Batch) ReplyInTurn(t wire.Ticket, build func() messages.Reply, encode E
 	ctx, cancel := b.conn.waitWithin(b.conn.server.closed)
 	defer cancel()
 	var reply messages.Reply
-	if err := b.conn.server.replies.InTurn(ctx, func() int {
+	err := b.conn.server.Limits.Replies.InTurn(ctx, func() int {
 		reply = build()
 		b.out = encode(b.out, t, reply)
 		b.held = cap(b.out)
 		return b.held
-	}); err != nil {
-		b.Refuse(t, b.conn.busy(waitedInVain))
+	})
+	if err != nil {
+		b.Refuse(t, b.conn.Busy(WaitedTooLong))
 		return
 	}
 	b.replied(t, reply)

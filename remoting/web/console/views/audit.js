@@ -1,11 +1,6 @@
 import { pageOf } from "../location.js";
 import { address, Choice, html, refusal, Table, time, toned, Toolbar } from "../parts.js";
 
-const KINDS = [
-  "joined", "left", "register-topic", "delete-topic", "wipe-write-perm", "add-write-perm", "drain", "undrain",
-  "put-kv", "delete-kv", "settings", "election", "designate", "clean", "import",
-];
-
 // Entries have no id, and several can be alike. One's key counts its likes below it.
 function keyed(entries) {
   const seen = new Map();
@@ -30,11 +25,11 @@ export function Entries({ entries }) {
 export default {
   title: "Audit trail",
   load: (ask, query) => ask("audit", { ...pageOf(query), kind: query.kind }),
-  draw: (reply, query) => html`
+  draw: (reply, query, { auditKinds }) => html`
     <section id="audit">
       <h2>What has happened on this server</h2>
       <${Toolbar} label="Subject, address or key" query=${query} total=${reply.total}>
-        <${Choice} name="kind" label="Kind" query=${query} options=${[["", "All kinds"], ...KINDS.map((kind) => [kind, kind])]} />
+        <${Choice} name="kind" label="Kind" query=${query} options=${[["", "All kinds"], ...auditKinds.map((kind) => [kind, kind])]} />
       <//>
       ${refusal(reply) || html`<${Entries} entries=${reply.entries} />`}
     </section>`,

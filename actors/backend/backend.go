@@ -1,0 +1,32 @@
+// Package backend is what the ports of package remoting need of a name server's actors,
+// beyond what a host can do. It is for this module's own packages, and may change in any
+// release.
+package backend
+
+import (
+	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/clients"
+	"github.com/actor-namesrv/namesrv/actors/kit"
+)
+
+// Backend is the inside of one name server.
+type Backend struct {
+	// Family takes the actors that the ports add.
+	Family *kit.Family
+	// Clients is told who is connected, and which unknown topics they ask for.
+	Clients *clients.List
+	// Recovering reports whether the process has just been paused. What callers sent
+	// meanwhile may still be unread, so one that seems idle deserves a [Grace].
+	Recovering func() bool
+
+	Replica    *Replica
+	Controller *ControllerLog // It is nil if the controller is off.
+}
+
+type (
+	// Grace bounds how long a port puts off one deadline while the server is recovering,
+	// by the rule that brokers' timeouts follow. Use a zero Grace for each new deadline.
+	Grace = channel.Grace
+	// Client is one connection in the list of clients.
+	Client = clients.Client
+)

@@ -1,0 +1,79 @@
+package kit
+
+import (
+	"context"
+	"sync"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Task is embedded in a message whose sender waits for it. Send it with [Ref.Do]. The
+// actor must call Finish, and may first put results in the message's other fields.
+type Task struct {
+	Internal
+	result chan error
+}
+
+// Finish tells the sender how the task went. Only the first call counts.
+func (t *Task) Finish(err error) {
+	select {
+	case t.result <- err:
+	default:
+	}
+}
+
+func (t *Task) task() *Task { return t }
+
+// taskMessage is a pointer to a message that embeds a [Task].
+type taskMessage interface{ task() *Task }
+
+// Do sends the actor a task, and waits until it is finished. It returns
+// [messages.ErrStopped] if the actor has stopped first. If ctx ends first, the actor may
+// still be working on the message, so the caller must not read its results.
+func (r *Ref) Do(ctx context.Context, message taskMessage) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	result := make(chan error, 1)
+	message.task().result = result
+	r.Offer(message)
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-r.family.Context().Done():
+	}
+	if len(result) > 0 { // A task that was carried out must not be reported as refused.
+		return <-result
+	}
+	return messages.ErrStopped
+}
+
+// probe is answered before it reaches the actor.
+type probe struct {
+	Task
+	arrived func() // It may be nil.
+}
+
+// CatchUp returns once the actor has dealt with what is now in its mailbox.
+func (r *Ref) CatchUp(ctx context.Context) error { return r.Do(ctx, &probe{}) }
+
+// Go runs slow work, such as dialling, away from the actor, and then sends the actor the
+// message that it returns. The work's context ends when the actors have stopped, and the
+// stop waits for it. Only the actor itself may call Go.
+func (r *Ref) Go(work func(context.Context) messages.Message) {
+	r.family.stop.goroutines.Go(func() { r.Offer(work(r.family.Context())) })
+}
+
+// Background runs work on a goroutine of its own. stop ends the work's context and waits for it,
+// and may be called more than once.
+func Background(work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { work(ctx) })
+	return func() {
+		cancel()
+		running.Wait()
+	}
+}

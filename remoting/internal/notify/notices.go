@@ -1,0 +1,90 @@
+package notify
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/kit"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
+	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
+	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
+	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
+)
+
+const (
+	lowestIDTimeout = 3 * time.Second
+	roleTimeout     = 2 * time.Second
+	// The controller offers a notice again each second. So one that gets no socket by then is
+	// dropped, and none goes out long after its broker was last known to be alive.
+	rolePatience = time.Second
+)
+
+// Notifier is a NotifyActor as others see it.
+type Notifier struct {
+	actor      *kit.Ref
+	tls        func() *tls.Config // It returns nil for plain TCP.
+	log        *zap.Logger
+	wasRefused atomic.Bool
+}
+
+// Start returns the server's notifier of that name. The one that is named [kit.Notifier] is
+// sent the notices of the lowest id by the ChannelActors.
+func Start(ns *actors.NameServer, name string, tlsConfig func() *tls.Config, log *zap.Logger) (*Notifier, error) {
+	return kit.Shared(ns.Backend().Family, name, func(self *kit.Ref) (actor.Actor, *Notifier) {
+		n := &Notifier{actor: self, tls: tlsConfig, log: log}
+		sockets := limits.Spare(ns.Settings().MaxConnections)
+		return &notifyActor{self: self, Notifier: n, queues: map[string][]*notice{}, freeSockets: sockets}, n
+	})
+}
+
+// OfferRole makes one attempt to tell a broker of its master, and calls answered if the broker
+// replies. It does not block.
+func (n *Notifier) OfferRole(role messages.RoleNotice, answered func()) {
+	n.actor.Offer(&notice{to: role.To.Addr, expires: time.Now().Add(rolePatience), send: func(ctx context.Context) {
+		if n.sendRole(ctx, role) {
+			answered()
+		}
+	}})
+}
+
+func (n *Notifier) sendRole(ctx context.Context, role messages.RoleNotice) (isAnswered bool) {
+	ctx, cancel := context.WithTimeout(ctx, roleTimeout)
+	defer cancel()
+	dialer := outbound.Dialer{TLS: n.tls} // It does not sign, since a broker could replay that to a node.
+	socket, _, err := dialer.Open(ctx, wire.DialAddress(role.To.Addr), protocol.WriteRoleNotice(role))
+	if err == nil {
+		_ = socket.Close() // The reply has been read.
+		return true
+	}
+	broker := zap.String("addr", role.To.Addr)
+	refusal, isRefusal := errors.AsType[*messages.Error](err)
+	if !isRefusal || refusal.Code == messages.ErrBusy {
+		n.log.Debug("cannot tell a broker of its master; trying again", broker, zap.Error(err))
+		return false
+	}
+	if !n.wasRefused.Swap(true) {
+		n.log.Warn("a broker has refused the notice of its master, as those do that require signatures; "+
+			"such brokers learn of it within 5 s", broker, zap.Error(err))
+	}
+	return true
+}
+
+func (n *Notifier) ofLowestID(change *messages.LowestIDChanged) *notice {
+	return &notice{to: change.To, send: func(serving context.Context) {
+		ctx, cancel := context.WithTimeout(serving, lowestIDTimeout)
+		defer cancel()
+		dialer := outbound.Dialer{TLS: n.tls}
+		err := dialer.SendOneWay(ctx, wire.DialAddress(change.To), protocol.WriteNotice(change))
+		if err != nil && serving.Err() == nil {
+			n.log.Warn("cannot tell a broker of its group's new lowest id", zap.String("addr", change.To), zap.Error(err))
+		}
+	}}
+}
