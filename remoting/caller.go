@@ -42,7 +42,7 @@ type caller struct {
 	namedKey  string
 	checkedBy *access.Rules
 
-	door           addresses.Door
+	ownPort        addresses.OwnPort
 	book           *addresses.Book
 	audienceInBook *addresses.Audience
 }
@@ -57,8 +57,8 @@ type identity struct {
 	signature messages.Signature
 }
 
-func (s *Server) newCaller(conn *transport.Conn, door addresses.Door) *caller {
-	c := &caller{server: s, conn: conn, door: door}
+func (s *Server) newCaller(conn *transport.Conn, ownPort addresses.OwnPort) *caller {
+	c := &caller{server: s, conn: conn, ownPort: ownPort}
 	peer := actors.Peer{Addr: conn.Addr, AccessKey: c.signedKey, HangUp: conn.CutOff, AwaitsWrites: true}
 	c.Session = s.backend.Connect(peer)
 	return c
@@ -210,7 +210,7 @@ func (c *caller) audience() *addresses.Audience {
 		return nil
 	}
 	if book := c.server.policy.Addresses(); book != c.book {
-		c.book, c.audienceInBook = book, book.For(c.door, c.conn.Origin.IP)
+		c.book, c.audienceInBook = book, book.For(c.ownPort, c.conn.Origin.IP)
 	}
 	return c.audienceInBook
 }
@@ -219,7 +219,7 @@ func (c *caller) audience() *addresses.Audience {
 // on a broker's host is then taken for a broker, unless it has come to an audience's own port.
 func (c *caller) audienceUnlessOnBrokersHost() *addresses.Audience {
 	audience := c.audience()
-	if c.door.Port == 0 && audience.HasHost(c.conn.Origin.IP) {
+	if c.ownPort.Port == 0 && audience.HasHost(c.conn.Origin.IP) {
 		return nil
 	}
 	return audience

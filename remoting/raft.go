@@ -16,7 +16,9 @@ import (
 
 func (s *Server) dialer() *outbound.Dialer {
 	settings := s.ns.Settings()
-	return &outbound.Dialer{TLS: s.policy.Dialling, AccessKey: settings.PeerAccessKey, SecretKey: settings.PeerSecretKey}
+	return &outbound.Dialer{
+		TLS: s.policy.Dialling, AccessKey: settings.PeerAccessKey, SecretKey: settings.PeerSecretKey,
+	}
 }
 
 // raftHandler gives the connection to Raft.

@@ -118,10 +118,11 @@ func (s *Server) start(prepare func() error) (_ *Server, err error) {
 	if err := cmp.Or(prepare(), s.table.check()); err != nil {
 		return nil, err
 	}
+	codes := slices.Collect(maps.Keys(s.table))
 	s.transport = transport.New(transport.Config{
 		Settings: s.ns.Settings(), Limits: memory, TLS: s.policy.Accepting, TrustedProxies: s.policy.TrustedProxies(),
 		Recovering: s.backend.Recovering, Log: s.log,
-		Metrics: transport.NewMetrics(s.kind.metrics, slices.Collect(maps.Keys(s.table)), policy.RefusalsDesc(s.kind.metrics)),
+		Metrics: transport.NewMetrics(s.kind.metrics, codes, policy.RefusalsDesc(s.kind.metrics)),
 	})
 	if err := s.open(); err != nil {
 		return nil, err
@@ -140,8 +141,8 @@ func (s *Server) open() error {
 	port := &ports.Port{Close: s.closeListed, Err: s.Err, Log: s.log}
 	if !s.kind.isController {
 		port.Host, _, _ = net.SplitHostPort(s.Addr().String())
-		port.Accept = func(listener net.Listener, door addresses.Door) {
-			s.transport.Go(func(context.Context) { _ = s.accept(listener, door) }) // The PortsActor closes it.
+		port.Accept = func(listener net.Listener, ownPort addresses.OwnPort) {
+			s.transport.Go(func(context.Context) { _ = s.accept(listener, ownPort) }) // The PortsActor closes it.
 		}
 	}
 	unlist, err := ports.Add(s.ns, s.policy, port)
@@ -155,15 +156,15 @@ func (s *Server) open() error {
 }
 
 func (s *Server) serveListener() {
-	err := fmt.Errorf("the listener at %v has ended: %w", s.Addr(), s.accept(s.listener, addresses.Door{}))
+	err := fmt.Errorf("the listener at %v has ended: %w", s.Addr(), s.accept(s.listener, addresses.OwnPort{}))
 	if s.Err() == nil {
 		s.log.Error("a listener has failed, so the server is not ready", zap.Error(err))
 	}
 	s.end(err)
 }
 
-func (s *Server) accept(listener net.Listener, door addresses.Door) error {
-	return s.transport.Accept(listener, func(conn *transport.Conn) transport.Handler { return s.newCaller(conn, door) })
+func (s *Server) accept(listener net.Listener, ownPort addresses.OwnPort) error {
+	return s.transport.Accept(listener, func(conn *transport.Conn) transport.Handler { return s.newCaller(conn, ownPort) })
 }
 
 // Close stops accepting, answers the requests that have arrived, and closes the connections, all

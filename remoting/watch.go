@@ -125,7 +125,7 @@ func (c *caller) poll(b *transport.Batch, t wire.Ticket, wait time.Duration) {
 		if isBroker {
 			return nil
 		}
-		return c.server.policy.Addresses().For(c.door, c.conn.Origin.IP)
+		return c.server.policy.Addresses().For(c.ownPort, c.conn.Origin.IP)
 	}
 	if respond := b.ReplyLater(t, appendPiece); respond != nil {
 		c.watch.polls <- poll{wait, c.rules, respond, audience}

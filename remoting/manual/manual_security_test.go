@@ -44,7 +44,8 @@ func TestTheHandlerJudgesARequestByItsAddressAndItsTLS(t *testing.T) {
 	}
 	require.Equal(t, http.StatusUnauthorized, status(func(*http.Request) {}))
 	require.Equal(t, http.StatusOK, status(func(r *http.Request) { r.RemoteAddr = "127.0.0.1:1" }))
-	require.Equal(t, http.StatusOK, status(func(r *http.Request) { r.TLS = &tls.ConnectionState{HandshakeComplete: true} }))
+	overTLS := func(r *http.Request) { r.TLS = &tls.ConnectionState{HandshakeComplete: true} }
+	require.Equal(t, http.StatusOK, status(overTLS))
 }
 
 func TestAHostServesTheConsoleOverTLS(t *testing.T) {

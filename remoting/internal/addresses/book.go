@@ -53,22 +53,22 @@ func (b *Book) Named(name string) (*Audience, *messages.Error) {
 	return nil, messages.ErrNotFound.With("the addressFile has no such audience, only " + strings.Join(names, ", "))
 }
 
-// Door is a port that was opened for an audience, and the name that the audience had then. The server's main
-// port has the zero Door.
-type Door struct {
+// OwnPort is a port that was opened for an audience, and the name that the audience had then. The server's main
+// port has the zero OwnPort.
+type OwnPort struct {
 	Port     int
 	Audience string
 }
 
 // For returns the audience of a client that has connected from ip. That is the audience that has the client's
 // port now, or else the one for which the port was opened, or else the one with the narrowest network that has ip.
-func (b *Book) For(door Door, ip netip.Addr) (found *Audience) {
+func (b *Book) For(ownPort OwnPort, ip netip.Addr) (found *Audience) {
 	bits := -1
 	for _, a := range b.Audiences() {
-		if door.Port != 0 && a.Port == door.Port {
+		if ownPort.Port != 0 && a.Port == ownPort.Port {
 			return a
 		}
-		if a.Name == door.Audience {
+		if a.Name == ownPort.Audience {
 			found, bits = a, math.MaxInt
 		}
 		for _, network := range a.networks {

@@ -40,12 +40,12 @@ func TestThePortCountsFirstAndThenTheNarrowestNetwork(t *testing.T) {
 		"few.clients=10.1.0.0/16\nfew.map=a>c\n"+
 		"gate.port=9976\ngate.map=a>d")
 	require.NoError(t, err)
-	require.Equal(t, "gate", book.For(Door{Port: 9976}, netip.MustParseAddr("10.1.0.1")).Name)
-	require.Equal(t, "few", book.For(Door{}, netip.MustParseAddr("10.1.0.1")).Name)
-	require.Equal(t, "all", book.For(Door{}, netip.MustParseAddr("10.2.0.1")).Name)
-	formerPort := Door{Port: 1, Audience: "gate"}
+	require.Equal(t, "gate", book.For(OwnPort{Port: 9976}, netip.MustParseAddr("10.1.0.1")).Name)
+	require.Equal(t, "few", book.For(OwnPort{}, netip.MustParseAddr("10.1.0.1")).Name)
+	require.Equal(t, "all", book.For(OwnPort{}, netip.MustParseAddr("10.2.0.1")).Name)
+	formerPort := OwnPort{Port: 1, Audience: "gate"}
 	require.Equal(t, "gate", book.For(formerPort, netip.MustParseAddr("10.1.0.1")).Name, "its port has changed")
-	require.Nil(t, book.For(Door{}, netip.MustParseAddr("192.0.2.1")))
+	require.Nil(t, book.For(OwnPort{}, netip.MustParseAddr("192.0.2.1")))
 }
 
 func TestMistakesAreNamed(t *testing.T) {

@@ -40,18 +40,18 @@ type Config struct {
 	Check func(entry []byte) error
 	// Recovery tells an operator what to do about a majority that is gone.
 	Recovery string
-	// Seats returns the other listed servers, as last seen. It must not block.
-	Seats  func() []Seat
+	// Others returns the other listed servers, as last seen. It must not block.
+	Others func() []Server
 	Dialer *outbound.Dialer
 	Log    *zap.Logger
 }
 
-// Seat is another server of the list.
-type Seat struct {
-	Addr     string
-	IsKnown  bool                 // It has answered since our start,
-	IsLive   bool                 // and still does.
-	Standing *messages.RaftStatus // Nil if it takes no part.
+// Server is another server of the list.
+type Server struct {
+	Addr    string
+	IsKnown bool                 // It has answered since our start,
+	IsLive  bool                 // and still does.
+	Status  *messages.RaftStatus // Nil if it takes no part.
 }
 
 // Group is this server's part in a Raft group.

@@ -28,7 +28,7 @@ func (g *Group) survey() survey {
 		self:      g.config.Member,
 		leader:    string(leader),
 		members:   g.raft.GetConfiguration().Configuration().Servers,
-		seats:     g.config.Seats(),
+		others:    g.config.Others(),
 		recovery:  g.config.Recovery,
 		unwritten: g.disk.lastFailure(),
 	}

@@ -44,9 +44,9 @@ func (s survey) hasMajority() bool {
 		}
 	}
 	count(s.status())
-	for _, seat := range s.seats {
-		if seat.IsLive && seat.Standing != nil && (s.group == "" || !s.isStranger(seat)) {
-			count(seat.Standing)
+	for _, other := range s.others {
+		if other.IsLive && other.Status != nil && (s.group == "" || !s.isStranger(other)) {
+			count(other.Status)
 		}
 	}
 	return 2*len(answering) > voters
@@ -54,32 +54,32 @@ func (s survey) hasMajority() bool {
 
 // hasUnlisted allows for each server that has never answered being one of them.
 func (s survey) hasUnlisted() bool {
-	neverAnswered := slices.DeleteFunc(slices.Clone(s.seats), func(seat Seat) bool { return seat.IsKnown })
+	neverAnswered := slices.DeleteFunc(slices.Clone(s.others), func(other Server) bool { return other.IsKnown })
 	return len(s.unlisted()) > len(neverAnswered)
 }
 
-// where lists the addresses of some seats.
-func (s survey) where(holds func(Seat) bool) string {
+// where lists the addresses of some others.
+func (s survey) where(holds func(Server) bool) string {
 	var addresses []string
-	for _, seat := range s.seats {
-		if holds(seat) {
-			addresses = append(addresses, seat.Addr)
+	for _, other := range s.others {
+		if holds(other) {
+			addresses = append(addresses, other.Addr)
 		}
 	}
 	return strings.Join(addresses, ", ")
 }
 
-func isDown(seat Seat) bool { return !seat.IsLive }
-func isOff(seat Seat) bool  { return seat.IsLive && seat.Standing == nil }
-func cannotWrite(seat Seat) bool {
-	return seat.IsLive && seat.Standing != nil && seat.Standing.CannotWrite
+func isDown(other Server) bool { return !other.IsLive }
+func isOff(other Server) bool  { return other.IsLive && other.Status == nil }
+func cannotWrite(other Server) bool {
+	return other.IsLive && other.Status != nil && other.Status.CannotWrite
 }
-func hasALeader(seat Seat) bool {
-	return seat.IsLive && seat.Standing != nil && seat.Standing.Leader != ""
+func hasALeader(other Server) bool {
+	return other.IsLive && other.Status != nil && other.Status.Leader != ""
 }
 
 func (s survey) problem() string {
-	twins, strangers := s.where(func(seat Seat) bool { return seat.member() == s.self }), s.where(s.isStranger)
+	twins, strangers := s.where(func(other Server) bool { return other.member() == s.self }), s.where(s.isStranger)
 	switch {
 	case twins != "":
 		return twins + " has this server's id, so one of the two has a copy of the other's folder; " +
@@ -98,7 +98,7 @@ func (s survey) problem() string {
 		return s.problemWithoutLeader()
 	}
 	off := s.where(isOff)
-	voteless := s.where(func(seat Seat) bool { return seat.Standing != nil && !s.isVoter(seat.member()) })
+	voteless := s.where(func(other Server) bool { return other.Status != nil && !s.isVoter(other.member()) })
 	switch {
 	case off != "":
 		return "waiting for " + off + " to turn replication on"
@@ -129,7 +129,7 @@ func (s survey) problemWithoutLeader() string {
 	switch _, isMember := s.find(s.self); {
 	case !isMember && len(s.members) > 0:
 		return "there is no leader that counts this server as a member: it has yet to be let in, or has been taken out"
-	case slices.ContainsFunc(s.seats, hasALeader):
+	case slices.ContainsFunc(s.others, hasALeader):
 		return "there is no leader that reaches this server, although others have one; is it in their lists?"
 	case s.where(isDown) != "":
 		return "there is no leader, and no answer from " + absent

@@ -42,7 +42,7 @@ func (g *Group) Serve(ctx context.Context, socket net.Conn) {
 }
 
 func (g *Group) open(ctx context.Context, code int64, member string, body []byte) (net.Conn, []byte, error) {
-	addr := survey{seats: g.config.Seats()}.addrOf(member)
+	addr := survey{others: g.config.Others()}.addrOf(member)
 	if addr == "" {
 		return nil, nil, fmt.Errorf("no listed server has answered as the member %s", member)
 	}

@@ -14,7 +14,7 @@ type survey struct {
 	group   string // Empty without a log.
 	leader  string
 	members []raft.Server // Of the latest configuration.
-	seats   []Seat
+	others  []Server
 
 	isDenied  bool
 	unwritten error // Why this member's last write has failed, if it has.
@@ -37,11 +37,11 @@ type move struct {
 	members []string
 }
 
-func (s Seat) member() string {
-	if s.Standing == nil {
+func (s Server) member() string {
+	if s.Status == nil {
 		return ""
 	}
-	return s.Standing.Member
+	return s.Status.Member
 }
 
 func (s survey) find(member string) (raft.Server, bool) {
@@ -57,8 +57,8 @@ func (s survey) isVoter(member string) bool {
 	return found && m.Suffrage == raft.Voter
 }
 
-func (s survey) isStranger(seat Seat) bool {
-	return seat.Standing != nil && seat.Standing.Group != "" && seat.Standing.Group != s.group
+func (s survey) isStranger(other Server) bool {
+	return other.Status != nil && other.Status.Group != "" && other.Status.Group != s.group
 }
 
 // nextMove brings the group one step closer to the list. A newcomer first catches up
@@ -70,22 +70,22 @@ func (s survey) nextMove() move {
 	if s.leader != s.self {
 		return move{}
 	}
-	for _, seat := range s.seats {
-		if !seat.IsLive || seat.Standing == nil || s.isStranger(seat) || s.isVoter(seat.member()) {
+	for _, other := range s.others {
+		if !other.IsLive || other.Status == nil || s.isStranger(other) || s.isVoter(other.member()) {
 			continue
 		}
-		if _, isMember := s.find(seat.member()); !isMember {
-			return move{addLearner, []string{seat.member()}}
+		if _, isMember := s.find(other.member()); !isMember {
+			return move{addLearner, []string{other.member()}}
 		}
-		if seat.Standing.Role == messages.RaftLearner { // Its log has reached the entry that added it.
-			return move{promote, []string{seat.member()}}
+		if other.Status.Role == messages.RaftLearner { // Its log has reached the entry that added it.
+			return move{promote, []string{other.member()}}
 		}
 	}
-	isUnsettled := func(seat Seat) bool { // It may be one of the unlisted, or about to replace one.
-		_, isMember := s.find(seat.member())
-		return !seat.IsKnown || seat.IsLive && isMember && !s.isVoter(seat.member())
+	isUnsettled := func(other Server) bool { // It may be one of the unlisted, or about to replace one.
+		_, isMember := s.find(other.member())
+		return !other.IsKnown || other.IsLive && isMember && !s.isVoter(other.member())
 	}
-	if unlisted := s.unlisted(); len(unlisted) > 0 && !slices.ContainsFunc(s.seats, isUnsettled) {
+	if unlisted := s.unlisted(); len(unlisted) > 0 && !slices.ContainsFunc(s.others, isUnsettled) {
 		return move{remove, unlisted[:1]}
 	}
 	return move{}
@@ -94,11 +94,11 @@ func (s survey) nextMove() move {
 // formation is for the lowest id, once every listed server answers and none has a log.
 func (s survey) formation() move {
 	founders := []string{s.self}
-	for _, seat := range s.seats {
-		if !seat.IsLive || seat.Standing == nil || seat.Standing.Group != "" || seat.member() < s.self {
+	for _, other := range s.others {
+		if !other.IsLive || other.Status == nil || other.Status.Group != "" || other.member() < s.self {
 			return move{}
 		}
-		founders = append(founders, seat.member())
+		founders = append(founders, other.member())
 	}
 	slices.Sort(founders)
 	return move{form, slices.Compact(founders)}
@@ -115,9 +115,9 @@ func (s survey) unlisted() (ids []string) {
 }
 
 func (s survey) addrOf(member string) (addr string) {
-	for _, seat := range s.seats {
-		if member != "" && seat.member() == member && (seat.IsLive || addr == "") {
-			addr = seat.Addr
+	for _, other := range s.others {
+		if member != "" && other.member() == member && (other.IsLive || addr == "") {
+			addr = other.Addr
 		}
 	}
 	return addr

@@ -10,14 +10,14 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-func seat(member, group string, role messages.RaftRole) Seat {
+func other(member, group string, role messages.RaftRole) Server {
 	status := &messages.RaftStatus{Member: member, Group: group, Role: role}
-	return Seat{Addr: member + ":1", IsKnown: true, IsLive: true, Standing: status}
+	return Server{Addr: member + ":1", IsKnown: true, IsLive: true, Status: status}
 }
 
 // ledByA has the given members. A name with a ? has no vote.
-func ledByA(members string, seats ...Seat) survey {
-	s := survey{self: "a", leader: "a", group: "g", seats: seats}
+func ledByA(members string, others ...Server) survey {
+	s := survey{self: "a", leader: "a", group: "g", others: others}
 	for name := range strings.FieldsSeq(members) {
 		server := raft.Server{ID: raft.ServerID(strings.TrimSuffix(name, "?"))}
 		if strings.HasSuffix(name, "?") {
@@ -29,12 +29,12 @@ func ledByA(members string, seats ...Seat) survey {
 }
 
 func TestNextMove(t *testing.T) {
-	b, c := seat("b", "g", messages.RaftFollower), seat("c", "g", messages.RaftFollower)
-	empty := func(member string) Seat { return seat(member, "", messages.RaftWaiting) }
-	silent, off, down := Seat{Addr: "x:1"}, Seat{Addr: "x:1", IsKnown: true, IsLive: true}, c
+	b, c := other("b", "g", messages.RaftFollower), other("c", "g", messages.RaftFollower)
+	empty := func(member string) Server { return other(member, "", messages.RaftWaiting) }
+	silent, off, down := Server{Addr: "x:1"}, Server{Addr: "x:1", IsKnown: true, IsLive: true}, c
 	down.IsLive = false
-	full := seat("c", "g", messages.RaftFollower)
-	full.Standing.CannotWrite = true
+	full := other("c", "g", messages.RaftFollower)
+	full.Status.CannotWrite = true
 	leaderless := ledByA("a b c", empty("d"), empty("e"))
 	leaderless.leader, leaderless.recovery = "", "detach"
 	for name, test := range map[string]struct {
@@ -43,19 +43,19 @@ func TestNextMove(t *testing.T) {
 		reason string
 	}{
 		"the lowest id forms the group": {
-			survey{self: "a", seats: []Seat{empty("b"), empty("c")}}, move{form, []string{"a", "b", "c"}}, "forming",
+			survey{self: "a", others: []Server{empty("b"), empty("c")}}, move{form, []string{"a", "b", "c"}}, "forming",
 		},
 		"the others leave that to it": {
-			survey{self: "b", seats: []Seat{empty("a"), empty("c")}}, move{}, "forming",
+			survey{self: "b", others: []Server{empty("a"), empty("c")}}, move{}, "forming",
 		},
 		"not while one is silent": {
-			survey{self: "a", seats: []Seat{empty("b"), silent}}, move{}, "waiting for x:1 to answer",
+			survey{self: "a", others: []Server{empty("b"), silent}}, move{}, "waiting for x:1 to answer",
 		},
 		"nor while one has it off": {
-			survey{self: "a", seats: []Seat{empty("b"), off}}, move{}, "x:1 to turn replication on",
+			survey{self: "a", others: []Server{empty("b"), off}}, move{}, "x:1 to turn replication on",
 		},
 		"nor beside a survivor": {
-			survey{self: "a", seats: []Seat{empty("b"), c}}, move{}, "the group of c:1",
+			survey{self: "a", others: []Server{empty("b"), c}}, move{}, "the group of c:1",
 		},
 		"a whole group stays": {
 			ledByA("a b c", b, c), move{}, "",
@@ -76,20 +76,20 @@ func TestNextMove(t *testing.T) {
 			ledByA("a b c d?", b, empty("d")), move{}, "no vote yet for d:1",
 		},
 		"then it gets one": {
-			ledByA("a b c d?", b, seat("d", "g", messages.RaftLearner)),
+			ledByA("a b c d?", b, other("d", "g", messages.RaftLearner)),
 			move{promote, []string{"d"}}, "no vote yet for d:1",
 		},
 		"and the old id leaves last": {
-			ledByA("a b c d", b, seat("d", "g", messages.RaftFollower)), move{remove, []string{"c"}}, "c are not among",
+			ledByA("a b c d", b, other("d", "g", messages.RaftFollower)), move{remove, []string{"c"}}, "c are not among",
 		},
 		"a copied folder is named": {
-			ledByA("a b", b, seat("a", "g", messages.RaftFollower)), move{}, "a:1 has this server's id",
+			ledByA("a b", b, other("a", "g", messages.RaftFollower)), move{}, "a:1 has this server's id",
 		},
 		"so is a lost majority": {
 			leaderless, move{}, "left the group; detach",
 		},
 		"another group's member is left out": {
-			ledByA("a b", b, seat("c", "other", messages.RaftLeader)), move{}, "another group has c:1",
+			ledByA("a b", b, other("c", "other", messages.RaftLeader)), move{}, "another group has c:1",
 		},
 	} {
 		require.Equal(t, test.want, test.nextMove(), name)

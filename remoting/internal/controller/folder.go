@@ -20,7 +20,8 @@ import (
 // The 1 is the version of the folder's layout.
 const logSuffix = ".1.db"
 
-const rejoinAdvice = "move that folder away, and this node joins the others anew or, if it is alone, needs `namesrv controller rebuild` or controllerImportFile"
+const rejoinAdvice = "move that folder away, and this node joins the others anew or, if it is alone, " +
+	"needs `namesrv controller rebuild` or controllerImportFile"
 
 // folder is where one node keeps its log. The nodes of RocketMQ's sample files share
 // controllerStorePath, so each has its own below that.
@@ -81,9 +82,11 @@ func Check(settings *messages.Settings) error {
 		return err
 	}
 	names, err := namesIn(settings.ControllerStore())
-	if slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(name, "dledger-") || name == "raft_meta" }) {
-		return fmt.Errorf("%s has the files of Java's controller, which this one cannot read, and an empty controller would elect no masters; "+
-			"run `namesrv controller export` against Java's and set controllerImportFile, or move the files away to start empty", settings.ControllerStore())
+	isJavas := func(name string) bool { return strings.HasPrefix(name, "dledger-") || name == "raft_meta" }
+	if slices.ContainsFunc(names, isJavas) {
+		return fmt.Errorf("%s has the files of Java's controller, which this one cannot read, "+
+			"and an empty controller would elect no masters; run `namesrv controller export` against Java's "+
+			"and set controllerImportFile, or move the files away to start empty", settings.ControllerStore())
 	}
 	return err
 }
@@ -93,8 +96,10 @@ func checkNotRenamed(settings *messages.Settings, dir string) error {
 	layout, _ := settings.ControllerLayout() // The folder has been found with it.
 	names, err := namesIn(dir)
 	for _, name := range names {
-		if strings.HasPrefix(name, "node-") && !slices.ContainsFunc(layout.Nodes, func(n messages.ControllerNode) bool { return folderName(n) == name }) {
-			return fmt.Errorf("%s belongs to no listed node; if it is this one's, rename it to %s, and otherwise move it away", filepath.Join(dir, name), folderName(layout.Self))
+		owns := func(n messages.ControllerNode) bool { return folderName(n) == name }
+		if strings.HasPrefix(name, "node-") && !slices.ContainsFunc(layout.Nodes, owns) {
+			return fmt.Errorf("%s belongs to no listed node; if it is this one's, rename it to %s, "+
+				"and otherwise move it away", filepath.Join(dir, name), folderName(layout.Self))
 		}
 	}
 	return err
@@ -115,7 +120,8 @@ func ChooseStore(settings *messages.Settings, former []string) (string, error) {
 		there.ControllerStorePath = path
 		switch f, _ := findFolder(&there); { // Check reports its error.
 		case f.member != "" && hasState && !isSameFolder(f.path, usual.path):
-			return "", fmt.Errorf("both %s and %s have this node's state; set controllerStorePath to %s or %s, whichever was used last",
+			return "", fmt.Errorf("both %s and %s have this node's state; "+
+				"set controllerStorePath to %s or %s, whichever was used last",
 				f.path, usual.path, path, settings.ControllerStore())
 		case f.member != "":
 			return path, nil

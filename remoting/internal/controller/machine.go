@@ -24,7 +24,8 @@ func (m *machine) Apply(entry *raft.Log) any {
 	if m.missed != nil {
 		return m.missed
 	}
-	if m.missed = m.actor.Apply(context.Background(), entry.Data); m.missed != nil && !errors.Is(m.missed, actors.ErrStopped) {
+	m.missed = m.actor.Apply(context.Background(), entry.Data)
+	if m.missed != nil && !errors.Is(m.missed, actors.ErrStopped) {
 		m.log.Error("the controller has stopped following its log", zap.Error(m.missed))
 	}
 	return m.missed

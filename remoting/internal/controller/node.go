@@ -36,13 +36,15 @@ type Node struct {
 }
 
 // Open starts from what is stored. [Node.Run] must follow.
-func Open(ns *actors.NameServer, dialer *outbound.Dialer, notifier *notify.Notifier, log *zap.Logger) (_ *Node, err error) {
+func Open(ns *actors.NameServer, dialer *outbound.Dialer, notifier *notify.Notifier, log *zap.Logger) (*Node, error) {
 	settings := ns.Settings()
 	n := &Node{actor: ns.Backend().Controller, opened: make(chan struct{})}
 	n.closed, n.close = context.WithCancel(context.Background())
 	n.layout, _ = settings.ControllerLayout() // They are valid if the controller is on.
-	hooks := &backend.ControllerHooks{Commit: n.commit, Notify: notifier.OfferRole, Describe: n.describe, Unready: n.unready}
-	if err = n.actor.Join(n.closed, hooks); err != nil {
+	hooks := &backend.ControllerHooks{
+		Commit: n.commit, Notify: notifier.OfferRole, Describe: n.describe, Unready: n.unready,
+	}
+	if err := n.actor.Join(n.closed, hooks); err != nil {
 		n.close()
 		return nil, err
 	}
@@ -55,7 +57,8 @@ func Open(ns *actors.NameServer, dialer *outbound.Dialer, notifier *notify.Notif
 	store, err := openFolder(settings)
 	if err == nil {
 		n.Group, err = consensus.Open(consensus.Config{
-			Member: store.member, LogPath: store.logPath(), Machine: &machine{actor: n.actor, log: log}, Seats: n.seats, Dialer: dialer, Log: log,
+			Member: store.member, LogPath: store.logPath(), Machine: &machine{actor: n.actor, log: log},
+			Others: n.servers, Dialer: dialer, Log: log,
 			Recovery: "stop this node, run `namesrv controller detach`, and start it again",
 		})
 	}
@@ -131,9 +134,9 @@ func (n *Node) describe(status *messages.ControllerStatus) {
 	if status.Raft = n.Status(); status.Raft.CannotWrite {
 		status.Absent = append(status.Absent, n.layout.Self.Addr)
 	}
-	for _, seat := range n.seats() {
-		if !seat.IsLive || seat.Standing.CannotWrite {
-			status.Absent = append(status.Absent, seat.Addr)
+	for _, server := range n.servers() {
+		if !server.IsLive || server.Status.CannotWrite {
+			status.Absent = append(status.Absent, server.Addr)
 		}
 	}
 	if status.Raft.Role == messages.RaftLeader {
@@ -143,9 +146,9 @@ func (n *Node) describe(status *messages.ControllerStatus) {
 	}
 }
 
-func (n *Node) seats() (seats []consensus.Seat) {
+func (n *Node) servers() (servers []consensus.Server) {
 	for _, o := range n.others {
-		seats = append(seats, *o.seat.Load())
+		servers = append(servers, *o.server.Load())
 	}
-	return seats
+	return servers
 }

@@ -21,13 +21,14 @@ type other struct {
 	name     string // That it must share with us.
 	dialer   *outbound.Dialer
 	log      *zap.Logger
-	seat     atomic.Pointer[consensus.Seat]
+	server   atomic.Pointer[consensus.Server]
 	wasAsked atomic.Bool
 }
 
 func newOther(node messages.ControllerNode, name string, dialer *outbound.Dialer, log *zap.Logger) *other {
-	o := &other{ControllerNode: node, name: name, dialer: dialer, log: log.With(zap.String("node", node.ID), zap.String("addr", node.Addr))}
-	o.seat.Store(&consensus.Seat{Addr: node.Addr})
+	log = log.With(zap.String("node", node.ID), zap.String("addr", node.Addr))
+	o := &other{ControllerNode: node, name: name, dialer: dialer, log: log}
+	o.server.Store(&consensus.Server{Addr: node.Addr})
 	return o
 }
 
@@ -38,13 +39,14 @@ func (o *other) follow(ctx context.Context, own func() *messages.RaftStatus) {
 	var reported string // Each kind of failure is logged once in a row.
 	for ctx.Err() == nil {
 		if c == nil { // Anew after each failure, for the TLS files may have changed.
-			c, _ = client.New(o.Addr, client.Config{TLS: o.dialer.TLS(), AccessKey: o.dialer.AccessKey, SecretKey: o.dialer.SecretKey}) // The settings are valid.
+			config := client.Config{TLS: o.dialer.TLS(), AccessKey: o.dialer.AccessKey, SecretKey: o.dialer.SecretKey}
+			c, _ = client.New(o.Addr, config) // The settings are valid.
 		}
-		standing, err := o.ask(ctx, c)
-		seat, pause := *o.seat.Load(), shortPause
-		if seat.IsLive = err == nil; seat.IsLive {
-			seat.IsKnown, seat.Standing, reported = true, standing, ""
-			if standing.Problem == "" && own().Problem == "" {
+		status, err := o.ask(ctx, c)
+		server, pause := *o.server.Load(), shortPause
+		if server.IsLive = err == nil; server.IsLive {
+			server.IsKnown, server.Status, reported = true, status, ""
+			if status.Problem == "" && own().Problem == "" {
 				pause = usualPause
 			}
 		} else {
@@ -59,7 +61,7 @@ func (o *other) follow(ctx context.Context, own func() *messages.RaftStatus) {
 			}
 			reported = kind
 		}
-		o.seat.Store(&seat)
+		o.server.Store(&server)
 		o.wasAsked.Store(true)
 		select {
 		case <-time.After(pause):

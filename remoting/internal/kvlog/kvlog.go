@@ -37,13 +37,13 @@ type Log struct {
 
 // Open starts from what the data folder holds. [Log.Run] must follow.
 func Open(
-	replica *backend.Replica, seats func() []consensus.Seat, dialer *outbound.Dialer, log *zap.Logger,
+	replica *backend.Replica, others func() []consensus.Server, dialer *outbound.Dialer, log *zap.Logger,
 ) (l *Log, err error) {
 	_, membership := replica.KV()
 	log = log.With(zap.String("raft", "kv"))
 	l = &Log{replica: replica, member: membership.Member, machine: newMachine(), log: log, joined: make(chan struct{})}
 	l.Group, err = consensus.Open(consensus.Config{
-		Member: l.member, LogPath: replica.RaftLog(), Machine: l.machine, Seats: seats, Dialer: dialer, Log: l.log,
+		Member: l.member, LogPath: replica.RaftLog(), Machine: l.machine, Others: others, Dialer: dialer, Log: l.log,
 		Recovery: "stop this server, run `namesrv kv detach`, and start it again",
 		Check: func(data []byte) error {
 			_, err := decode(data)

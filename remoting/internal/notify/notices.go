@@ -84,7 +84,8 @@ func (n *Notifier) ofLowestID(change *messages.LowestIDChanged) *notice {
 		dialer := outbound.Dialer{TLS: n.tls}
 		err := dialer.SendOneWay(ctx, wire.DialAddress(change.To), protocol.WriteNotice(change))
 		if err != nil && serving.Err() == nil {
-			n.log.Warn("cannot tell a broker of its group's new lowest id", zap.String("addr", change.To), zap.Error(err))
+			n.log.Warn("cannot tell a broker of its group's new lowest id",
+				zap.String("addr", change.To), zap.Error(err))
 		}
 	}}
 }

@@ -25,14 +25,14 @@ type revised struct {
 	revision uint64
 }
 
-// follow passes a peer's word on until it is lost. A watch brings its changes, and
+// follow passes a peer's snapshot on until it is lost. A watch brings its changes, and
 // questions on another connection show how fresh those are.
 func (l *link) follow(ctx context.Context, c *client.Client, hello answer) error {
-	words, answers, heard := make(chan revised, 1), make(chan answer), make(chan firstTry, 1)
+	snapshots, answers, heard := make(chan revised, 1), make(chan answer), make(chan firstTry, 1)
 	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error { return mirror(ctx, c, words) })
+	parts.Go(func() error { return mirror(ctx, c, snapshots) })
 	parts.Go(func() error { return l.keepAsking(ctx, c, hello, answers) })
-	parts.Go(func() error { return l.passOn(ctx, hello, words, answers, heard) })
+	parts.Go(func() error { return l.passOn(ctx, hello, snapshots, answers, heard) })
 	parts.Go(func() error {
 		select {
 		case try := <-heard: // KV can be large, and must not hold the routes up.
@@ -47,8 +47,8 @@ func (l *link) follow(ctx context.Context, c *client.Client, hello answer) error
 	return parts.Wait()
 }
 
-// mirror keeps the latest word in words, so a busy RouteActor costs no event.
-func mirror(ctx context.Context, c *client.Client, words chan revised) error {
+// mirror keeps the latest snapshot in snapshots, so a busy RouteActor costs no event.
+func mirror(ctx context.Context, c *client.Client, snapshots chan revised) error {
 	var m routing.Mirror
 	for event, err := range c.Watch(ctx, &messages.Watch{Subject: messages.SubjectTables}) {
 		if err != nil {
@@ -64,10 +64,10 @@ func mirror(ctx context.Context, c *client.Client, words chan revised) error {
 			return err
 		}
 		select {
-		case <-words:
+		case <-snapshots:
 		default:
 		}
-		words <- revised{m.PeerSnapshot(), event.Revision}
+		snapshots <- revised{m.PeerSnapshot(), event.Revision}
 	}
 	return nil
 }
@@ -101,13 +101,15 @@ func (l *link) keepAsking(ctx context.Context, c *client.Client, last answer, an
 }
 
 // passOn lets an answer vouch for the Mirror once that has reached its revision.
-func (l *link) passOn(ctx context.Context, last answer, words <-chan revised, answers <-chan answer, heard chan<- firstTry) error {
+func (l *link) passOn(
+	ctx context.Context, last answer, snapshots <-chan revised, answers <-chan answer, heard chan<- firstTry,
+) error {
 	var latest *revised
 	var asOf, knowsSince time.Time
 	for {
 		select {
-		case word := <-words:
-			latest = &word
+		case snapshot := <-snapshots:
+			latest = &snapshot
 		case last = <-answers:
 		case <-ctx.Done():
 			return ctx.Err()
@@ -118,13 +120,15 @@ func (l *link) passOn(ctx context.Context, last answer, words <-chan revised, an
 		if latest.revision >= last.Revision && !last.Recovering {
 			asOf, knowsSince = last.askedAt, last.askedAt.Add(-last.KnowsFor)
 		}
-		word := latest.PeerSnapshot
-		word.AsOf, word.KnowsSince, word.Inherit = asOf, knowsSince, l.mayInherit()
-		before := l.seen.Swap(&sighting{state: messages.PeerFollowed, status: last.Status, ownKV: last.ownKV, revised: *latest})
-		if err := l.set.replica.Hear(ctx, l.addr, word); err != nil {
+		snapshot := latest.PeerSnapshot
+		snapshot.AsOf, snapshot.KnowsSince, snapshot.Inherit = asOf, knowsSince, l.mayInherit()
+		before := l.seen.Swap(&observation{
+			state: messages.PeerFollowed, status: last.Status, ownKV: last.ownKV, revised: *latest,
+		})
+		if err := l.set.replica.Hear(ctx, l.addr, snapshot); err != nil {
 			return err
 		}
-		if word.Inherit {
+		if snapshot.Inherit {
 			l.inherited(!last.Cold)
 		}
 		if before.state != messages.PeerFollowed {

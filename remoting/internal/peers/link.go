@@ -40,15 +40,15 @@ type link struct {
 	addr     string
 	log      *zap.Logger
 	doubted  chan struct{}
-	seen     atomic.Pointer[sighting]
+	seen     atomic.Pointer[observation]
 	disputes atomic.Pointer[disputes]
 
 	reportFirstTry func(firstTry)
 	hasInherited   bool
 }
 
-// sighting is what is known of a peer now.
-type sighting struct {
+// observation is what is known of a peer now.
+type observation struct {
 	state   messages.PeerState
 	err     error
 	status  *messages.Status // The last that it gave, if any.
@@ -60,7 +60,7 @@ func newLink(s *Set, addr string) *link {
 	l := &link{set: s, addr: addr, log: s.log.With(zap.String("peer", addr)), doubted: make(chan struct{}, 1)}
 	var once sync.Once
 	l.reportFirstTry = func(try firstTry) { once.Do(func() { s.firstTries <- try }) }
-	l.seen.Store(&sighting{state: messages.PeerUnreachable, err: errors.New("it has not answered yet")})
+	l.seen.Store(&observation{state: messages.PeerUnreachable, err: errors.New("it has not answered yet")})
 	l.disputes.Store(&disputes{})
 	return l
 }
@@ -74,13 +74,14 @@ func (l *link) askNow() {
 
 func (l *link) connect(timeout time.Duration) (*client.Client, error) {
 	d := l.set.dialer
-	return client.New(l.addr, client.Config{Timeout: timeout, TLS: d.TLS(), AccessKey: d.AccessKey, SecretKey: d.SecretKey})
+	config := client.Config{Timeout: timeout, TLS: d.TLS(), AccessKey: d.AccessKey, SecretKey: d.SecretKey}
+	return client.New(l.addr, config)
 }
 
 func (l *link) run(ctx context.Context) {
 	for isFirst := true; ; isFirst = false {
 		err := l.attempt(ctx)
-		last, next, pause := l.seen.Load(), &sighting{state: messages.PeerUnreachable, err: err}, longPause
+		last, next, pause := l.seen.Load(), &observation{state: messages.PeerUnreachable, err: err}, longPause
 		if last.state == messages.PeerFollowed {
 			_ = l.set.replica.Lose(context.WithoutCancel(ctx), l.addr) // It fails only once the server has stopped.
 		}
@@ -96,10 +97,11 @@ func (l *link) run(ctx context.Context) {
 		case !isRefusal || errors.Is(err, messages.ErrStopped):
 			pause = shortPause
 		}
-		if next.err != nil && (isFirst || next.state != last.state || pause == longPause && next.err.Error() != last.err.Error()) {
+		hasOtherCause := pause == longPause && fmt.Sprint(next.err) != fmt.Sprint(last.err)
+		if next.err != nil && (isFirst || next.state != last.state || hasOtherCause) {
 			l.log.Warn("not following a peer", zap.Error(err))
 		}
-		l.seen.Store(&sighting{state: next.state, err: next.err, status: last.status})
+		l.seen.Store(&observation{state: next.state, err: next.err, status: last.status})
 		l.reportFirstTry(firstTry{})
 		select {
 		case <-time.After(pause):

@@ -36,12 +36,12 @@ func (l *link) readOnce(ctx context.Context) error {
 		return err
 	}
 	defer c.Close()
-	word, topics, err := readRoutes(ctx, c)
+	snapshot, topics, err := readRoutes(ctx, c)
 	if err != nil {
 		return fmt.Errorf("cannot read its routes: %w", err)
 	}
-	word.Inherit = true
-	if err := errors.Join(l.set.replica.Hear(ctx, l.addr, word), l.set.replica.Lose(ctx, l.addr)); err != nil {
+	snapshot.Inherit = true
+	if err := errors.Join(l.set.replica.Hear(ctx, l.addr, snapshot), l.set.replica.Lose(ctx, l.addr)); err != nil {
 		return err
 	}
 	l.log.Info("read the routes of a peer that cannot be followed", zap.Int("topics", topics))
@@ -51,10 +51,10 @@ func (l *link) readOnce(ctx context.Context) error {
 	return nil
 }
 
-func readRoutes(ctx context.Context, c *client.Client) (word routing.PeerSnapshot, topics int, err error) {
+func readRoutes(ctx context.Context, c *client.Client) (snapshot routing.PeerSnapshot, topics int, err error) {
 	clusters, err := c.GetClusters(ctx)
 	if err != nil {
-		return word, 0, err
+		return snapshot, 0, err
 	}
 	var m routing.Mirror
 	for _, g := range clusters.Groups {
@@ -62,7 +62,7 @@ func readRoutes(ctx context.Context, c *client.Client) (word routing.PeerSnapsho
 	}
 	list, err := c.ListTopics(ctx, messages.AllTopics, "")
 	if err != nil {
-		return word, 0, err
+		return snapshot, 0, err
 	}
 	type found struct {
 		topic string

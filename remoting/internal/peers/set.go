@@ -56,7 +56,7 @@ func open(ns *actors.NameServer, dialer *outbound.Dialer, log *zap.Logger) (*Set
 		Doubt: s.askAll, Describe: s.describe, Unready: s.unready, Filled: s.filled, Commit: s.commit,
 	})
 	if settings.ReplicateKV {
-		kv, err := kvlog.Open(s.replica, s.seats, dialer, log)
+		kv, err := kvlog.Open(s.replica, s.servers, dialer, log)
 		if err != nil {
 			s.replica.Leave()
 			return nil, err
@@ -88,8 +88,8 @@ func (s *Set) run(ctx context.Context) {
 
 func (s *Set) warnOfTwo() {
 	others := map[string]bool{} // One may be listed under two names.
-	for _, seat := range s.seats() {
-		others[cmp.Or(seat.Standing, &messages.RaftStatus{Member: seat.Addr}).Member] = true
+	for _, server := range s.servers() {
+		others[cmp.Or(server.Status, &messages.RaftStatus{Member: server.Addr}).Member] = true
 	}
 	if s.KV() != nil && len(others) == 1 {
 		s.log.Warn("replicateKv has only two servers, so losing either stops KV writes; list three")
@@ -128,17 +128,17 @@ func (s *Set) describe(status *messages.Status) {
 	}
 }
 
-func (s *Set) seats() (seats []consensus.Seat) {
+func (s *Set) servers() (servers []consensus.Server) {
 	for _, l := range s.links {
 		seen := l.seen.Load()
 		if seen.state == messages.PeerSelf {
 			continue
 		}
-		seat := consensus.Seat{Addr: l.addr, IsKnown: seen.status != nil, IsLive: seen.state == messages.PeerFollowed}
-		if seat.IsKnown {
-			seat.Standing = seen.status.KV
+		server := consensus.Server{Addr: l.addr, IsKnown: seen.status != nil, IsLive: seen.state == messages.PeerFollowed}
+		if server.IsKnown {
+			server.Status = seen.status.KV
 		}
-		seats = append(seats, seat)
+		servers = append(servers, server)
 	}
-	return seats
+	return servers
 }

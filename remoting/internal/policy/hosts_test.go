@@ -30,7 +30,8 @@ func (f *files) trusts(addr string) bool {
 func TestEveryFormOfAnAddressIsJudgedAlike(t *testing.T) {
 	a, _ := loaded(t, "peers", "[::ffff:198.51.100.1]:9876;[2001:db8::1]:9876")
 	for addr, want := range map[string]bool{
-		"[::ffff:10.0.0.1]:1": true, "[fe80::1%eth0]:1": true, "198.51.100.1:2": true, "[2001:db8::1]:2": true, "@": true,
+		"[::ffff:10.0.0.1]:1": true, "[fe80::1%eth0]:1": true, "198.51.100.1:2": true,
+		"[2001:db8::1]:2": true, "@": true,
 		"[::ffff:203.0.113.7]:1": false, "[2001:db8::2%eth0]:1": false, "203.0.113.7": false, "0.0.0.0:0": false,
 	} {
 		require.Equal(t, want, a.trusts(addr), addr)

@@ -63,7 +63,8 @@ func (p *Policy) Refuse(attempt Attempt) *messages.Error {
 		fmt.Sprintf("no permission: %s needs the role %v, %s", attempt.What, attempt.Needs, cause))
 
 	fields := []zap.Field{
-		zap.String("reason", "access"), zap.String("peer", attempt.Addr), zap.Error(refusal), zap.Uint64("soFar", count),
+		zap.String("reason", "access"), zap.String("peer", attempt.Addr),
+		zap.Error(refusal), zap.Uint64("soFar", count),
 	}
 	if attempt.Signature != "" {
 		fields = append(fields,

@@ -31,7 +31,7 @@ type Port struct {
 	// A port of the name server's protocol also sets these. The oldest such port serves the
 	// further ones, at its own host.
 	Host   string
-	Accept func(net.Listener, addresses.Door)
+	Accept func(net.Listener, addresses.OwnPort)
 	Log    *zap.Logger
 }
 
@@ -50,7 +50,8 @@ type (
 // Add lists a port. Call remove before you close it. After an error, the port is not listed.
 func Add(ns *actors.NameServer, rules *policy.Policy, port *Port) (remove func(), err error) {
 	self, err := kit.Shared(ns.Backend().Family, "ports", func(self *kit.Ref) (actor.Actor, *kit.Ref) {
-		a := &portsActor{policy: rules, hasAddressFile: ns.Settings().AddressFile != "", further: map[int]net.Listener{}}
+		a := &portsActor{policy: rules, hasAddressFile: ns.Settings().AddressFile != ""}
+		a.further = map[int]net.Listener{}
 		a.open, _ = kit.NewState(new([]*Port))
 		return a, self
 	})
@@ -156,13 +157,14 @@ func (a *portsActor) fitFurtherPorts() (failures error) {
 func (a *portsActor) listenFor(audience *addresses.Audience, main *Port) error {
 	var config net.ListenConfig
 	config.SetMultipathTCP(false) // No RocketMQ program uses it.
-	listener, err := config.Listen(context.Background(), "tcp", net.JoinHostPort(main.Host, strconv.Itoa(audience.Port)))
+	address := net.JoinHostPort(main.Host, strconv.Itoa(audience.Port))
+	listener, err := config.Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return fmt.Errorf("addressFile: %s.port: %w", audience.Name, err)
 	}
 	a.further[audience.Port] = listener
-	main.Accept(listener, addresses.Door{Port: audience.Port, Audience: audience.Name})
-	main.Log.Info("serving an audience", zap.String("audience", audience.Name), zap.Stringer("address", listener.Addr()))
+	main.Accept(listener, addresses.OwnPort{Port: audience.Port, Audience: audience.Name})
+	main.Log.Info("serving an audience", zap.String("audience", audience.Name), zap.String("address", address))
 	return nil
 }
 

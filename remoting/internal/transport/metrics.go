@@ -45,21 +45,24 @@ type codeSeries struct {
 // NewMetrics returns the metrics of a port that serves those request codes. Their names start
 // with prefix, apart from that of the refusals, which the port shares with its access rules.
 func NewMetrics(prefix string, codes []int64, refusals *prometheus.Desc) *Metrics {
-	counter := func(name, help string) prometheus.CounterOpts {
-		return prometheus.CounterOpts{Name: prefix + name, Help: help}
+	counter := func(name, help string) prometheus.Counter {
+		return prometheus.NewCounter(prometheus.CounterOpts{Name: prefix + name, Help: help})
 	}
+	gauge := func(name, help string) *prometheus.Desc { return prometheus.NewDesc(prefix+name, help, nil, nil) }
 	m := &Metrics{
-		accepted:   prometheus.NewCounter(counter("connections_accepted_total", "Accepted connections, probes included.")),
-		idleCloses: prometheus.NewCounter(counter("connections_idle_closed_total", "Connections closed for carrying no traffic.")),
-		heldBack:   prometheus.NewCounter(counter("requests_held_back_total", "Times that a request waited for memory.")),
-		panics:     prometheus.NewCounter(counter("connection_panics_total", "Panics recovered while serving a connection.")),
-		requests:   prometheus.NewCounterVec(counter("requests_total", "Requests answered."), []string{"code", "result"}),
+		accepted:   counter("connections_accepted_total", "Accepted connections, probes included."),
+		idleCloses: counter("connections_idle_closed_total", "Connections closed for carrying no traffic."),
+		heldBack:   counter("requests_held_back_total", "Times that a request waited for memory."),
+		panics:     counter("connection_panics_total", "Panics recovered while serving a connection."),
+		requests: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: prefix + "requests_total", Help: "Requests answered.",
+		}, []string{"code", "result"}),
 		latencies: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: prefix + "request_duration_seconds", Buckets: latencyBounds,
 			Help: "Time from reading a request to having written its batch's replies.",
 		}, []string{"code"}),
-		connections:  prometheus.NewDesc(prefix+"connections", "Open connections.", nil, nil),
-		buffered:     prometheus.NewDesc(prefix+"buffered_bytes", "Memory that counts against maxBufferedBytes.", nil, nil),
+		connections:  gauge("connections", "Open connections."),
+		buffered:     gauge("buffered_bytes", "Memory that counts against maxBufferedBytes."),
 		refusalsDesc: refusals,
 		byCode:       map[int64]*codeSeries{},
 		refusals:     map[reason]*refusalCounter{},
