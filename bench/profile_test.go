@@ -2,59 +2,57 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	"github.com/stretchr/testify/require"
 
-	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/bench/internal/load"
+	"github.com/actor-namesrv/namesrv/bench/internal/report"
+	"github.com/actor-namesrv/namesrv/bench/internal/servers"
 )
 
-// These run the command's workloads under `go test`, for its profiles.
+// These benchmarks run the command's workloads under `go test`, which can profile them.
 
-func usualOptions(tb testing.TB, args ...string) *options {
-	tb.Helper()
-	o, err := parseOptions(args)
-	require.NoError(tb, err)
-	return o
-}
-
-func reportLoad(b *testing.B, load func() (*outcome, error)) {
-	b.Helper()
-	var rates samples
+// reportTurns repeats a turn, and reports the time of one operation in the median turn.
+func reportTurns(b *testing.B, turn func() (*load.Outcome, error)) error {
+	var rates report.Samples
 	for b.Loop() {
-		o, err := load()
-		require.NoError(b, err)
-		rates = append(rates, o.rate())
+		o, err := turn()
+		if err != nil {
+			return err
+		}
+		rates = append(rates, o.Rate())
 	}
-	b.ReportMetric(float64(time.Second)/rates.median(), "ns/op")
+	b.ReportMetric(float64(time.Second)/rates.Median(), "ns/op")
+	return nil
 }
 
 func BenchmarkSharing(b *testing.B) {
-	o := usualOptions(b)
-	for _, m := range mixes {
-		for _, design := range designNames {
-			b.Run(m.workload().name+"/server="+design, func(b *testing.B) {
-				_, err := withShared(b.Context(), design, o.topics, func(s *shared) (*outcome, error) {
-					reportLoad(b, func() (*outcome, error) { return m.run(b.Context(), s, o.shape) })
-					return newOutcome(), nil
-				})
-				require.NoError(b, err)
+	for _, m := range report.Mixes {
+		for _, design := range servers.Designs {
+			b.Run(m.Name+"/server="+design, func(b *testing.B) {
+				require.NoError(b, servers.WithTables(design, load.DefaultTopics, func(tables *load.Tables) error {
+					return reportTurns(b, func() (*load.Outcome, error) {
+						return tables.RunMix(b.Context(), load.DefaultShape, m.WritePercent, m.IsAlone)
+					})
+				}))
 			})
 		}
 	}
 }
 
-// BenchmarkOverTCP has the server and the load in one process.
+// BenchmarkOverTCP has the server and the load generator in one process.
 func BenchmarkOverTCP(b *testing.B) {
-	for _, topics := range []string{"10000", "100000"} {
-		for _, w := range speedWorkloads {
-			b.Run(fmt.Sprintf("%s/topics=%s", w.flag(), topics), func(b *testing.B) {
-				r := newRun(usualOptions(b, "-topics", topics))
-				require.NoError(b, r.withEmbedded(b.Context(), func(_ *actor.ActorSystem, _ *actors.NameServer, l *loaded) error {
-					reportLoad(b, func() (*outcome, error) { return w.run(l, b.Context(), r.shape) })
-					return nil
+	for _, topics := range []int{load.DefaultTopics, 10 * load.DefaultTopics} {
+		for _, w := range report.SpeedWorkloads {
+			name := strings.ToLower(w.Name)
+			b.Run(fmt.Sprintf("%s/topics=%d", name, topics), func(b *testing.B) {
+				require.NoError(b, servers.WithEmbedded(b.Context(), nil, topics, func(e servers.Embedded) error {
+					return reportTurns(b, func() (*load.Outcome, error) {
+						return e.Run(b.Context(), name, load.DefaultShape)
+					})
 				}))
 			})
 		}
@@ -62,9 +60,16 @@ func BenchmarkOverTCP(b *testing.B) {
 }
 
 func BenchmarkWatches(b *testing.B) {
-	r := newRun(usualOptions(b, "-rounds", "1"))
-	for b.Loop() {
-		require.NoError(b, r.measureWatches(b.Context()))
-	}
-	b.ReportMetric(r.results.of(watchP99, oursName), watchP99.unit)
+	require.NoError(b, servers.WithEmbedded(b.Context(), nil, load.DefaultTopics, func(e servers.Embedded) error {
+		var p99 report.Samples
+		for b.Loop() {
+			outcomes, err := e.TimeWatches(b.Context(), e.System.Root, e.NameServer, 1, load.DefaultShape.Length)
+			if err != nil {
+				return err
+			}
+			p99 = append(p99, outcomes[0].Watch.Percentile(99))
+		}
+		b.ReportMetric(p99.Median(), "p99-ns")
+		return nil
+	}))
 }

@@ -17,7 +17,7 @@ type classic struct {
 	lock          sync.RWMutex
 	queues        map[string]map[string]*messages.Queue // By topic, then group.
 	groups        map[string]*classicGroup
-	clusters      map[string]map[string]bool // The names of each one's groups.
+	clusters      map[string]map[string]bool // By cluster, the names of its groups.
 	live          map[routing.BrokerKey]*liveBroker
 	filterServers map[routing.BrokerKey][]string
 }
@@ -38,8 +38,11 @@ type liveBroker struct {
 // for silent brokers until ctx ends. It has only the requests that the workloads send.
 func Classic(ctx context.Context) Store {
 	c := &classic{
-		queues: map[string]map[string]*messages.Queue{}, groups: map[string]*classicGroup{}, clusters: map[string]map[string]bool{},
-		live: map[routing.BrokerKey]*liveBroker{}, filterServers: map[routing.BrokerKey][]string{},
+		queues:        map[string]map[string]*messages.Queue{},
+		groups:        map[string]*classicGroup{},
+		clusters:      map[string]map[string]bool{},
+		live:          map[routing.BrokerKey]*liveBroker{},
+		filterServers: map[routing.BrokerKey][]string{},
 	}
 	go func() {
 		for ticks := time.Tick(scanInterval); ; {
@@ -76,7 +79,8 @@ func (c *classic) describe(name string) messages.Group {
 	g := c.groups[name]
 	members := make([]messages.Member, 0, len(g.addrs))
 	for id, addr := range g.addrs {
-		members = append(members, messages.Member{ID: id, Addr: addr, FilterServers: c.filterServers[routing.BrokerKey{Cluster: g.cluster, Addr: addr}]})
+		filterServers := c.filterServers[routing.BrokerKey{Cluster: g.cluster, Addr: addr}]
+		members = append(members, messages.Member{ID: id, Addr: addr, FilterServers: filterServers})
 	}
 	slices.SortFunc(members, func(a, b messages.Member) int { return cmp.Compare(a.ID, b.ID) })
 	return messages.Group{Name: name, Cluster: g.cluster, Members: members}
@@ -106,7 +110,7 @@ func (c *classic) Apply(request messages.Request, from routing.Channel) messages
 	case *messages.UnregisterBroker:
 		c.remove(routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr})
 	case *messages.Heartbeat:
-		if b := c.live[routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr}]; b != nil {
+		if b, ok := c.live[routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr}]; ok {
 			b.lastSeen = time.Now()
 		}
 	default:
@@ -119,36 +123,44 @@ func (c *classic) register(r *messages.RegisterBroker, from routing.Channel) *me
 	if c.clusters[r.Cluster] == nil {
 		c.clusters[r.Cluster] = map[string]bool{}
 	}
-	if c.clusters[r.Cluster][r.Group] = true; c.groups[r.Group] == nil {
+	c.clusters[r.Cluster][r.Group] = true
+	if c.groups[r.Group] == nil {
 		c.groups[r.Group] = &classicGroup{r.Cluster, map[int64]string{}}
 	}
 	g, key := c.groups[r.Group], routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr}
-	if g.addrs[r.ID] = r.Addr; r.ID == messages.MasterID {
-		c.declare(r, c.live[key] == nil || c.live[key].Version != r.Version)
+	g.addrs[r.ID] = r.Addr
+	if r.ID == messages.MasterID {
+		c.storeQueues(r, c.live[key] == nil || c.live[key].Version != r.Version)
 	}
-	broker := messages.Broker{Group: r.Group, ID: r.ID, HAAddr: r.HAAddr, Version: r.Version, Timeout: cmp.Or(r.Timeout, messages.DefaultBrokerTimeout)}
+	timeout := cmp.Or(r.Timeout, messages.DefaultBrokerTimeout)
+	broker := messages.Broker{Group: r.Group, ID: r.ID, HAAddr: r.HAAddr, Version: r.Version, Timeout: timeout}
 	c.live[key] = &liveBroker{broker, from, time.Now()}
-	if delete(c.filterServers, key); len(r.FilterServers) > 0 {
+	delete(c.filterServers, key)
+	if len(r.FilterServers) > 0 {
 		c.filterServers[key] = r.FilterServers
 	}
 	masterKey := routing.BrokerKey{Cluster: r.Cluster, Addr: g.addrs[messages.MasterID]}
-	if master := c.live[masterKey]; master != nil && r.ID != messages.MasterID {
+	if master, ok := c.live[masterKey]; ok && r.ID != messages.MasterID {
 		return &messages.Registered{MasterAddr: masterKey.Addr, MasterHAAddr: master.HAAddr}
 	}
 	return &messages.Registered{}
 }
 
-func (c *classic) declare(r *messages.RegisterBroker, isNews bool) {
+// storeQueues adds the queues of new topics. As in Java, those of known topics change only with the version.
+func (c *classic) storeQueues(r *messages.RegisterBroker, isNewVersion bool) {
 	for _, topic := range r.Topics {
 		byGroup := c.queues[topic.Name]
 		if byGroup == nil {
 			byGroup = map[string]*messages.Queue{}
 			c.queues[topic.Name] = byGroup
 		}
-		declared := messages.Queue{Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues, Perm: topic.Perm, SysFlag: topic.SysFlag}
-		if q := byGroup[r.Group]; q == nil {
+		declared := messages.Queue{
+			Group: r.Group, ReadQueues: topic.ReadQueues, WriteQueues: topic.WriteQueues,
+			Perm: topic.Perm, SysFlag: topic.SysFlag,
+		}
+		if q, ok := byGroup[r.Group]; !ok {
 			byGroup[r.Group] = new(declared)
-		} else if isNews {
+		} else if isNewVersion {
 			*q = declared
 		}
 	}
@@ -177,13 +189,15 @@ func (c *classic) remove(key routing.BrokerKey) {
 	}
 	delete(c.live, key)
 	delete(c.filterServers, key)
-	if delete(c.groups[b.Group].addrs, b.ID); len(c.groups[b.Group].addrs) > 0 {
+	delete(c.groups[b.Group].addrs, b.ID)
+	if len(c.groups[b.Group].addrs) > 0 {
 		return
 	}
 	delete(c.groups, b.Group)
 	delete(c.clusters[key.Cluster], b.Group)
 	for topic, byGroup := range c.queues {
-		if delete(byGroup, b.Group); len(byGroup) == 0 {
+		delete(byGroup, b.Group)
+		if len(byGroup) == 0 {
 			delete(c.queues, topic)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 // Mailbox has namesrv's rules inside one actor, which answers reads as well as writes.
-// A reply is a value of its own, with no stamp, so each is encoded anew.
+// Its routes have no Stamp, so the cache of encoded routes cannot serve them.
 type Mailbox struct {
 	root *actor.RootContext
 	pid  *actor.PID
@@ -19,27 +19,30 @@ type Mailbox struct {
 
 // NewMailbox returns a Store that works until ctx ends.
 func NewMailbox(ctx context.Context, root *actor.RootContext, settings *messages.Settings) *Mailbox {
-	work := make(oneGoroutine, 1)
-	go work.run(ctx)
-	return &Mailbox{rules: rules{settings: settings}, root: root, pid: root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+	dispatcher := make(oneGoroutine, 1)
+	go dispatcher.run(ctx)
+	runJob := func(ctx actor.Context) {
 		if job, ok := ctx.Message().(func()); ok {
 			job()
 		}
-	}, actor.WithDispatcher(work)))}
+	}
+	pid := root.Spawn(actor.PropsFromFunc(runJob, actor.WithDispatcher(dispatcher)))
+	return &Mailbox{rules: rules{settings: settings}, root: root, pid: pid}
 }
 
+// ask runs job in the actor, and waits for its result.
 func ask[R any](m *Mailbox, job func() R) R {
 	replies := make(chan R, 1)
 	m.root.Send(m.pid, func() { replies <- job() })
 	return <-replies
 }
 
-// Lookup is one message.
+// Lookup sends one message and waits for the answer, as Query and Apply do.
 func (m *Mailbox) Lookup(request messages.GetRoute, out *messages.Route, _ func(routing.Stamp) bool) error {
 	return ask(m, func() error { return m.lookUp(&m.tables.View, request, out, nil) })
 }
 
-// LookupAll is one message for any number of routes.
+// LookupAll sends one message for any number of routes.
 func (m *Mailbox) LookupAll(requests []messages.GetRoute, out []messages.Route) error {
 	return ask(m, func() (err error) {
 		for i := 0; i < len(requests) && err == nil; i++ {
@@ -49,17 +52,17 @@ func (m *Mailbox) LookupAll(requests []messages.GetRoute, out []messages.Route) 
 	})
 }
 
-// Query is one message.
+// Query answers any other read.
 func (m *Mailbox) Query(request messages.Request) messages.Reply {
 	return ask(m, func() messages.Reply { return m.query(&m.tables.View, request) })
 }
 
-// Apply is one message.
+// Apply carries out a write.
 func (m *Mailbox) Apply(request messages.Request, from routing.Channel) messages.Reply {
 	return ask(m, func() messages.Reply { return m.apply(request, from) })
 }
 
-// Disconnect does not wait.
+// Disconnect removes a connection's brokers. It does not wait for that.
 func (m *Mailbox) Disconnect(from routing.Channel) { m.root.Send(m.pid, func() { m.disconnect(from) }) }
 
 // oneGoroutine is a dispatcher that, like our server's, spares an actor a new

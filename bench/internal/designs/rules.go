@@ -13,7 +13,9 @@ type rules struct {
 	tables   routing.Tables
 }
 
-func (r *rules) lookUp(in *routing.View, request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
+func (r *rules) lookUp(
+	in *routing.View, request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool,
+) error {
 	if !in.Route(request, routing.Env{Settings: r.settings}, out, isKnown) {
 		return messages.ErrNoTopic
 	}
