@@ -188,7 +188,7 @@ func (s *Server) stopParts() {
 
 // Started is closed once the server has stopped holding clients back for its peers to fill
 // it, which takes 3 s at most. The command prints its boot line then.
-func (s *Server) Started() <-chan struct{} { return startedOf(s.port) }
+func (s *Server) Started() <-chan struct{} { return s.port.Started() }
 
 // Ready is closed once /readyz would first succeed: the server answers lookups, and has
 // taken its place in any Raft group that has a majority. It stays open if the server fails or
@@ -205,9 +205,6 @@ func (s *Server) Err() <-chan error { return s.err }
 // command do. A failure is logged, and leaves the old ones in force.
 func (s *Server) Reload() {
 	s.port.Reload(func() (*messages.Settings, error) { return sources.Reload(s.settings, s.log) })
-	if s.controller != nil {
-		s.controller.Reload(func() (*messages.Settings, error) { return sources.Reload(s.settings, s.log) })
-	}
 }
 
 // Close stops the server and saves its routes. When it returns, every port and the data

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/remote"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
@@ -24,6 +25,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 	"github.com/actor-namesrv/namesrv/remoting/client"
+	"github.com/actor-namesrv/namesrv/remoting/gateway"
 )
 
 const longestWait = time.Minute
@@ -125,6 +127,41 @@ func newSystem(t *testing.T) *actor.ActorSystem {
 	return system
 }
 
+func TestThreeReplicasStartInAPlainLoop(t *testing.T) {
+	ports := []int{freePort(t), freePort(t), freePort(t)}
+	// A peer that refuses connections is not waited for, so each port is silent until its server starts.
+	var silent []net.Listener
+	for _, port := range ports {
+		listener, err := net.Listen("tcp", at(port))
+		require.NoError(t, err)
+		defer listener.Close()
+		silent = append(silent, listener)
+	}
+	var servers []*Server
+	for i, port := range ports {
+		require.NoError(t, silent[i].Close())
+		settings := onLoopback()
+		settings.ListenPort, settings.HTTPAddress = port, "127.0.0.1:0"
+		settings.Peers = strings.Join([]string{at(ports[0]), at(ports[1]), at(ports[2])}, ";")
+		settings.KVConfigPath, settings.ReplicateKV = filepath.Join(t.TempDir(), "kvConfig.json"), true
+		s := start(t, Config{Settings: settings})
+		if i == 0 {
+			require.False(t, isClosed(s.Started()), "Start has waited for the peers")
+			require.False(t, isClosed(s.Ready()))
+		}
+		servers = append(servers, s)
+	}
+	for _, s := range servers {
+		receive(t, s.Started())
+		receive(t, s.Ready())
+	}
+	require.Eventually(t, func() bool {
+		_ = servers[0].NameServer.PutKV(t.Context(), "n", "k", "v") // It fails until there is a leader.
+		value, _ := servers[2].NameServer.GetKV(t.Context(), "n", "k")
+		return value == "v"
+	}, longestWait, 10*time.Millisecond)
+}
+
 func TestReadyFollowsTheReadinessProbe(t *testing.T) {
 	settings := onLoopback()
 	settings.NeedWaitForService, settings.WaitSecondsForService = true, 3600
@@ -136,6 +173,22 @@ func TestReadyFollowsTheReadinessProbe(t *testing.T) {
 	require.NoError(t, err)
 	receive(t, s.Ready())
 	require.True(t, reportsReady(t, s))
+}
+
+func TestTheGatewayIsServedAndClientsAreListed(t *testing.T) {
+	system := newSystem(t)
+	remote.NewRemote(system, remote.Configure("127.0.0.1", 0)).Start()
+	settings := onLoopback()
+	settings.GatewayAddress = "127.0.0.1:0"
+	s := start(t, Config{Settings: settings})
+
+	require.NoError(t, connect(t, s.Addr, nil).PutKV(t.Context(), "n", "k", "v"))
+	value, err := gateway.Dial(system, s.GatewayAddr).GetKV(t.Context(), "n", "k")
+	require.NoError(t, err)
+	require.Equal(t, "v", value)
+	clients, err := s.NameServer.ListClients(t.Context(), messages.Page{Limit: 10})
+	require.NoError(t, err)
+	require.Len(t, clients.Clients, 1)
 }
 
 func TestASettingsFileIsReadAsTheCommandReadsIt(t *testing.T) {

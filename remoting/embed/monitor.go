@@ -3,6 +3,7 @@ package embed
 import (
 	"errors"
 	"fmt"
+	"net"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -26,7 +27,7 @@ func (s *Server) monitor() {
 func (s *Server) awaitFailure() error {
 	var controllerDone <-chan struct{}
 	if s.controller != nil {
-		controllerDone = doneOf(s.controller)
+		controllerDone = s.controller.Done()
 	}
 	look := time.NewTimer(0)
 	defer look.Stop()
@@ -42,10 +43,10 @@ func (s *Server) awaitFailure() error {
 			return nil
 		case <-s.NameServer.Done():
 			return actors.ErrStopped
-		case <-doneOf(s.port):
-			return listenerError("listenPort", s.Addr, errOf(s.port))
+		case <-s.port.Done():
+			return listenerError("listenPort", s.Addr, s.port.Err())
 		case <-controllerDone:
-			return listenerError("the controller", s.ControllerAddr, errOf(s.controller))
+			return listenerError("the controller", s.ControllerAddr, s.controller.Err())
 		case cause := <-s.httpFailed:
 			return listenerError("httpAddress", s.HTTPAddr, cause)
 		}
@@ -53,8 +54,9 @@ func (s *Server) awaitFailure() error {
 }
 
 func listenerError(name, address string, cause error) error {
-	if errors.Is(cause, actors.ErrStopped) {
-		return cause
+	// Nobody else has the listeners, so only a name server that is stopping can have closed one.
+	if errors.Is(cause, net.ErrClosed) {
+		return actors.ErrStopped
 	}
 	return fmt.Errorf("the listener for %s, on %s, has died: %w", name, address, cause)
 }
