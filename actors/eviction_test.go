@@ -194,7 +194,9 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		delivered := make(chan string, 1000)
 		r := start(t, setup{intercept: func(id string, message any) {
 			receiver, _, _ := strings.Cut(path.Base(id), "$")
-			if line := fmt.Sprintf("%s %T", receiver, message); !strings.HasSuffix(line, ".tick") && receiver != "watch" && !strings.HasPrefix(receiver, "audit") {
+			line := fmt.Sprintf("%s %T", receiver, message)
+			isListener := receiver == "watch" || strings.HasPrefix(receiver, "audit")
+			if !strings.HasSuffix(line, ".tick") && !isListener {
 				delivered <- line
 			}
 		}})

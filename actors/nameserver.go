@@ -13,13 +13,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/actor-namesrv/namesrv/actors/backend"
-	"github.com/actor-namesrv/namesrv/actors/internal/controller"
+	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/folder"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
+	"github.com/actor-namesrv/namesrv/actors/internal/watch"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -32,21 +35,24 @@ var ErrStopped = messages.ErrStopped
 // plain Go code calls the methods of its [messages.API], from any goroutine.
 type NameServer struct {
 	messages.API
-	family     *kit.Family
-	backend    *backend.Backend
-	sessions   *sessions
-	routes     *route.Reader
-	settings   kit.Reader[messages.Settings]
-	peers      *peering.Slot
-	controller *controller.Reader // It is nil if the controller is off.
-	counters   *counters
-	readOnly   func() bool
+	family   *kit.Family
+	backend  *backend.Backend
+	routes   *route.Reader
+	settings kit.Reader[messages.Settings]
+	peers    peering.Slot
+	folder   *folder.Folder
+	channels *channel.Channels
+	watches  *watch.Watches
+
+	lastSession  atomic.Uint64
+	openChannels atomic.Int64
+	departures   map[messages.Reason]*atomic.Uint64 // The map itself never changes.
 }
 
 // PID returns the Supervisor, which takes every request. Its replies and events
 // have it as their sender, and the headers of their request.
 //
-// Stopping it is the same as [NameServer.Stop], and watching it tells when that
+// Stopping it is the same as [NameServer.Stop], and watching it shows when that
 // has happened. A restart by the host's supervisor strategy loses nothing, and
 // sends each subscriber the current state.
 func (ns *NameServer) PID() *actor.PID { return ns.family.Supervisor().PID() }
@@ -72,26 +78,21 @@ func (ns *NameServer) Done() <-chan struct{} { return ns.family.Done() }
 // a message. A slow disk or a late watch does not hold it up, so it suits a
 // liveness probe.
 func (ns *NameServer) Healthy(ctx context.Context) error {
-	return ns.probe(ctx, ns.sessions.channels.Spare, ns.family.Owner(messages.OwnerRoutes))
+	return ns.probe(ctx, channel.SpareName, messages.OwnerRoutes)
 }
 
 // Ping returns nil once the owners of routes, KV, settings and watches have each answered a
 // message. Unlike Healthy, it waits for the disk and for watches.
 func (ns *NameServer) Ping(ctx context.Context) error {
-	var owners []*kit.Ref
-	for _, name := range []messages.Owner{
-		messages.OwnerRoutes, messages.OwnerKV, messages.OwnerSettings, messages.OwnerWatches,
-	} {
-		owners = append(owners, ns.family.Owner(name))
-	}
-	return ns.probe(ctx, owners...)
+	return ns.probe(ctx, messages.OwnerRoutes, messages.OwnerKV, messages.OwnerSettings, messages.OwnerWatches)
 }
 
-func (ns *NameServer) probe(ctx context.Context, children ...*kit.Ref) error {
+func (ns *NameServer) probe(ctx context.Context, children ...messages.Owner) error {
 	if ns.family.Stopping() {
 		return ErrStopped
 	}
-	for _, member := range append([]*kit.Ref{ns.family.Supervisor()}, children...) {
+	for _, name := range append([]messages.Owner{supervisorName}, children...) {
+		member := ns.family.Owner(name)
 		if err := member.CatchUp(ctx); err != nil {
 			return fmt.Errorf("%s: %w", member.PID().GetId(), err)
 		}
@@ -109,9 +110,6 @@ func (ns *NameServer) Ready() (err error) {
 	if hooks := ns.peers.Load(); hooks != nil {
 		err = hooks.Unready()
 	}
-	if ns.controller != nil {
-		err = cmp.Or(err, ns.controller.Unready())
-	}
 	return cmp.Or(ns.family.Ready(), err)
 }
 
@@ -122,7 +120,7 @@ func (ns *NameServer) Backend() *backend.Backend { return ns.backend }
 func (ns *NameServer) Settings() *messages.Settings { return new(*ns.settings.Load()) }
 
 // View returns the routing tables as of the last acknowledged change.
-func (ns *NameServer) View() *routing.View { return new(*ns.routes.View()) }
+func (ns *NameServer) View() *routing.View { return new(*ns.routes.Routes.Load()) }
 
 // Lookup is Query for a route, without allocation: it reuses the memory of out
 // and keeps nothing of request. An unknown topic is a bare [messages.ErrNoTopic].

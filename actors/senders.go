@@ -23,26 +23,26 @@ func isFuture(pid *actor.PID) bool { return strings.HasPrefix(pid.GetId(), "futu
 
 func (s *supervisor) submit(ctx actor.Context, request messages.Request) {
 	if ack, ok := request.(*messages.Ack); ok && ack != nil { // It needs no session, and has no reply.
-		s.sessions.watches.Acknowledge(ack)
+		s.ns.watches.Acknowledge(ack)
 		return
 	}
-	s.sessionOf(ctx, ctx.Sender()).Submit(request, s.family.ReplyTo(ctx.Sender(), ctx.MessageHeader()))
+	s.sessionOf(ctx, ctx.Sender()).Submit(request, s.ns.family.ReplyTo(ctx.Sender(), ctx.MessageHeader()))
 }
 
 func (s *supervisor) sessionOf(ctx actor.Context, pid *actor.PID) *session {
 	if pid == nil {
-		return &session{all: s.sessions, peer: Peer{Addr: inProcess}}
+		return &session{ns: s.ns, peer: Peer{Addr: inProcess}}
 	}
 	peer := Peer{Addr: keyOf(pid)}
 	if known, ok := s.senders[peer.Addr]; ok {
 		return known.session
 	}
-	if isFuture(pid) || s.family.Stopping() {
-		return &session{all: s.sessions, peer: peer}
+	if isFuture(pid) || s.ns.family.Stopping() {
+		return &session{ns: s.ns, peer: peer}
 	}
-	tell := s.family.ReplyTo(pid, nil)
-	peer.IsActor, peer.Notify = true, func(notice *messages.LowestIDChanged) { tell(notice) }
-	opened := s.sessions.open(peer, func(instance actor.Actor) *actor.PID { return s.spawnChannel(ctx, instance) })
+	send := s.ns.family.ReplyTo(pid, nil)
+	peer.IsActor, peer.Notify = true, func(notice *messages.LowestIDChanged) { send(notice) }
+	opened := s.ns.openSession(peer, func(instance actor.Actor) *actor.PID { return s.spawnChannel(ctx, instance) })
 	s.senders[peer.Addr] = sender{pid, opened}
 	ctx.Watch(pid)
 	return opened
@@ -52,11 +52,5 @@ func (s *supervisor) senderStopped(pid *actor.PID) {
 	if known, ok := s.senders[keyOf(pid)]; ok {
 		known.session.Close()
 		delete(s.senders, keyOf(pid))
-	}
-}
-
-func (s *supervisor) releaseSenders(ctx actor.Context) {
-	for _, known := range s.senders {
-		ctx.Unwatch(known.pid)
 	}
 }

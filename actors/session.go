@@ -1,12 +1,11 @@
 package actors
 
 import (
-	"sync/atomic"
+	"context"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
-	"github.com/actor-namesrv/namesrv/actors/internal/watch"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -61,112 +60,95 @@ type Session interface {
 
 // Connect opens a session. It costs no actor until a broker registers through it.
 func (ns *NameServer) Connect(peer Peer) Session {
-	return ns.sessions.open(peer, ns.sessions.spawnChannel)
-}
-
-// sessions is what all of a name server's sessions send to.
-type sessions struct {
-	family   *kit.Family
-	channels *channel.Channels
-	watches  *watch.Watches
-	lastID   atomic.Uint64
+	return ns.openSession(peer, ns.askForChannelActor)
 }
 
 // spawnFunc starts a session's ChannelActor. It returns nil once a stop has begun.
 type spawnFunc func(actor.Actor) *actor.PID
 
-func (all *sessions) open(peer Peer, spawn spawnFunc) *session {
-	id := routing.Channel(all.lastID.Add(1))
-	return &session{all: all, spawn: spawn, id: id, peer: peer, Holds: all.channels.NewHolds()}
+func (ns *NameServer) openSession(peer Peer, spawn spawnFunc) *session {
+	id := routing.Channel(ns.lastSession.Add(1))
+	return &session{ns: ns, spawn: spawn, id: id, peer: peer, Holds: ns.channels.NewHolds()}
 }
 
-// spawnChannel waits for the Supervisor, which itself waits for nothing. That
+// askForChannelActor waits for the Supervisor, which itself waits for nothing. That
 // happens once in a session's life.
-func (all *sessions) spawnChannel(instance actor.Actor) *actor.PID {
-	spawned := make(chan *actor.PID, 1)
-	all.family.Supervisor().Send(&openChannel{instance: instance, spawned: spawned})
-	select {
-	case pid := <-spawned:
-		return pid
-	case <-all.family.Context().Done():
+func (ns *NameServer) askForChannelActor(instance actor.Actor) *actor.PID {
+	task := &openChannel{instance: instance}
+	if ns.family.Supervisor().Do(context.Background(), task) != nil {
 		return nil
 	}
+	return task.spawned
 }
 
 type session struct {
 	*channel.Holds
-	all   *sessions
+	ns    *NameServer
 	spawn spawnFunc
 	id    routing.Channel // It is zero for a caller whose end we cannot see, and which so owns nothing.
 	peer  Peer
+	links map[messages.Owner]*link // It has one for each owner that has been sent a request.
+}
 
-	channelActors map[messages.Owner]*actor.PID // It has one for each owner that has given it a lease.
-	hasWatched    bool
-	replies       map[messages.Owner]*kit.Replies
+// link is what a session keeps for one owner.
+type link struct {
+	replies kit.Replies
+	// channelActor is nil until a broker registers. From then on all calls go through it,
+	// so that they stay in order.
+	channelActor *actor.PID
 }
 
 func (s *session) Submit(request messages.Request, respond func(messages.Reply)) {
-	ref, declaration, refusal := s.all.family.OwnerOf(request)
+	owner, declaration, refusal := s.ns.family.OwnerOf(request)
 	if refusal != nil {
 		respond(refusal)
 		return
 	}
 	if ack, isAck := request.(*messages.Ack); isAck {
-		s.all.watches.Acknowledge(ack)
+		s.ns.watches.Acknowledge(ack)
 		return
 	}
+	l := s.linkTo(declaration.Owner)
 	switch request.(type) {
 	case *messages.RegisterBroker, *messages.ControllerHeartbeat:
-		s.needChannelActor(declaration.Owner)
+		if s.id != 0 && l.channelActor == nil {
+			l.channelActor = s.spawn(s.ns.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify))
+		}
 	}
 	c := &kit.Call{
-		Request: request, Caller: s.peer.Addr, Channel: s.id,
-		Respond: respond, Replies: s.repliesFrom(declaration.Owner),
+		Request: request, Caller: s.peer.Addr, Channel: s.id, Via: l.channelActor,
+		Respond: respond, Replies: &l.replies,
 		AwaitsWrites: s.peer.AwaitsWrites, LazyRoutes: s.peer.LazyRoutes, FromActor: s.peer.IsActor,
-		// Once there is a ChannelActor, all calls go through it, so that they stay in order.
-		Via: s.channelActors[declaration.Owner],
 	}
 	if s.peer.AccessKey != nil {
 		c.AccessKey = s.peer.AccessKey()
 	}
-	s.hasWatched = s.hasWatched || declaration.Owner == messages.OwnerWatches
-	ref.Submit(c, declaration)
+	owner.Submit(c, declaration)
 }
 
-func (s *session) needChannelActor(name messages.Owner) {
-	if s.id == 0 || s.channelActors[name] != nil || s.all.family.Stopping() {
-		return
+func (s *session) linkTo(owner messages.Owner) *link {
+	if s.links == nil {
+		s.links = map[messages.Owner]*link{}
 	}
-	if s.channelActors == nil {
-		s.channelActors = map[messages.Owner]*actor.PID{}
+	if s.links[owner] == nil {
+		s.links[owner] = &link{}
 	}
-	if pid := s.spawn(s.all.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify)); pid != nil {
-		s.channelActors[name] = pid
-	}
-}
-
-func (s *session) repliesFrom(name messages.Owner) *kit.Replies {
-	if s.replies == nil {
-		s.replies = map[messages.Owner]*kit.Replies{}
-	}
-	if s.replies[name] == nil {
-		s.replies[name] = &kit.Replies{}
-	}
-	return s.replies[name]
+	return s.links[owner]
 }
 
 func (s *session) Close()  { s.end(true) }
 func (s *session) Detach() { s.end(false) }
 
 func (s *session) end(evict bool) {
-	if s.all.family.Stopping() {
+	if s.ns.family.Stopping() {
 		return
 	}
-	if s.hasWatched {
-		s.all.watches.EndSession(s.id)
+	for owner, l := range s.links {
+		if owner == messages.OwnerWatches {
+			s.ns.watches.EndSession(s.id)
+		} else if l.channelActor != nil {
+			s.ns.family.Send(l.channelActor, &channel.End{Owner: owner, Channel: s.id, Evict: evict})
+		}
 	}
-	for name, pid := range s.channelActors {
-		s.all.family.Send(pid, &channel.End{Owner: name, Channel: s.id, Evict: evict})
-	}
-	s.channelActors, s.hasWatched = nil, false
+	s.links = nil
 }

@@ -12,11 +12,10 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/internal/clients"
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
+	"github.com/actor-namesrv/namesrv/actors/internal/folder"
 	"github.com/actor-namesrv/namesrv/actors/internal/kv"
-	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/internal/route"
 	"github.com/actor-namesrv/namesrv/actors/internal/settings"
-	"github.com/actor-namesrv/namesrv/actors/internal/snapshots"
 	"github.com/actor-namesrv/namesrv/actors/internal/watch"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -31,7 +30,7 @@ func Check(config Config) error {
 		return err
 	}
 	_, err = readSeed(settings)
-	return errors.Join(err, newDataFolder(settings, log).check())
+	return errors.Join(err, folder.Check(settings, log))
 }
 
 // Spawn loads the data folder, if there is one, and starts a name server as a
@@ -56,17 +55,19 @@ func Props(config Config, spawned func(*NameServer)) *actor.Props {
 	if config.Settings != nil {
 		config.Settings = new(*config.Settings)
 	}
-	return kit.SupervisorProps(func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
-		if _, taken := system.ProcessRegistry.GetLocal(id); taken { // Its data folder would be, too.
+	return kit.SupervisorProps(func(
+		system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext,
+	) (*actor.PID, error) {
+		if _, taken := system.ProcessRegistry.GetLocal(id); taken { // Say so, and not that its folder is in use.
 			return system.NewLocalPID(id), actor.ErrNameExists
 		}
-		ns, release, err := assemble(system, config)
+		ns, err := assemble(system, config)
 		if err != nil {
 			return nil, err
 		}
 		pid, err := ns.family.Spawn(id, props, parent)
 		if err != nil {
-			release()
+			ns.folder.Close()
 		} else if spawned != nil {
 			spawned(ns)
 		}
@@ -74,68 +75,47 @@ func Props(config Config, spawned func(*NameServer)) *actor.Props {
 	})
 }
 
-// assemble returns a name server whose actors have yet to be spawned, and the
-// function that releases its data folder.
-func assemble(system *actor.ActorSystem, config Config) (ns *NameServer, release func(), err error) {
+// assemble opens the data folder, and returns a name server whose actors have yet to be spawned.
+func assemble(system *actor.ActorSystem, config Config) (*NameServer, error) {
 	initial, log, err := config.resolve()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	seed, err := readSeed(initial)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	folder := newDataFolder(initial, log)
-	storedKV, storedRoutes, err := folder.open(config.AllowReadOnly)
+	disk, stored, err := folder.Open(initial, log, config.AllowReadOnly)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-
-	// Each writer goes to one actor, and is kept nowhere else.
-	settingsWriter, settingsReader := kit.NewState(initial)
-	kvWriter, kvReader := kit.NewState(kv.NewView(storedKV, folder.membership))
-	routesWriter, routesReader := kit.NewState(storedRoutes)
-	auditWriter, auditReader := kit.NewState(folder.restoreAudit())
-
-	family, peers := kit.NewFamily(system, log), &peering.Slot{}
-	routes := route.NewReader(family, routesReader, kvReader, settingsReader, auditReader, peers)
-	ns = &NameServer{
-		family: family, sessions: &sessions{family: family}, settings: settingsReader, routes: routes,
-		peers: peers, counters: folder.counters, readOnly: folder.readOnly,
-		backend: &backend.Backend{
-			Family: family, Replica: backend.NewReplica(family, peers, routes, kvReader, folder.raftLog),
-		},
-	}
+	family := kit.NewFamily(system, log)
+	ns := &NameServer{family: family, folder: disk, backend: &backend.Backend{Family: family}}
 	ns.API = ns.ask
-	release = func() { folder.close(routesReader.Load(), auditReader.Load()) }
 
-	// Each line adds an actor.
-	family.Add("supervisor", newSupervisor(ns.sessions, ns.counters, release), nil)
-	channels := channel.Add(family)
-	watches := watch.Add(family, routesReader, kvReader)
-	audit.Add(family, auditWriter)
-	settings.Add(family, settingsWriter, config.settingsFile(), config.overriddenKeys())
-	kv.Add(family, kvWriter, settingsReader, folder, peers)
-	route.Add(family, routesWriter, routes, channels.NewDirectory())
-	snapshots.Add(family, "snapshot", folder.routesJob(routesReader))
-	snapshots.Add(family, "audit-snapshot", folder.auditJob(auditReader))
-	ns.backend.Clients = clients.Add(family, routes.HasRoute)
+	// Each line adds an actor. An owner makes its state itself, and returns only the means to read it.
+	family.Add(supervisorName, &supervisor{ns: ns, senders: map[string]sender{}, ending: map[string]bool{}}, nil)
+	ns.channels = channel.Add(family)
+	trail := audit.Add(family, stored.Audit)
+	ns.settings = settings.Add(family, initial, config.settingsFile(), config.overriddenKeys())
+	values := kv.Add(family, disk, stored, ns.settings, &ns.peers)
+	ns.routes = route.Add(family, stored.Routes, values, ns.settings, trail, &ns.peers, ns.channels.NewDirectory())
+	ns.watches = watch.Add(family, ns.routes.Routes, values)
+	disk.AddSnapshotActors(family, ns.routes.Routes, trail)
+	ns.backend.Clients = clients.Add(family, ns.routes.HasRoute)
 	if initial.EnableControllerInNamesrv {
-		groupsWriter, groupsReader := kit.NewState(&election.View{})
-		ns.controller = controller.NewReader(groupsReader, routesReader, settingsReader)
-		owner := controller.Add(family, groupsWriter, ns.controller, channels, seed)
-		ns.backend.Controller = backend.NewControllerLog(owner, ns.controller)
+		ns.backend.Controller = controller.Add(family, ns.routes.Routes, ns.settings, ns.channels, seed)
 	}
 
-	ns.sessions.channels, ns.sessions.watches = channels, watches
-	ns.backend.Recovering = channels.Recovering
-	family.Listen(ns.counters.count)
+	ns.backend.Recovering = ns.channels.Recovering
+	ns.backend.Replica = backend.NewReplica(family, &ns.peers, ns.routes, values, stored.RaftLog)
+	ns.countDepartures()
 	family.Listen(func(event kit.Event) {
 		if changed, ok := event.(*settings.Event); ok {
 			config.followLogLevel(changed.Settings)
 		}
 	})
-	return ns, release, nil
+	return ns, nil
 }
 
 // readSeed returns the groups of controllerImportFile, if the controller is on.

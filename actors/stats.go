@@ -4,18 +4,20 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/folder"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // Stats is a name server's counters. The maps' keys are fixed.
 type Stats struct {
-	Channels       int                        // ChannelActors of live sessions.
-	Watches        int                        // Live watches.
-	MailboxDepth   map[string]int             // By actor.
-	Late           map[string]time.Duration   // For how long each actor has been a second or more behind its mailbox.
-	Restarts       map[string]uint64          // Recovered panics, by actor.
-	Departures     map[messages.Reason]uint64 // Removed brokers.
+	Channels     int            // It counts the ChannelActors of live sessions.
+	Watches      int            // It counts the live watches.
+	MailboxDepth map[string]int // Like Late and Restarts, it has an entry for each actor.
+	// Late says for how long each actor has been a second or more behind its mailbox.
+	Late           map[string]time.Duration
+	Restarts       map[string]uint64          // It counts recovered panics.
+	Departures     map[messages.Reason]uint64 // It counts removed brokers.
 	KVSnapshots    SnapshotStats
 	RouteSnapshots SnapshotStats
 	AuditSnapshots SnapshotStats
@@ -26,64 +28,44 @@ type Stats struct {
 type SnapshotStats struct {
 	Attempts uint64
 	Failures uint64
-	Time     time.Duration // Of all attempts.
+	Time     time.Duration // It is the sum over all attempts.
 }
 
 // Stats returns the current counters.
 func (ns *NameServer) Stats() Stats {
-	c := ns.counters
 	stats := Stats{
-		Channels: int(c.channels.Load()), Watches: ns.sessions.watches.Count(),
-		MailboxDepth: map[string]int{}, Late: map[string]time.Duration{}, Restarts: map[string]uint64{}, Departures: map[messages.Reason]uint64{},
-		KVSnapshots: c.kvSaves.read(), RouteSnapshots: c.routeSaves.read(), AuditSnapshots: c.auditSaves.read(), ReadOnly: ns.readOnly(),
+		Channels: int(ns.openChannels.Load()), Watches: ns.watches.Count(), ReadOnly: ns.folder.IsReadOnly(),
+		MailboxDepth: map[string]int{}, Late: map[string]time.Duration{}, Restarts: map[string]uint64{},
+		Departures: map[messages.Reason]uint64{}, KVSnapshots: statsOf(&ns.folder.KVSaves),
+		RouteSnapshots: statsOf(&ns.folder.RouteSaves), AuditSnapshots: statsOf(&ns.folder.AuditSaves),
 	}
-	for _, ref := range ns.family.Members() {
-		stats.MailboxDepth[ref.Name()], stats.Late[ref.Name()], stats.Restarts[ref.Name()] = ref.MailboxDepth(), ref.Late(), ref.Restarts()
+	for _, member := range ns.family.Members() {
+		name := member.Name()
+		stats.MailboxDepth[name] = member.MailboxDepth()
+		stats.Late[name] = member.Late()
+		stats.Restarts[name] = member.Restarts()
 	}
-	for reason, count := range c.departures {
+	for reason, count := range ns.departures {
 		stats.Departures[reason] = count.Load()
 	}
 	return stats
 }
 
-type counters struct {
-	channels                        atomic.Int64
-	departures                      map[messages.Reason]*atomic.Uint64 // Never written to once made.
-	kvSaves, routeSaves, auditSaves saveCounter
+func statsOf(c *folder.Counter) SnapshotStats {
+	return SnapshotStats{c.Attempts.Load(), c.Failures.Load(), time.Duration(c.Nanoseconds.Load())}
 }
 
-func newCounters() *counters {
-	return &counters{departures: map[messages.Reason]*atomic.Uint64{
+// countDepartures must be called before the family starts.
+func (ns *NameServer) countDepartures() {
+	ns.departures = map[messages.Reason]*atomic.Uint64{
 		messages.ReasonUnregistered: {}, messages.ReasonDisconnected: {}, messages.ReasonTimeout: {},
 		messages.ReasonReplaced: {}, messages.ReasonStale: {}, messages.ReasonMoved: {}, messages.ReasonWithdrawn: {},
-	}}
-}
-
-func (c *counters) count(event kit.Event) {
-	for _, change := range event.Described() {
-		if change.Kind == messages.AuditLeft {
-			c.departures[change.Reason].Add(1)
+	}
+	ns.family.Listen(func(event kit.Event) {
+		for _, change := range event.Described() {
+			if change.Kind == messages.AuditLeft {
+				ns.departures[change.Reason].Add(1)
+			}
 		}
-	}
-}
-
-// saveCounter counts attempts to write one kind of snapshot.
-type saveCounter struct {
-	attempts, failures atomic.Uint64
-	time               atomic.Int64
-}
-
-func (s *saveCounter) measure(save func() error) error {
-	start := time.Now()
-	err := save()
-	s.time.Add(int64(time.Since(start)))
-	s.attempts.Add(1)
-	if err != nil {
-		s.failures.Add(1)
-	}
-	return err
-}
-
-func (s *saveCounter) read() SnapshotStats {
-	return SnapshotStats{s.attempts.Load(), s.failures.Load(), time.Duration(s.time.Load())}
+	})
 }

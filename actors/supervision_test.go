@@ -18,7 +18,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// TestAPanicAtAnyMessageCostsOneRequest runs one story again and again, and
+// TestAPanicAtAnyMessageCostsOneRequest runs one scenario again and again, and
 // each time has a later message of it panic. Messages are counted by kind of
 // actor, since their order across actors is up to the scheduler.
 func TestAPanicAtAnyMessageCostsOneRequest(t *testing.T) {
@@ -32,7 +32,7 @@ func TestAPanicAtAnyMessageCostsOneRequest(t *testing.T) {
 	}
 }
 
-// panicAt tells the story with a panic at the nth message to a kind of actor,
+// panicAt runs the scenario with a panic at the nth message to a kind of actor,
 // and reports whether it had that many.
 func panicAt(t *testing.T, kind string, nth int64) (reached bool) {
 	t.Helper()
@@ -44,7 +44,7 @@ func panicAt(t *testing.T, kind string, nth int64) (reached bool) {
 				panic("injected")
 			}
 		}})
-		tellStory(t, r)
+		runScenario(t, r)
 		r.stop()
 		if reached = seen.Load() >= nth; reached {
 			require.Equal(t, 1, r.logs.FilterMessage("actor panicked").FilterFieldKey("stack").Len())
@@ -53,7 +53,7 @@ func panicAt(t *testing.T, kind string, nth int64) (reached bool) {
 	return reached
 }
 
-func tellStory(t *testing.T, r *rig) {
+func runScenario(t *testing.T, r *rig) {
 	t.Helper()
 	closing, silent := r.Connect(actors.Peer{}), r.Connect(actors.Peer{})
 	for _, step := range []struct {
@@ -133,6 +133,18 @@ func TestAHalfAppliedChangeIsNeverPublished(t *testing.T) {
 		require.EqualValues(t, 100, r.Stats().Restarts["route"])
 		advance(time.Minute)
 		require.Empty(t, r.addrs())
+	})
+}
+
+func TestACallerThatPanicsLeavesNoOtherWriteUnanswered(t *testing.T) {
+	onFakeClock(t, "in its batch", func(t *testing.T) {
+		r, replies := start(t, setup{}), make(chan messages.Reply, 1)
+		resume := r.stall(&messages.PutKV{Key: "first"})
+		r.Connect(actors.Peer{}).Submit(&messages.PutKV{Key: "a"}, func(messages.Reply) { panic("injected") })
+		r.Connect(actors.Peer{}).Submit(&messages.PutKV{Key: "b"}, func(reply messages.Reply) { replies <- reply })
+		resume()
+		require.Equal(t, &messages.Done{}, <-replies)
+		require.Equal(t, 1, r.logged("actor panicked"))
 	})
 }
 

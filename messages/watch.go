@@ -77,7 +77,10 @@ func (api API) Watch(ctx context.Context, request *Watch) iter.Seq2[*Event, erro
 	return func(yield func(*Event, error) bool) {
 		if request == nil {
 			yield(nil, ErrUnsupported.With("a nil *messages.Watch is not a request"))
-		} else if err := api.do(ctx, &Follow{Watch: request, Yield: func(e *Event) bool { return yield(e, nil) }}); err != nil {
+			return
+		}
+		follow := &Follow{Watch: request, Yield: func(e *Event) bool { return yield(e, nil) }}
+		if err := api.do(ctx, follow); err != nil {
 			yield(nil, err)
 		}
 	}

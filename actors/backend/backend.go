@@ -6,6 +6,8 @@ package backend
 import (
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/clients"
+	"github.com/actor-namesrv/namesrv/actors/internal/controller"
+	"github.com/actor-namesrv/namesrv/actors/internal/election"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 )
 
@@ -16,7 +18,7 @@ type Backend struct {
 	// Clients is told who is connected, and which unknown topics they ask for.
 	Clients *clients.List
 	// Recovering reports whether the process has just been paused. What callers sent
-	// meanwhile may still be unread, so one that seems idle deserves a [Grace].
+	// meanwhile may still be unread, so one that seems idle must be given a [Grace].
 	Recovering func() bool
 
 	Replica    *Replica
@@ -29,4 +31,12 @@ type (
 	Grace = channel.Grace
 	// Client is one connection in the list of clients.
 	Client = clients.Client
+	// ControllerLog is the side of the controller that faces Raft.
+	ControllerLog = controller.Controller
+	// ControllerHooks is what the ControllerActor asks of whatever runs Raft for it.
+	ControllerHooks = controller.Hooks
 )
+
+// ControllerRecoveryEntry returns the entry that must be added to a log which may have
+// lost its end. It makes every group unconfirmed.
+func ControllerRecoveryEntry() []byte { return election.RecoveryEntry() }

@@ -10,7 +10,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Call is a request on its way to its owner, with the way back.
+// Call is a request on its way to its owner, with the function that takes its reply.
 type Call struct {
 	Internal
 	Request   messages.Request
@@ -44,7 +44,7 @@ type Call struct {
 // a write of its caller's, and even then r only picks the state to answer from.
 func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 	c.owner, c.declaration = r, declaration
-	if !r.family.takeCall() {
+	if r.family.Stopping() || !r.family.takeWork() {
 		r.family.refuseAfterStop(c)
 		return
 	}
@@ -73,9 +73,12 @@ func (c *Call) Answer(reply messages.Reply) {
 		defer c.finish()
 		defer c.allowReads()
 		c.leaveOwner()
-		c.Respond(reply)
+		c.respond(reply)
 	}
 }
+
+// respond keeps a panic of the caller's function from the owner, which may have more calls to answer.
+func (c *Call) respond(reply messages.Reply) { c.recoverAround(func() { c.Respond(reply) }) }
 
 // answerLater is Answer for a reply that is built away from the owner.
 func (c *Call) answerLater(work Work) {

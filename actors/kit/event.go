@@ -36,9 +36,9 @@ func (c *Changes) AddCall(call *Call, reply messages.Reply) {
 // goroutine of the owner, so it must not block.
 func (f *Family) Listen(listener func(Event)) { f.listeners = append(f.listeners, listener) }
 
-// Emit tells the log and the listeners of a change that has been published.
+// Emit logs a change that has been published, and passes it to the listeners.
 func (f *Family) Emit(event Event) {
-	defer f.tellListeners(event) // The change has happened, even if the host's logger panics.
+	defer f.callListeners(event) // The change has happened, even if the host's logger panics.
 	f.logChanges(event)
 }
 
@@ -48,10 +48,10 @@ func (f *Family) Emit(event Event) {
 func (f *Family) PublishAndEmit(publish func(), event Event) {
 	f.logChanges(event)
 	publish()
-	f.tellListeners(event)
+	f.callListeners(event)
 }
 
-func (f *Family) tellListeners(event Event) {
+func (f *Family) callListeners(event Event) {
 	for _, listener := range f.listeners {
 		listener(event)
 	}
@@ -69,10 +69,10 @@ func (f *Family) logChanges(event Event) {
 		if change.AccessKey != "" {
 			fields = append(fields, zap.String("accessKey", change.AccessKey))
 		}
+		level := zap.InfoLevel
 		if change.IsWarning {
-			f.Log.Warn(change.Message, fields...)
-		} else {
-			f.Log.Info(change.Message, fields...)
+			level = zap.WarnLevel
 		}
+		f.Log.Log(level, change.Message, fields...)
 	}
 }

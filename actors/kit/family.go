@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -25,13 +26,18 @@ type Family struct {
 	members   Writer[[]*Ref] // The Supervisor comes first. Once it runs, it alone adds to them.
 	listeners []func(Event)
 	started   chan struct{}
-	stop      *stopState
+	stopState
 }
 
 // NewFamily returns a family with no members.
 func NewFamily(system *actor.ActorSystem, log *zap.Logger) *Family {
 	members, _ := NewState(new([]*Ref))
-	return &Family{Log: log, system: system, members: members, started: make(chan struct{}), stop: newStopState()}
+	f := &Family{Log: log, system: system, members: members, started: make(chan struct{})}
+	f.done = make(chan struct{})
+	f.unfinished.Store(1)
+	f.calls, f.endCalls = context.WithCancel(context.Background())
+	f.actors, f.endActors = context.WithCancel(context.Background())
+	return f
 }
 
 // Add lists an actor before the family starts. The first is the Supervisor. If requests
@@ -64,7 +70,7 @@ func (f *Family) Member(name string) *Ref {
 	return nil
 }
 
-// Owner returns the member that requests name as their owner, or nil.
+// Owner returns the member that owns a piece of state, or nil.
 func (f *Family) Owner(name messages.Owner) *Ref { return f.Member(string(name)) }
 
 // OwnerOf returns a request's owner and its declaration, or the reply that refuses it.
@@ -80,7 +86,7 @@ func (f *Family) OwnerOf(request messages.Request) (*Ref, messages.Declaration, 
 	return nil, declaration, NotARequest(request)
 }
 
-// Ready returns the first complaint of a member that is a [ReadinessChecker], or nil.
+// Ready returns the first error of the members that are a [ReadinessChecker], or nil.
 func (f *Family) Ready() error {
 	for _, r := range f.Members() {
 		if checker, ok := r.instance.(ReadinessChecker); ok {
@@ -111,7 +117,7 @@ func (f *Family) measureLateness() {
 		if r.isProbed.Swap(true) {
 			r.late.Add(int64(lateAfter))
 		} else {
-			r.Send(&probe{arrived: func() { r.isProbed.Store(false) }})
+			r.Offer(&probe{Task{finish: func(error) { r.isProbed.Store(false) }}})
 		}
 	}
 	time.AfterFunc(lateAfter, f.measureLateness)

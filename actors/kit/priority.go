@@ -37,10 +37,11 @@ func (c *Call) Forward() {
 func (r *Ref) receiveHeartbeatsFirst(
 	next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope,
 ) {
+	if _, isLast := envelope.Message.(*actor.Stopped); isLast {
+		defer r.endLife()
+	}
 	for range len(r.heartbeats) {
 		r.receive(next, ctx, &actor.MessageEnvelope{Message: <-r.heartbeats})
 	}
-	if _, isWakeUp := envelope.Message.(*wakeUp); !isWakeUp {
-		r.receive(next, ctx, envelope)
-	}
+	r.receive(next, ctx, envelope)
 }

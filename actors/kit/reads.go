@@ -11,9 +11,17 @@ import (
 // Work builds a reply from immutable state. It may take long, so no owner runs it.
 type Work func() messages.Reply
 
-// ReadFunc takes hold of the state that is published now, and returns the work
+// ReadFunc loads the state that is published now, and returns the work
 // of answering a request from it. Any goroutine may call it.
 type ReadFunc func(messages.Request) Work
+
+// ReadFrom returns the ReadFunc of an owner that answers from its own state alone.
+func ReadFrom[V any](state Reader[V], answer func(*V, messages.Request) messages.Reply) ReadFunc {
+	return func(request messages.Request) Work {
+		view := state.Load()
+		return func() messages.Reply { return answer(view, request) }
+	}
+}
 
 // Batcher is an owner that gathers writes. Commit carries them out at once. It
 // is called before a read that has queued up behind them is answered.
@@ -54,28 +62,24 @@ func (c *Call) answerInTurn(isLong bool, work Work) {
 	})
 }
 
-// answerInPlace takes the messages that need only their place in the mailbox, so
-// that no actor's Receive ever sees a probe or a read.
-func (r *Ref) answerInPlace(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+// receive passes a message to the actor, and recovers from a panic. It deals itself with
+// the messages that need only their place in the mailbox, so no actor sees a probe or a read.
+func (r *Ref) receive(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
+	defer r.catchPanic(ctx, envelope)
 	switch message := envelope.Message.(type) {
+	case *wakeUp:
 	case *probe:
-		if message.arrived != nil {
-			message.arrived()
-		}
 		message.Finish(nil)
-		return
 	case *Call:
-		if !message.declaration.Writes {
-			r.answerQueuedRead(message)
+		if message.declaration.Writes || message.owner != r { // A ChannelActor passes reads on.
+			next(ctx, envelope)
 			return
 		}
+		if batcher, ok := r.instance.(Batcher); ok {
+			batcher.Commit()
+		}
+		message.answerRead()
+	default:
+		next(ctx, envelope)
 	}
-	next(ctx, envelope)
-}
-
-func (r *Ref) answerQueuedRead(c *Call) {
-	if batcher, ok := r.instance.(Batcher); ok {
-		batcher.Commit()
-	}
-	c.answerRead()
 }

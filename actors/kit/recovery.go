@@ -24,12 +24,10 @@ type Restarter interface{ Restart() }
 // actor restarts in place, from its published state. protoactor's own restart
 // would not answer the caller, and can revive an actor that is stopping.
 func (r *Ref) catchPanic(ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-	if cause := recover(); cause != nil {
-		r.recoverFrom(cause, ctx, envelope)
+	cause := recover()
+	if cause == nil {
+		return
 	}
-}
-
-func (r *Ref) recoverFrom(cause any, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
 	if a, ok := ctx.Actor().(Restarter); ok {
 		a.Restart()
 	}

@@ -1,6 +1,7 @@
 package kit
 
 import (
+	"context"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,9 @@ type Ref struct {
 	pid     *actor.PID
 	mailbox actor.Mailbox
 
+	life    context.Context // It ends when the actor has stopped.
+	endLife context.CancelFunc
+
 	unanswered atomic.Int64 // It counts the calls that a later read must not overtake.
 	restarts   atomic.Uint64
 	late       atomic.Int64
@@ -33,8 +37,9 @@ type Ref struct {
 }
 
 func (f *Family) newRef(name string) *Ref {
+	life, endLife := context.WithCancel(f.actors)
 	return &Ref{
-		family: f, name: name,
+		family: f, name: name, life: life, endLife: endLife,
 		longReads:  semaphore.NewWeighted(int64(max(1, runtime.GOMAXPROCS(0)/2))),
 		heartbeats: make(chan *Call, maxPriorityCalls),
 	}
@@ -56,11 +61,14 @@ func (r *Ref) PID() *actor.PID { return r.pid }
 func (r *Ref) Send(message any) { r.family.Send(r.pid, message) }
 
 // Offer is Send for a sender that may outlive the actor. Once the actors are about to stop
-// it drops the message, which would otherwise be a dead letter in the host's system.
-func (r *Ref) Offer(message any) {
-	if !r.family.hasFinishedCalls() {
-		r.Send(message)
+// it drops the message, which would otherwise be a dead letter in the host's system,
+// and reports false.
+func (r *Ref) Offer(message any) bool {
+	if r.family.hasFinishedCalls() {
+		return false
 	}
+	r.Send(message)
+	return true
 }
 
 // MailboxDepth returns how many messages are waiting.
@@ -74,11 +82,7 @@ func (r *Ref) Late() time.Duration { return time.Duration(r.late.Load()) }
 
 // SpawnAnother starts a further actor of r's kind, whose panics count as r's.
 func (r *Ref) SpawnAnother(parent actor.SpawnerContext, instance actor.Actor) *actor.PID {
-	recovering := func(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-		defer r.catchPanic(ctx, envelope)
-		next(ctx, envelope)
-	}
-	return parent.SpawnPrefix(propsOf(instance, recovering), r.name)
+	return parent.SpawnPrefix(propsOf(instance, r.receive), r.name)
 }
 
 func (r *Ref) spawn(supervisor actor.Context) {
@@ -90,12 +94,6 @@ func (r *Ref) spawn(supervisor actor.Context) {
 		actor.WithMailbox(func() actor.Mailbox { return r.mailbox }),
 	)
 	r.pid = supervisor.SpawnPrefix(props, r.name)
-}
-
-// receive is the way of each message to a member other than the Supervisor.
-func (r *Ref) receive(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-	defer r.catchPanic(ctx, envelope)
-	r.answerInPlace(next, ctx, envelope)
 }
 
 // interceptor is given each message before an actor is, and may pass it on to next.

@@ -45,7 +45,7 @@ func (replier) InvokeUserMessage(message any) {
 	defer p.call.Replies.waiting.Add(-1)
 	var reply messages.Reply = PanicReply()
 	p.call.recoverAround(func() { reply = p.work() })
-	p.call.recoverAround(func() { p.call.Respond(reply) })
+	p.call.respond(reply)
 }
 
 func (replier) InvokeSystemMessage(any)  {}

@@ -27,7 +27,7 @@ type Releaser interface {
 }
 
 type stopState struct {
-	hasBegun atomic.Bool
+	isStopping atomic.Bool
 	// unfinished counts the calls that have been taken, and one more until the stop begins.
 	unfinished atomic.Int64
 	goroutines sync.WaitGroup // They were started by [Ref.Go].
@@ -38,64 +38,44 @@ type stopState struct {
 	done                chan struct{}
 }
 
-func newStopState() *stopState {
-	s := &stopState{done: make(chan struct{})}
-	s.unfinished.Store(1)
-	s.calls, s.endCalls = context.WithCancel(context.Background())
-	s.actors, s.endActors = context.WithCancel(context.Background())
-	return s
-}
-
 // BeginStop may be called any number of times, from any goroutine.
 func (f *Family) BeginStop() {
-	if !f.stop.hasBegun.Swap(true) {
+	if !f.isStopping.Swap(true) {
 		f.finishCall()
 	}
 }
 
 // Stopping reports whether a stop has begun.
-func (f *Family) Stopping() bool { return f.stop.hasBegun.Load() }
+func (f *Family) Stopping() bool { return f.isStopping.Load() }
 
 // Context returns a context that ends once the actors have stopped. Whatever waits for an
 // actor must also wait for this, and not for Done, which may be waiting for it in turn.
-func (f *Family) Context() context.Context { return f.stop.actors }
+func (f *Family) Context() context.Context { return f.actors }
 
 // Done is closed once the stop is complete.
-func (f *Family) Done() <-chan struct{} { return f.stop.done }
-
-// takeCall reports false once a stop has begun. Otherwise finishCall must follow.
-func (f *Family) takeCall() bool { return !f.Stopping() && f.takeWork() }
+func (f *Family) Done() <-chan struct{} { return f.done }
 
 // takeWork reports false once all calls have finished. Otherwise finishCall must follow.
 func (f *Family) takeWork() bool {
 	for {
-		count := f.stop.unfinished.Load()
+		count := f.unfinished.Load()
 		if count == 0 {
 			return false
 		}
-		if f.stop.unfinished.CompareAndSwap(count, count+1) {
+		if f.unfinished.CompareAndSwap(count, count+1) {
 			return true
 		}
 	}
 }
 
-// PutOffStop keeps the actors from stopping until done is called, unless it is too late
-// for that. It is for work that follows from a call.
-func (f *Family) PutOffStop() (done func()) {
-	if f.takeWork() {
-		return f.finishCall
-	}
-	return func() {}
-}
-
 func (f *Family) finishCall() {
-	if f.stop.unfinished.Add(-1) == 0 {
-		f.stop.endCalls()
+	if f.unfinished.Add(-1) == 0 {
+		f.endCalls()
 		f.Supervisor().mailbox.PostUserMessage(&CallsFinished{})
 	}
 }
 
-func (f *Family) hasFinishedCalls() bool { return f.stop.calls.Err() != nil }
+func (f *Family) hasFinishedCalls() bool { return f.calls.Err() != nil }
 
 // refuseAfterStop answers a call that came after the stop began. The refusal must not
 // overtake an earlier reply, or a caller that counts its replies would take it for that one.
@@ -104,16 +84,14 @@ func (f *Family) refuseAfterStop(c *Call) {
 		c.Respond(StoppedReply())
 		return
 	}
-	context.AfterFunc(f.stop.calls, func() {
-		c.recoverAround(func() { c.Respond(StoppedReply()) })
-	})
+	context.AfterFunc(f.calls, func() { c.respond(StoppedReply()) })
 }
 
 // release is the last step of a stop. The calls are deferred, so that a panic in one
 // member's Release leaves none of the others out.
 func (f *Family) release() {
-	f.stop.endActors()
-	f.stop.goroutines.Wait()
+	f.endActors()
+	f.goroutines.Wait()
 	for _, r := range f.Members() {
 		if releaser, ok := r.instance.(Releaser); ok {
 			defer releaser.Release()

@@ -26,9 +26,9 @@ func Subscribe(
 	watch *messages.Watch, submit func(messages.Request, func(messages.Reply)), stopped <-chan struct{},
 ) *Subscription {
 	// After a full window can come an EventLagged and an error. A remote subscriber also
-	// gets the reply to a keep-alive, and the news that its connection is lost.
+	// gets the reply to a keep-alive, and the error that its connection is lost.
 	const capacity = messages.WatchWindow + 4
-	return &Subscription{submit: submit, replies: make(chan messages.Reply, capacity), stopped: stopped, stateRequest: watch}
+	return &Subscription{submit, make(chan messages.Reply, capacity), stopped, watch}
 }
 
 // Deliver queues a reply. Any goroutine may call it, and it never blocks: only a server

@@ -56,13 +56,10 @@ func (s *supervisor) Receive(ctx actor.Context) {
 }
 
 func (s *supervisor) intercept(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelope *actor.MessageEnvelope) {
-	_, isLast := envelope.Message.(*actor.Stopped)
-	if isLast {
-		defer close(s.family.stop.done) // This runs after a last panic has been logged.
-	}
-	defer s.catchPanic(ctx, envelope)
-	if isLast {
+	if _, isLast := envelope.Message.(*actor.Stopped); isLast {
+		defer close(s.family.done) // This runs after a last panic has been logged.
+		defer s.catchPanic(ctx, envelope)
 		s.family.release()
 	}
-	s.answerInPlace(next, ctx, envelope)
+	s.receive(next, ctx, envelope)
 }

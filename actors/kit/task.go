@@ -11,14 +11,13 @@ import (
 // actor must call Finish, and may first put results in the message's other fields.
 type Task struct {
 	Internal
-	result chan error
+	finish func(error) // It is nil if the message was sent with Send.
 }
 
 // Finish tells the sender how the task went. Only the first call counts.
 func (t *Task) Finish(err error) {
-	select {
-	case t.result <- err:
-	default:
+	if t.finish != nil {
+		t.finish(err)
 	}
 }
 
@@ -35,14 +34,21 @@ func (r *Ref) Do(ctx context.Context, message taskMessage) error {
 		return err
 	}
 	result := make(chan error, 1)
-	message.task().result = result
-	r.Offer(message)
+	message.task().finish = func(err error) {
+		select {
+		case result <- err:
+		default:
+		}
+	}
+	if !r.Offer(message) {
+		return messages.ErrStopped
+	}
 	select {
 	case err := <-result:
 		return err
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-r.family.Context().Done():
+	case <-r.life.Done(): // The sender may be an actor, which the family's stop waits for.
 	}
 	if len(result) > 0 { // A task that was carried out must not be reported as refused.
 		return <-result
@@ -50,11 +56,18 @@ func (r *Ref) Do(ctx context.Context, message taskMessage) error {
 	return messages.ErrStopped
 }
 
-// probe is answered before it reaches the actor.
-type probe struct {
-	Task
-	arrived func() // It may be nil.
+// SendBeforeStop sends the actor a task that follows from a call. The sender does not wait
+// for it, but a stop does. The task is dropped if the actors are already about to stop.
+func (r *Ref) SendBeforeStop(message taskMessage) {
+	if r.family.takeWork() {
+		finishCall := sync.OnceFunc(r.family.finishCall)
+		message.task().finish = func(error) { finishCall() }
+		r.Send(message)
+	}
 }
+
+// probe is finished before it reaches the actor.
+type probe struct{ Task }
 
 // CatchUp returns once the actor has dealt with what is now in its mailbox.
 func (r *Ref) CatchUp(ctx context.Context) error { return r.Do(ctx, &probe{}) }
@@ -63,7 +76,7 @@ func (r *Ref) CatchUp(ctx context.Context) error { return r.Do(ctx, &probe{}) }
 // message that it returns. The work's context ends when the actors have stopped, and the
 // stop waits for it. Only the actor itself may call Go.
 func (r *Ref) Go(work func(context.Context) messages.Message) {
-	r.family.stop.goroutines.Go(func() { r.Offer(work(r.family.Context())) })
+	r.family.goroutines.Go(func() { r.Offer(work(r.family.Context())) })
 }
 
 // Background runs work on a goroutine of its own. stop ends the work's context and waits for it,

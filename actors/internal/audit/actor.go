@@ -10,41 +10,36 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// happened brings the entries of one event.
-type happened struct {
-	kit.Internal
-	entries  []messages.AuditEntry
-	recorded func()
+// record brings the entries of one event.
+type record struct {
+	kit.Task
+	entries []messages.AuditEntry
 }
 
 type auditActor struct{ state kit.Writer[View] }
 
 // Add adds the AuditActor to a family. It listens to every owner, and none waits for it.
-func Add(family *kit.Family, state kit.Writer[View]) {
-	self := family.Add(string(messages.OwnerAudit), &auditActor{state}, func(request messages.Request) kit.Work {
-		view := state.Load()
-		return func() messages.Reply { return view.answer(request) }
-	})
+func Add(family *kit.Family, restored *View) kit.Reader[View] {
+	state, reader := kit.NewState(restored)
+	self := family.Add(string(messages.OwnerAudit), &auditActor{state}, kit.ReadFrom(reader, (*View).answer))
 	family.Listen(func(event kit.Event) {
-		if entries := entriesOf(event); len(entries) > 0 {
-			self.Send(&happened{entries: entries, recorded: family.PutOffStop()})
+		var entries []messages.AuditEntry
+		for _, change := range event.Described() {
+			if change.Kind != "" {
+				change.Time = time.Now().UTC().Truncate(time.Millisecond)
+				entries = append(entries, change.AuditEntry)
+			}
+		}
+		if len(entries) > 0 {
+			self.SendBeforeStop(&record{entries: entries})
 		}
 	})
-}
-
-func entriesOf(event kit.Event) (entries []messages.AuditEntry) {
-	for _, change := range event.Described() {
-		if change.Kind != "" {
-			change.Time = time.Now().UTC().Truncate(time.Millisecond)
-			entries = append(entries, change.AuditEntry)
-		}
-	}
-	return entries
+	return reader
 }
 
 func (a *auditActor) Receive(ctx actor.Context) {
-	if message, ok := ctx.Message().(*happened); ok {
+	if message, ok := ctx.Message().(*record); ok {
 		a.state.Publish(a.state.Load().with(message.entries))
-		message.recorded()
+		message.Finish(nil)
 	}
 }

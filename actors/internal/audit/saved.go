@@ -34,11 +34,11 @@ func (v *View) Encode() ([]byte, error) {
 	return codec.Encode(saved)
 }
 
-// Decode is the reverse of [View.Encode].
-func Decode(payload []byte) (*View, error) {
+// Decode is the reverse of [View.Encode]. It fills an empty View that is not yet published.
+func (v *View) Decode(payload []byte) error {
 	saved, err := codec.Decode[[]savedEntry](payload)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	entries := make([]messages.AuditEntry, len(saved))
 	for i, s := range saved {
@@ -50,5 +50,6 @@ func Decode(payload []byte) (*View, error) {
 			entries[i].LastHeard = time.UnixMilli(s.LastHeard).UTC()
 		}
 	}
-	return (&View{}).with(entries), nil
+	*v = *v.with(entries)
+	return nil
 }

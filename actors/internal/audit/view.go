@@ -22,7 +22,7 @@ const (
 
 // View is one immutable state of the trail. The zero View is empty.
 type View struct {
-	byKind map[messages.AuditKind][]*numbered // The oldest first.
+	byKind map[messages.AuditKind][]*numbered // Each list has the oldest first.
 	last   uint64
 }
 
@@ -70,7 +70,7 @@ func shortened(text string) string {
 	return text
 }
 
-// latestFirst takes no kinds for all.
+// latestFirst returns the entries of these kinds, or all entries if there are no kinds.
 func (v *View) latestFirst(kinds ...messages.AuditKind) (all []*numbered) {
 	for kind, list := range v.byKind {
 		if len(kinds) == 0 || slices.Contains(kinds, kind) {
@@ -88,7 +88,8 @@ func (v *View) answer(request messages.Request) messages.Reply {
 	}
 	for _, kind := range r.Kinds {
 		if !slices.Contains(messages.AuditKinds(), kind) {
-			return messages.ErrFailed.With(fmt.Sprintf("there is no kind %.40q; the kinds are %v", kind, messages.AuditKinds()))
+			cause := fmt.Sprintf("there is no kind %.40q; the kinds are %v", kind, messages.AuditKinds())
+			return messages.ErrFailed.With(cause)
 		}
 	}
 	if refusal := r.Check(); refusal != nil {
@@ -113,7 +114,9 @@ func (v *View) LostGroups(since time.Time, exists func(group string) bool) []mes
 	lost := map[string]messages.LostGroup{}
 	for _, e := range v.byKind[messages.AuditLeft] {
 		if e.Broker != nil && e.Time.After(since) && !exists(e.Subject) {
-			lost[e.Subject] = messages.LostGroup{Name: e.Subject, Cluster: e.Broker.Cluster, Time: e.Time, Reason: e.Reason}
+			lost[e.Subject] = messages.LostGroup{
+				Name: e.Subject, Cluster: e.Broker.Cluster, Time: e.Time, Reason: e.Reason,
+			}
 		}
 	}
 	groups := slices.AppendSeq([]messages.LostGroup{}, maps.Values(lost))

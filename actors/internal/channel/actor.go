@@ -29,8 +29,8 @@ type channelActor struct {
 type timedLease struct {
 	timer    *time.Timer
 	deadline time.Time
-	grace    Grace // Of that deadline.
-	reported bool  // As a Timeout.
+	grace    Grace // It says how far that deadline has been put off.
+	reported bool  // A Timeout has been sent.
 }
 
 func (a *channelActor) Receive(ctx actor.Context) {
@@ -56,11 +56,12 @@ func (a *channelActor) check(ctx actor.Context, message *Check) {
 	ref := message.Lease
 	timed := a.leases[ref]
 	timed.stop()
-	lease, registered := ref.Of.Lease()
+	lease, registered := ref.Broker.Lease()
 	if !registered || lease.Channel != ref.Channel {
 		delete(a.leases, ref)
 		isLost := !registered || lease.Channel == routing.PeerChannel
-		if timedOut := isLost && timed != nil && timed.reported; timedOut && len(a.leases) == 0 && a.hangUp != nil {
+		hasTimedOut := isLost && timed != nil && timed.reported
+		if hasTimedOut && len(a.leases) == 0 && a.hangUp != nil {
 			a.hangUp()
 		}
 		return
@@ -71,7 +72,7 @@ func (a *channelActor) check(ctx actor.Context, message *Check) {
 	}
 	wait := time.Until(lease.Deadline)
 	if wait <= 0 {
-		wait = a.holds.excuse(&timed.grace)
+		wait = a.holds.extraWait(&timed.grace)
 	}
 	if wait > 0 {
 		timed.timer = kit.After(ctx, wait, message)

@@ -10,6 +10,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// SpareName is the name of the spare ChannelActor in its family.
+const SpareName = "channel"
+
 // Channels makes a name server's ChannelActors. One of them, the spare, has no
 // session: it times the brokers that have no connection, and ticks the clock.
 type Channels struct {
@@ -23,7 +26,7 @@ type Channels struct {
 // Add adds the spare ChannelActor to a family.
 func Add(family *kit.Family) *Channels {
 	c := &Channels{family: family, clock: clock{started: time.Now()}}
-	c.Spare = family.Add("channel", &spare{c.NewActor(c.NewHolds(), nil, nil), &c.clock, family.Log}, nil)
+	c.Spare = family.Add(SpareName, &spare{c.NewActor(c.NewHolds(), nil, nil), &c.clock, family.Log}, nil)
 	return c
 }
 

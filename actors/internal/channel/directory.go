@@ -37,7 +37,7 @@ func (d Directory) Send(ctx actor.SenderContext, c routing.Channel, message any)
 	ctx.Send(pid, message)
 }
 
-// Check has a lease looked at again, and timed.
-func (d Directory) Check(ctx actor.SenderContext, of Holder, c routing.Channel) {
-	d.Send(ctx, c, &Check{Lease: Lease{of, c}})
+// Check asks the ChannelActor to read a lease again, and to time it.
+func (d Directory) Check(ctx actor.SenderContext, broker Broker, c routing.Channel) {
+	d.Send(ctx, c, &Check{Lease: Lease{broker, c}})
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Holder is a broker as one owner knows it: the RouteActor, or the ControllerActor.
+// Broker is a broker as one owner knows it: the RouteActor, or the ControllerActor.
 // It must be comparable.
-type Holder interface {
+type Broker interface {
 	Owner() messages.Owner
 	// Lease reads the owner's published state.
 	Lease() (routing.Lease, bool)
@@ -18,11 +18,11 @@ type Holder interface {
 
 // Lease names a broker and a channel that holds, or held, its lease.
 type Lease struct {
-	Of      Holder
+	Broker  Broker
 	Channel routing.Channel
 }
 
-// What a ChannelActor is sent, besides calls.
+// A ChannelActor is sent these, besides calls.
 type (
 	// Check comes from the owner when a lease has begun, ended or moved, or
 	// has survived a Timeout. The ChannelActor looks it up again and times it.
@@ -49,10 +49,10 @@ type (
 	tick   struct{ kit.Internal }
 )
 
-// What a ChannelActor tells its parent.
+// A ChannelActor sends these to its parent.
 type (
-	// Timeout reports a broker that has been silent past its deadline, with no
-	// excuse.
+	// Timeout reports a broker that has been silent past its deadline, and whose
+	// silence cannot be the server's own doing.
 	Timeout struct {
 		kit.Internal
 		Lease Lease
@@ -64,7 +64,7 @@ type (
 	}
 )
 
-// What the Supervisor turns those into, for the owner.
+// The Supervisor turns those into these, for the owner.
 type (
 	// Evict asks to remove a broker whose lease has run out. It is declined if a
 	// heartbeat has come since.

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// The one rule for excused silence. The server is deaf to a caller while the whole
-// process is paused, and while it holds the caller's connection back. Afterwards
+// A caller's silence may be the server's own doing. The server does not read while the whole
+// process is paused, nor while it holds the caller's connection back. Afterwards
 // it needs as long again, up to maxGrace, to read what has queued up. A deadline
 // that falls in either period is put off, by maxGrace of listening at most.
 const (
@@ -16,19 +16,19 @@ const (
 	// A longer gap between two steps means that the whole process stood still: a
 	// frozen VM, SIGSTOP, or no CPU.
 	pauseThreshold = 500 * time.Millisecond
-	// A shorter hold is the ordinary cost of a request, and excuses nothing once
+	// A shorter hold is the ordinary cost of a request, and puts no deadline off once
 	// it is over.
 	longHold = 20 * time.Millisecond
 )
 
-// Grace is how far one deadline has been put off. The zero value is not at all.
+// Grace is how far one deadline has been put off. The zero value says that it has not been.
 type Grace struct {
 	spent time.Duration
-	since time.Time // When the current step began; zero if it is not counted.
+	since time.Time // The current step began then. It is zero if that step is not counted.
 }
 
-// Extend returns how long to wait before judging a caller again whose silence is
-// excused now. It returns zero once the grace is spent.
+// Extend returns how long to wait before judging a caller again whose silence may be
+// the server's doing. It returns zero once the grace is spent.
 func (g *Grace) Extend(now time.Time) time.Duration {
 	if !g.since.IsZero() {
 		if elapsed := now.Sub(g.since); elapsed > pauseThreshold {
@@ -48,12 +48,12 @@ func (g *Grace) suspend() time.Duration {
 	return step
 }
 
-// catchUp is when the server will have read what queued up while it was deaf.
+// catchUp is when the server will have read what queued up while it did not read.
 // Like the other times here it is an uptime, which fits in an atomic.
 type catchUp struct{ until atomic.Int64 }
 
-func (c *catchUp) after(deaf, now time.Duration) {
-	c.until.Store(max(c.until.Load(), int64(now+min(deaf, maxGrace))))
+func (c *catchUp) after(gap, now time.Duration) {
+	c.until.Store(max(c.until.Load(), int64(now+min(gap, maxGrace))))
 }
 
 func (c *catchUp) isUnderway(now time.Duration) bool { return int64(now) < c.until.Load() }
@@ -88,7 +88,7 @@ func (c *clock) recovering() bool {
 // its ChannelActor reads it.
 type Holds struct {
 	clock   *clock
-	since   atomic.Int64 // Zero while there is no hold.
+	since   atomic.Int64 // It is zero while there is no hold.
 	catchUp catchUp
 }
 
@@ -111,9 +111,9 @@ func (h *Holds) Release() {
 	h.since.Store(0)
 }
 
-// excuse returns how much longer to wait for a broker whose deadline has passed,
+// extraWait returns how much longer to wait for a broker whose deadline has passed,
 // or zero if it has timed out.
-func (h *Holds) excuse(grace *Grace) time.Duration {
+func (h *Holds) extraWait(grace *Grace) time.Duration {
 	since, now := time.Duration(h.since.Load()), h.clock.uptime()
 	switch {
 	case since != 0 && now-since >= longHold:

@@ -18,7 +18,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A connection that misses a topic waits for the actor once that is so far behind.
+// A connection that misses a topic waits for the actor once that is this many messages behind.
 const maxBacklog = 1024
 
 type (
@@ -75,9 +75,7 @@ func (a *clientsActor) Receive(ctx actor.Context) {
 		a.missing.count(message.topic, message.host, message.at, a.hasRoute)
 	case *copyLists:
 		message.clients = slices.Collect(maps.Keys(a.clients))
-		for _, topic := range a.missing {
-			message.missing = append(message.missing, *topic)
-		}
+		message.missing = slices.Collect(maps.Values(a.missing))
 		message.Finish(nil)
 	}
 }
@@ -106,7 +104,7 @@ func (l *List) answer(request messages.Request) messages.Reply {
 	case *messages.ListClients:
 		return pageOfClients(lists.clients, r.Page)
 	case *messages.ListMissingTopics:
-		return pageOfMissing(lists.missing, r.Page, l.hasRoute)
+		return pageOfMissing(stillMissing(lists.missing, time.Now(), l.hasRoute), r.Page)
 	}
 	return kit.Unhandled(request)
 }

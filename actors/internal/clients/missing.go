@@ -20,16 +20,18 @@ const (
 )
 
 // missing is the unknown topics that clients have asked for, by name.
-type missing map[string]*messages.MissingTopic
+type missing map[string]messages.MissingTopic
 
 func (m missing) count(topic, host string, at time.Time, exists func(string) bool) {
-	if m[topic] == nil {
-		if len(m) == 2*keptTopics {
-			m.prune(at, exists)
+	t, isKnown := m[topic]
+	if !isKnown && len(m) == 2*keptTopics {
+		ranked := stillMissing(slices.Collect(maps.Values(m)), at, exists)
+		clear(m)
+		for _, kept := range ranked[:min(len(ranked), keptTopics)] {
+			m[kept.Topic] = kept
 		}
-		m[topic] = &messages.MissingTopic{Topic: topic}
 	}
-	t := m[topic]
+	t.Topic = topic
 	t.Lookups++
 	t.LastAsked = rounded(at)
 	if len(t.Askers) == 0 || t.Askers[0] != host {
@@ -37,33 +39,27 @@ func (m missing) count(topic, host string, at time.Time, exists func(string) boo
 		others := slices.DeleteFunc(slices.Clone(t.Askers), func(asker string) bool { return asker == host })
 		t.Askers = append([]string{host}, others[:min(len(others), keptAskers-1)]...)
 	}
+	m[topic] = t
 }
 
-func (m missing) prune(now time.Time, exists func(string) bool) {
-	maps.DeleteFunc(m, func(_ string, t *messages.MissingTopic) bool {
+// stillMissing drops the topics that exist or have expired, and puts the most asked for first.
+func stillMissing(topics []messages.MissingTopic, now time.Time, exists func(string) bool) []messages.MissingTopic {
+	topics = slices.DeleteFunc(topics, func(t messages.MissingTopic) bool {
 		return now.Sub(t.LastAsked) > missingLifetime || exists(t.Topic)
 	})
-	ranked := slices.SortedFunc(maps.Values(m), mostAskedFirst)
-	for _, t := range ranked[min(len(ranked), keptTopics):] {
-		delete(m, t.Topic)
-	}
+	slices.SortFunc(topics, func(a, b messages.MissingTopic) int {
+		if a.Lookups != b.Lookups {
+			return cmp.Compare(b.Lookups, a.Lookups)
+		}
+		return cmp.Or(b.LastAsked.Compare(a.LastAsked), cmp.Compare(a.Topic, b.Topic))
+	})
+	return topics
 }
 
-func mostAskedFirst(a, b *messages.MissingTopic) int {
-	if a.Lookups != b.Lookups {
-		return cmp.Compare(b.Lookups, a.Lookups)
-	}
-	return cmp.Or(b.LastAsked.Compare(a.LastAsked), cmp.Compare(a.Topic, b.Topic))
-}
-
-func pageOfMissing(topics []messages.MissingTopic, page messages.Page, exists func(string) bool) messages.Reply {
+func pageOfMissing(topics []messages.MissingTopic, page messages.Page) messages.Reply {
 	if refusal := page.Check(); refusal != nil {
 		return refusal
 	}
-	topics = slices.DeleteFunc(topics, func(t messages.MissingTopic) bool {
-		return time.Since(t.LastAsked) > missingLifetime || exists(t.Topic)
-	})
-	slices.SortFunc(topics, func(a, b messages.MissingTopic) int { return mostAskedFirst(&a, &b) })
 	shown, total := messages.Select(page, topics, func(t messages.MissingTopic) []string {
 		return append([]string{t.Topic}, t.Askers...)
 	})

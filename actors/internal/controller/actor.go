@@ -4,7 +4,6 @@ package controller
 
 import (
 	"math/rand/v2"
-	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -18,59 +17,39 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Hooks is what the controller asks of its transport. None may block.
-type Hooks struct {
-	// Commit has Raft commit an entry, which then comes back through Apply. Otherwise
-	// it calls failed, within a few seconds.
-	Commit func(entry []byte, failed func(cause string))
-	// Notify makes one attempt to tell a broker, and calls answered if that replies.
-	Notify func(notice messages.RoleNotice, answered func())
-	// Describe adds the leader and Raft's status.
-	Describe func(*messages.ControllerStatus)
-	// Unready returns why a node that is starting should not count as ready, or nil.
-	Unready func() error
-}
-
-// Slot holds the Hooks, while there are any.
-type Slot = atomic.Pointer[Hooks]
-
-// What the transport sends.
 type (
-	// Apply brings the next entry of the log.
-	Apply struct {
+	applyEntry struct {
 		kit.Task
-		Entry []byte
+		entry []byte
 	}
-	// Restore brings a snapshot, or nil for an empty store.
-	Restore struct {
+	restore struct {
 		kit.Task
-		Snapshot []byte
+		snapshot []byte
 	}
-	// Lead says whether this node leads, and has been given the whole log.
-	Lead struct {
+	lead struct {
 		kit.Task
-		Leads bool
+		leads bool
 	}
-	failed struct {
+	proposalFailed struct {
 		kit.Internal
 		proposal election.Proposal
 		cause    string
 	}
-	told struct {
+	noticeAnswered struct {
 		kit.Internal
 		notice messages.RoleNotice
 	}
-	wake struct {
+	// alarm comes at a time that the rules have asked for.
+	alarm struct {
 		kit.Internal
 		group string
 	}
 )
 
 type controllerActor struct {
+	*Controller
 	family   *kit.Family
-	self     *kit.Ref
 	state    kit.Writer[election.View]
-	reader   *Reader
 	channels *channel.Channels
 	timers   channel.Directory
 	sampled  *zap.Logger // It is for what a broker repeats each second.
@@ -83,18 +62,21 @@ type controllerActor struct {
 // Add adds the ControllerActor to a family. seed is imported into a store that has
 // never held a group.
 func Add(
-	family *kit.Family, state kit.Writer[election.View], reader *Reader, channels *channel.Channels,
-	seed []messages.SyncState,
-) *kit.Ref {
+	family *kit.Family, routes kit.Reader[routing.View], settings kit.Reader[messages.Settings],
+	channels *channel.Channels, seed []messages.SyncState,
+) *Controller {
+	state, view := kit.NewState(&election.View{})
+	layout, _ := settings.Load().ControllerLayout() // The settings are valid.
+	c := &Controller{view: view, routes: routes, settings: settings, layout: layout}
 	a := &controllerActor{
-		family: family, state: state, reader: reader, channels: channels, timers: channels.NewDirectory(),
+		Controller: c, family: family, state: state, channels: channels, timers: channels.NewDirectory(),
 		sampled: family.Log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 			return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 		})),
 		node: election.NewNode(seed, rand.Uint64()), calls: map[election.Ticket]*kit.Call{},
 	}
-	a.self = family.Add(string(messages.OwnerController), a, reader.read)
-	return a.self
+	c.self = family.Add(string(messages.OwnerController), a, kit.ReadFrom(view, c.answer))
+	return c
 }
 
 func (a *controllerActor) Restart() {
@@ -115,40 +97,40 @@ func (a *controllerActor) Receive(ctx actor.Context) {
 		env.Registered = a.registeredMaster(message.Request)
 		a.carryOut(ctx, a.node.Submit(a.lastTicket, message.Request, env))
 	case *channel.Evict:
-		b, _ := message.Lease.Of.(holder) // It has come back to its owner.
+		b, _ := message.Lease.Broker.(leasedBroker) // It has come back to its owner.
 		a.carryOut(ctx, a.node.Expire(b.Broker, a.env(message.Lease.Channel)))
 	case *channel.Close:
 		a.close(ctx, message.Ended)
-	case *Apply:
-		a.carryOut(ctx, a.node.Apply(message.Entry, a.env(0)))
+	case *applyEntry:
+		a.carryOut(ctx, a.node.Apply(message.entry, a.env(0)))
 		message.Finish(a.node.Stuck())
-	case *Restore:
+	case *restore:
 		a.carryOut(ctx, a.node.Lead(false, a.env(0)))
-		err := a.node.Restore(message.Snapshot)
+		err := a.node.Restore(message.snapshot)
 		a.carryOut(ctx, election.Outcome{})
 		message.Finish(err)
-	case *Lead:
-		a.carryOut(ctx, a.node.Lead(message.Leads, a.env(0)))
+	case *lead:
+		a.carryOut(ctx, a.node.Lead(message.leads, a.env(0)))
 		message.Finish(nil)
-	case *failed:
+	case *proposalFailed:
 		a.carryOut(ctx, a.node.Fail(message.proposal, message.cause, a.env(0)))
-	case *told:
+	case *noticeAnswered:
 		a.carryOut(ctx, a.node.Told(message.notice, a.env(0)))
-	case *wake:
+	case *alarm:
 		a.carryOut(ctx, a.node.Wake(message.group, a.env(0)))
 	}
 }
 
 func (a *controllerActor) env(from routing.Channel) election.Env {
-	return election.Env{Settings: a.reader.settings.Load(), Now: time.Now(), Channel: from}
+	return election.Env{Settings: a.settings.Load(), Now: time.Now(), Channel: from}
 }
 
 func (a *controllerActor) registeredMaster(request messages.Request) messages.RegisteredMaster {
 	switch r := request.(type) {
 	case *messages.ControllerHeartbeat:
-		return a.reader.routes.Load().Master(r.Group)
+		return a.routes.Load().Master(r.Group)
 	case *messages.RebuildGroup:
-		return a.reader.routes.Load().Master(r.Group)
+		return a.routes.Load().Master(r.Group)
 	}
 	return messages.RegisteredMaster{}
 }
@@ -157,11 +139,11 @@ func (a *controllerActor) registeredMaster(request messages.Request) messages.Re
 // hang up on a node that does not answer, and their new connections may still be unread.
 func (a *controllerActor) close(ctx actor.Context, ended *channel.Ended) {
 	a.timers.Forget(ended.Channel)
+	end := a.node.Doubt
 	if ended.Evict && !a.channels.Recovering() {
-		a.carryOut(ctx, a.node.Disconnect(a.env(ended.Channel)))
-	} else {
-		a.carryOut(ctx, a.node.Doubt(a.env(ended.Channel)))
+		end = a.node.Disconnect
 	}
+	a.carryOut(ctx, end(a.env(ended.Channel)))
 	ctx.Send(ended.PID, &channel.Retire{})
 }
 
@@ -171,14 +153,14 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 		a.sampled.Warn(w.Message, zap.String("group", w.Group), zap.String("cause", w.Detail))
 	}
 	publish := func() { a.state.Publish(a.node.Freeze()) }
-	if event := a.eventOf(outcome); len(event.Changes) > 0 {
+	if event := a.eventOf(outcome); len(event) > 0 {
 		a.family.PublishAndEmit(publish, event)
 	} else {
 		publish()
 	}
-	hooks := a.reader.hooks.Load()
+	hooks := a.hooks.Load()
 	for _, p := range outcome.Proposals {
-		fail := func(cause string) { a.self.Send(&failed{proposal: p, cause: cause}) }
+		fail := func(cause string) { a.self.Send(&proposalFailed{proposal: p, cause: cause}) }
 		if hooks == nil {
 			fail("the controller's port has closed")
 		} else {
@@ -191,14 +173,14 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 		c.Answer(answer.Reply)
 	}
 	for _, lease := range outcome.Leases {
-		a.timers.Check(ctx, holder{lease.Broker, a.reader}, lease.Channel)
+		a.timers.Check(ctx, leasedBroker{lease.Broker, a.Controller}, lease.Channel)
 	}
 	for _, notice := range outcome.Notices {
 		if hooks != nil {
-			hooks.Notify(notice, func() { a.self.Send(&told{notice: notice}) })
+			hooks.Notify(notice, func() { a.self.Send(&noticeAnswered{notice: notice}) })
 		}
 	}
-	for _, alarm := range outcome.Alarms {
-		kit.After(ctx, time.Until(alarm.At), &wake{group: alarm.Group})
+	for _, due := range outcome.Alarms {
+		kit.After(ctx, time.Until(due.At), &alarm{group: due.Group})
 	}
 }

@@ -8,17 +8,14 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Event is a change to the controller's groups.
-type Event struct{ kit.Changes }
-
-// eventOf must be called while the outcome's answers still have their calls.
-func (a *controllerActor) eventOf(outcome election.Outcome) *Event {
-	event := &Event{}
+// eventOf returns the event, which has no state since nobody watches the groups. It must be
+// called while the outcome's answers still have their calls.
+func (a *controllerActor) eventOf(outcome election.Outcome) (event kit.Changes) {
 	note := func(message string, attribute slog.Attr) {
-		event.Changes = append(event.Changes, messages.Change{Message: message, Attributes: []slog.Attr{attribute}})
+		event = append(event, messages.Change{Message: message, Attributes: []slog.Attr{attribute}})
 	}
 	for _, e := range outcome.Elections {
-		event.Changes = append(event.Changes, e.Change())
+		event = append(event, e.Change())
 	}
 	if outcome.Imported > 0 {
 		note("imported the controller's state", slog.Int("groups", outcome.Imported))

@@ -9,10 +9,10 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/folder"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // Event is a new state of the config, and the writes that led to it. With replicateKv those
@@ -33,34 +33,27 @@ type repairDue struct{ kit.Internal }
 
 const repairInterval = 2 * time.Second
 
-// Disk is where the config is kept.
-type Disk interface {
-	// SaveKV returns once its arguments are on disk.
-	SaveKV(persistence.KV, persistence.Membership) error
-	// Repair returns once what was last saved is on disk, even if it has been deleted.
-	Repair() error
-}
-
 type kvActor struct {
 	family   *kit.Family
 	state    kit.Writer[View]
 	settings kit.Reader[messages.Settings]
-	disk     Disk
+	disk     *folder.Folder
 	peers    *peering.Slot
-	log      *zap.Logger
 
 	waiting []*kit.Call
 }
 
 // Add adds the KVActor to a family.
 func Add(
-	family *kit.Family, state kit.Writer[View], settings kit.Reader[messages.Settings], disk Disk, peers *peering.Slot,
-) {
-	a := &kvActor{family: family, state: state, settings: settings, disk: disk, peers: peers, log: family.Log}
-	family.Add(string(messages.OwnerKV), a, func(request messages.Request) kit.Work {
-		view := state.Load()
-		return func() messages.Reply { return view.answer(request) }
-	})
+	family *kit.Family, disk *folder.Folder, stored folder.Contents, settings kit.Reader[messages.Settings],
+	peers *peering.Slot,
+) kit.Reader[View] {
+	first := (&View{membership: stored.Membership}).becoming(stored.KV).finish()
+	first.revision = 0
+	state, reader := kit.NewState(first)
+	a := &kvActor{family: family, state: state, settings: settings, disk: disk, peers: peers}
+	family.Add(string(messages.OwnerKV), a, kit.ReadFrom(reader, (*View).answer))
+	return reader
 }
 
 func (a *kvActor) Receive(ctx actor.Context) {
@@ -115,7 +108,8 @@ func (a *kvActor) Commit() {
 		failure = a.store(next)
 	}
 	if failure != nil {
-		a.log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(batch)), zap.Error(failure))
+		a.family.Log.Error("cannot store KV; the writes were refused",
+			zap.Int("writes", len(batch)), zap.Error(failure))
 		return
 	}
 	var changes kit.Changes
@@ -155,9 +149,7 @@ func (a *kvActor) saveAndPublish(next *draft) error {
 	if err := a.disk.SaveKV(next.Stored()); err != nil {
 		return err
 	}
-	view := new(next.View)
-	view.index()
-	a.state.Publish(view)
+	a.state.Publish(next.finish())
 	return nil
 }
 

@@ -96,32 +96,3 @@ func (a *kvActor) copyIfEmpty(kv persistence.KV) error {
 	a.emit(next, kit.Changes{{Message: "copied a peer's KV, having none", Attributes: attributes}})
 	return nil
 }
-
-// becoming returns the draft that has kv's content, with the writes that lead there.
-func (v *View) becoming(kv persistence.KV) *draft {
-	d := v.newDraft()
-	for name, values := range v.namespaces {
-		for key, old := range values {
-			if _, stays := kv[name][key]; !stays {
-				d.record(Write{Namespace: name, Key: key, Deleted: true}, -len(key)-len(old))
-			}
-		}
-		if _, stays := kv[name]; !stays {
-			delete(d.namespaces, name)
-			d.size -= len(name)
-		}
-	}
-	for name, values := range kv {
-		if _, exists := d.namespaces[name]; !exists {
-			d.namespaces[name], d.size = map[string]string{}, d.size+len(name)
-		}
-		for key, value := range values {
-			if old, exists := d.namespaces[name][key]; !exists {
-				d.record(Write{Namespace: name, Key: key, Value: value}, len(key)+len(value))
-			} else if old != value {
-				d.record(Write{Namespace: name, Key: key, Value: value}, len(value)-len(old))
-			}
-		}
-	}
-	return d
-}

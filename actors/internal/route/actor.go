@@ -3,6 +3,7 @@
 package route
 
 import (
+	"crypto/rand"
 	"maps"
 	"runtime"
 	"time"
@@ -10,7 +11,10 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/kv"
+	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -49,20 +53,27 @@ type (
 )
 
 type routeActor struct {
-	family *kit.Family
-	state  kit.Writer[routing.View]
-	reader *Reader
+	state kit.Writer[routing.View]
+	*Reader
 	timers channel.Directory
-	log    *zap.Logger
 
 	tables *routing.Tables
 }
 
 // Add adds the RouteActor to a family.
-func Add(family *kit.Family, state kit.Writer[routing.View], reader *Reader, timers channel.Directory) {
-	a := &routeActor{family: family, state: state, reader: reader, timers: timers, log: family.Log}
-	a.Restart()
-	family.Add(string(messages.OwnerRoutes), a, reader.read)
+func Add(
+	family *kit.Family, restored *routing.View, config kit.Reader[kv.View], settings kit.Reader[messages.Settings],
+	trail kit.Reader[audit.View], peers *peering.Slot, timers channel.Directory,
+) *Reader {
+	state, routes := kit.NewState(restored)
+	r := &Reader{
+		family: family, Routes: routes, config: config, settings: settings, trail: trail, peers: peers,
+		started: time.Now(), instance: rand.Text(),
+	}
+	r.isWarm.Store(restored.TopicCount() > 0)
+	r.awaitsPeers.Store(settings.Load().Peers != "")
+	family.Add(string(messages.OwnerRoutes), &routeActor{state, r, timers, restored.Thaw()}, r.read)
+	return r
 }
 
 // Restart goes back to the published tables, after a panic.
@@ -75,8 +86,8 @@ func (a *routeActor) Receive(ctx actor.Context) {
 	case *kit.Call:
 		a.write(ctx, message)
 	case *channel.Evict:
-		b, _ := message.Lease.Of.(holder) // It has come back to its owner.
-		a.commit(ctx, a.tables.Expire(b.BrokerKey, a.env(message.Lease.Channel)))
+		b, _ := message.Lease.Broker.(leasedBroker) // It has come back to its owner.
+		a.commit(ctx, nil, a.tables.Expire(b.BrokerKey, a.env(message.Lease.Channel)))
 	case *channel.Close:
 		a.timers.Forget(message.Channel)
 		if message.Evict {
@@ -88,18 +99,19 @@ func (a *routeActor) Receive(ctx actor.Context) {
 	case *disconnectRest:
 		a.disconnect(ctx, message.Ended, message.brokers)
 	case *Heard:
-		a.commit(ctx, a.tables.Hear(message.Peer, message.Snapshot, a.env(0)))
+		a.commit(ctx, nil, a.tables.Hear(message.Peer, message.Snapshot, a.env(0)))
 		message.Finish(nil)
 	case *PeerLost:
-		a.commit(ctx, a.tables.LosePeer(message.Peer, a.env(0)))
+		a.commit(ctx, nil, a.tables.LosePeer(message.Peer, a.env(0)))
 		message.Finish(nil)
 	case *reconsider:
-		a.commit(ctx, a.tables.Reconsider(message.brokers, a.env(0)))
+		a.commit(ctx, nil, a.tables.Reconsider(message.brokers, a.env(0)))
 	case *sweep:
 		if dropped := a.tables.Sweep(message.group, time.Now()); dropped > 0 {
-			a.log.Info("dropped restored topics that the master no longer has", zap.String("group", message.group), zap.Int("topics", dropped))
+			a.family.Log.Info("dropped restored topics that the master no longer has",
+				zap.String("group", message.group), zap.Int("topics", dropped))
 		}
-		a.commit(ctx, routing.Outcome{})
+		a.commit(ctx, nil, routing.Outcome{})
 	}
 }
 
@@ -107,7 +119,7 @@ func (a *routeActor) Receive(ctx actor.Context) {
 func (a *routeActor) disconnect(ctx actor.Context, ended *channel.Ended, brokers []routing.BrokerKey) {
 	const atOnce = 16
 	count := min(len(brokers), atOnce)
-	a.commit(ctx, a.tables.DisconnectSome(brokers[:count], a.env(ended.Channel)))
+	a.commit(ctx, nil, a.tables.DisconnectSome(brokers[:count], a.env(ended.Channel)))
 	if count < len(brokers) {
 		ctx.Send(ctx.Self(), &disconnectRest{ended, brokers[count:]})
 	} else {
@@ -117,7 +129,7 @@ func (a *routeActor) disconnect(ctx actor.Context, ended *channel.Ended, brokers
 }
 
 func (a *routeActor) env(from routing.Channel) routing.Env {
-	return routing.Env{Settings: a.reader.settings.Load(), Now: time.Now(), Channel: from}
+	return routing.Env{Settings: a.settings.Load(), Now: time.Now(), Channel: from}
 }
 
 func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
@@ -129,7 +141,7 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	}
 	// The rules copy the ordered topics' table into a registration's reply.
 	// If it is long they get an empty one, and the copy is made elsewhere.
-	orderConfs := a.reader.config.Load().OrderConfs()
+	orderConfs := a.config.Load().OrderConfs()
 	isLong := len(orderConfs) > maxCopiedOrderConfs
 	env.OrderConfs = orderConfs
 	if isLong {
@@ -139,7 +151,7 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	if r, ok := c.Request.(*messages.RegisterBroker); ok {
 		a.followRegistration(ctx, r, outcome)
 	}
-	a.commitFor(ctx, c, outcome)
+	a.commit(ctx, c, outcome)
 
 	if reply, ok := outcome.Reply.(*messages.Registered); ok && isLong && reply.OrderConfs != nil {
 		c.AnswerLong(func() messages.Reply {
@@ -153,16 +165,18 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 
 func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterBroker, outcome routing.Outcome) {
 	if outcome.FormerCluster != "" {
-		a.log.Warn("group moved to another cluster; check its brokers' brokerClusterName",
+		a.family.Log.Warn("group moved to another cluster; check its brokers' brokerClusterName",
 			zap.String("group", r.Group), zap.String("from", outcome.FormerCluster), zap.String("to", r.Cluster))
 	}
-	if holder := outcome.OutrankedBy; holder != nil {
-		a.log.Warn("turned a broker away as stale, since another holds its id with a greater state version; it is told of success",
-			zap.String("group", r.Group), zap.Int64("id", r.ID), zap.String("addr", r.Addr), zap.Int64("stateVersion", r.Version.StateVersion),
-			zap.String("holder", holder.Addr), zap.Int64("holderStateVersion", holder.Version.StateVersion))
+	if other := outcome.OutrankedBy; other != nil {
+		a.family.Log.Warn("turned a broker away as stale, since another holds its id with a greater state version; "+
+			"it is told of success",
+			zap.String("group", r.Group), zap.Int64("id", r.ID), zap.String("addr", r.Addr),
+			zap.Int64("stateVersion", r.Version.StateVersion),
+			zap.String("holder", other.Addr), zap.Int64("holderStateVersion", other.Version.StateVersion))
 	}
 	if outcome.Unwiped > 0 {
-		a.log.Info("a registration ended a wipe of the write permission",
+		a.family.Log.Info("a registration ended a wipe of the write permission",
 			zap.String("group", r.Group), zap.String("addr", r.Addr), zap.Int("topics", outcome.Unwiped))
 	}
 	if !outcome.SweepAt.IsZero() {
@@ -170,13 +184,9 @@ func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterB
 	}
 }
 
-// commit is commitFor, for a change that no caller has asked for.
-func (a *routeActor) commit(ctx actor.Context, outcome routing.Outcome) {
-	a.commitFor(ctx, nil, outcome)
-}
-
-// commitFor publishes the tables, and does what the outcome asks for.
-func (a *routeActor) commitFor(ctx actor.Context, c *kit.Call, outcome routing.Outcome) {
+// commit publishes the tables, and does what the outcome asks for. The call is nil if no
+// caller has asked for the change.
+func (a *routeActor) commit(ctx actor.Context, c *kit.Call, outcome routing.Outcome) {
 	before, after := a.state.Load(), a.tables.Freeze()
 	if after.Revision() == before.Revision() { // At most a lease has moved.
 		a.state.Publish(after)
@@ -184,14 +194,14 @@ func (a *routeActor) commitFor(ctx actor.Context, c *kit.Call, outcome routing.O
 		a.family.PublishAndEmit(func() { a.state.Publish(after) }, eventOf(c, outcome, before, after))
 	}
 	for _, lease := range outcome.Leases {
-		a.timers.Check(ctx, holder{lease.Broker, a.reader}, lease.Channel)
+		a.timers.Check(ctx, leasedBroker{lease.Broker, a.Reader}, lease.Channel)
 	}
 	for _, notice := range outcome.Notices {
 		a.timers.Send(ctx, notice.Channel, &channel.Notice{Message: notice.Message})
 	}
 	if len(outcome.Doubted) > 0 {
 		kit.After(ctx, time.Until(outcome.ReconsiderAt), &reconsider{brokers: outcome.Doubted})
-		if hooks := a.reader.peers.Load(); hooks != nil {
+		if hooks := a.peers.Load(); hooks != nil {
 			hooks.Doubt()
 		}
 	}
@@ -199,6 +209,6 @@ func (a *routeActor) commitFor(ctx actor.Context, c *kit.Call, outcome routing.O
 
 func (a *routeActor) timeLeases(ctx actor.Context, on routing.Channel) {
 	for _, broker := range a.tables.BrokersOn(on) {
-		a.timers.Check(ctx, holder{broker, a.reader}, on)
+		a.timers.Check(ctx, leasedBroker{broker, a.Reader}, on)
 	}
 }

@@ -1,7 +1,6 @@
 package route
 
 import (
-	"crypto/rand"
 	"sync/atomic"
 	"time"
 
@@ -15,12 +14,13 @@ import (
 
 // Reader answers questions about routes from published state, on any goroutine.
 type Reader struct {
-	routes   kit.Reader[routing.View]
+	// Routes has the tables as of the last acknowledged change.
+	Routes   kit.Reader[routing.View]
 	config   kit.Reader[kv.View]
 	settings kit.Reader[messages.Settings]
 	trail    kit.Reader[audit.View]
 	peers    *peering.Slot
-	stopping func() bool
+	family   *kit.Family
 	started  time.Time
 	instance string
 
@@ -28,26 +28,13 @@ type Reader struct {
 	awaitsPeers atomic.Bool
 }
 
-// NewReader returns the Reader of a server that is starting now.
-func NewReader(
-	family *kit.Family, routes kit.Reader[routing.View], config kit.Reader[kv.View], settings kit.Reader[messages.Settings],
-	trail kit.Reader[audit.View], peers *peering.Slot,
-) *Reader {
-	r := &Reader{routes: routes, config: config, settings: settings, trail: trail, peers: peers, stopping: family.Stopping, started: time.Now(), instance: rand.Text()}
-	r.isWarm.Store(routes.Load().TopicCount() > 0)
-	r.awaitsPeers.Store(settings.Load().Peers != "")
-	return r
-}
-
-// View returns the tables as of the last acknowledged change.
-func (r *Reader) View() *routing.View { return r.routes.Load() }
-
 // RefuseLookups returns nil if lookups are being answered.
 func (r *Reader) RefuseLookups() *messages.Error {
-	if r.stopping() {
+	if r.family.Stopping() {
 		return kit.StoppedReply()
 	}
-	if s := r.settings.Load(); s.NeedWaitForService && r.isCold(s) || r.isFilling() {
+	settings := r.settings.Load()
+	if settings.NeedWaitForService && r.isCold(settings) || r.isFilling() {
 		return messages.ErrFailed.With("name server not ready")
 	}
 	return nil
@@ -58,7 +45,7 @@ func (r *Reader) Lookup(request messages.GetRoute, out *messages.Route, isKnown 
 	if refusal := r.RefuseLookups(); refusal != nil {
 		return refusal
 	}
-	if !r.routes.Load().Route(request, r.env(), out, isKnown) {
+	if !r.Routes.Load().Route(request, r.env(), out, isKnown) {
 		return messages.ErrNoTopic
 	}
 	return nil
@@ -67,7 +54,7 @@ func (r *Reader) Lookup(request messages.GetRoute, out *messages.Route, isKnown 
 // HasRoute reports whether a lookup would find the topic.
 func (r *Reader) HasRoute(topic string) bool {
 	skipDetails := func(routing.Stamp) bool { return true }
-	return r.routes.Load().Route(messages.GetRoute{Topic: topic}, r.env(), &messages.Route{}, skipDetails)
+	return r.Routes.Load().Route(messages.GetRoute{Topic: topic}, r.env(), &messages.Route{}, skipDetails)
 }
 
 func (r *Reader) read(request messages.Request) kit.Work {
@@ -81,7 +68,7 @@ func (r *Reader) read(request messages.Request) kit.Work {
 			return func() messages.Reply { return refusal }
 		}
 	}
-	view, env := r.routes.Load(), r.env()
+	view, env := r.Routes.Load(), r.env()
 	return func() messages.Reply { return view.Answer(request, env) }
 }
 
@@ -90,11 +77,11 @@ func (r *Reader) env() routing.Env {
 	return routing.Env{Settings: r.settings.Load(), OrderConfs: config.OrderConfs(), Drained: config.Drained()}
 }
 
-// holder is a broker as its ChannelActor knows it.
-type holder struct {
+// leasedBroker is a broker as its ChannelActor knows it.
+type leasedBroker struct {
 	routing.BrokerKey
 	reader *Reader
 }
 
-func (holder) Owner() messages.Owner          { return messages.OwnerRoutes }
-func (h holder) Lease() (routing.Lease, bool) { return h.reader.View().Lease(h.BrokerKey) }
+func (leasedBroker) Owner() messages.Owner          { return messages.OwnerRoutes }
+func (b leasedBroker) Lease() (routing.Lease, bool) { return b.reader.Routes.Load().Lease(b.BrokerKey) }

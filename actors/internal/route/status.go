@@ -26,19 +26,20 @@ func (r *Reader) isCold(s *messages.Settings) bool {
 // status reads the routes last, so that they are no older than what it says of them.
 func (r *Reader) status() *messages.Status {
 	status := &messages.Status{
-		Instance: r.instance, KnowsFor: time.Since(r.started), Cold: r.isCold(r.settings.Load()), Filling: r.isFilling(),
+		Instance: r.instance, KnowsFor: time.Since(r.started),
+		Cold: r.isCold(r.settings.Load()), Filling: r.isFilling(),
 		KVDigest: r.config.Load().Digest(), Peers: []messages.PeerStatus{},
 	}
 	if hooks := r.peers.Load(); hooks != nil {
 		hooks.Describe(status)
 	}
-	view := r.routes.Load()
+	view := r.Routes.Load()
 	status.Revision, status.SecondHand = view.Revision(), view.SecondHandCount()
 	return status
 }
 
 func (r *Reader) fleet() *messages.Fleet {
-	view := r.routes.Load()
+	view := r.Routes.Load()
 	fleet := view.Fleet(r.env())
 	fleet.Lost = r.trail.Load().LostGroups(time.Now().Add(-time.Hour), view.HasGroup)
 	return fleet

@@ -28,17 +28,20 @@ type settingsActor struct {
 }
 
 // Add adds the SettingsActor to a family.
-func Add(family *kit.Family, settings kit.Writer[messages.Settings], file string, overridden []string) {
-	a := &settingsActor{family, settings, file, overridden}
-	family.Add(string(messages.OwnerSettings), a, func(request messages.Request) kit.Work {
-		current := settings.Load()
-		return func() messages.Reply {
-			if _, ok := request.(*messages.GetSettings); ok {
-				return &messages.Table{Values: current.Values()}
-			}
-			return kit.Unhandled(request)
-		}
-	})
+func Add(
+	family *kit.Family, initial *messages.Settings, file string, overridden []string,
+) kit.Reader[messages.Settings] {
+	state, reader := kit.NewState(initial)
+	a := &settingsActor{family, state, file, overridden}
+	family.Add(string(messages.OwnerSettings), a, kit.ReadFrom(reader, answer))
+	return reader
+}
+
+func answer(current *messages.Settings, request messages.Request) messages.Reply {
+	if _, ok := request.(*messages.GetSettings); ok {
+		return &messages.Table{Values: current.Values()}
+	}
+	return kit.Unhandled(request)
 }
 
 func (a *settingsActor) Receive(ctx actor.Context) {

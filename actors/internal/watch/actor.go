@@ -20,17 +20,20 @@ import (
 // An actor that has acknowledged nothing after this long probably never will.
 const firstAckPatience = 10 * time.Second
 
-var subjects = []messages.Subject{messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectKV, messages.SubjectLookups, messages.SubjectTables}
+var subjects = []messages.Subject{
+	messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectKV, messages.SubjectLookups,
+	messages.SubjectTables,
+}
 
 type firstAckDue struct {
 	kit.Internal
 	watch uint64
 }
 
-// watchActor keeps the last state that it was told of, and starts new
+// watchActor keeps the state of the last event that it got, and starts new
 // subscribers from that, so the events that follow have no gap.
 type watchActor struct {
-	shared *Watches
+	*Watches
 	routes kit.Reader[routing.View]
 	config kit.Reader[kv.View]
 	log    *zap.Logger
@@ -38,15 +41,17 @@ type watchActor struct {
 	knownRoutes     *routing.View
 	knownKV         *kv.View
 	lookupsRevision uint64
-	watches         subscriptions
+	byID            map[uint64]*subscription
+	ofActors        map[sessionInterest]*subscription // An actor has one watch for each of its interests.
 }
 
 // Add adds the WatchActor to a family.
 func Add(family *kit.Family, routes kit.Reader[routing.View], config kit.Reader[kv.View]) *Watches {
 	w := &Watches{}
 	w.ref = family.Add(string(messages.OwnerWatches), &watchActor{
-		shared: w, routes: routes, config: config, log: family.Log,
-		knownRoutes: routes.Load(), knownKV: config.Load(), watches: newSubscriptions(&w.count),
+		Watches: w, routes: routes, config: config, log: family.Log,
+		knownRoutes: routes.Load(), knownKV: config.Load(),
+		byID: map[uint64]*subscription{}, ofActors: map[sessionInterest]*subscription{},
 	}, nil)
 	family.Listen(w.listen)
 	return w
@@ -59,24 +64,28 @@ func (a *watchActor) Receive(ctx actor.Context) {
 	case *messages.Ack:
 		a.acknowledge(message)
 	case *firstAckDue:
-		a.warnIfSilent(a.watches.byID[message.watch])
+		a.warnIfSilent(a.byID[message.watch])
 	case *sessionEnded:
-		a.watches.removeOf(message.channel)
+		for _, s := range a.byID {
+			if s.channel == message.channel {
+				a.remove(s)
+			}
+		}
 	case *route.Event:
 		a.routesChanged(message)
-		a.shared.backlog.Add(-1)
+		a.backlog.Add(-1)
 	case *kv.Event:
 		a.kvChanged(message)
-		a.shared.backlog.Add(-1)
+		a.backlog.Add(-1)
 	case *overflowed:
-		a.shared.dropping.Store(false)
-		a.skipToRoutes(a.routes.Load())
-		a.skipToKV(a.config.Load())
+		a.dropping.Store(false)
+		a.resyncRoutes(a.routes.Load())
+		a.resyncKV(a.config.Load())
 	case *statesDue:
 		a.sendStates(message.subject)
 	case *actor.Stopping:
-		for _, s := range a.watches.byID {
-			a.watches.remove(s)
+		for _, s := range a.byID {
+			a.remove(s)
 			s.deliver(kit.StoppedReply())
 		}
 	}
@@ -87,7 +96,7 @@ func (a *watchActor) handle(ctx actor.Context, c *kit.Call) {
 	case *messages.Watch:
 		a.subscribe(ctx, c, r)
 	case *messages.Unwatch:
-		a.watches.remove(a.watches.byID[r.Watch])
+		a.remove(a.byID[r.Watch])
 		c.Answer(&messages.Done{})
 	case *messages.Ack:
 		a.acknowledge(r)
@@ -99,61 +108,82 @@ func (a *watchActor) handle(ctx actor.Context, c *kit.Call) {
 
 func (a *watchActor) subscribe(ctx actor.Context, c *kit.Call, r *messages.Watch) {
 	if c.Channel == 0 {
-		c.Answer(messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request, or use the Watch method"))
+		const cause = "a Watch needs an actor to send events to: send it with Request, or use the Watch method"
+		c.Answer(messages.ErrFailed.With(cause))
 		return
 	}
 	if !slices.Contains(subjects, r.Subject) {
-		c.Answer(messages.ErrFailed.With(fmt.Sprintf("cannot watch %.80q: the subjects are brokers, topics, kv and lookups", r.Subject)))
+		cause := fmt.Sprintf("cannot watch %.80q: the subjects are brokers, topics, kv and lookups", r.Subject)
+		c.Answer(messages.ErrFailed.With(cause))
 		return
 	}
 	s := newSubscription(c, r)
 	state := a.state(s)
-	a.watches.add(s, c.FromActor)
 	if c.FromActor { // The transports acknowledge for their peers.
+		a.remove(a.ofActors[s.sessionInterest])
+		a.ofActors[s.sessionInterest] = s
 		kit.After(ctx, firstAckPatience, &firstAckDue{watch: s.id})
 	}
+	a.byID[s.id] = s
+	a.count.Store(int64(len(a.byID)))
 	s.deliver = c.Answer // The first event is the reply.
 	s.send(state)
 	s.deliver = c.Respond
 }
 
+// remove takes nil for a watch that has ended already.
+func (a *watchActor) remove(s *subscription) {
+	if s != nil {
+		delete(a.byID, s.id)
+		delete(a.ofActors, s.sessionInterest)
+		a.count.Store(int64(len(a.byID)))
+	}
+}
+
 func (a *watchActor) acknowledge(ack *messages.Ack) {
-	if s := a.watches.byID[ack.Watch]; s != nil {
-		if s.acknowledge(ack.Revision); s.isDueAState() {
-			s.restart(a.state(s))
-		}
+	s := a.byID[ack.Watch]
+	if s == nil {
+		return
+	}
+	s.acknowledge(ack.Revision)
+	if s.isDueAState() {
+		s.sendState(a.state(s))
 	}
 }
 
 func (a *watchActor) warnIfSilent(s *subscription) {
 	if s != nil && !s.hasAcked {
 		a.log.Warn("a subscriber has not acknowledged any event, so its watch will stall; answer each with its Ack",
-			zap.String("subscriber", s.caller), zap.String("subject", string(s.subject)), zap.Duration("after", firstAckPatience))
+			zap.String("subscriber", s.caller), zap.String("subject", string(s.subject)),
+			zap.Duration("after", firstAckPatience))
 	}
 }
 
-// sendStates leaves a subscriber with events in flight until it has acknowledged
+// sendStates sends a state to the watches of one subject, or to all if that is empty. It
+// leaves a subscriber with events in flight until it has acknowledged
 // them, since one Ack would stand for both them and a state of their revision.
 func (a *watchActor) sendStates(of messages.Subject) {
 	a.lookupsRevision++
-	states := newsByInterest{}
-	for _, s := range a.watches.byID {
-		if s.lagging = s.lagging || of == "" || s.subject == of; s.isDueAState() {
-			s.restart(states.of(s, a.state))
+	states := updatesByInterest{}
+	for _, s := range a.byID {
+		s.needsState = s.needsState || of == "" || s.subject == of
+		if s.isDueAState() {
+			s.sendState(states.of(s, a.state))
 		}
 	}
 }
 
-func (a *watchActor) state(s *subscription) *news {
+func (a *watchActor) state(s *subscription) *update {
+	event := &messages.Event{Kind: messages.EventState}
 	switch s.subject {
-	case messages.SubjectTopics:
-		return newsOfTopics(messages.EventState, &routing.View{}, a.knownRoutes, s.topics, a.knownKV.Drained())
-	case messages.SubjectTables:
-		return newsOfTables(messages.EventState, &routing.View{}, a.knownRoutes)
 	case messages.SubjectKV:
-		return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.knownKV.Revision(), Values: a.knownKV.Copy(s.namespace)})
+		event.Revision, event.Values = a.knownKV.Revision(), a.knownKV.Copy(s.namespace)
 	case messages.SubjectLookups:
-		return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.lookupsRevision})
+		event.Revision = a.lookupsRevision
+	case messages.SubjectBrokers:
+		event.Revision, event.Brokers = a.knownRoutes.Revision(), a.knownRoutes.Brokers()
+	default:
+		return a.difference(s, messages.EventState, &routing.View{}, a.knownRoutes)
 	}
-	return newsOf(&messages.Event{Kind: messages.EventState, Revision: a.knownRoutes.Revision(), Brokers: a.knownRoutes.Brokers()})
+	return updateOf(event)
 }

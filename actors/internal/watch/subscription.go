@@ -11,7 +11,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A subscriber also lags once its unacknowledged changes hold about this much.
+// A subscriber also gets EventLagged once its unacknowledged changes hold about this much.
 // One group that joins can change every route.
 const windowBytes = 16 << 20
 
@@ -22,19 +22,24 @@ type interest struct {
 	namespace string
 }
 
-// subscription is one watch's flow control.
-type subscription struct {
+// sessionInterest is an interest of one session.
+type sessionInterest struct {
 	interest
-	id      uint64
 	channel routing.Channel
+}
+
+// subscription is one watch, with its flow control.
+type subscription struct {
+	sessionInterest
+	id      uint64
 	caller  string
-	topics  []string // Sorted; empty means all.
+	topics  []string // They are sorted. An empty list means all topics.
 	isLazy  bool
 	deliver func(messages.Reply)
 
-	revision       uint64 // Of the last event sent.
-	unacknowledged []sent // Oldest first.
-	lagging        bool   // It gets nothing until it has acknowledged everything, and then a state.
+	revision       uint64 // It is that of the last event sent.
+	unacknowledged []sent // The oldest comes first.
+	needsState     bool   // It gets nothing until it has acknowledged everything, and then a state.
 	hasAcked       bool
 }
 
@@ -45,8 +50,9 @@ type sent struct {
 
 func newSubscription(c *kit.Call, r *messages.Watch) *subscription {
 	// Whoever knows an id can end the watch, so ids cannot be guessed.
-	s := &subscription{id: rand.Uint64(), channel: c.Channel, caller: c.Caller, isLazy: c.LazyRoutes}
-	switch s.subject = r.Subject; r.Subject {
+	s := &subscription{id: rand.Uint64(), caller: c.Caller, isLazy: c.LazyRoutes}
+	s.channel, s.subject = c.Channel, r.Subject
+	switch r.Subject {
 	case messages.SubjectKV:
 		s.namespace = r.Namespace
 	case messages.SubjectTopics, messages.SubjectLookups:
@@ -56,22 +62,22 @@ func newSubscription(c *kit.Call, r *messages.Watch) *subscription {
 	return s
 }
 
-func (s *subscription) send(n *news) {
-	event, reply := n.copyFor(s.isLazy)
+func (s *subscription) send(u *update) {
+	event, reply := u.copyFor(s.isLazy)
 	event.Watch, event.Subject, event.Namespace, event.Previous = s.id, s.subject, s.namespace, s.revision
 	s.revision = event.Revision
-	s.unacknowledged = append(s.unacknowledged, sent{event.Revision, n.bytes})
+	s.unacknowledged = append(s.unacknowledged, sent{event.Revision, u.bytes})
 	s.deliver(reply)
 }
 
-// offer sends a change, if it has news for s and s has room for it.
-func (s *subscription) offer(n *news) {
+// offer sends a change, if it concerns s and s has room for it.
+func (s *subscription) offer(u *update) {
 	switch {
-	case n.bytes == 0 || s.lagging || n.event.Revision <= s.revision:
+	case u.bytes == 0 || s.needsState || u.event.Revision <= s.revision:
 	case s.isFull():
-		s.lag(n.event.Revision)
+		s.sendLagged(u.event.Revision)
 	default:
-		s.send(n)
+		s.send(u)
 	}
 }
 
@@ -83,10 +89,10 @@ func (s *subscription) isFull() bool {
 	return len(s.unacknowledged) >= messages.WatchWindow || bytes >= windowBytes
 }
 
-func (s *subscription) lag(revision uint64) {
-	if !s.lagging {
-		s.lagging = true
-		s.send(&news{event: &messages.Event{Kind: messages.EventLagged, Revision: revision}})
+func (s *subscription) sendLagged(revision uint64) {
+	if !s.needsState {
+		s.needsState = true
+		s.send(&update{event: &messages.Event{Kind: messages.EventLagged, Revision: revision}})
 	}
 }
 
@@ -95,7 +101,7 @@ func (s *subscription) acknowledge(revision uint64) {
 	s.unacknowledged = slices.DeleteFunc(s.unacknowledged, func(event sent) bool { return event.revision <= revision })
 }
 
-func (s *subscription) isDueAState() bool { return s.lagging && len(s.unacknowledged) == 0 }
+func (s *subscription) isDueAState() bool { return s.needsState && len(s.unacknowledged) == 0 }
 
 // follows reports whether a topic concerns s.
 func (s *subscription) follows(topic string) bool {
@@ -103,7 +109,7 @@ func (s *subscription) follows(topic string) bool {
 	return listed || len(s.topics) == 0
 }
 
-func (s *subscription) restart(state *news) {
-	s.lagging = false
+func (s *subscription) sendState(state *update) {
+	s.needsState = false
 	s.send(state)
 }
