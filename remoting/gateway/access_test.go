@@ -40,7 +40,7 @@ func TestEveryRequestAgainstEveryKindOfCaller(t *testing.T) {
 		{office, "198.51.100.1:1", messages.RoleRead},
 		{office, "10.0.0.1:1", messages.RoleNone},
 	} {
-		withRelay(t, accessFile(t, c.rules), func(r *localRelay) {
+		withLocalGateway(t, accessFile(t, c.rules), func(r *localGateway) {
 			r.peer = c.peer
 			for _, d := range messages.Declarations() {
 				replies := r.send(reflect.New(d.Request).Interface().(messages.Request))
@@ -59,10 +59,10 @@ func TestEveryRequestAgainstEveryKindOfCaller(t *testing.T) {
 
 func TestAHostedWatchEndsWhenItsRoleIsGone(t *testing.T) {
 	path := accessFile(t, "anonymous=read")
-	withRelay(t, path, func(r *localRelay) {
+	withLocalGateway(t, path, func(r *localGateway) {
 		t := r.t
 		defer time.Sleep(2 * time.Second) // Until protoactor has forgotten its dead letters.
-		r.pid = r.system.Root.Spawn(Props(r.ns, nil))
+		r.pid, r.isHosted = r.system.Root.Spawn(Props(r.ns, nil)), true
 		defer r.system.Root.Stop(r.pid)
 		replies := r.send(&messages.Watch{Subject: messages.SubjectKV, Namespace: "n"})
 		require.IsType(t, &messages.Event{}, <-replies)
@@ -77,29 +77,45 @@ func TestAHostedWatchEndsWhenItsRoleIsGone(t *testing.T) {
 }
 
 func TestAStrangerCannotSpeakForAnotherAddress(t *testing.T) {
-	withRelay(t, "", func(r *localRelay) {
-		filter := &inboundFilter{system: r.system, policy: r.relay.policy, log: r.relay.log}
+	withLocalGateway(t, "", func(r *localGateway) {
+		// This system has a recorder in place of the gateway's actor.
+		system, received := quietSystem(), make(recorder, 1)
+		system.ProcessRegistry.Add(received, actorName)
 		for _, c := range []struct {
 			peer, named string
 			admitted    int
 		}{
-			{"203.0.113.7:1", "203.0.113.7:8090", 2}, {"203.0.113.7:1", "10.0.0.1:8090", 0}, {"203.0.113.7:1", "[::]:8090", 0},
-			{"203.0.113.7:1", "a.example:8090", 0}, {"10.0.0.2:1", "a.example:8090", 2},
+			{"203.0.113.7:1", "203.0.113.7:8090", 2},
+			{"203.0.113.7:1", "10.0.0.1:8090", 0},
+			{"203.0.113.7:1", "[::]:8090", 0},
+			{"203.0.113.7:1", "a.example:8090", 0},
+			{"10.0.0.2:1", "a.example:8090", 2},
 		} {
 			named := actor.NewPID(c.named, "a")
 			stopped, err := proto.Marshal(&actor.Terminated{Who: named})
 			require.NoError(r.t, err)
-			forged := &remote.MessageHeader{HeaderData: map[string]string{peerHeader: "127.0.0.1:1"}}
 			batch := &remote.MessageBatch{
-				TypeNames: []string{valueTypeName, "actor.Terminated"}, Targets: []*actor.PID{r.pid}, Senders: []*actor.PID{named},
-				Envelopes: []*remote.MessageEnvelope{{Sender: 1, MessageHeader: forged}, {TypeId: 1, MessageData: stopped}},
+				TypeNames: []string{valueTypeName, "actor.Terminated"},
+				Targets:   []*actor.PID{r.pid},
+				Senders:   []*actor.PID{named},
+				Envelopes: []*remote.MessageEnvelope{{Sender: 1}, {TypeId: 1, MessageData: stopped}},
 			}
-			filter.apply(batch, c.peer)
-			require.Len(r.t, batch.GetEnvelopes(), c.admitted, c)
-			require.Equal(r.t, c.peer, forged.GetHeaderData()[peerHeader])
+			from := &connection{port: &port{shared: r.actor.shared, system: system}, peer: c.peer}
+			from.filter(batch)
+			require.Equal(r.t, c.admitted, len(received)+len(batch.GetEnvelopes()), c)
+			if len(received) > 0 {
+				require.Equal(r.t, c.peer, (<-received).(*call).peer)
+			}
 		}
 	})
 }
+
+// recorder is an actor.Process that shows system messages too.
+type recorder chan any
+
+func (r recorder) SendUserMessage(_ *actor.PID, message any)   { r <- message }
+func (r recorder) SendSystemMessage(_ *actor.PID, message any) { r <- message }
+func (recorder) Stop(*actor.PID)                               {}
 
 func TestAGatewayThatCannotApplyTheSettingsDoesNotStart(t *testing.T) {
 	enforcing := namesrvtest.Start(t, func(s *messages.Settings) { s.TLSServerMode = "enforcing" })

@@ -11,15 +11,12 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
-const namePrefix = "namesrv.v1."
-
 type envelope struct {
 	Type string             `msgpack:"type"`
 	Body msgpack.RawMessage `msgpack:"body"`
 }
 
-// messageTypes has each message's struct under its name on the wire, which is
-// the struct's own.
+// messageTypes has each message's struct under its name on the wire.
 var messageTypes = func() map[string]reflect.Type {
 	all := []reflect.Type{reflect.TypeFor[messages.Error](), reflect.TypeFor[messages.LowestIDChanged]()}
 	for _, declaration := range messages.Declarations() {
@@ -27,46 +24,32 @@ var messageTypes = func() map[string]reflect.Type {
 	}
 	byName := map[string]reflect.Type{}
 	for _, t := range all {
-		byName[namePrefix+t.Name()] = t
+		byName[nameOf(t)] = t
 	}
 	return byName
 }()
 
-func nameOf(message messages.Message) (name string, known bool) {
-	t := reflect.TypeOf(message)
-	if t == nil || t.Kind() != reflect.Pointer || reflect.ValueOf(message).IsNil() {
-		return "", false
-	}
-	name = namePrefix + t.Elem().Name()
-	return name, messageTypes[name] == t.Elem()
-}
+func nameOf(t reflect.Type) string { return "namesrv.v1." + t.Name() }
 
 // Encode returns message in the form that travels between actor systems: the
 // msgpack map {"type": "namesrv.v1.GetRoute", "body": {"Topic": …}}. It is
 // wrapped in a BytesValue, because protoactor sends only protobuf.
 func Encode(message messages.Message) (*wrapperspb.BytesValue, error) {
-	name, known := nameOf(message)
-	if !known {
-		return nil, messages.ErrUnsupported.With(fmt.Sprintf("%T is nil, or is not a message of package messages", message))
+	fields := reflect.Indirect(reflect.ValueOf(message))
+	if !fields.CanAddr() || messageTypes[nameOf(fields.Type())] != fields.Type() {
+		return nil, messages.ErrUnsupported.With(
+			fmt.Sprintf("%T is nil, or is not a message of package messages", message))
 	}
 	body, err := codec.Encode(message)
 	if err != nil {
 		return nil, err
 	}
-	data, err := codec.Encode(envelope{name, body})
+	data, err := codec.Encode(envelope{nameOf(fields.Type()), body})
 	return wrapperspb.Bytes(data), err
 }
 
 // Decode is the reverse of [Encode]. Its error is a [*messages.Error].
 func Decode(value *wrapperspb.BytesValue) (messages.Message, error) {
-	message, refusal := decode(value)
-	if refusal != nil {
-		return nil, refusal
-	}
-	return message, nil
-}
-
-func decode(value *wrapperspb.BytesValue) (messages.Message, *messages.Error) {
 	e, err := codec.Decode[envelope](value.GetValue())
 	if err != nil {
 		return nil, messages.ErrFailed.With("the message is not a msgpack map of type and body: " + err.Error())

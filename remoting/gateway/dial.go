@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	futurePrefix = "future" // As protoactor names its own.
-	// Dial's calls look like futures, but each waits for its reply.
-	callPrefix     = futurePrefix + "$call"
+	futurePrefix = "future$" // protoactor's futures have ids that start so.
+	// Dial's calls look like futures. Each waits for its reply, so none of its reads has to
+	// wait for a write.
+	callPrefix     = futurePrefix + "call"
 	defaultTimeout = 10 * time.Second
 )
 
@@ -37,10 +38,7 @@ func DialPID(system *actor.ActorSystem, gateway *actor.PID) messages.API {
 		to := func() *actor.PID { return actor.NewPID(gateway.GetAddress(), gateway.GetId()) }
 		if f, ok := request.(*messages.Follow); ok && f != nil {
 			return resume.Follow(ctx, f, func(yield func(*messages.Event) bool) error {
-				if err := knock(ctx, system, gateway.GetAddress()); err != nil {
-					return err
-				}
-				return watch(ctx, system.Root, to(), f.Watch, yield)
+				return watch(ctx, system, to(), f.Watch, yield)
 			})
 		}
 		value, err := Encode(request)
@@ -65,9 +63,11 @@ func DialPID(system *actor.ActorSystem, gateway *actor.PID) messages.API {
 	}
 }
 
+// decodeReply returns a refusal as the error. The value is nil if the gateway cannot be reached.
 func decodeReply(address string, value *wrapperspb.BytesValue) (messages.Reply, error) {
 	if value == nil {
-		return nil, fmt.Errorf("no gateway can be reached at %s (has this system started protoactor's remote?)", address)
+		return nil, fmt.Errorf(
+			"no gateway can be reached at %s (has this system started protoactor's remote?)", address)
 	}
 	message, err := Decode(value)
 	switch reply := message.(type) {

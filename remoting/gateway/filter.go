@@ -13,130 +13,119 @@ import (
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
-
-	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
-	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
+	"google.golang.org/protobuf/types/known/wrapperspb"
 )
 
-const valueTypeName = "google.protobuf.BytesValue"
-
-// A stream that brings more than this at once waits for room before it is read again.
-const smallBatch = 4 << 10
-
-// inboundFilter checks what protoactor's remote receives. Left alone, that would
-// stop any actor by name, relay to any address, and crash on an unknown type or
-// a bad index.
-type inboundFilter struct {
-	system   *actor.ActorSystem
-	requests *limits.Share
-	policy   *policy.Policy
-	log      *zap.Logger
-	open     chan struct{} // A message to a name that is being spawned crashes the process.
-}
+const (
+	valueTypeName = "google.protobuf.BytesValue"
+	// A stream that brings more than this at once waits for room before it is read again.
+	smallBatch = 4 << 10
+)
 
 func refuseUnary(context.Context, any, *grpc.UnaryServerInfo, grpc.UnaryHandler) (any, error) {
 	return nil, status.Error(codes.Unimplemented, "the gateway takes only messages")
 }
 
-func (f *inboundFilter) intercept(server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) (err error) {
+// intercept gives protoactor a filteredStream in place of each stream.
+func (p *port) intercept(
+	server any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler,
+) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			f.log.Error("gateway stream panicked", zap.String("panic", fmt.Sprint(cause)), zap.Stack("stack"))
+			p.logPanic(cause)
 			err = status.Error(codes.Internal, "internal error")
 		}
 	}()
-	<-f.open
+	<-p.open
 	from, _ := peer.FromContext(stream.Context()) // A server's stream always has one.
-	return handle(server, &filteredStream{ServerStream: stream, filter: f, peer: from.Addr.String()})
+	c, _ := from.AuthInfo.(*connection)           // ServerHandshake has put it there.
+	return handle(server, &filteredStream{ServerStream: stream, connection: c})
 }
 
+// filteredStream hides from protoactor's remote nearly all that arrives. Left alone, that would
+// stop any actor by name, forward to any address, and crash on an unknown type or a bad index.
 type filteredStream struct {
 	grpc.ServerStream
-	filter *inboundFilter
-	peer   string // The address of its connection.
-	// Of the last batch.
-	size int
-	from string
+	*connection
+	lastSize int
 }
 
+// RecvMsg first waits until the connection is within the limits, because the mailbox of the
+// gateway's actor has none of its own.
 func (s *filteredStream) RecvMsg(into any) error {
-	if err := s.holdBack(s.Context()); err != nil {
-		return err
+	err := s.inFlight.AwaitRoom(s.Context())
+	if err == nil && s.lastSize > smallBatch {
+		err = s.requests.AwaitRoom(s.Context())
 	}
-	err := s.ServerStream.RecvMsg(into)
-	if message, ok := into.(*remote.RemoteMessage); ok && err == nil && message.GetMessageBatch() != nil {
-		s.filter.apply(message.GetMessageBatch(), s.peer)
-		s.size, s.from = proto.Size(message), at(message.GetMessageBatch().GetSenders(), 0).GetAddress()
+	if err == nil {
+		err = s.ServerStream.RecvMsg(into)
+	}
+	if message, ok := into.(*remote.RemoteMessage); ok && err == nil {
+		s.lastSize = proto.Size(message)
+		s.filter(message.GetMessageBatch())
+		s.endTurn()
 	}
 	return err
 }
 
-// holdBack keeps a stream to one batch in the relay's mailbox, which has no limit
-// of its own.
-func (s *filteredStream) holdBack(ctx context.Context) error {
-	system, caughtUp := s.filter.system, &catchUp{s.from, make(chan struct{})}
-	system.Root.Send(system.NewLocalPID(actorName), caughtUp)
-	select {
-	case <-caughtUp.done:
-	case <-ctx.Done():
-		return ctx.Err()
+// filter takes a batch's requests to the gateway's actor. It leaves in the batch only the news
+// of actors that have stopped, which protoactor needs for its own lists.
+func (c *connection) filter(batch *remote.MessageBatch) {
+	if batch == nil {
+		return
 	}
-	if from, ok := peer.FromContext(ctx); ok {
-		if c, ok := from.AuthInfo.(*connection); ok {
-			c.endTurn()
-		}
-	}
-	if s.size <= smallBatch {
-		return nil
-	}
-	return s.filter.requests.AwaitRoom(ctx)
-}
-
-func (f *inboundFilter) apply(batch *remote.MessageBatch, from string) {
-	batch.Envelopes = slices.DeleteFunc(batch.Envelopes, func(e *remote.MessageEnvelope) bool { return !f.admit(batch, e, from) })
-	// A caller may know us by another name or address, which would be dialled.
+	batch.Envelopes = slices.DeleteFunc(batch.Envelopes, func(e *remote.MessageEnvelope) bool {
+		return !c.receive(batch, e)
+	})
+	// A caller may know us by another name or address, which protoactor would dial.
 	for i := range batch.Targets {
-		batch.Targets[i] = f.system.NewLocalPID(actorName)
+		batch.Targets[i] = c.system.NewLocalPID(actorName)
 	}
 }
 
-func (f *inboundFilter) admit(batch *remote.MessageBatch, e *remote.MessageEnvelope, from string) bool {
+// receive reports whether protoactor may have the message.
+func (c *connection) receive(batch *remote.MessageBatch, e *remote.MessageEnvelope) bool {
 	const protobuf = 0
 	typeName, target := at(batch.GetTypeNames(), e.GetTypeId()), at(batch.GetTargets(), e.GetTarget())
-	senderIsValid := e.GetSender() == 0 || f.isRemote(at(batch.GetSenders(), e.GetSender()-1))
+	sender := at(batch.GetSenders(), e.GetSender()-1) // Zero stands for none.
+	senderIsValid := e.GetSender() == 0 || c.isRemote(sender)
 	if target.GetId() == actorName && senderIsValid && e.GetSerializerId() == protobuf {
 		switch typeName {
 		case valueTypeName:
-			f.noteAddresses(e, from, target.GetAddress())
-			return e.GetSender() == 0 || f.mayName(from, at(batch.GetSenders(), e.GetSender()-1))
+			c.receiveRequest(e, sender, target)
+			return false
 		case "actor.Terminated":
 			var terminated actor.Terminated
 			err := proto.Unmarshal(e.GetMessageData(), &terminated)
-			return err == nil && f.isRemote(terminated.GetWho()) && f.mayName(from, terminated.GetWho())
-		case "actor.DeadLetterResponse": // A reply came too late for its caller.
+			return err == nil && c.isRemote(terminated.GetWho()) && c.mayName(terminated.GetWho())
+		case "actor.DeadLetterResponse", "actor.Watch", "actor.Unwatch":
+			// The first says that a reply came too late. A watcher learns of our end anyway,
+			// when its connection breaks.
 			return false
-		case "actor.Watch", "actor.Unwatch":
-			return false // The caller learns of our end when its connection breaks.
 		}
 	}
-	f.log.Warn("the gateway dropped a message; it takes what gateway.Encode returns, sent to gateway.PID",
+	c.log.Warn("the gateway dropped a message; it takes what gateway.Encode returns, sent to gateway.PID",
 		zap.String("type", fmt.Sprintf("%.80s", typeName)), zap.String("target", fmt.Sprintf("%.80s", target.GetId())))
 	return false
 }
 
-func (f *inboundFilter) noteAddresses(e *remote.MessageEnvelope, from, dialled string) {
-	if e.GetMessageHeader().GetHeaderData() == nil {
-		e.MessageHeader = &remote.MessageHeader{HeaderData: map[string]string{}}
+func (c *connection) receiveRequest(e *remote.MessageEnvelope, sender, target *actor.PID) {
+	value := &wrapperspb.BytesValue{}
+	if proto.Unmarshal(e.GetMessageData(), value) != nil || sender != nil && !c.mayName(sender) {
+		return
 	}
-	e.MessageHeader.HeaderData[peerHeader] = from // This replaces any that the caller has sent.
-	if dialled != f.system.Address() {
-		e.MessageHeader.HeaderData[dialledHeader] = dialled
+	if sender != nil { // The messages of a batch share its PIDs.
+		sender = &actor.PID{Address: sender.GetAddress(), Id: sender.GetId(), RequestId: e.GetSenderRequestId()}
 	}
+	tell(c.system, c.hold(&call{
+		sender: sender, self: PID(target.GetAddress()), header: e.GetMessageHeader().GetHeaderData(), value: value,
+		peer: c.peer, inFlight: c.inFlight,
+	}))
 }
 
-func (f *inboundFilter) isRemote(pid *actor.PID) bool {
-	const withoutRemote = "nonhost"
-	return !slices.Contains([]string{"", withoutRemote, f.system.Address()}, pid.GetAddress())
+func (p *port) isRemote(pid *actor.PID) bool {
+	const withoutRemote = "nonhost" // It is the address of a system that has not started protoactor's remote.
+	return !slices.Contains([]string{"", withoutRemote, p.system.Address()}, pid.GetAddress())
 }
 
 // at returns the zero value for an index that is out of range.

@@ -31,15 +31,15 @@ import (
 
 const (
 	actorName = "namesrv"
-	// On one connection; protoactor uses one.
+	// One connection may have so many streams. protoactor uses only one.
 	maxStreams = 4
 )
 
 // Gateway is a listener for remote actor systems. It has an actor system of its
 // own, so that no caller can address the name server's actors or its host's.
 type Gateway struct {
-	addr  string
-	close func()
+	addr          string
+	unlist, close func()
 }
 
 // Listen serves ns on address, a host:port, until [Gateway.Close] or until ns
@@ -51,61 +51,54 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 	if err := Check(ns.Settings()); err != nil {
 		return nil, err
 	}
-	relay, err := newRelay(ns, log)
+	a, err := newGatewayActor(ns, log)
 	if err != nil {
 		return nil, err
 	}
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(slog.DiscardHandler) // It would log callers' payloads.
 	}))
-	relay.links, log = map[string]*link{}, relay.log
-	filter := &inboundFilter{
-		system: system, requests: relay.requests, policy: relay.policy, log: log, open: make(chan struct{}),
+	p := &port{
+		shared: a.shared, TransportCredentials: insecure.NewCredentials(), system: system,
+		connections: limits.NewConnections(a.settings.MaxGatewayConnections, 0), open: make(chan struct{}),
 	}
 	endpoint, err := startRemote(system, address,
-		grpc.Creds(&admission{
-			TransportCredentials: insecure.NewCredentials(), closing: relay.closing, log: log,
-			connections: limits.NewConnections(relay.settings.MaxGatewayConnections, 0), requests: relay.requests,
-		}),
-		grpc.ConnectionTimeout(limits.StallTimeout(relay.settings)), grpc.MaxConcurrentStreams(maxStreams),
-		grpc.StreamInterceptor(filter.intercept), grpc.UnaryInterceptor(refuseUnary),
-		grpc.MaxRecvMsgSize(relay.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
+		grpc.Creds(p), grpc.StreamInterceptor(p.intercept), grpc.UnaryInterceptor(refuseUnary),
+		grpc.ConnectionTimeout(limits.StallTimeout(a.settings)), grpc.MaxConcurrentStreams(maxStreams),
+		grpc.MaxRecvMsgSize(a.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
 	if err != nil {
-		relay.beginClose()
+		a.beginClose()
 		system.Shutdown()
 		return nil, fmt.Errorf("the gateway cannot listen on %s: %w", address, err)
 	}
-	pid, _ := system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return relay }), actorName) // The name is free.
+	pid, _ := system.Root.SpawnNamed(actor.PropsFromProducer(a.producer), actorName) // The name is free.
 	system.EventStream.Subscribe(func(event any) {
 		if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
-			system.Root.Send(pid, lost)
+			tell(system, lost)
 		}
 	})
-	close(filter.open)
+	close(p.open)
 
-	// The library's graceful shutdown has data races, so its work is done here.
-	closeIt := sync.OnceFunc(func() {
+	// protoactor's graceful shutdown has data races, so its work is done here.
+	g := &Gateway{addr: system.Address(), close: sync.OnceFunc(func() {
 		if ns.Backend().Family.Stopping() {
-			relay.awaitQuiet()
+			a.awaitLastReplies()
 		}
-		relay.beginClose()
+		a.beginClose()
 		endpoint.Shutdown(false)
 		system.Root.Stop(pid)
-		<-relay.stopped
-		for remoteAddress := range relay.links {
+		<-a.stopped
+		for remoteAddress := range a.outboxes {
 			system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: remoteAddress})
 		}
 		system.Shutdown()
-	})
-	unlist, err := ports.Add(ns, relay.policy, &ports.Port{Close: closeIt})
+	})}
+	g.unlist, err = ports.Add(ns, a.policy, &ports.Port{Close: g.close})
 	if err != nil {
-		closeIt()
+		g.close()
 		return nil, err
 	}
-	return &Gateway{addr: system.Address(), close: func() {
-		unlist()
-		closeIt()
-	}}, nil
+	return g, nil
 }
 
 // Props is the gateway for a host that has started protoactor's remote or cluster
@@ -121,50 +114,55 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 // has sent a message, so a caller is judged by the address in its PID, which it can forge.
 // The spawn fails if the accessFile cannot be read. The logger may be nil.
 func Props(ns *actors.NameServer, log *zap.Logger) *actor.Props {
-	return actor.PropsFromProducer(nil, actor.WithSpawnFunc(func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
-		relay, err := newRelay(ns, log)
+	return actor.PropsFromProducer(nil, actor.WithSpawnFunc(func(
+		system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext,
+	) (*actor.PID, error) {
+		a, err := newGatewayActor(ns, log)
 		if err != nil {
 			return nil, err
 		}
-		if relay.settings.TLSServerMode == "enforcing" {
-			relay.log.Warn("tls.server.mode=enforcing cannot reach the host's remote; give that TLS of its own")
+		a.isHosted = true
+		if Check(a.settings) != nil {
+			a.log.Warn("tls.server.mode=enforcing cannot reach the host's remote; give that TLS of its own")
 		}
-		props = props.Clone(actor.WithProducer(func() actor.Actor { return relay }))
-		return actor.DefaultSpawner(system, id, props, parent)
+		return actor.DefaultSpawner(system, id, props.Clone(actor.WithProducer(a.producer)), parent)
 	}))
 }
 
-// awaitQuiet gives a stopped server's last replies the time to leave. gRPC does not
+// awaitLastReplies gives a stopped server's last replies the time to leave. gRPC does not
 // tell when they have, so it waits until there have been none for a while.
-func (r *relay) awaitQuiet() {
-	const look, quietLooks, mostLooks = 10 * time.Millisecond, 5, 100
-	for looks, quiet := 0, 0; looks < mostLooks && quiet < quietLooks; looks++ {
-		time.Sleep(look)
-		if quiet++; r.requests.Used()+r.replies.Used() > 0 {
+func (s *shared) awaitLastReplies() {
+	const interval, quietChecks, mostChecks = 10 * time.Millisecond, 5, 100
+	for checks, quiet := 0, 0; checks < mostChecks && quiet < quietChecks; checks++ {
+		time.Sleep(interval)
+		quiet++
+		if s.requests.Used()+s.replies.Used() > 0 {
 			quiet = 0
 		}
 	}
 }
 
-func startRemote(system *actor.ActorSystem, address string, options ...grpc.ServerOption) (endpoint *remote.Remote, err error) {
+func startRemote(
+	system *actor.ActorSystem, address string, options ...grpc.ServerOption,
+) (endpoint *remote.Remote, err error) {
 	host, portText, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, err
 	}
-	port, err := strconv.Atoi(portText)
+	number, err := strconv.Atoi(portText)
 	if err != nil {
 		return nil, err
 	}
-	if strings.Contains(host, ":") {
+	if strings.Contains(host, ":") { // protoactor joins host and port without the brackets of IPv6.
 		host = "[" + host + "]"
 	}
-	config := remote.Configure(host, port, remote.WithServerOptions(options...))
-	config.DialOptions = append(config.DialOptions, grpc.WithStreamInterceptor(followLinks(system)))
+	config := remote.Configure(host, number, remote.WithServerOptions(options...))
+	config.DialOptions = append(config.DialOptions, grpc.WithStreamInterceptor(reportingInterceptor(system)))
 	config.MaxRetryCount = 1
-	config.EndpointWriterQueueSize = 256 // Its first size; the default costs 16 MB for each caller.
+	config.EndpointWriterQueueSize = 256 // The queue starts at this size. The default takes 16 MB for each system.
 	config.EndpointWriterBatchSize = 1   // A batch of replies could exceed what the caller accepts at once.
 	defer func() {
-		if cause := recover(); cause != nil { // That is how it reports a port in use.
+		if cause := recover(); cause != nil { // That is how protoactor reports a port in use.
 			err = fmt.Errorf("%v", cause)
 		}
 	}()
@@ -178,4 +176,7 @@ func (g *Gateway) Addr() string { return g.addr }
 
 // Close disconnects the callers and ends their watches. Their brokers stay in the
 // routes until their timeouts.
-func (g *Gateway) Close() { g.close() }
+func (g *Gateway) Close() {
+	g.unlist()
+	g.close()
+}

@@ -35,7 +35,7 @@ const patience = time.Minute
 type rig struct {
 	*Gateway
 	ns     *namesrvtest.Server
-	system *actor.ActorSystem // The peer's.
+	system *actor.ActorSystem // It is the caller's.
 	remote *remote.Remote
 	api    messages.API
 }
@@ -55,7 +55,7 @@ func start(t *testing.T, configure ...func(*messages.Settings)) *rig {
 	return r
 }
 
-// spawn starts a peer's actor that sends requests, and passes on what it gets.
+// spawn starts an actor in the caller's system that sends requests, and passes on what it gets.
 func (r *rig) spawn(t *testing.T, requests ...messages.Request) (*actor.PID, <-chan messages.Message) {
 	t.Helper()
 	received := make(chan messages.Message, 100)
@@ -97,7 +97,7 @@ func TestARemoteActorOwnsItsBrokersAndWatches(t *testing.T) {
 	require.Equal(t, messages.EventState, (<-events).(*messages.Event).Kind)
 	owner, _ := r.spawn(t, broker("a"))
 	require.Equal(t, "a", (<-events).(*messages.Event).Brokers[0].Addr)
-	_, err := r.api.GetClusters(t.Context()) // By now the peer has seen that we watch its actor.
+	_, err := r.api.GetClusters(t.Context()) // By now the caller's system has seen that we watch its actor.
 	require.NoError(t, err)
 	r.system.Root.Stop(owner)
 	require.Equal(t, messages.ReasonDisconnected, (<-events).(*messages.Event).Departed[0].Reason)
@@ -234,13 +234,6 @@ func TestRepliesComeFromTheAddressThatWasDialled(t *testing.T) {
 	process.SendSystemMessage(watcher, &actor.Terminated{Who: caller})
 	require.Eventually(t, func() bool { return len(r.ns.View().Brokers()) == 0 }, patience, time.Millisecond)
 }
-
-// recorder is an actor.Process that shows system messages too.
-type recorder chan any
-
-func (r recorder) SendUserMessage(_ *actor.PID, message any)   { r <- message }
-func (r recorder) SendSystemMessage(_ *actor.PID, message any) { r <- message }
-func (recorder) Stop(*actor.PID)                               {}
 
 func TestAnEqualWatchReplacesTheEarlierOne(t *testing.T) {
 	r := start(t)

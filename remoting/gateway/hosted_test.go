@@ -15,7 +15,7 @@ import (
 )
 
 func TestAHostedGateway(t *testing.T) {
-	withRelay(t, "", func(r *localRelay) {
+	withLocalGateway(t, "", func(r *localGateway) {
 		t := r.t
 		defer time.Sleep(2 * time.Second) // Until protoactor has forgotten its dead letters.
 		spawn := func() *actor.PID {

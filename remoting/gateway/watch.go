@@ -17,9 +17,9 @@ import (
 // After this long without an event, a watch asks whether it is still alive.
 const keepAliveInterval = 5 * time.Second
 
-// knock fails if nothing listens at another system's address. protoactor leaks a
+// checkListening fails if nothing listens at another system's address. protoactor leaks a
 // gRPC connection at each failed dial, and a watch may try again for days.
-func knock(ctx context.Context, system *actor.ActorSystem, address string) error {
+func checkListening(ctx context.Context, system *actor.ActorSystem, address string) error {
 	if address == system.Address() {
 		return nil
 	}
@@ -30,8 +30,9 @@ func knock(ctx context.Context, system *actor.ActorSystem, address string) error
 	return socket.Close()
 }
 
-// broken stands in the queue of a subscription for a reply that ends it, but is no refusal.
-type broken struct {
+// failure ends a subscription with any error. As a reply, a *messages.Error would count as
+// the server's refusal, after which the watch is not tried again.
+type failure struct {
 	messages.Done
 	err error
 }
@@ -39,31 +40,34 @@ type broken struct {
 // watch is one attempt at [messages.API.Watch]. It has an actor of its own, whose stop ends the
 // watch at the gateway.
 func watch(
-	ctx context.Context, root *actor.RootContext, gateway *actor.PID, request *messages.Watch,
+	ctx context.Context, system *actor.ActorSystem, gateway *actor.PID, request *messages.Watch,
 	yield func(*messages.Event) bool,
 ) error {
+	if err := checkListening(ctx, system, gateway.GetAddress()); err != nil {
+		return err
+	}
 	var self *actor.PID
 	send := func(request messages.Request, header map[string]string) {
 		value, _ := Encode(request) // These always encode.
-		root.Send(gateway, &actor.MessageEnvelope{Header: header, Message: value, Sender: self})
+		system.Root.Send(gateway, &actor.MessageEnvelope{Header: header, Message: value, Sender: self})
 	}
 	subscription := kit.Subscribe(request, func(r messages.Request, _ func(messages.Reply)) { send(r, nil) }, nil)
-	self = root.Spawn(subscriberProps(gateway, subscription))
-	defer root.Stop(self)
+	self = system.Root.Spawn(subscriberProps(gateway, subscription))
+	defer system.Root.Stop(self)
 
-	// While the gateway owes us a reply, its silence is a failure. Otherwise it makes us ask.
+	// Silence is a failure while the gateway owes us a reply. At other times, it makes us send a keep-alive.
 	for isOwedAReply := true; ; {
-		patience := keepAliveInterval
+		timeout := keepAliveInterval
 		if isOwedAReply {
-			patience = defaultTimeout
+			timeout = defaultTimeout
 		}
-		waiting, cancel := context.WithTimeout(ctx, patience)
+		waiting, cancel := context.WithTimeout(ctx, timeout)
 		reply, err := subscription.Next(waiting)
 		cancel()
 		isSilent := errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
 		switch {
 		case isSilent && isOwedAReply:
-			return fmt.Errorf("the gateway at %s has not answered for %v", gateway.GetAddress(), patience)
+			return fmt.Errorf("the gateway at %s has not answered for %v", gateway.GetAddress(), timeout)
 		case isSilent:
 			send(&messages.Ack{}, map[string]string{keepAliveHeader: "true"})
 		case err != nil:
@@ -71,7 +75,7 @@ func watch(
 		}
 		isOwedAReply = isSilent
 		switch reply := reply.(type) {
-		case *broken:
+		case *failure:
 			return reply.err
 		case *messages.Event:
 			if !subscription.Yield(reply, yield) {
@@ -90,7 +94,7 @@ func subscriberProps(gateway *actor.PID, subscription *kit.Subscription) *actor.
 			value, _ := message.(*wrapperspb.BytesValue) // It is nil if the gateway has gone.
 			reply, err := decodeReply(gateway.GetAddress(), value)
 			if err != nil {
-				reply = &broken{err: err}
+				reply = &failure{err: err}
 			}
 			subscription.Deliver(reply)
 		case *actor.Stopping:

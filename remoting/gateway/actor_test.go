@@ -26,17 +26,18 @@ func quietSystem() *actor.ActorSystem {
 	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
 }
 
-// localRelay is a relay without protoactor's remote, for the fake clock.
-type localRelay struct {
-	t      *testing.T
-	ns     *actors.NameServer
-	system *actor.ActorSystem
-	relay  *relay
-	pid    *actor.PID
-	peer   string // The address that requests seem to come from.
+// localGateway is a gateway's actor without protoactor's remote, for the fake clock.
+type localGateway struct {
+	t        *testing.T
+	ns       *actors.NameServer
+	system   *actor.ActorSystem
+	actor    *gatewayActor
+	pid      *actor.PID
+	isHosted bool   // The pid is that of a gateway from Props.
+	peer     string // Requests seem to come from this address.
 }
 
-func withRelay(t *testing.T, accessFile string, test func(*localRelay), keysAndValues ...string) {
+func withLocalGateway(t *testing.T, accessFile string, test func(*localGateway), keysAndValues ...string) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		system := quietSystem()
@@ -48,18 +49,17 @@ func withRelay(t *testing.T, accessFile string, test func(*localRelay), keysAndV
 		ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
 		require.NoError(t, err)
 		defer func() { require.NoError(t, ns.Stop(context.Background())) }()
-		r := &localRelay{t: t, ns: ns, system: system, peer: "127.0.0.1:1"}
-		r.relay, err = newRelay(ns, zap.NewNop())
+		r := &localGateway{t: t, ns: ns, system: system, peer: "127.0.0.1:1"}
+		r.actor, err = newGatewayActor(ns, zap.NewNop())
 		require.NoError(t, err)
-		r.relay.links = map[string]*link{}
-		r.pid, err = system.Root.SpawnNamed(actor.PropsFromProducer(func() actor.Actor { return r.relay }), actorName)
+		r.pid, err = system.Root.SpawnNamed(actor.PropsFromProducer(r.actor.producer), actorName)
 		require.NoError(t, err)
 		test(r)
 	})
 }
 
 // send sends requests from one new actor, and returns where its replies arrive.
-func (r *localRelay) send(requests ...messages.Request) chan messages.Message {
+func (r *localGateway) send(requests ...messages.Request) chan messages.Message {
 	replies := make(chan messages.Message, len(requests))
 	sender := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 		if value, ok := ctx.Message().(*wrapperspb.BytesValue); ok {
@@ -70,15 +70,18 @@ func (r *localRelay) send(requests ...messages.Request) chan messages.Message {
 	for _, request := range requests {
 		value, err := Encode(request)
 		require.NoError(r.t, err)
-		header := map[string]string{peerHeader: r.peer}
-		r.system.Root.Send(r.pid, &actor.MessageEnvelope{Header: header, Message: value, Sender: sender})
+		if r.isHosted {
+			r.system.Root.RequestWithCustomSender(r.pid, value, sender)
+		} else {
+			tell(r.system, r.actor.hold(&call{sender: sender, self: r.pid, value: value, peer: r.peer}))
+		}
 	}
 	synctest.Wait()
 	return replies
 }
 
 // stallKV keeps the KVActor busy until resume is called.
-func (r *localRelay) stallKV() (resume func()) {
+func (r *localGateway) stallKV() (resume func()) {
 	ctx, resume := context.WithCancel(r.t.Context())
 	r.ns.Connect(actors.Peer{AwaitsWrites: true}).Submit(&messages.DeleteKV{}, func(messages.Reply) { <-ctx.Done() })
 	synctest.Wait()
@@ -86,7 +89,7 @@ func (r *localRelay) stallKV() (resume func()) {
 }
 
 func TestRequestsInFlightAreCapped(t *testing.T) {
-	withRelay(t, "", func(r *localRelay) {
+	withLocalGateway(t, "", func(r *localGateway) {
 		resume := r.stallKV()
 		defer resume()
 		var writes []messages.Request
@@ -101,12 +104,12 @@ func TestRequestsInFlightAreCapped(t *testing.T) {
 		synctest.Wait()
 		require.Len(r.t, replies, maxInFlight)
 		require.Len(r.t, (<-r.send(&messages.ListKV{Namespace: "n"})).(*messages.Table).Values, maxInFlight)
-		require.Empty(r.t, r.relay.callers, "a sender that owns nothing is forgotten")
+		require.Empty(r.t, r.actor.callers, "a sender that owns nothing is forgotten")
 	})
 }
 
 func TestAnActorSeesItsOwnWritesInOrder(t *testing.T) {
-	withRelay(t, "", func(r *localRelay) {
+	withLocalGateway(t, "", func(r *localGateway) {
 		resume, get := r.stallKV(), &messages.GetKV{Namespace: "n", Key: "k"}
 		replies := r.send(&messages.PutKV{Namespace: "n", Key: "k", Value: "1"}, get, &messages.PutKV{Namespace: "n", Key: "k", Value: "2"}, get)
 		resume()
@@ -117,7 +120,7 @@ func TestAnActorSeesItsOwnWritesInOrder(t *testing.T) {
 }
 
 func TestDialsReadsDoNotWaitForASlowWrite(t *testing.T) {
-	withRelay(t, "", func(r *localRelay) {
+	withLocalGateway(t, "", func(r *localGateway) {
 		defer r.stallKV()()
 		r.send(&messages.PutKV{Namespace: "n"})
 		began := time.Now()
@@ -128,16 +131,16 @@ func TestDialsReadsDoNotWaitForASlowWrite(t *testing.T) {
 }
 
 func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
-	withRelay(t, "", func(r *localRelay) {
+	withLocalGateway(t, "", func(r *localGateway) {
 		slow := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 			if o, ok := ctx.Message().(*outgoing); ok {
 				time.Sleep(time.Second)
-				o.value = r.relay.encode(o.reply, o.back)
+				o.value = r.actor.encode(o.call, o.reply)
 				ctx.Send(r.pid, o)
 			}
 		}))
 		synctest.Wait()
-		r.relay.encoder = slow
+		r.actor.encoder = slow
 		lister := r.send(&messages.ListTopics{}, &messages.GetClusters{})
 		require.Len(r.t, r.send(&messages.Heartbeat{}), 1)
 		require.Empty(r.t, lister)
@@ -150,25 +153,25 @@ func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
 func TestRepliesThatAreNotTakenStayWithinTheirShare(t *testing.T) {
 	const value = 1 << 20
 	for _, read := range []messages.Request{&messages.ListKV{Namespace: "n"}, &messages.GetKV{Namespace: "n"}} {
-		withRelay(t, "", func(r *localRelay) {
+		withLocalGateway(t, "", func(r *localGateway) {
 			require.NoError(r.t, r.ns.PutKV(r.t.Context(), "n", "", strings.Repeat("v", value)))
 			replies := r.send(slices.Repeat([]messages.Request{read}, 100)...)
 			require.Len(r.t, replies, 2)
-			require.Less(r.t, r.relay.replies.Used(), int64(3*value))
+			require.Less(r.t, r.actor.replies.Used(), int64(3*value))
 			require.Len(r.t, r.send(&messages.Heartbeat{}), 1, "a heartbeat needs no room")
 
 			time.Sleep(300 * time.Millisecond)
 			synctest.Wait()
-			require.Len(r.t, replies, 4, "the link is dropped, and there is room again")
+			require.Len(r.t, replies, 4, "the system is dropped, and there is room again")
 			time.Sleep(time.Minute)
 			require.Len(r.t, replies, 100)
-			require.Zero(r.t, r.relay.replies.Used()+r.relay.requests.Used())
+			require.Zero(r.t, r.actor.replies.Used()+r.actor.requests.Used())
 		}, "maxBufferedBytes", "32MiB")
 	}
 }
 
 func TestAWatchWhoseEventWouldBeTooLargeIsEnded(t *testing.T) {
-	withRelay(t, "", func(r *localRelay) {
+	withLocalGateway(t, "", func(r *localGateway) {
 		large := &messages.RegisterBroker{Cluster: "c", Group: "a", Addr: "a"}
 		for i := range int32(100) {
 			large.Topics = append(large.Topics, messages.TopicConfig{Name: strconv.Itoa(int(i)), ReadQueues: i})
@@ -183,11 +186,14 @@ func TestAWatchWhoseEventWouldBeTooLargeIsEnded(t *testing.T) {
 
 func TestConnectionsBringLargeBatchesInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		d := &admission{closing: t.Context(), requests: limits.NewShare(1), connections: limits.NewConnections(0, 0)}
+		p := &port{
+			shared:      &shared{closing: t.Context(), requests: limits.NewShare(1)},
+			connections: limits.NewConnections(0, 0),
+		}
 		began := time.Now()
 		for i, wait := range []time.Duration{0, longestTurn, longestTurn} {
 			ours, theirs := net.Pipe()
-			c, _, err := d.ServerHandshake(ours)
+			c, _, err := p.ServerHandshake(ours)
 			require.NoError(t, err)
 			defer c.Close()
 			go func() { _, _ = theirs.Write(make([]byte, 3*readOutOfTurn)) }()
