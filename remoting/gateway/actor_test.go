@@ -13,8 +13,10 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/asynkron/protoactor-go/remote"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -23,7 +25,9 @@ import (
 )
 
 func quietSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
 }
 
 // localGateway is a gateway's actor without protoactor's remote, for the fake clock.
@@ -108,12 +112,48 @@ func TestRequestsInFlightAreCapped(t *testing.T) {
 	})
 }
 
+func TestAConnectionIsFullWhileItsRequestsAreInFlight(t *testing.T) {
+	withLocalGateway(t, "", func(r *localGateway) {
+		resume := r.stallKV()
+		defer resume()
+		from := &connection{
+			port: &port{shared: r.actor.shared, system: r.system},
+			peer: r.peer, inFlight: limits.NewShare(maxInFlightOfConnection),
+		}
+		bring := func(count int, request messages.Request) {
+			value, err := Encode(request)
+			require.NoError(r.t, err)
+			data, err := proto.Marshal(value)
+			require.NoError(r.t, err)
+			from.filter(&remote.MessageBatch{
+				TypeNames: []string{valueTypeName}, Targets: []*actor.PID{r.pid},
+				Envelopes: slices.Repeat([]*remote.MessageEnvelope{{MessageData: data}}, count),
+			})
+			synctest.Wait()
+		}
+		bring(maxInFlightOfConnection-1, &messages.PutKV{Namespace: "n"})
+		bring(1, &messages.Ack{})
+		bring(1, &messages.Watch{}) // It is refused, since it has no sender.
+		require.False(r.t, from.inFlight.IsFull())
+		bring(1, &messages.PutKV{Namespace: "n"})
+		require.True(r.t, from.inFlight.IsFull())
+
+		resume()
+		synctest.Wait()
+		require.Zero(r.t, from.inFlight.Used()+r.actor.requests.Used()+r.actor.replies.Used())
+	})
+}
+
 func TestAnActorSeesItsOwnWritesInOrder(t *testing.T) {
 	withLocalGateway(t, "", func(r *localGateway) {
 		resume, get := r.stallKV(), &messages.GetKV{Namespace: "n", Key: "k"}
-		replies := r.send(&messages.PutKV{Namespace: "n", Key: "k", Value: "1"}, get, &messages.PutKV{Namespace: "n", Key: "k", Value: "2"}, get)
+		replies := r.send(
+			&messages.PutKV{Namespace: "n", Key: "k", Value: "1"}, get,
+			&messages.PutKV{Namespace: "n", Key: "k", Value: "2"}, get)
 		resume()
-		for _, want := range []messages.Message{&messages.Done{}, &messages.Value{Value: "1"}, &messages.Done{}, &messages.Value{Value: "2"}} {
+		for _, want := range []messages.Message{
+			&messages.Done{}, &messages.Value{Value: "1"}, &messages.Done{}, &messages.Value{Value: "2"},
+		} {
 			require.Equal(r.t, want, <-replies)
 		}
 	})
@@ -178,9 +218,11 @@ func TestAWatchWhoseEventWouldBeTooLargeIsEnded(t *testing.T) {
 		}
 		_, err := r.ns.RegisterBroker(r.t.Context(), large)
 		require.NoError(r.t, err)
-		require.ErrorContains(r.t, (<-r.send(&messages.Watch{Subject: messages.SubjectTopics})).(error), "maxFrameBytes")
+		all := &messages.Watch{Subject: messages.SubjectTopics}
+		require.ErrorContains(r.t, (<-r.send(all)).(error), "maxFrameBytes")
 		require.Zero(r.t, r.ns.Stats().Watches)
-		require.Len(r.t, (<-r.send(&messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"1", "2"}})).(*messages.Event).Routes, 2)
+		two := &messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"1", "2"}}
+		require.Len(r.t, (<-r.send(two)).(*messages.Event).Routes, 2)
 	}, "maxFrameBytes", "8KiB")
 }
 

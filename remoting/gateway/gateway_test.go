@@ -79,8 +79,8 @@ func TestRequestsGetTheSameRepliesAsInProcess(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, r.api.PutKV(t.Context(), "n", "k", "v"))
 	for _, request := range []messages.Request{
-		&messages.GetRoute{Topic: "t"}, &messages.GetRoute{Topic: "unknown"}, &messages.GetClusters{}, &messages.ListKV{Namespace: "n"},
-		&messages.GetSettings{}, &messages.QueryDataVersion{Cluster: "c", Addr: "a"},
+		&messages.GetRoute{Topic: "t"}, &messages.GetRoute{Topic: "unknown"}, &messages.GetClusters{},
+		&messages.ListKV{Namespace: "n"}, &messages.GetSettings{}, &messages.QueryDataVersion{Cluster: "c", Addr: "a"},
 	} {
 		want, wantErr := r.ns.Ask(t.Context(), request)
 		got, err := Dial(r.system, strings.Replace(r.Addr(), "127.0.0.1", "localhost", 1)).Ask(t.Context(), request)
@@ -103,7 +103,8 @@ func TestARemoteActorOwnsItsBrokersAndWatches(t *testing.T) {
 	require.Equal(t, messages.ReasonDisconnected, (<-events).(*messages.Event).Departed[0].Reason)
 
 	r.remote.Shutdown(false)
-	require.Eventually(t, func() bool { return r.ns.Stats().Watches == 0 }, patience, time.Millisecond, "the watch outlived its process")
+	require.Eventually(t, func() bool { return r.ns.Stats().Watches == 0 }, patience, time.Millisecond,
+		"the watch outlived its process")
 }
 
 func TestWithAnAccessFileItOnlyReads(t *testing.T) {
@@ -130,7 +131,9 @@ func TestAPortInUseIsAnError(t *testing.T) {
 
 func TestBadMessagesHarmNothing(t *testing.T) {
 	r := start(t)
-	for _, garbage := range []string{"", "\xc1", "\x81\xa4type\xa1x", "\x82\xa4type\xb3namesrv.v1.GetRoute\xa4body\x01"} {
+	for _, garbage := range []string{
+		"", "\xc1", "\x81\xa4type\xa1x", "\x82\xa4type\xb3namesrv.v1.GetRoute\xa4body\x01",
+	} {
 		reply, err := r.system.Root.RequestFuture(PID(r.Addr()), wrapperspb.Bytes([]byte(garbage)), patience).Result()
 		require.NoError(t, err)
 		message, err := Decode(reply.(*wrapperspb.BytesValue))
@@ -161,15 +164,20 @@ func sendBadBatches(t *testing.T, r *rig) {
 	require.NoError(t, err)
 	stream, err := remote.NewRemotingClient(connection).Receive(t.Context())
 	require.NoError(t, err)
-	require.NoError(t, stream.Send(&remote.RemoteMessage{MessageType: &remote.RemoteMessage_MessageBatch{MessageBatch: &remote.MessageBatch{
+	batch := &remote.MessageBatch{
 		TypeNames: []string{"google.protobuf.BytesValue", "no.Such", "actor.Terminated"},
 		Targets:   []*actor.PID{PID(r.Addr())},
-		Senders:   []*actor.PID{actor.NewPID(r.Addr(), "EndpointSupervisor"), actor.NewPID("127.0.0.1:1", "unreachable")},
+		Senders: []*actor.PID{
+			actor.NewPID(r.Addr(), "EndpointSupervisor"), actor.NewPID("127.0.0.1:1", "unreachable"),
+		},
 		Envelopes: []*remote.MessageEnvelope{
-			{TypeId: 1}, {TypeId: 2}, {TypeId: 9}, {TypeId: -1}, {Target: 9}, {Sender: 9}, {Sender: -1}, {SerializerId: 9}, {Sender: 1}, {Sender: 2},
+			{TypeId: 1}, {TypeId: 2}, {TypeId: 9}, {TypeId: -1}, {Target: 9},
+			{Sender: 9}, {Sender: -1}, {SerializerId: 9}, {Sender: 1}, {Sender: 2},
 			{MessageData: data},
 		},
-	}}}))
+	}
+	message := &remote.RemoteMessage{MessageType: &remote.RemoteMessage_MessageBatch{MessageBatch: batch}}
+	require.NoError(t, stream.Send(message))
 	require.Eventually(t, func() bool {
 		_, err := r.ns.GetKV(t.Context(), "batch", "k")
 		return err == nil
@@ -223,7 +231,9 @@ func TestRepliesComeFromTheAddressThatWasDialled(t *testing.T) {
 	caller, _ := r.system.ProcessRegistry.Add(recorder(got), "caller")
 	value, err := Encode(broker("b"))
 	require.NoError(t, err)
-	r.system.Root.Send(dialled, &actor.MessageEnvelope{Header: map[string]string{"trace": "7"}, Message: value, Sender: caller})
+	r.system.Root.Send(dialled, &actor.MessageEnvelope{
+		Header: map[string]string{"trace": "7"}, Message: value, Sender: caller,
+	})
 	watcher := (<-got).(*actor.Watch).GetWatcher()
 	reply := (<-got).(*actor.MessageEnvelope)
 	require.True(t, dialled.Equal(watcher), watcher)

@@ -62,7 +62,10 @@ func TestAHostedGateway(t *testing.T) {
 
 		replies := make(replySlot, 1)
 		sender, _ := r.system.ProcessRegistry.Add(replies, "future$1")
-		r.system.Root.Send(pid, &actor.MessageEnvelope{Header: map[string]string{"k": strings.Repeat("v", maxHeaderBytes)}, Message: &wrapperspb.BytesValue{}, Sender: sender})
+		r.system.Root.Send(pid, &actor.MessageEnvelope{
+			Header:  map[string]string{"k": strings.Repeat("v", maxHeaderBytes)},
+			Message: &wrapperspb.BytesValue{}, Sender: sender,
+		})
 		_, err := decodeReply("", <-replies)
 		require.ErrorContains(t, err, "the headers take")
 		_, err = api.RegisterBroker(t.Context(), nil)

@@ -31,7 +31,9 @@ func Start(tb testing.TB, configure ...func(*messages.Settings)) *Server {
 	for _, change := range configure {
 		change(settings)
 	}
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
 	tb.Cleanup(system.Shutdown)
 	ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
 	if err != nil {

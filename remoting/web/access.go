@@ -17,32 +17,26 @@ import (
 )
 
 var (
-	errHostName = messages.ErrDenied.With("on a loopback address, the Host header must be localhost or an IP address; " +
-		"have your proxy send one of those, or add the name to web.Config.HostNames if you embed the server")
+	errHostName = messages.ErrDenied.With(
+		"on a loopback address, the Host header must be localhost or an IP address; " +
+			"have your proxy send one of those, or add the name to web.Config.HostNames if you embed the server")
 	errNoRules = messages.ErrDenied.With("no permission: accessFile is unreadable or invalid; remoting.Check says why")
+
+	// A key and its secret could mend these two.
+	errNoSecret = statusError{http.StatusUnauthorized,
+		"no permission: give a key that has the role read, and its secret, by basic authentication"}
+	errInClear = statusError{http.StatusUnauthorized,
+		"no permission: a caller at your address needs a key and its secret, which are taken only over https"}
 )
 
-// unauthorized is a refusal that a key and its secret could mend.
-type unauthorized string
-
-func (e unauthorized) Error() string { return string(e) }
-
-const (
-	errNoSecret unauthorized = "no permission: give a key that has the role read, and its secret, by basic authentication"
-	errInClear  unauthorized = "no permission: a caller at your address needs a key and its secret, which are taken only over https"
-)
-
-// restricted lets through only those who may read.
-func (h *Handler) restricted(next handlerFunc) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		err := h.authorize(r)
-		if err != nil {
+// serveToReaders serves the paths of a pattern to those who have the role read.
+func (h *Handler) serveToReaders(pattern string, serve handlerFunc) {
+	h.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
+		if err := h.authorize(r); err != nil {
 			refuse(w, r, err)
 			return
 		}
-		guarded := h.newResponse(w)
-		defer guarded.release()
-		next(guarded, r)
+		serve(h.newResponse(w), r)
 	})
 }
 
@@ -67,7 +61,7 @@ func (h *Handler) authorize(r *http.Request) error {
 		if role >= messages.RoleRead {
 			return nil
 		}
-		if attempt.Signature != messages.SignatureUnknownKey { // That one may be a misplaced secret.
+		if attempt.Signature != messages.SignatureUnknownKey { // An unknown key may be a secret in the wrong field.
 			attempt.AccessKey = key
 		}
 	}
@@ -104,10 +98,11 @@ func refuse(w http.ResponseWriter, r *http.Request, cause error) {
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(statusOf(cause))
-	_, _ = fmt.Fprintf(w, refusalPage, html.EscapeString(hostName(r.RemoteAddr)), html.EscapeString(cause.Error())) // It fails only if the client has gone.
+	// This fails only if the client has gone.
+	_, _ = fmt.Fprintf(w, refusalPage, html.EscapeString(hostName(r.RemoteAddr)), html.EscapeString(cause.Error()))
 }
 
-// isRebound spots a web page that has pointed its own name at 127.0.0.1, to
+// isRebound detects DNS rebinding: a web page has pointed its own name at 127.0.0.1, to
 // read through the operator's browser.
 func (h *Handler) isRebound(r *http.Request) bool {
 	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)

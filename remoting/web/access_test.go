@@ -16,8 +16,8 @@ import (
 )
 
 var restrictedPaths = []string{
-	"/", "/console.js", "/metrics", "/api/v1/clusters", "/api/v1/brokers", "/api/v1/history", "/api/v1/topics", "/api/v1/topics/t",
-	"/api/v1/namespaces", "/api/v1/kv", "/api/v1/events",
+	"/", "/console.js", "/metrics", "/api/v1/clusters", "/api/v1/brokers", "/api/v1/history",
+	"/api/v1/topics", "/api/v1/topics/t", "/api/v1/namespaces", "/api/v1/kv", "/api/v1/events",
 }
 
 func (r *rig) awaitStatus(path string, want int) {
@@ -35,7 +35,8 @@ func TestDataNeedsTheRoleRead(t *testing.T) {
 func testDataNeedsTheRoleRead(t *testing.T, start starter) {
 	for rules, status := range map[string]int{
 		"anonymous=none": 403, "anonymous=lookup": 403,
-		"anonymous=read": 200, "anonymous=broker": 200, "anonymous=admin": 200, "network.a.role=read\nnetwork.a.cidr=127.0.0.1": 200,
+		"anonymous=read": 200, "anonymous=broker": 200, "anonymous=admin": 200,
+		"network.a.role=read\nnetwork.a.cidr=127.0.0.1": 200,
 		"network.a.role=read\nnetwork.a.cidr=127.0.0.2": 403,
 	} {
 		path := filepath.Join(t.TempDir(), "access")
@@ -43,7 +44,9 @@ func testDataNeedsTheRoleRead(t *testing.T, start starter) {
 		r := start(t, func(s *messages.Settings) { s.AccessFile = path })
 		r.register("a", 0, "t", "u")
 		for _, path := range restrictedPaths {
-			for method, want := range map[string]int{http.MethodHead: status, http.MethodPost: 405, http.MethodPut: 405, http.MethodDelete: 405} {
+			for method, want := range map[string]int{
+				http.MethodHead: status, http.MethodPost: 405, http.MethodPut: 405, http.MethodDelete: 405,
+			} {
 				r.get(path, want, func(request *http.Request) { request.Method = method })
 			}
 		}
@@ -90,7 +93,9 @@ func testTheRulesFollowTheAccessFile(t *testing.T, start starter) {
 	require.Equal(t, 200, stream.StatusCode)
 
 	require.NoError(t, os.Remove(path))
-	require.Eventually(t, func() bool { return r.metric(`reload_failing{files="access"}`) == 1 }, patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool {
+		return r.metric(`reload_failing{files="access"}`) == 1
+	}, patience, 10*time.Millisecond)
 	r.get("/readyz", 200)
 
 	require.NoError(t, os.WriteFile(path, []byte("anonymous=none"), 0o600))
@@ -108,7 +113,9 @@ func testTheRulesFollowTheAccessFile(t *testing.T, start starter) {
 
 func TestAnotherSitesNameIsRefusedOnLoopback(t *testing.T) {
 	r := start(t)
-	for host, status := range map[string]int{"evil.example:80": 403, "notlocalhost": 403, "localhost:80": 200, "[::1]": 200} {
+	for host, status := range map[string]int{
+		"evil.example:80": 403, "notlocalhost": 403, "localhost:80": 200, "[::1]": 200,
+	} {
 		r.get("/api/v1/kv", status, func(request *http.Request) { request.Host = host })
 	}
 }
@@ -116,7 +123,9 @@ func TestAnotherSitesNameIsRefusedOnLoopback(t *testing.T) {
 func TestHostNamesAreAllowedOnLoopback(t *testing.T) {
 	r := serve(t, spawn(t), nil, web.Config{HostNames: " Ops.example  admin.example:8443 "})
 	named := func(host string) func(*http.Request) { return func(request *http.Request) { request.Host = host } }
-	for _, host := range []string{"ops.example", "OPS.example:8080", "admin.example", "localhost", "127.0.0.1:80", "[::1]:80"} {
+	for _, host := range []string{
+		"ops.example", "OPS.example:8080", "admin.example", "localhost", "127.0.0.1:80", "[::1]:80",
+	} {
 		r.get("/", 200, named(host))
 	}
 	for _, host := range []string{"example", "sub.ops.example", "ops.example.org", "ps.example"} {

@@ -1,17 +1,16 @@
 package web
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
+// resources returns what is served under /api/v1/.
 func (h *Handler) resources() map[string]handlerFunc {
 	return map[string]handlerFunc{
 		"overview":         jsonHandler(h.overview),
@@ -19,95 +18,65 @@ func (h *Handler) resources() map[string]handlerFunc {
 		"groups":           jsonHandler(h.groups),
 		"brokers":          jsonHandler(h.brokers),
 		"topics":           jsonHandler(h.topics),
-		"topics/{name...}": jsonHandler(h.route),
-		"missing-topics":   jsonHandler(h.missingTopics),
 		"namespaces":       jsonHandler(h.namespaces),
 		"kv":               jsonHandler(h.kv),
 		"keys":             jsonHandler(h.keys),
 		"value":            jsonHandler(h.value),
-		"clients":          jsonHandler(h.clients),
-		"audit":            jsonHandler(h.audit),
 		"history":          jsonHandler(h.history),
 		"peers":            jsonHandler(h.peers),
 		"controller":       jsonHandler(h.controller),
+		"topics/{name...}": h.replyTo(explainRoute),
+		"missing-topics":   h.replyTo(listMissingTopics),
+		"clients":          h.replyTo(listClients),
+		"audit":            h.replyTo(listAudit),
 		"events":           h.events,
 	}
 }
 
-func unknownResource(*http.Request) (struct{}, error) {
-	return struct{}{}, messages.ErrNotFound.With("under /api/v1/ are overview, clusters, groups, brokers, topics, topics/NAME, missing-topics, " +
-		"namespaces, kv, keys, value, clients, audit, history, peers, controller and events")
+func unknownResource(w *response, _ *http.Request) {
+	writeError(w, messages.ErrNotFound.With("under /api/v1/ are overview, clusters, groups, brokers, topics, "+
+		"topics/NAME, missing-topics, namespaces, kv, keys, value, clients, audit, history, peers, "+
+		"controller and events"))
 }
 
-// ask adds what comes from the addressFile to the owner's reply.
-func ask[R messages.Reply](h *Handler, request messages.Request) (reply R, err error) {
-	switch answer := h.policy.Query(h.ns.Query, request, nil).(type) {
-	case *messages.Error:
-		return reply, answer
-	case R:
-		return answer, nil
+// ask answers a read from the published state, and adds what comes from the addressFile.
+func ask[R messages.Reply](h *Handler, request messages.Request) (R, error) {
+	answer, err := kit.ResultOf(h.policy.Query(h.ns.Query, request, nil))
+	reply, _ := answer.(R) // It is nil after an error.
+	return reply, err
+}
+
+// replyTo serves the name server's reply to a request, as it is.
+func (h *Handler) replyTo(request func(*query) messages.Request) handlerFunc {
+	return jsonHandler(func(q *query) (messages.Reply, error) { return ask[messages.Reply](h, request(q)) })
+}
+
+func explainRoute(q *query) messages.Request {
+	return &messages.ExplainRoute{Topic: q.PathValue("name"), Zone: q.Get("zone"), As: q.Get("as")}
+}
+
+func listMissingTopics(q *query) messages.Request { return &messages.ListMissingTopics{Page: q.page()} }
+
+func listClients(q *query) messages.Request { return &messages.ListClients{Page: q.page()} }
+
+// listAudit takes the parameter kind any number of times, each with a list of kinds.
+func listAudit(q *query) messages.Request {
+	request, known := &messages.ListAudit{Page: q.page()}, messages.AuditKinds()
+	for name := range strings.SplitSeq(strings.Join(q.Values["kind"], ","), ",") {
+		if kind := messages.AuditKind(name); slices.Contains(known, kind) {
+			request.Kinds = append(request.Kinds, kind)
+		} else if name != "" {
+			q.reject("kind", name, fmt.Sprint("one of ", known))
+		}
 	}
-	return reply, fmt.Errorf("%T got no reply of its kind", request)
+	return request
 }
 
-// pageOf reads search, offset and limit. A limit of 0 is the default one.
-func pageOf(r *http.Request) (page messages.Page, err error) {
-	var badLimit error
-	page.Search = r.URL.Query().Get("search")
-	page.Offset, err = number(r, "offset", math.MaxInt32)
-	page.Limit, badLimit = number(r, "limit", messages.MaxPageSize)
-	page.Limit = cmp.Or(page.Limit, messages.DefaultPageSize)
-	return page, cmp.Or(err, badLimit)
-}
+func (h *Handler) peers(q *query) (*messages.Status, error) { return h.ns.GetStatus(q.Context()) }
 
-func itself(name string) []string { return []string{name} }
-
-func number(r *http.Request, name string, most int) (int, error) {
-	text := r.URL.Query().Get(name)
-	n, err := strconv.Atoi(cmp.Or(text, "0"))
-	if err != nil || n < 0 || n > most {
-		return 0, badRequest(fmt.Sprintf("%s is %.40q, but must be a whole number from 0 to %d", name, text, most))
-	}
-	return n, nil
-}
-
-func (h *Handler) peers(r *http.Request) (*messages.Status, error) {
-	return h.ns.GetStatus(r.Context())
-}
-
-func (h *Handler) controller(r *http.Request) (*messages.ControllerStatus, error) {
+func (h *Handler) controller(q *query) (*messages.ControllerStatus, error) {
 	if !h.hasController {
 		return nil, messages.ErrNotFound.With("the controller is off")
 	}
-	return h.ns.GetControllerStatus(r.Context())
-}
-
-func (h *Handler) clients(r *http.Request) (*messages.Clients, error) {
-	page, err := pageOf(r)
-	if err != nil {
-		return nil, err
-	}
-	return ask[*messages.Clients](h, &messages.ListClients{Page: page})
-}
-
-func (h *Handler) missingTopics(r *http.Request) (*messages.MissingTopics, error) {
-	page, err := pageOf(r)
-	if err != nil {
-		return nil, err
-	}
-	return ask[*messages.MissingTopics](h, &messages.ListMissingTopics{Page: page})
-}
-
-func (h *Handler) audit(r *http.Request) (*messages.Audit, error) {
-	page, err := pageOf(r)
-	if err != nil {
-		return nil, err
-	}
-	var kinds []messages.AuditKind
-	for _, kind := range strings.FieldsFunc(strings.Join(r.URL.Query()["kind"], ","), func(c rune) bool { return c == ',' }) {
-		if kinds = append(kinds, messages.AuditKind(kind)); !slices.Contains(messages.AuditKinds(), messages.AuditKind(kind)) {
-			return nil, badRequest(fmt.Sprintf("kind is %.40q, but must be one of %v", kind, messages.AuditKinds()))
-		}
-	}
-	return ask[*messages.Audit](h, &messages.ListAudit{Page: page, Kinds: kinds})
+	return h.ns.GetControllerStatus(q.Context())
 }

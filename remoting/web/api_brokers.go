@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"time"
 
@@ -15,7 +14,7 @@ type cluster struct {
 	Groups []messages.Group `json:"groups"`
 }
 
-func (h *Handler) clusters(*http.Request) (map[string][]cluster, error) {
+func (h *Handler) clusters(*query) (map[string][]cluster, error) {
 	groups, clusters := h.ns.View().Groups(), []cluster{}
 	slices.SortStableFunc(groups, func(a, b messages.Group) int { return cmp.Compare(a.Cluster, b.Cluster) })
 	for i, g := range groups {
@@ -32,7 +31,8 @@ type liveBroker struct {
 	messages.Broker
 	LastSeen     time.Time `json:"lastSeen"`
 	HeartbeatAge float64   `json:"heartbeatAgeSeconds"`
-	// Unheard says that LastSeen is only when a restart, or a peer's loss, made it provisional.
+	// Unheard says that this server has never heard from the broker. LastSeen is then the time
+	// of the restart, or of the loss of the peer, that made the broker provisional.
 	Unheard bool `json:"unheard"`
 }
 
@@ -41,16 +41,17 @@ func liveBrokers(view *routing.View) []liveBroker {
 	for _, b := range view.Brokers() {
 		key := routing.BrokerKey{Cluster: b.Cluster, Addr: b.Addr}
 		lease, _ := view.Lease(key)
-		if b.Via != "" { // Its peer times it, and passes on no heartbeats.
+		if b.Via != "" { // Only a peer gets its heartbeats, and that peer will say if they stop.
 			lease.LastSeen = time.Now()
 		}
 		age := time.Since(lease.LastSeen).Round(time.Millisecond).Seconds()
-		brokers = append(brokers, liveBroker{b, lease.LastSeen, age, b.Via == "" && view.LastHeard(key).IsZero()})
+		isUnheard := b.Via == "" && view.LastHeard(key).IsZero()
+		brokers = append(brokers, liveBroker{b, lease.LastSeen, age, isUnheard})
 	}
 	return brokers
 }
 
-func (h *Handler) brokers(*http.Request) (map[string][]liveBroker, error) {
+func (h *Handler) brokers(*query) (map[string][]liveBroker, error) {
 	return map[string][]liveBroker{"brokers": liveBrokers(h.ns.View())}, nil
 }
 
@@ -65,16 +66,12 @@ type groupPage struct {
 	Total  int         `json:"total"`
 }
 
-func (h *Handler) groups(r *http.Request) (*groupPage, error) {
-	page, err := pageOf(r)
-	if err != nil {
-		return nil, err
-	}
+func (h *Handler) groups(q *query) (*groupPage, error) {
 	fleet, err := ask[*messages.Fleet](h, &messages.GetFleet{})
 	if err != nil {
 		return nil, err
 	}
-	states, total := messages.Select(page, fleet.Groups, func(g messages.GroupState) []string {
+	states, total := messages.Select(q.page(), fleet.Groups, func(g messages.GroupState) []string {
 		texts := []string{g.Name, g.Cluster, g.Zone}
 		for _, m := range g.Members {
 			texts = append(texts, m.Addr)
@@ -92,9 +89,12 @@ func (h *Handler) groups(r *http.Request) (*groupPage, error) {
 }
 
 // history is the part of the audit trail that is about brokers.
-func (h *Handler) history(*http.Request) (map[string][]messages.AuditEntry, error) {
+func (h *Handler) history(*query) (map[string][]messages.AuditEntry, error) {
 	const length = 200
-	audit, err := ask[*messages.Audit](h, &messages.ListAudit{Page: messages.Page{Limit: length}, Kinds: []messages.AuditKind{messages.AuditJoined, messages.AuditLeft}})
+	audit, err := ask[*messages.Audit](h, &messages.ListAudit{
+		Page:  messages.Page{Limit: length},
+		Kinds: []messages.AuditKind{messages.AuditJoined, messages.AuditLeft},
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -3,11 +3,8 @@ package web
 import (
 	"maps"
 	"math"
-	"net/http"
 	"slices"
 	"strings"
-
-	"github.com/actor-namesrv/namesrv/messages"
 )
 
 type namespacePage struct {
@@ -15,31 +12,29 @@ type namespacePage struct {
 	Total      int      `json:"total"`
 }
 
-func (h *Handler) namespaces(r *http.Request) (reply namespacePage, err error) {
-	page, err := pageOf(r)
-	if err != nil {
-		return reply, err
-	}
-	if !r.URL.Query().Has("limit") {
+// namespaces lists them all, unless the request has a limit.
+func (h *Handler) namespaces(q *query) (namespacePage, error) {
+	page := q.page()
+	if !q.Has("limit") {
 		page.Limit = math.MaxInt
 	}
-	names, err := h.ns.ListNamespaces(r.Context())
-	reply.Namespaces, reply.Total = messages.Select(page, names, itself)
-	return reply, err
+	names, err := h.ns.ListNamespaces(q.Context())
+	shown, total := selectNames(page, names)
+	return namespacePage{shown, total}, err
 }
 
 type kvDump struct {
 	Namespaces map[string]map[string]string `json:"namespaces"`
 }
 
-func (h *Handler) kv(r *http.Request) (dump kvDump, err error) {
-	names := r.URL.Query()["namespace"]
+func (h *Handler) kv(q *query) (dump kvDump, err error) {
+	names := q.Values["namespace"]
 	if len(names) == 0 {
-		names, err = h.ns.ListNamespaces(r.Context())
+		names, err = h.ns.ListNamespaces(q.Context())
 	}
 	dump.Namespaces = map[string]map[string]string{}
 	for _, name := range names {
-		if dump.Namespaces[name], err = h.ns.ListKV(r.Context(), name); err != nil {
+		if dump.Namespaces[name], err = h.ns.ListKV(q.Context(), name); err != nil {
 			break
 		}
 	}
@@ -53,28 +48,25 @@ type keyPage struct {
 
 type keyPreview struct {
 	Key   string `json:"key"`
-	Start string `json:"start"` // Of the value.
-	Bytes int    `json:"bytes"` // Of all of it.
+	Start string `json:"start"` // It is the start of the value.
+	Bytes int    `json:"bytes"` // It is the length of the whole value.
 	IsCut bool   `json:"isCut"`
 }
 
-func (h *Handler) keys(r *http.Request) (reply keyPage, err error) {
+func (h *Handler) keys(q *query) (keyPage, error) {
 	const previewBytes = 160
-	page, err := pageOf(r)
-	if err != nil {
-		return reply, err
-	}
-	values, err := h.ns.ListKV(r.Context(), r.URL.Query().Get("namespace"))
-	keys, total := messages.Select(page, slices.Sorted(maps.Keys(values)), itself)
-	reply = keyPage{[]keyPreview{}, total}
+	values, err := h.ns.ListKV(q.Context(), q.Get("namespace"))
+	keys, total := selectNames(q.page(), slices.Sorted(maps.Keys(values)))
+	previews := []keyPreview{}
 	for _, key := range keys {
-		value := values[key]
-		reply.Keys = append(reply.Keys, keyPreview{key, strings.ToValidUTF8(value[:min(len(value), previewBytes)], ""), len(value), len(value) > previewBytes})
+		length := len(values[key])
+		start := strings.ToValidUTF8(values[key][:min(length, previewBytes)], "") // The cut may split a character.
+		previews = append(previews, keyPreview{key, start, length, length > previewBytes})
 	}
-	return reply, err
+	return keyPage{previews, total}, err
 }
 
-func (h *Handler) value(r *http.Request) (map[string]string, error) {
-	value, err := h.ns.GetKV(r.Context(), r.URL.Query().Get("namespace"), r.URL.Query().Get("key"))
+func (h *Handler) value(q *query) (map[string]string, error) {
+	value, err := h.ns.GetKV(q.Context(), q.Get("namespace"), q.Get("key"))
 	return map[string]string{"value": value}, err
 }

@@ -2,8 +2,6 @@ package web
 
 import (
 	"cmp"
-	"fmt"
-	"net/http"
 	"slices"
 	"strconv"
 
@@ -34,27 +32,19 @@ func (h *Handler) sortedTopics(filter messages.FindTopics) ([]string, error) {
 
 type topicPage struct {
 	Topics []string `json:"topics"`
-	Total  int      `json:"total"` // That match, on all pages.
+	Total  int      `json:"total"` // It counts the matches on all pages.
 	Offset int      `json:"offset"`
 	Limit  int      `json:"limit"`
 }
 
-func (h *Handler) topics(r *http.Request) (*topicPage, error) {
-	page, err := pageOf(r)
+func (h *Handler) topics(q *query) (topicPage, error) {
+	page := q.page()
+	unwritable, err := strconv.ParseBool(cmp.Or(q.Get("unwritable"), "false"))
 	if err != nil {
-		return nil, err
+		q.reject("unwritable", q.Get("unwritable"), "true or false")
 	}
-	query := r.URL.Query()
-	unwritable, err := strconv.ParseBool(cmp.Or(query.Get("unwritable"), "false"))
-	if err != nil {
-		return nil, badRequest(fmt.Sprintf("unwritable is %.40q, but must be true or false", query.Get("unwritable")))
-	}
-	names, err := h.sortedTopics(messages.FindTopics{Cluster: query.Get("cluster"), Group: query.Get("group"), Unwritable: unwritable})
-	shown, total := messages.Select(page, names, itself)
-	return &topicPage{shown, total, page.Offset, page.Limit}, err
-}
-
-func (h *Handler) route(r *http.Request) (*messages.RouteReport, error) {
-	query := r.URL.Query()
-	return ask[*messages.RouteReport](h, &messages.ExplainRoute{Topic: r.PathValue("name"), Zone: query.Get("zone"), As: query.Get("as")})
+	filter := messages.FindTopics{Cluster: q.Get("cluster"), Group: q.Get("group"), Unwritable: unwritable}
+	names, err := h.sortedTopics(filter)
+	shown, total := selectNames(page, names)
+	return topicPage{shown, total, page.Offset, page.Limit}, err
 }

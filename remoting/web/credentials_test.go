@@ -40,7 +40,7 @@ func TestAStrangerSeesOnlyTheHealthChecks(t *testing.T) {
 
 // visit is one request on a connection of its own.
 type visit struct {
-	source      string // For a PROXY header.
+	source      string // If it is set, a PROXY header names it.
 	isTLS       bool
 	key, secret string
 }

@@ -11,7 +11,9 @@ import (
 func TestHostsDoNotInheritWhatOnlyTheNestedModulesNeed(t *testing.T) {
 	requirements, err := os.ReadFile("../../go.mod")
 	require.NoError(t, err)
-	for _, module := range []string{"github.com/apache/rocketmq-client-go", "github.com/chromedp/", "github.com/sirupsen/logrus"} {
+	for _, module := range []string{
+		"github.com/apache/rocketmq-client-go", "github.com/chromedp/", "github.com/sirupsen/logrus",
+	} {
 		require.NotContains(t, string(requirements), module)
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"iter"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -26,9 +25,10 @@ const (
 
 // events streams a watch as server-sent events.
 func (h *Handler) events(w *response, r *http.Request) {
-	watch, err := watchFor(r.URL.Query())
-	if err != nil {
-		writeError(w, err)
+	q := newQuery(r)
+	watch := q.watch()
+	if q.err != nil {
+		writeError(w, q.err)
 		return
 	}
 	if !h.streams.Admit() {
@@ -71,7 +71,7 @@ func (r *response) writePiece(piece []byte, held int) error {
 	if len(piece) == 0 {
 		piece = []byte(":\n\n")
 	}
-	r.heldByStream = held
+	r.held = held
 	control := http.NewResponseController(r)
 	_ = control.SetWriteDeadline(time.Now().Add(streamWriteTimeout)) // Not every writer has one.
 	if _, err := r.Write(piece); err != nil {
@@ -100,25 +100,24 @@ func formatEvent(event *routing.LazyEvent) ([]byte, iter.Seq[[]byte]) {
 	}
 }
 
-func watchFor(query url.Values) (*messages.Watch, error) {
-	watch := &messages.Watch{Subject: messages.Subject(query.Get("subject")), Topics: query["topic"], Namespace: query.Get("namespace")}
-	switch {
-	case watch.Subject != "":
-	case query.Has("topic"):
-		watch.Subject = messages.SubjectTopics
-	case query.Has("namespace"):
-		watch.Subject = messages.SubjectKV
-	default:
-		watch.Subject = messages.SubjectBrokers
-	}
-	switch watch.Subject {
-	case messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectLookups:
-		return watch, nil
-	case messages.SubjectKV:
-		if !query.Has("namespace") {
-			return nil, badRequest("subject=kv needs a namespace")
+// watch takes a missing subject from the other parameters.
+func (q *query) watch() *messages.Watch {
+	subject := messages.Subject(q.Get("subject"))
+	switch subject {
+	case "":
+		subject = messages.SubjectBrokers
+		if q.Has("topic") {
+			subject = messages.SubjectTopics
+		} else if q.Has("namespace") {
+			subject = messages.SubjectKV
 		}
-		return watch, nil
+	case messages.SubjectKV:
+		if !q.Has("namespace") {
+			q.err = statusError{http.StatusBadRequest, "subject=kv needs a namespace"}
+		}
+	case messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectLookups:
+	default:
+		q.reject("subject", string(subject), "brokers, topics, kv or lookups")
 	}
-	return nil, badRequest(fmt.Sprintf("subject is %.40q, but must be brokers, topics, kv or lookups", watch.Subject))
+	return &messages.Watch{Subject: subject, Topics: q.Values["topic"], Namespace: q.Get("namespace")}
 }

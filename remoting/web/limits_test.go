@@ -58,7 +58,8 @@ func (r *rig) open(path string) *recorder {
 }
 
 func (r *rig) metric(name string) float64 {
-	value, err := strconv.ParseFloat(regexp.MustCompile(`\nnamesrv_` + name + ` (.*)`).FindStringSubmatch(r.get("/metrics", http.StatusOK))[1], 64)
+	match := regexp.MustCompile(`\nnamesrv_` + name + ` (.*)`).FindStringSubmatch(r.get("/metrics", http.StatusOK))
+	value, err := strconv.ParseFloat(match[1], 64)
 	require.NoError(r.t, err)
 	return value
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,7 +36,8 @@ func (h *Handler) Metrics() prometheus.Collector {
 
 func (h *Handler) metricsPage(extra prometheus.Collector) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), h.Metrics())
+	process := collectors.NewProcessCollector(collectors.ProcessCollectorOpts{})
+	registry.MustRegister(collectors.NewGoCollector(), process, h.Metrics())
 	if extra != nil {
 		registry.MustRegister(extra)
 	}
@@ -48,47 +50,62 @@ func (h *Handler) metricsPage(extra prometheus.Collector) http.Handler {
 	return promhttp.HandlerFor(prometheus.GathererFunc(gather), promhttp.HandlerOpts{})
 }
 
-// samples takes metrics. Their labels must come from a fixed set, the settings or the
-// controller's store, never from just any request.
+// samples takes metrics. Labels are given as pairs of a name and a value. The values
+// must come from a fixed set, the settings or the controller's store, never from just any request.
 type samples chan<- prometheus.Metric
 
-func (out samples) gauge(name, help string, value float64, labels prometheus.Labels) {
-	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("namesrv_"+name, help, nil, labels), prometheus.GaugeValue, value)
-}
-
-func (out samples) flag(name, help string, isSet bool, labels prometheus.Labels) {
-	var value float64
-	if isSet {
-		value = 1
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	byName := prometheus.Labels{}
+	for pair := range slices.Chunk(labels, 2) {
+		byName[pair[0]] = pair[1]
 	}
-	out.gauge(name, help, value, labels)
+	return prometheus.NewDesc("namesrv_"+name, help, nil, byName)
 }
 
-func (out samples) counter(name, help string, value uint64, labels prometheus.Labels) {
-	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("namesrv_"+name, help, nil, labels), prometheus.CounterValue, float64(value))
+// fraction is a gauge whose value is not a whole number.
+func (out samples) fraction(name, help string, value float64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(describe(name, help, labels...), prometheus.GaugeValue, value)
+}
+
+func (out samples) gauge(name, help string, value int, labels ...string) {
+	out.fraction(name, help, float64(value), labels...)
+}
+
+func (out samples) flag(name, help string, isSet bool, labels ...string) {
+	out.gauge(name, help, oneIf(isSet), labels...)
+}
+
+func (out samples) counter(name, help string, value uint64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(describe(name, help, labels...), prometheus.CounterValue, float64(value))
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 func (h *Handler) collectRoutes(out samples) {
 	view := h.ns.View()
 	brokers, groups := liveBrokers(view), view.Groups()
-	var provisional, masters, oldest, mostSpent float64
+	var provisional, masters int
+	var oldest, mostSpent float64
 	for _, b := range brokers {
-		if b.Provisional {
-			provisional++
-		}
-		if b.ID == messages.MasterID {
-			masters++
-		}
+		provisional += oneIf(b.Provisional)
+		masters += oneIf(b.ID == messages.MasterID)
 		oldest, mostSpent = max(oldest, b.HeartbeatAge), max(mostSpent, b.HeartbeatAge/b.Timeout.Seconds())
 	}
-	out.flag("ready", "1 while /readyz succeeds.", h.readiness() == nil, nil)
-	out.gauge("brokers", "Registered brokers.", float64(len(brokers)), nil)
-	out.gauge("groups", "Broker groups.", float64(len(groups)), nil)
-	out.gauge("topics", "Topics that have a route.", float64(view.TopicCount()), nil)
-	out.gauge("groups_without_master", "Groups with no broker of id 0.", float64(len(groups))-masters, nil)
-	out.gauge("provisional_brokers", "Brokers from a snapshot or a lost peer that have not registered in full since.", provisional, nil)
-	out.gauge("heartbeat_age_max_seconds", "The longest that any broker has now been silent.", oldest, nil)
-	out.gauge("heartbeat_age_max_ratio", "The largest share of its timeout that any broker has now been silent for.", mostSpent, nil)
+	out.flag("ready", "1 while /readyz succeeds.", h.readiness() == nil)
+	out.gauge("brokers", "Registered brokers.", len(brokers))
+	out.gauge("groups", "Broker groups.", len(groups))
+	out.gauge("topics", "Topics that have a route.", view.TopicCount())
+	out.gauge("groups_without_master", "Groups with no broker of id 0.", len(groups)-masters)
+	out.gauge("provisional_brokers", "Brokers from a snapshot or a lost peer that have not registered in full since.",
+		provisional)
+	out.fraction("heartbeat_age_max_seconds", "The longest that any broker has now been silent.", oldest)
+	out.fraction("heartbeat_age_max_ratio", "The largest share of its timeout that any broker has now been silent for.",
+		mostSpent)
 }
 
 // collectFleet has a series for each audience of the addressFile.
@@ -97,15 +114,16 @@ func (h *Handler) collectFleet(out samples) {
 	if err != nil {
 		return
 	}
-	var wiped float64
+	var wiped int
 	for _, g := range fleet.Groups {
-		wiped += float64(min(g.WipedTopics, 1))
+		wiped += oneIf(g.WipedTopics > 0)
 	}
-	out.gauge("drained_groups", "Groups that are drained.", float64(len(fleet.Drained)), nil)
-	out.gauge("wiped_groups", "Groups with a master whose write permission is wiped, for any topic.", wiped, nil)
-	out.gauge("lost_groups", "Groups that have lost their last broker within the last hour.", float64(len(fleet.Lost)), nil)
+	out.gauge("drained_groups", "Groups that are drained.", len(fleet.Drained))
+	out.gauge("wiped_groups", "Groups with a master whose write permission is wiped, for any topic.", wiped)
+	out.gauge("lost_groups", "Groups that have lost their last broker within the last hour.", len(fleet.Lost))
 	for audience, addrs := range fleet.Unmapped {
-		out.gauge("unmapped_brokers", "Brokers that the addressFile does not map for an audience.", float64(len(addrs)), prometheus.Labels{"audience": audience})
+		out.gauge("unmapped_brokers", "Brokers that the addressFile does not map for an audience.",
+			len(addrs), "audience", audience)
 	}
 }
 
@@ -115,55 +133,67 @@ func (h *Handler) collectPeers(out samples) {
 	if !isRunning {
 		return
 	}
-	out.flag("cold", "1 while the server, having started without routes, may not have heard from every broker.", status.Cold, nil)
-	out.gauge("second_hand_brokers", "Brokers that are known only through a peer.", float64(status.SecondHand), nil)
+	out.flag("cold", "1 while the server, having started without routes, may not have heard from every broker.",
+		status.Cold)
+	out.gauge("second_hand_brokers", "Brokers that are known only through a peer.", status.SecondHand)
 	for _, peer := range status.Peers {
 		if peer.State == messages.PeerSelf {
 			continue
 		}
-		out.flag("peer_followed", "1 while a peer's changes arrive as they happen.", peer.State == messages.PeerFollowed, prometheus.Labels{"peer": peer.Addr})
-		for about, age := range map[string]time.Duration{"routes": peer.RoutesDifferFor, "kv": peer.KVDiffersFor} {
-			out.gauge("peer_disagreement_seconds", "For how long a peer has had other routes or KV.", age.Seconds(), prometheus.Labels{"peer": peer.Addr, "about": about})
+		out.flag("peer_followed", "1 while a peer's changes arrive as they happen.",
+			peer.State == messages.PeerFollowed, "peer", peer.Addr)
+		ages := map[string]time.Duration{"routes": peer.RoutesDifferFor, "kv": peer.KVDiffersFor}
+		for about, age := range ages {
+			out.fraction("peer_disagreement_seconds", "For how long a peer has had other routes or KV.",
+				age.Seconds(), "peer", peer.Addr, "about", about)
 		}
 	}
 	if status.KV != nil {
-		out.raftGroup(status.KV, prometheus.Labels{"group": "kv"})
+		out.raftGroup(status.KV, "kv")
 	}
 }
 
-func (out samples) raftGroup(status *messages.RaftStatus, labels prometheus.Labels) {
-	out.flag("raft_is_leader", "1 on the leader of a Raft group.", status.Role == messages.RaftLeader, labels)
-	out.flag("raft_has_leader", "1 while a Raft group has a leader, and so takes writes.", status.Leader != "", labels)
-	out.flag("raft_whole", "1 while a Raft group has a leader, its voters are the listed servers, and none has failed to write.", status.Problem == "", labels)
-	out.gauge("raft_voters", "Members of a Raft group that have a vote.", float64(status.Voters), labels)
+func (out samples) raftGroup(status *messages.RaftStatus, group string) {
+	out.flag("raft_is_leader", "1 on the leader of a Raft group.", status.Role == messages.RaftLeader, "group", group)
+	out.flag("raft_has_leader", "1 while a Raft group has a leader, and so takes writes.",
+		status.Leader != "", "group", group)
+	out.flag("raft_whole",
+		"1 while a Raft group has a leader, its voters are the listed servers, and none has failed to write.",
+		status.Problem == "", "group", group)
+	out.gauge("raft_voters", "Members of a Raft group that have a vote.", status.Voters, "group", group)
 }
 
 func (h *Handler) collectActors(out samples) {
 	stats := h.ns.Stats()
-	out.gauge("channel_actors", "Connections and actors that own brokers.", float64(stats.Channels), nil)
-	out.gauge("watches", "Live watches.", float64(stats.Watches), nil)
-	out.flag("data_read_only", "1 if the data folder cannot be used, so that KV writes are refused.", stats.ReadOnly, nil)
+	out.gauge("channel_actors", "Connections and actors that own brokers.", stats.Channels)
+	out.gauge("watches", "Live watches.", stats.Watches)
+	out.flag("data_read_only", "1 if the data folder cannot be used, so that KV writes are refused.", stats.ReadOnly)
 	for reason, n := range stats.Departures {
-		out.counter("evictions_total", "Brokers removed from the routes.", n, prometheus.Labels{"reason": string(reason)})
+		out.counter("evictions_total", "Brokers removed from the routes.", n, "reason", string(reason))
 	}
 	for name, depth := range stats.MailboxDepth {
-		out.gauge("mailbox_depth", "Messages waiting for an actor.", float64(depth), prometheus.Labels{"actor": name})
+		out.gauge("mailbox_depth", "Messages waiting for an actor.", depth, "actor", name)
 	}
 	for name, late := range stats.Late {
-		out.counter("actor_late_seconds_total", "Time for which an actor has been a second or more behind.", uint64(late.Seconds()), prometheus.Labels{"actor": name})
+		out.counter("actor_late_seconds_total", "Time for which an actor has been a second or more behind.",
+			uint64(late.Seconds()), "actor", name)
 	}
 	for name, n := range stats.Restarts {
-		out.counter("actor_restarts_total", "Panics that an actor has recovered from.", n, prometheus.Labels{"actor": name})
+		out.counter("actor_restarts_total", "Panics that an actor has recovered from.", n, "actor", name)
 	}
-	for kind, s := range map[string]actors.SnapshotStats{"kv": stats.KVSnapshots, "routes": stats.RouteSnapshots, "audit": stats.AuditSnapshots} {
-		labels := prometheus.Labels{"kind": kind}
-		out.counter("snapshot_failures_total", "Snapshots that could not be written.", s.Failures, labels)
-		out <- prometheus.MustNewConstSummary(
-			prometheus.NewDesc("namesrv_snapshot_duration_seconds", "Time spent writing snapshots.", nil, labels), s.Attempts, s.Time.Seconds(), nil)
-	}
+	out.snapshots("kv", stats.KVSnapshots)
+	out.snapshots("routes", stats.RouteSnapshots)
+	out.snapshots("audit", stats.AuditSnapshots)
+}
+
+func (out samples) snapshots(kind string, stats actors.SnapshotStats) {
+	out.counter("snapshot_failures_total", "Snapshots that could not be written.", stats.Failures, "kind", kind)
+	duration := describe("snapshot_duration_seconds", "Time spent writing snapshots.", "kind", kind)
+	out <- prometheus.MustNewConstSummary(duration, stats.Attempts, stats.Time.Seconds(), nil)
 }
 
 func (h *Handler) collectHTTP(out samples) {
-	out.gauge("http_buffered_bytes", "Memory of HTTP's replies and streams that counts against maxBufferedBytes.", float64(h.memory.Used()), nil)
-	out.counter("http_slow_readers_total", "HTTP clients that were dropped for not reading.", h.slowReaders.Load(), nil)
+	out.gauge("http_buffered_bytes", "Memory of HTTP's replies and streams that counts against maxBufferedBytes.",
+		int(h.memory.Used()))
+	out.counter("http_slow_readers_total", "HTTP clients that were dropped for not reading.", h.slowReaders.Load())
 }

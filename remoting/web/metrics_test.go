@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"net"
-	"net/http"
 	"net/http/httptest"
 	"path/filepath"
 	"regexp"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
-	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
 func TestTheCollectorHasTheNameServersMetricsAndNoOthers(t *testing.T) {
@@ -30,7 +28,8 @@ func TestTheCollectorHasTheNameServersMetricsAndNoOthers(t *testing.T) {
 		for _, family := range families {
 			collected = append(collected, family.GetName())
 		}
-		for _, match := range regexp.MustCompile(`# TYPE (namesrv_\w+)`).FindAllStringSubmatch(r.get("/metrics", 200), -1) {
+		typeLine := regexp.MustCompile(`# TYPE (namesrv_\w+)`)
+		for _, match := range typeLine.FindAllStringSubmatch(r.get("/metrics", 200), -1) {
 			served = append(served, match[1])
 		}
 		require.Contains(t, collected, "namesrv_brokers")
@@ -42,19 +41,18 @@ func TestServersShareARegistryUnderALabel(t *testing.T) {
 	a, b, c := start(t), start(t), startWithoutTCP(t)
 	registry := prometheus.NewPedanticRegistry()
 	for name, r := range map[string]*rig{"a": a, "b": b, "c": c} {
-		require.NoError(t, prometheus.WrapRegistererWith(prometheus.Labels{"server": name}, registry).Register(r.handler.Metrics()))
+		labelled := prometheus.WrapRegistererWith(prometheus.Labels{"server": name}, registry)
+		require.NoError(t, labelled.Register(r.handler.Metrics()))
 	}
 	b.register("g", 0, "t", "u")
-	caller, err := client.New(a.server.Addr().String(), client.Config{})
-	require.NoError(t, err)
-	defer caller.Close()
-	_, err = caller.GetRoute(t.Context(), "t") // Its failure is a series that did not exist at registration.
+	_, err := a.dial().GetRoute(t.Context(), "t") // Its failure is a series that did not exist at registration.
 	require.ErrorIs(t, err, messages.ErrNoTopic)
 
 	page := httptest.NewRecorder()
-	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, httptest.NewRequest(http.MethodGet, "/", http.NoBody))
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, localRequest("/"))
 	for _, want := range []string{
-		`namesrv_brokers{server="a"} 0`, `namesrv_brokers{server="b"} 1`, `namesrv_brokers{server="c"} 0`, `namesrv_connections{server="a"} 1`,
+		`namesrv_brokers{server="a"} 0`, `namesrv_brokers{server="b"} 1`, `namesrv_brokers{server="c"} 0`,
+		`namesrv_connections{server="a"} 1`,
 	} {
 		require.Contains(t, page.Body.String(), want)
 	}
@@ -73,7 +71,9 @@ func withAPeerThatIsDown(t *testing.T) func(*messages.Settings) {
 func TestPeersAreShown(t *testing.T) {
 	r := start(t, withAPeerThatIsDown(t))
 	metrics, peer := r.get("/metrics", 200), r.Settings().Peers
-	for _, want := range []string{`namesrv_peer_followed{peer="` + peer + `"} 0`, `namesrv_raft_has_leader{group="kv"} 0`, "namesrv_cold 1"} {
+	for _, want := range []string{
+		`namesrv_peer_followed{peer="` + peer + `"} 0`, `namesrv_raft_has_leader{group="kv"} 0`, "namesrv_cold 1",
+	} {
 		require.Contains(t, metrics, want)
 	}
 	require.Regexp(t, `"state":\s*"unreachable"(?s).*waiting for `+peer, r.get("/api/v1/peers", 200))
@@ -95,13 +95,17 @@ func TestTheControllerIsShown(t *testing.T) {
 	server, err := remoting.ServeController(listener, r.NameServer, nil)
 	require.NoError(t, err)
 	defer server.Close()
-	require.Eventually(t, func() bool { return strings.Contains(r.get("/api/v1/controller", 200), "waits for a heartbeat") }, patience, time.Millisecond)
-	_, err = r.Ask(t.Context(), &messages.ClaimID{Cluster: "c", Group: "not UTF-8: \xff", ID: 1, CheckCode: "127.0.0.1:1;0"})
+	require.Eventually(t, func() bool {
+		return strings.Contains(r.get("/api/v1/controller", 200), "waits for a heartbeat")
+	}, patience, time.Millisecond)
+	_, err = r.Ask(t.Context(), &messages.ClaimID{
+		Cluster: "c", Group: "not UTF-8: \xff", ID: 1, CheckCode: "127.0.0.1:1;0",
+	})
 	require.NoError(t, err)
 	metrics := r.get("/metrics", 200)
 	for _, want := range []string{
-		`raft_is_leader{group="controller"} 1`, `controller_master_epoch{group="g"} 7`, "controller_groups_without_failover 2",
-		"controller_unconfirmed_groups 1",
+		`raft_is_leader{group="controller"} 1`, `controller_master_epoch{group="g"} 7`,
+		"controller_groups_without_failover 2", "controller_unconfirmed_groups 1",
 	} {
 		require.Contains(t, metrics, "\nnamesrv_"+want)
 	}

@@ -2,7 +2,6 @@ package web
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -37,8 +36,8 @@ type problemKind struct {
 	Count    int               `json:"count"`
 }
 
-func (h *Handler) overview(r *http.Request) (*overview, error) {
-	status, err := h.ns.GetStatus(r.Context())
+func (h *Handler) overview(q *query) (*overview, error) {
+	status, err := h.ns.GetStatus(q.Context())
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +60,7 @@ func (h *Handler) overview(r *http.Request) (*overview, error) {
 		o.NotReady = err.Error()
 	}
 	problems := slices.Concat(h.problemsOfServer(o), fleet.Problems(), problemsOfBrokers(brokers), status.Problems())
-	if controller, err := h.controller(r); err == nil {
+	if controller, err := h.controller(q); err == nil {
 		problems = append(problems, controller.Problems()...)
 	}
 	o.Problems = byKind(problems)

@@ -11,7 +11,8 @@ import (
 // [http.ServeMux], which takes itself for the root of the site.
 func belowPrefix(w http.ResponseWriter, r *http.Request) (http.ResponseWriter, *http.Request) {
 	if r.URL.Path == "" {
-		if name := lastSegment(r.RequestURI); name != "" { // The mux redirects "/prefix" to "/prefix/", where the page's links work.
+		// The mux redirects "/prefix" to "/prefix/", where the page's links work.
+		if name := lastSegment(r.RequestURI); name != "" {
 			return relativeRedirects{w, "./" + name + "/"}, r
 		}
 	}
@@ -33,7 +34,7 @@ func lastSegment(requestURI string) (name string) {
 // relativeRedirects keeps a redirect to an absolute path below the prefix.
 type relativeRedirects struct {
 	http.ResponseWriter
-	root string // The handler's, as seen from the request's URL.
+	root string // It leads from the request's URL to the handler's root.
 }
 
 func (w relativeRedirects) WriteHeader(status int) {

@@ -18,8 +18,10 @@ import (
 func TestPromtoolAcceptsTheMetricsAndAlerts(t *testing.T) {
 	const alerts = "../../docs/alerts.yml"
 	addresses := filepath.Join(t.TempDir(), "addresses")
-	require.NoError(t, os.WriteFile(addresses, []byte("outside.clients=192.0.2.0/24\noutside.map=127.0.0.5>192.0.2.5"), 0o600))
-	metrics := start(t, withAPeerThatIsDown(t), withAController(t), func(s *messages.Settings) { s.AddressFile = addresses }).get("/metrics", 200)
+	const audience = "outside.clients=192.0.2.0/24\noutside.map=127.0.0.5>192.0.2.5"
+	require.NoError(t, os.WriteFile(addresses, []byte(audience), 0o600))
+	r := start(t, withAPeerThatIsDown(t), withAController(t), func(s *messages.Settings) { s.AddressFile = addresses })
+	metrics := r.get("/metrics", 200)
 	for _, args := range [][]string{{"check", "metrics"}, {"check", "rules", alerts}} {
 		promtool := exec.Command("promtool", args...)
 		promtool.Stdin = strings.NewReader(metrics)

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,25 +16,27 @@ import (
 type response struct {
 	http.ResponseWriter
 	outlet limits.Outlet
-	// These count what the response holds of the memory. It gives back the first when it is
-	// released, and a stream gives back its own.
-	held, heldByStream int
+	held   int // So many bytes of the memory are counted for what is being written.
 }
 
 func (h *Handler) newResponse(w http.ResponseWriter) *response {
-	return &response{ResponseWriter: w, outlet: limits.Outlet{Share: h.memory, StallTimeout: h.stallTimeout, Drop: func(time.Duration) {
+	drop := func(time.Duration) {
 		h.slowReaders.Add(1)
 		_ = http.NewResponseController(w).SetWriteDeadline(time.Unix(1, 0)) // Not every writer has one.
-	}}}
+	}
+	return &response{
+		ResponseWriter: w,
+		outlet:         limits.Outlet{Share: h.memory, StallTimeout: h.stallTimeout, Drop: drop},
+	}
 }
 
 func (r *response) Write(data []byte) (int, error) {
-	return r.outlet.Write(r.ResponseWriter, data, r.held+r.heldByStream)
+	return r.outlet.Write(r.ResponseWriter, data, r.held)
 }
 
 // FlushError is for [http.ResponseController].
 func (r *response) FlushError() error {
-	r.outlet.Begin(0, r.held+r.heldByStream)
+	r.outlet.Begin(0, r.held)
 	defer r.outlet.End()
 	return http.NewResponseController(r.ResponseWriter).Flush()
 }
@@ -41,39 +44,31 @@ func (r *response) FlushError() error {
 // Unwrap is for [http.ResponseController].
 func (r *response) Unwrap() http.ResponseWriter { return r.ResponseWriter }
 
-func (r *response) release() {
-	r.outlet.Share.Add(-r.held)
-	r.held = 0
-}
-
 var errNoRoom = messages.ErrBusy.With(fmt.Sprintf(
 	"the reply has waited too long for its turn within maxBufferedBytes, of which HTTP has 1/%d", limits.HTTPPart))
 
 type handlerFunc func(*response, *http.Request)
 
-// plain returns nil for nil.
 func plain(handler http.Handler) handlerFunc {
-	if handler == nil {
-		return nil
-	}
 	return func(w *response, r *http.Request) { handler.ServeHTTP(w, r) }
 }
 
-func jsonHandler[T any](answer func(*http.Request) (T, error)) handlerFunc {
+// jsonHandler builds and encodes a reply in its turn, and counts it until it has been written.
+func jsonHandler[T any](answer func(*query) (T, error)) handlerFunc {
 	return func(w *response, r *http.Request) {
 		var body []byte
-		var failure error
-		err := w.outlet.Share.InTurn(r.Context(), func() int {
-			var value T
-			if value, failure = answer(r); failure == nil {
+		var failure error = errNoRoom // It stays so if the turn never comes.
+		_ = w.outlet.Share.InTurn(r.Context(), func() int {
+			q := newQuery(r)
+			value, err := answer(q)
+			failure = cmp.Or(q.err, err)
+			if failure == nil {
 				body, failure = json.Marshal(value)
 			}
 			w.held = cap(body)
 			return w.held
 		})
-		if err != nil {
-			failure = errNoRoom
-		}
+		defer w.outlet.Share.Add(-w.held)
 		if failure != nil {
 			writeError(w, failure)
 			return
@@ -82,19 +77,19 @@ func jsonHandler[T any](answer func(*http.Request) (T, error)) handlerFunc {
 	}
 }
 
-// badRequest is a mistake in the URL.
-type badRequest string
+// statusError is a refusal that only HTTP has, so that no code of package messages stands for it.
+type statusError struct {
+	status int
+	text   string
+}
 
-func (e badRequest) Error() string { return string(e) }
+func (e statusError) Error() string { return e.text }
 
 func statusOf(err error) int {
-	_, isBadRequest := errors.AsType[badRequest](err)
-	_, isUnauthorized := errors.AsType[unauthorized](err)
+	refusal, hasStatus := errors.AsType[statusError](err)
 	switch {
-	case isBadRequest:
-		return http.StatusBadRequest
-	case isUnauthorized:
-		return http.StatusUnauthorized
+	case hasStatus:
+		return refusal.status
 	case errors.Is(err, messages.ErrDenied):
 		return http.StatusForbidden
 	case errors.Is(err, messages.ErrNoTopic) || errors.Is(err, messages.ErrNotFound):

@@ -97,17 +97,14 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
 	h.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { report(w, h.readiness()) })
 	console, _ := fs.Sub(embedded, "console") // The name is valid.
-	pages := map[string]handlerFunc{
-		"/": plain(http.FileServerFS(console)), "/metrics": plain(h.metricsPage(config.Metrics)),
-		"/api/": jsonHandler(unknownResource), "/debug/pprof/": plain(config.Profiler),
-	}
+	h.serveToReaders("/", plain(http.FileServerFS(console)))
+	h.serveToReaders("/metrics", plain(h.metricsPage(config.Metrics)))
+	h.serveToReaders("/api/", unknownResource)
 	for name, handler := range h.resources() {
-		pages["/api/v1/"+name] = handler
+		h.serveToReaders("/api/v1/"+name, handler)
 	}
-	for pattern, handler := range pages {
-		if handler != nil {
-			h.mux.Handle("GET "+pattern, h.restricted(handler))
-		}
+	if config.Profiler != nil {
+		h.serveToReaders("/debug/pprof/", plain(config.Profiler))
 	}
 	return h
 }

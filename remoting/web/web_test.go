@@ -3,39 +3,44 @@ package web_test
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"io"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/http/pprof"
-	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
 	"github.com/actor-namesrv/namesrv/actors"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 	"github.com/actor-namesrv/namesrv/remoting/web"
 )
 
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.runCleanups")) // The runtime's own, seen while it works after a GC.
+	// That goroutine is the runtime's own, and shows while it works after a collection.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.runCleanups"))
 }
 
 type rig struct {
 	*actors.NameServer
-	t       *testing.T
-	server  *remoting.Server
-	handler *web.Handler
-	http    *httptest.Server
+	t        *testing.T
+	listener net.Listener
+	server   *remoting.Server
+	handler  *web.Handler
+	http     *httptest.Server
 }
 
 type starter func(*testing.T, ...func(*messages.Settings)) *rig
@@ -48,7 +53,9 @@ func start(t *testing.T, configure ...func(*messages.Settings)) *rig {
 	server, err := remoting.Serve(listener, ns, nil)
 	require.NoError(t, err)
 	t.Cleanup(server.Close)
-	return serve(t, ns, server, web.Config{})
+	r := serve(t, ns, server, web.Config{})
+	r.listener = listener
+	return r
 }
 
 func startWithoutTCP(t *testing.T, configure ...func(*messages.Settings)) *rig {
@@ -67,7 +74,9 @@ func spawn(t *testing.T, configure ...func(*messages.Settings)) *actors.NameServ
 	for _, change := range configure {
 		change(settings)
 	}
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
 	t.Cleanup(system.Shutdown)
 	ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
 	require.NoError(t, err)
@@ -83,9 +92,20 @@ func serve(t *testing.T, ns *actors.NameServer, server *remoting.Server, config 
 	return r
 }
 
+// dial returns a client of the TCP port.
+func (r *rig) dial() *client.Client {
+	r.t.Helper()
+	caller, err := client.New(r.server.Addr().String(), client.Config{})
+	require.NoError(r.t, err)
+	r.t.Cleanup(func() { caller.Close() })
+	return caller
+}
+
 func (r *rig) register(group string, id int64, topics ...string) {
 	r.t.Helper()
-	broker := &messages.RegisterBroker{Cluster: "c", Group: group, ID: id, Addr: group + ":1", ActingMaster: messages.ActingMasterOff}
+	broker := &messages.RegisterBroker{
+		Cluster: "c", Group: group, ID: id, Addr: group + ":1", ActingMaster: messages.ActingMasterOff,
+	}
 	for _, name := range topics {
 		broker.Topics = append(broker.Topics, messages.TopicConfig{Name: name, ReadQueues: 4, WriteQueues: 4, Perm: 6})
 	}
@@ -138,31 +158,80 @@ func testAPI(t *testing.T, start starter) {
 	r.register("a", 0, "Orders", "orders/%RETRY%", "payments")
 	require.NoError(t, r.PutKV(t.Context(), "n", "k", "v"))
 	const group = `{"name":"a","cluster":"c","actingMaster":false,"members":[{"id":0,"addr":"a:1"}]}`
+	const route = `{"groups":[` + group + `],"writable":true,"verdicts":[{"group":"a"}],
+		"queues":[{"group":"a","readQueues":4,"writeQueues":4,"perm":6,"sysFlag":0}]}`
 	for path, want := range map[string]string{
-		"clusters":                                   `{"clusters":[{"name":"c","groups":[` + group + `]}]}`,
-		"topics?search=ORDER&offset=1&limit=5":       `{"topics":["orders/%RETRY%"],"total":2,"offset":1,"limit":5}`,
-		"topics?limit=1":                             `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
-		"topics/" + url.PathEscape("orders/%RETRY%"): `{"groups":[` + group + `],"queues":[{"group":"a","readQueues":4,"writeQueues":4,"perm":6,"sysFlag":0}],"writable":true,"verdicts":[{"group":"a"}]}`,
-		"topics?group=a&limit=1":                     `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
-		"topics?unwritable=true&limit=1":             `{"topics":[],"total":0,"offset":0,"limit":1}`,
-		"keys?namespace=n":                           `{"keys":[{"key":"k","start":"v","bytes":1,"isCut":false}],"total":1}`,
-		"value?namespace=n&key=k":                    `{"value":"v"}`,
-		"kv":                                         `{"namespaces":{"n":{"k":"v"}}}`,
-		"kv?namespace=n":                             `{"namespaces":{"n":{"k":"v"}}}`,
+		"clusters":                             `{"clusters":[{"name":"c","groups":[` + group + `]}]}`,
+		"topics?search=ORDER&offset=1&limit=5": `{"topics":["orders/%RETRY%"],"total":2,"offset":1,"limit":5}`,
+		"topics?limit=1":                       `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
+		"topics/orders%2F%25RETRY%25":          route,
+		"topics?group=a&limit=1":               `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
+		"topics?unwritable=true&limit=1":       `{"topics":[],"total":0,"offset":0,"limit":1}`,
+		"keys?namespace=n":                     `{"keys":[{"key":"k","start":"v","bytes":1,"isCut":false}],"total":1}`,
+		"value?namespace=n&key=k":              `{"value":"v"}`,
+		"kv":                                   `{"namespaces":{"n":{"k":"v"}}}`,
+		"kv?namespace=n":                       `{"namespaces":{"n":{"k":"v"}}}`,
 	} {
 		require.JSONEq(t, want, r.get("/api/v1/"+path, 200))
 	}
 	require.Contains(t, r.get("/api/v1/brokers", 200), `"heartbeatAgeSeconds"`)
 	require.Regexp(t, `"kind":\s*"put-kv",\s*"subject":\s*"n",\s*"detail":\s*"k"`, r.awaitAudit("put-kv"))
 	for path, status := range map[string]int{
-		"topics/unknown": 404, "kv?namespace=unknown": 404, "unknown": 404, "topics?limit=-1": 400, "events?subject=kv": 400, "events?subject=x": 400,
-		"audit?kind=x": 400, "topics?unwritable=x": 400, "value?namespace=n&key=x": 404, "topics/Orders?as=outside": 404,
+		"topics/unknown": 404, "kv?namespace=unknown": 404, "unknown": 404, "topics?limit=-1": 400,
+		"events?subject=kv": 400, "events?subject=x": 400,
+		"audit?kind=x": 400, "topics?unwritable=x": 400,
+		"value?namespace=n&key=x": 404, "topics/Orders?as=outside": 404,
 	} {
 		require.Contains(t, r.get("/api/v1/"+path, status), `{"error":`)
 	}
 	r.get("/api/v1/kv", 405, func(request *http.Request) { request.Method = http.MethodPost })
 	r.get("/debug/pprof/", 404)
 	require.Contains(t, r.get("/", 200), "<title>namesrv</title>")
+}
+
+func TestALimitOfZeroGivesTheDefaultPage(t *testing.T) {
+	r := start(t)
+	caller := r.dial()
+	for i := range messages.DefaultPageSize + 1 {
+		name := strconv.Itoa(i)
+		r.register(name, 0, name, "shared")
+		require.NoError(t, r.PutKV(t.Context(), name, "k", "v"))
+		require.NoError(t, r.PutKV(t.Context(), "n", name, "v"))
+		_, err := caller.GetRoute(t.Context(), "missing-"+name)
+		require.ErrorIs(t, err, messages.ErrNoTopic)
+	}
+	const full = messages.DefaultPageSize
+	for _, list := range []struct {
+		path, field string
+		length      int
+	}{
+		{"groups?", "groups", full},
+		{"topics?", "topics", full},
+		{"namespaces?", "namespaces", full},
+		{"keys?namespace=n&", "keys", full},
+		{"audit?", "entries", full},
+		{"missing-topics?", "topics", full},
+		{"clients?", "clients", 1}, // It has a line for each host, and this test has only one.
+	} {
+		require.EventuallyWithT(t, func(t *assert.CollectT) { // The last three lists follow their requests.
+			var page map[string]any
+			require.NoError(t, json.Unmarshal([]byte(r.get("/api/v1/"+list.path+"limit=0", 200)), &page))
+			require.Len(t, page[list.field], list.length)
+		}, patience, 10*time.Millisecond, list.path)
+	}
+}
+
+func TestReadinessFailsOnceTheTCPListenerHasDied(t *testing.T) {
+	r := start(t)
+	r.get("/readyz", 200)
+	require.NoError(t, r.listener.Close())
+	r.awaitStatus("/readyz", 503)
+	require.Contains(t, r.get("/readyz", 503), net.ErrClosed.Error())
+	require.Zero(t, r.metric("ready"))
+	r.get("/healthz", 200)
+
+	r.server.Close()
+	r.get("/readyz", 503)
 }
 
 func TestTheProfilerIsServedIfSet(t *testing.T) {
@@ -232,7 +301,9 @@ func testEventsHistoryAndMetricsFollowABroker(t *testing.T, start starter) {
 	r.register("secret-name", 1, "t", "u")
 	require.Contains(t, next(), `"addr":"secret-name:1"`)
 	metrics := r.get("/metrics", 200)
-	for _, want := range []string{"\nnamesrv_brokers 1\n", "\nnamesrv_topics 2\n", "\nnamesrv_groups_without_master 1\n"} {
+	for _, want := range []string{
+		"\nnamesrv_brokers 1\n", "\nnamesrv_topics 2\n", "\nnamesrv_groups_without_master 1\n",
+	} {
 		require.Contains(t, metrics, want)
 	}
 	require.NotContains(t, metrics, "secret-name")
@@ -240,7 +311,9 @@ func testEventsHistoryAndMetricsFollowABroker(t *testing.T, start starter) {
 	require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: "secret-name:1"}))
 	require.Contains(t, next(), `"reason":"unregistered"`)
 	require.Contains(t, r.get("/metrics", 200), `namesrv_evictions_total{reason="unregistered"} 1`)
-	require.Eventually(t, func() bool { return strings.Count(r.get("/api/v1/history", 200), `"kind"`) == 2 }, patience, time.Millisecond)
+	require.Eventually(t, func() bool {
+		return strings.Count(r.get("/api/v1/history", 200), `"kind"`) == 2
+	}, patience, time.Millisecond)
 	r.handler.Close()
 	require.Empty(t, next())
 }

@@ -12,6 +12,7 @@ export async function get(path, parameters = {}, signal) {
     const response = await fetch(url, { signal: AbortSignal.any([signal, AbortSignal.timeout(TIMEOUT_MILLIS)]) });
     return await response.json();
   } catch (failure) {
-    throw new OutOfTouch(failure.name === "TimeoutError" ? "The server is not answering." : "The server cannot be reached.");
+    throw new OutOfTouch(
+      failure.name === "TimeoutError" ? "The server is not answering." : "The server cannot be reached.");
   }
 }

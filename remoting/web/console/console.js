@@ -16,7 +16,8 @@ import topics from "./views/topics.js";
 const POLL_MILLIS = 1000; // Heartbeats are not events, so an event stream would not do.
 const PATIENCE_MILLIS = 2000;
 
-const views = new Map(Object.entries({ "": problems, brokers, topics, kv, clients, missing, audit, peers, controller }));
+const views = new Map(
+  Object.entries({ "": problems, brokers, topics, kv, clients, missing, audit, peers, controller }));
 const unknown = { title: "Not found", load: async () => ({}), draw: () => html`<p>The console has no such page.</p>` };
 
 let shown = {}; // The last that has loaded: overview, view, data and at.
@@ -81,7 +82,8 @@ function draw() {
       </header>
       <p id="notice" role="alert" hidden=${!trouble}>${trouble} ${at && html`What you see is from ${time(at)}.`}</p>
     </div>
-    <nav>${listed.map(([key, v]) => html`<a key=${key} href="#/${key}" aria-current=${v === view ? "page" : null}>${v.title}</a>`)}</nav>
+    <nav>${listed.map(([key, v]) =>
+      html`<a key=${key} href="#/${key}" aria-current=${v === view ? "page" : null}>${v.title}</a>`)}</nav>
     <main key=${name} class=${trouble ? "stale" : ""}>
       ${shown.view === view ? view.draw(data, query, overview) : html`<p class="muted">Loading…</p>`}
     </main>`, document.getElementById("console"));

@@ -16,7 +16,8 @@ export const address = (text) => html`<code class="address">${text}</code>`;
 export const refusal = (reply) => reply.error && html`<p class="warn">${reply.error}</p>`;
 
 // Swedish dates are written as in ISO 8601.
-export const time = (when) => html`<time title=${new Date(when).toString()}>${new Date(when).toLocaleString("sv")}</time>`;
+export const time = (when) =>
+  html`<time title=${new Date(when).toString()}>${new Date(when).toLocaleString("sv")}</time>`;
 
 // reveal is the ref of something that a visitor has just chosen.
 export const reveal = (element) => element?.scrollIntoView({ block: "nearest" });
@@ -28,7 +29,8 @@ export function Table({ rows, keyOf, columns, empty }) {
     <table>
       <thead><tr>${cells.map(([heading]) => html`<th scope="col">${heading}</th>`)}</tr></thead>
       <tbody>${rows.map((row) => html`
-        <tr key=${keyOf(row)}>${cells.map(([heading, cell]) => html`<td data-heading=${heading}><div>${cell(row)}</div></td>`)}</tr>`)}
+        <tr key=${keyOf(row)}>${cells.map(([heading, cell]) =>
+          html`<td data-heading=${heading}><div>${cell(row)}</div></td>`)}</tr>`)}
       </tbody>
     </table>`;
 }
@@ -37,7 +39,8 @@ export function Table({ rows, keyOf, columns, empty }) {
 export function Toolbar({ label, query, total = 0, onEnter, children }) {
   const offset = offsetOf(query);
   const step = (to, text, isOpen) => html`
-    <a class="button" href=${changed({ offset: (isOpen ? to : offset) || undefined })} aria-disabled=${!isOpen}>${text}</a>`;
+    <a class="button" href=${changed({ offset: (isOpen ? to : offset) || undefined })}
+      aria-disabled=${!isOpen}>${text}</a>`;
   const submit = (event) => {
     event.preventDefault();
     onEnter?.(query.search?.trim());
@@ -48,7 +51,9 @@ export function Toolbar({ label, query, total = 0, onEnter, children }) {
         value=${query.search ?? ""} onInput=${(event) => narrow({ search: event.target.value || undefined })} />
       ${children}
       <span class="pages" hidden=${total <= PAGE_SIZE && offset === 0}>
-        <span id="range" class="muted">${number(Math.min(offset + 1, total))}–${number(Math.min(offset + PAGE_SIZE, total))} of ${number(total)}</span>
+        <span id="range" class="muted">
+          ${number(Math.min(offset + 1, total))}–${number(Math.min(offset + PAGE_SIZE, total))} of ${number(total)}
+        </span>
         ${step(Math.max(0, Math.min(offset, total) - PAGE_SIZE), "Previous", offset > 0)}
         ${step(offset + PAGE_SIZE, "Next", offset + PAGE_SIZE < total)}
       </span>
@@ -58,7 +63,8 @@ export function Toolbar({ label, query, total = 0, onEnter, children }) {
 // Choice sets one part of the URL. options maps values to their labels, with "" for none.
 export function Choice({ name, label, query, options }) {
   return html`
-    <select aria-label=${label} value=${query[name] ?? ""} onChange=${(event) => narrow({ [name]: event.target.value || undefined })}>
+    <select aria-label=${label} value=${query[name] ?? ""}
+      onChange=${(event) => narrow({ [name]: event.target.value || undefined })}>
       ${options.map(([value, text]) => html`<option key=${value} value=${value}>${text}</option>`)}
     </select>`;
 }

@@ -29,7 +29,8 @@ export default {
     <section id="audit">
       <h2>What has happened on this server</h2>
       <${Toolbar} label="Subject, address or key" query=${query} total=${reply.total}>
-        <${Choice} name="kind" label="Kind" query=${query} options=${[["", "All kinds"], ...auditKinds.map((kind) => [kind, kind])]} />
+        <${Choice} name="kind" label="Kind" query=${query}
+          options=${[["", "All kinds"], ...auditKinds.map((kind) => [kind, kind])]} />
       <//>
       ${refusal(reply) || html`<${Entries} entries=${reply.entries} />`}
     </section>`,

@@ -16,10 +16,12 @@ export const clients = {
       <h2>Who is connected</h2>
       <${Toolbar} label="Address, language, release or key" query=${query} total=${reply.total} />
       ${refusal(reply) || html`
-        <${Table} rows=${reply.clients} keyOf=${(c) => c.addr + c.since} empty=${query.search ? "No client matches." : "Nobody is connected."} columns=${{
+        <${Table} rows=${reply.clients} keyOf=${(c) => c.addr + c.since}
+          empty=${query.search ? "No client matches." : "Nobody is connected."} columns=${{
           Address: (c) => address(c.addr),
           Is: (c) => (c.isBroker ? "broker" : ["client", c.audience && ` (${c.audience})`]),
-          Library: (c) => html`<span class="whole">${c.language} ${c.release || (c.version ? `version ${c.version}` : "")}</span>`,
+          Library: (c) =>
+            html`<span class="whole">${c.language} ${c.release || (c.version ? `version ${c.version}` : "")}</span>`,
           Key: key,
           TLS: (c) => (c.tls ? "yes" : "no"),
           Since: (c) => time(c.since),

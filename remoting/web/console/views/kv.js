@@ -40,7 +40,8 @@ function Keys({ namespace, list, whole, query }) {
       ${refusal(list) || html`
         <${Table} rows=${list.keys} keyOf=${(k) => k.key} empty="No key matches." columns=${{
           Key: (k) => html`<span class="key">${k.key}</span>`,
-          Value: (k) => html`<code class="value">${k.start}</code>${k.isCut && html`… <a href=${changed({ key: k.key })}>Show all ${count(k.bytes, "byte")}</a>`}`,
+          Value: (k) => html`<code class="value">${k.start}</code>${k.isCut &&
+            html`… <a href=${changed({ key: k.key })}>Show all ${count(k.bytes, "byte")}</a>`}`,
         }} />`}
     </section>`;
 }
@@ -52,5 +53,6 @@ export default {
     const list = await ask(namespace === undefined ? "namespaces" : "keys", { ...pageOf(query), namespace });
     return { namespace, list, whole: key !== undefined && (await wholeValue(ask, query, overview.kvDigest)) };
   },
-  draw: (data, query, overview) => html`<${data.namespace === undefined ? Namespaces : Keys} ...${data} query=${query} overview=${overview} />`,
+  draw: (data, query, overview) =>
+    html`<${data.namespace === undefined ? Namespaces : Keys} ...${data} query=${query} overview=${overview} />`,
 };

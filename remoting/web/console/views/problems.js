@@ -3,7 +3,8 @@ import { Command, copyable, count, html, note, number } from "../parts.js";
 import { Entries } from "./audit.js";
 
 function Problem({ severity, text, view, subjects, count: total }) {
-  const subject = (name) => (view ? html`<a href=${linkTo(view, view === "brokers" ? { search: name } : {})}>${name}</a>` : name);
+  const subject = (name) =>
+    (view ? html`<a href=${linkTo(view, view === "brokers" ? { search: name } : {})}>${name}</a>` : name);
   return html`
     <li class=${severity}>
       <strong>${text}</strong>
@@ -18,7 +19,8 @@ function Strangers({ strangers }) {
   return strangers.length > 0 && html`
     <section id="strangers">
       <h2>Refused in the last five minutes</h2>
-      ${note("If a caller is yours, put its line in the settings and restart. For several, join their addresses in one line.")}
+      ${note("If a caller is yours, put its line in the settings and restart. " +
+        "For several, join their addresses in one line.")}
       <ul class="problems">${strangers.map(({ why, line }) => html`
         <li key=${why}><strong>${why}</strong>${line && copyable(line)}</li>`)}
       </ul>

@@ -2,8 +2,10 @@ import { changed, narrow, pageOf } from "../location.js";
 import { address, Choice, count, html, note, refusal, reveal, Table, toned, Toolbar } from "../parts.js";
 
 function members(group, verdict) {
-  const role = (id) => (id !== 0 ? `slave ${id}` : verdict.actingId ? `acting master (slave ${verdict.actingId})` : "master");
-  return group.members.map((m) => html`<div key=${m.addr} class="broker">${address(m.addr)} <span>${role(m.id)}</span></div>`);
+  const role = (id) =>
+    (id !== 0 ? `slave ${id}` : verdict.actingId ? `acting master (slave ${verdict.actingId})` : "master");
+  return group.members.map((m) =>
+    html`<div key=${m.addr} class="broker">${address(m.addr)} <span>${role(m.id)}</span></div>`);
 }
 
 function staticQueues({ group, totalQueues, queues }) {
@@ -13,7 +15,8 @@ function staticQueues({ group, totalQueues, queues }) {
 
 function Route({ topic, route }) {
   if (route.error) {
-    return html`<p class="warn">${route.error.startsWith("No topic route") ? `There is no route for ${topic}.` : route.error}</p>`;
+    return html`<p class="warn">
+      ${route.error.startsWith("No topic route") ? `There is no route for ${topic}.` : route.error}</p>`;
   }
   const rows = route.queues.map((queue, i) => ({ ...queue, verdict: route.verdicts[i], shown: route.groups[i] }));
   const obstacles = [...new Set(route.verdicts.map((v) => v.obstacle))].join("; ");
@@ -35,7 +38,8 @@ function Chosen({ topic, route, query, audiences }) {
     <section id="route" ref=${reveal}>
       <h2>Route of ${topic}</h2>
       ${audiences.length > 0 && html`
-        <${Choice} name="as" label="Audience" query=${query} options=${[["", "Real addresses"], ...audiences.map((name) => [name, `As ${name}`])]} />`}
+        <${Choice} name="as" label="Audience" query=${query}
+          options=${[["", "Real addresses"], ...audiences.map((name) => [name, `As ${name}`])]} />`}
       <${Route} topic=${topic} route=${route} />
     </section>`;
 }
@@ -51,15 +55,20 @@ export default {
     return { list, topic, route };
   },
   draw: ({ list, topic, route }, query, overview) => html`
-    ${topic && html`<${Chosen} key=${topic} topic=${topic} route=${route} query=${query} audiences=${overview.audiences} />`}
+    ${topic &&
+      html`<${Chosen} key=${topic} topic=${topic} route=${route} query=${query} audiences=${overview.audiences} />`}
     <section key="list" id="topics">
       <h2>Topics</h2>
-      <${Toolbar} label="Search; Enter opens that topic" query=${query} total=${list.total} onEnter=${(name) => name && (location.hash = changed({ topic: name }))}>
-        <${Choice} name="unwritable" label="Which topics" query=${query} options=${[["", "All topics"], ["true", "Cannot be written to"]]} />
-        ${query.group && html`<button type="button" title="Show every group's" onClick=${() => narrow({ group: undefined })}>On ${query.group} ✕</button>`}
+      <${Toolbar} label="Search; Enter opens that topic" query=${query} total=${list.total}
+        onEnter=${(name) => name && (location.hash = changed({ topic: name }))}>
+        <${Choice} name="unwritable" label="Which topics" query=${query}
+          options=${[["", "All topics"], ["true", "Cannot be written to"]]} />
+        ${query.group && html`<button type="button" title="Show every group's"
+          onClick=${() => narrow({ group: undefined })}>On ${query.group} ✕</button>`}
       <//>
       ${refusal(list) || html`
-        ${list.total === 0 && note(overview.topics ? "No topic matches." : "No topics yet. They appear when a master registers.")}
+        ${list.total === 0 &&
+          note(overview.topics ? "No topic matches." : "No topics yet. They appear when a master registers.")}
         <ul class="names">${list.topics.map((name) => html`
           <li key=${name}><a href=${changed({ topic: name })} aria-current=${name === query.topic}>${name}</a></li>`)}
         </ul>`}
