@@ -30,9 +30,11 @@ func TestTheAuditTrail(t *testing.T) {
 		ops := r.Connect(actors.Peer{Addr: "192.0.2.1:1", AccessKey: func() string { return "ops" }})
 		for _, request := range []messages.Request{
 			&messages.PutKV{Namespace: "n", Key: "k", Value: "a-secret"}, &messages.DeleteKV{Namespace: "n", Key: "k"},
-			&messages.PutKV{Namespace: messages.DrainedNamespace, Key: "a", Value: "a-secret"}, &messages.DeleteKV{Namespace: messages.DrainedNamespace, Key: "a"},
+			&messages.PutKV{Namespace: messages.DrainedNamespace, Key: "a", Value: "a-secret"},
+			&messages.DeleteKV{Namespace: messages.DrainedNamespace, Key: "a"},
 			&messages.WipeWritePerm{Group: "a"}, &messages.AddWritePerm{Group: "a"}, &messages.DeleteTopic{Topic: "u"},
-			&messages.UpdateSettings{Changes: map[string]string{"logLevel": "warn"}}, &messages.UpdateSettings{Changes: map[string]string{"logLevel": "refused"}},
+			&messages.UpdateSettings{Changes: map[string]string{"logLevel": "warn"}},
+			&messages.UpdateSettings{Changes: map[string]string{"logLevel": "refused"}},
 		} {
 			submit(ops, request)
 			advance(time.Second)
@@ -44,7 +46,8 @@ func TestTheAuditTrail(t *testing.T) {
 
 		entries, lines := start(t, setup{dir: dir}).audit(), ""
 		for _, e := range entries {
-			lines += strings.Join(strings.Fields(fmt.Sprintln(e.Time.Sub(began), e.Kind, e.Subject, e.Detail, e.Caller, e.AccessKey)), " ") + "\n"
+			line := fmt.Sprintln(e.Time.Sub(began), e.Kind, e.Subject, e.Detail, e.Caller, e.AccessKey)
+			lines += strings.Join(strings.Fields(line), " ") + "\n"
 		}
 		require.Equal(t, `1m0s left a master at a: timeout
 7s settings logLevel logLevel=warn 192.0.2.1:1 ops
@@ -70,7 +73,8 @@ func TestTheAuditTrail(t *testing.T) {
 		advance(time.Second)
 		for range 4500 {
 			r.register(master("a", time.Hour))
-			require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "a", Addr: "a"}))
+			require.NoError(t,
+				r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "a", Addr: "a"}))
 		}
 		advance(time.Second)
 		entries := r.audit()
@@ -138,10 +142,14 @@ func TestAnAuditTrailOfFormat1Opens(t *testing.T) {
 	require.Len(t, r.audit(), 10)
 	require.Equal(t, []messages.AuditEntry{
 		{
-			Time: at.Add(time.Minute), Kind: messages.AuditLeft, Subject: "a", Detail: "master at a: timeout", Reason: messages.ReasonTimeout, LastHeard: at,
+			Time: at.Add(time.Minute), Kind: messages.AuditLeft, Subject: "a", Detail: "master at a: timeout",
+			Reason: messages.ReasonTimeout, LastHeard: at,
 			Broker: &messages.Broker{Cluster: "c", Group: "a", Addr: "a", Timeout: time.Minute},
 		},
-		{Time: at.Add(6 * time.Second), Kind: messages.AuditDeleteTopic, Subject: "u", Caller: "192.0.2.1:1", AccessKey: "ops"},
+		{
+			Time: at.Add(6 * time.Second), Kind: messages.AuditDeleteTopic, Subject: "u", Caller: "192.0.2.1:1",
+			AccessKey: "ops",
+		},
 	}, r.audit(messages.AuditLeft, messages.AuditDeleteTopic))
 }
 

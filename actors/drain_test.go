@@ -46,7 +46,9 @@ func TestAWatcherSeesADrain(t *testing.T) {
 	r := start(t, setup{})
 	r.register(master("a", time.Hour))
 	var seen []int32
-	for event, err := range r.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectTopics, Topics: []string{"t"}}) {
+	for event, err := range r.Watch(t.Context(), &messages.Watch{
+		Subject: messages.SubjectTopics, Topics: []string{"t"},
+	}) {
 		require.NoError(t, err)
 		if seen = append(seen, event.Routes[0].Route.Queues[0].Perm); len(seen) == 2 {
 			break
@@ -68,10 +70,13 @@ func TestARouteSaysWhyItCannotBeWrittenTo(t *testing.T) {
 	}
 	add("queueless", func(b *messages.RegisterBroker) { b.Topics[0].WriteQueues = 0 })
 	add("read-only", func(b *messages.RegisterBroker) { b.Topics[0].Perm = 4 })
-	for name, acting := range map[string]messages.ActingMaster{"acting": messages.ActingMasterOn, "headless": messages.ActingMasterOff} {
+	for name, acting := range map[string]messages.ActingMaster{
+		"acting": messages.ActingMasterOn, "headless": messages.ActingMasterOff,
+	} {
 		add(name, func(b *messages.RegisterBroker) { b.ActingMaster = acting })
 		add(name, func(b *messages.RegisterBroker) { b.ActingMaster, b.ID, b.Addr = acting, 2, name+"-slave" })
-		require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: name, Addr: name}))
+		require.NoError(t,
+			r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: name, Addr: name}))
 	}
 	require.NoError(t, r.PutKV(t.Context(), messages.DrainedNamespace, "drained", ""))
 	_, err := r.WipeWritePerm(t.Context(), "wiped")
@@ -81,20 +86,25 @@ func TestARouteSaysWhyItCannotBeWrittenTo(t *testing.T) {
 	require.NoError(t, err)
 	require.True(t, report.Writable)
 	require.Equal(t, []messages.Verdict{
-		{Group: "acting", Obstacle: messages.ObstacleNoMaster, ActingID: 2}, {Group: "drained", Obstacle: messages.ObstacleDrained}, {Group: "fine"},
-		{Group: "headless", Obstacle: messages.ObstacleNoMaster}, {Group: "queueless", Obstacle: messages.ObstacleNoQueues},
+		{Group: "acting", Obstacle: messages.ObstacleNoMaster, ActingID: 2},
+		{Group: "drained", Obstacle: messages.ObstacleDrained}, {Group: "fine"},
+		{Group: "headless", Obstacle: messages.ObstacleNoMaster},
+		{Group: "queueless", Obstacle: messages.ObstacleNoQueues},
 		{Group: "read-only", Obstacle: messages.ObstacleReadOnly}, {Group: "wiped", Obstacle: messages.ObstacleWiped},
 	}, report.Verdicts)
 }
 
 func TestStaticAndOrderedTopicsStayWritableThroughADrain(t *testing.T) {
-	r, a := start(t, setup{settings: func(s *messages.Settings) { s.OrderMessageEnable = true }}), master("a", time.Hour)
+	r := start(t, setup{settings: func(s *messages.Settings) { s.OrderMessageEnable = true }})
+	a := master("a", time.Hour)
 	a.Topics = append(a.Topics, messages.TopicConfig{Name: "plain", WriteQueues: 1, Perm: 6})
 	a.Mappings = []messages.Mapping{{Topic: "t", Group: "a", TotalQueues: 1}}
 	r.register(a)
 	require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, "u", "a:1"))
 	require.NoError(t, r.PutKV(t.Context(), messages.DrainedNamespace, "a", ""))
-	for filter, want := range map[messages.FindTopics][]string{{Unwritable: true}: {"plain"}, {Group: "a", Undrainable: true}: {"t", "u"}} {
+	for filter, want := range map[messages.FindTopics][]string{
+		{Unwritable: true}: {"plain"}, {Group: "a", Undrainable: true}: {"t", "u"},
+	} {
 		found, err := r.FindTopics(t.Context(), &filter)
 		require.NoError(t, err)
 		require.Equal(t, want, found.Topics)

@@ -22,7 +22,7 @@ func TestEmbedding(t *testing.T) {
 	onFakeClock(t, "a host's actor owns its broker and its watch until it stops", func(t *testing.T) {
 		r := start(t, setup{settings: func(s *messages.Settings) { s.NotifyMinBrokerIDChanged = true }})
 		notices := make(chan *messages.LowestIDChanged, 1)
-		guest := r.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+		hostActor := r.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 			switch message := ctx.Message().(type) {
 			case *actor.Started:
 				ctx.Request(r.PID(), &messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: "slave"})
@@ -35,7 +35,7 @@ func TestEmbedding(t *testing.T) {
 		r.register(master("a", 0))
 		require.Equal(t, "a", (<-notices).LowestAddr)
 		require.Equal(t, 1, r.Stats().Watches)
-		r.root.Stop(guest)
+		r.root.Stop(hostActor)
 		advance(0)
 		require.Equal(t, []string{"a"}, r.addrs())
 		require.Zero(t, r.Stats().Watches+r.Stats().Channels)
@@ -62,11 +62,13 @@ func TestEmbedding(t *testing.T) {
 
 func TestCallersCannotChangeTheTables(t *testing.T) {
 	r, broker := start(t, setup{}), master("a", 0)
-	broker.FilterServers, broker.Mappings = []string{"f"}, []messages.Mapping{{Topic: "t", Queues: []messages.QueueID{{Logical: 1}}}}
+	broker.FilterServers = []string{"f"}
+	broker.Mappings = []messages.Mapping{{Topic: "t", Queues: []messages.QueueID{{Logical: 1}}}}
 	require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, "t", "a:4"))
 	registered := submit(r.Connect(actors.Peer{}), broker).(*messages.Registered)
 	read := func() (*messages.Route, *messages.Table) {
-		return r.Query(&messages.GetRoute{Topic: "t"}).(*messages.Route), r.Query(&messages.ListKV{Namespace: messages.OrderNamespace}).(*messages.Table)
+		return r.Query(&messages.GetRoute{Topic: "t"}).(*messages.Route),
+			r.Query(&messages.ListKV{Namespace: messages.OrderNamespace}).(*messages.Table)
 	}
 	route, table := read()
 	before := fmt.Sprint(route, table)
@@ -82,7 +84,9 @@ func TestActorsImportsNoTransport(t *testing.T) {
 	deps, err := exec.Command("go", "list", "-deps", ".").Output()
 	require.NoError(t, err)
 	require.Contains(t, string(deps), "namesrv/messages")
-	for _, unwanted := range []string{"namesrv/remoting", "google.golang.org/grpc", "spf13/cobra", "hashicorp/raft", "bbolt"} {
+	for _, unwanted := range []string{
+		"namesrv/remoting", "google.golang.org/grpc", "spf13/cobra", "hashicorp/raft", "bbolt",
+	} {
 		require.NotContains(t, string(deps), unwanted)
 	}
 }
@@ -98,7 +102,8 @@ func TestTheManualsProgramRunsInAModuleOfItsOwn(t *testing.T) {
 		content, err := os.ReadFile(filepath.Join(checkout, name))
 		require.NoError(t, err)
 		const ours = "github.com/actor-namesrv/namesrv"
-		text := strings.Replace(string(content), "module "+ours, fmt.Sprintf("module example.com/host\nrequire %s v0.0.0\nreplace %[1]s => %q", ours, checkout), 1)
+		text := strings.Replace(string(content), "module "+ours,
+			fmt.Sprintf("module example.com/host\nrequire %s v0.0.0\nreplace %[1]s => %q", ours, checkout), 1)
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
 	run := exec.Command("go", "run", ".")
@@ -119,7 +124,8 @@ func (n notifier) Receive(ctx actor.Context) {
 
 func TestANoticeIsNotLostWhileItsBrokersSessionEnds(t *testing.T) {
 	onFakeClock(t, "behind a busy RouteActor", func(t *testing.T) {
-		r, notices := start(t, setup{settings: func(s *messages.Settings) { s.NotifyMinBrokerIDChanged = true }}), make(chan string, 1)
+		r := start(t, setup{settings: func(s *messages.Settings) { s.NotifyMinBrokerIDChanged = true }})
+		notices := make(chan string, 1)
 		_, err := kit.Shared(r.Backend().Family, kit.Notifier, func(self *kit.Ref) (actor.Actor, *kit.Ref) {
 			return notifier(notices), self
 		})

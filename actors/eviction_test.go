@@ -32,7 +32,9 @@ func TestEviction(t *testing.T) {
 		r := start(t, setup{})
 		submit(r.Connect(actors.Peer{}), master("a", 10*time.Second))
 		other := r.Connect(actors.Peer{})
-		for _, beat := range []messages.Request{&messages.Heartbeat{Cluster: "c", Addr: "a"}, &messages.QueryDataVersion{Cluster: "c", Addr: "a"}} {
+		for _, beat := range []messages.Request{
+			&messages.Heartbeat{Cluster: "c", Addr: "a"}, &messages.QueryDataVersion{Cluster: "c", Addr: "a"},
+		} {
 			advance(9 * time.Second)
 			submit(other, beat)
 		}
@@ -45,7 +47,8 @@ func TestEviction(t *testing.T) {
 	})
 
 	for _, timeout := range []time.Duration{10 * time.Second, time.Minute, 2 * time.Second} {
-		onFakeClock(t, fmt.Sprint("is put off by another registration, with a timeout of ", timeout), func(t *testing.T) {
+		name := fmt.Sprint("is put off by another registration, with a timeout of ", timeout)
+		onFakeClock(t, name, func(t *testing.T) {
 			r := start(t, setup{})
 			var hungUp atomic.Bool
 			session := r.Connect(actors.Peer{HangUp: func() { hungUp.Store(true) }})
@@ -164,7 +167,8 @@ func TestEviction(t *testing.T) {
 func TestPausesPutOffAnEvictionByThreeSecondsOfRunningTimeAtMost(t *testing.T) {
 	const timeout, maxGrace, slice = 5 * time.Second, 3 * time.Second, 50 * time.Millisecond
 	for _, rhythm := range []struct{ paused, running time.Duration }{
-		{600 * time.Millisecond, 2400 * time.Millisecond}, {2 * time.Second, time.Second}, {10 * time.Second, 250 * time.Millisecond},
+		{600 * time.Millisecond, 2400 * time.Millisecond}, {2 * time.Second, time.Second},
+		{10 * time.Second, 250 * time.Millisecond},
 	} {
 		onFakeClock(t, fmt.Sprint(rhythm), func(t *testing.T) {
 			var thawAt atomic.Pointer[time.Time]
@@ -211,7 +215,9 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		advance(0)
 		since()
 
-		for _, request := range []messages.Request{&messages.Heartbeat{Cluster: "c", Addr: "a"}, master("a", time.Second)} {
+		for _, request := range []messages.Request{
+			&messages.Heartbeat{Cluster: "c", Addr: "a"}, master("a", time.Second),
+		} {
 			submit(session, request)
 			advance(0)
 			require.Equal(t, []string{"channel *kit.Call", "route *kit.Call"}, since())
@@ -219,9 +225,9 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		advance(time.Second)
 		require.Empty(t, r.addrs())
 		require.Equal(t, []string{
-			"channel *channel.Check", // Its own timer.
+			"channel *channel.Check", // This is from its own timer.
 			"namesrv *channel.Timeout", "route *channel.Evict",
-			"channel *channel.Check", // To forget the lease, and hang up.
+			"channel *channel.Check", // This makes it forget the lease, and hang up.
 		}, since())
 	})
 }

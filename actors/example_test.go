@@ -57,7 +57,9 @@ func Example_eviction() {
 			ctx.Request(ns.PID(), &messages.Watch{Subject: messages.SubjectBrokers})
 		case *messages.Event:
 			if message.Kind == messages.EventState { // The watch has begun: add a broker that falls silent.
-				ctx.Send(ns.PID(), &messages.RegisterBroker{Cluster: "shop", Group: "broker-a", Addr: "127.0.0.1:10911", Timeout: time.Millisecond})
+				ctx.Send(ns.PID(), &messages.RegisterBroker{
+					Cluster: "shop", Group: "broker-a", Addr: "127.0.0.1:10911", Timeout: time.Millisecond,
+				})
 			}
 			for _, departure := range message.Departed {
 				evicted <- departure

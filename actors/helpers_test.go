@@ -24,11 +24,13 @@ func TestMain(m *testing.M) {
 	generate.FixSeed()
 	goleak.VerifyTestMain(m,
 		goleak.IgnoreTopFunction("github.com/asynkron/protoactor-go/actor.NewDeadLetter.NewThrottle.func4.1"),
-		goleak.IgnoreAnyFunction("runtime.runCleanups")) // The runtime's own, seen while it works after a GC.
+		goleak.IgnoreAnyFunction("runtime.runCleanups")) // The runtime starts this one after a GC.
 }
 
 func newSystem() *actor.ActorSystem {
-	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	return actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
 }
 
 // rig is a name server under test, and its log.
@@ -49,7 +51,7 @@ type testingT interface {
 type setup struct {
 	dir           string
 	settings      func(*messages.Settings)
-	intercept     func(actorID string, message any) // Runs in each actor, before each message.
+	intercept     func(actorID string, message any) // It runs in each actor, before each message.
 	logHook       zap.Option
 	allowReadOnly bool
 }
@@ -87,8 +89,11 @@ func intercepting(intercept func(actorID string, message any)) actor.SpawnMiddle
 		}
 	}
 	return func(next actor.SpawnFunc) actor.SpawnFunc {
-		return func(system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext) (*actor.PID, error) {
-			return next(system, id, props.Configure(actor.WithReceiverMiddleware(receive), actor.WithSpawnMiddleware(intercepting(intercept))), parent)
+		return func(
+			system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext,
+		) (*actor.PID, error) {
+			props.Configure(actor.WithReceiverMiddleware(receive), actor.WithSpawnMiddleware(intercepting(intercept)))
+			return next(system, id, props, parent)
 		}
 	}
 }
@@ -126,7 +131,9 @@ func submit(s actors.Session, request messages.Request) messages.Reply {
 func master(name string, timeout time.Duration) *messages.RegisterBroker {
 	return &messages.RegisterBroker{
 		Cluster: "c", Group: name, Addr: name, Timeout: timeout,
-		Topics: []messages.TopicConfig{{Name: "t", ReadQueues: 4, WriteQueues: 4, Perm: 6}, {Name: "u", ReadQueues: 4, WriteQueues: 4, Perm: 6}},
+		Topics: []messages.TopicConfig{
+			{Name: "t", ReadQueues: 4, WriteQueues: 4, Perm: 6}, {Name: "u", ReadQueues: 4, WriteQueues: 4, Perm: 6},
+		},
 	}
 }
 

@@ -16,14 +16,14 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// guest is one of the host's actors. It keeps what it gets, and acknowledges events.
-type guest struct {
+// hostActor is one of the host's actors. It keeps what it gets, and acknowledges events.
+type hostActor struct {
 	pid  *actor.PID
 	mail chan *actor.MessageEnvelope
 }
 
-func newGuest(root *actor.RootContext, acknowledges bool) *guest {
-	g := &guest{mail: make(chan *actor.MessageEnvelope, 10_000)}
+func newHostActor(root *actor.RootContext, acknowledges bool) *hostActor {
+	g := &hostActor{mail: make(chan *actor.MessageEnvelope, 10_000)}
 	g.pid = root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 		if event, isEvent := ctx.Message().(*messages.Event); isEvent && acknowledges {
 			ctx.Respond(event.Ack())
@@ -35,33 +35,33 @@ func newGuest(root *actor.RootContext, acknowledges bool) *guest {
 	return g
 }
 
-// news returns the kinds of the events, and the errors, that have come since it was last called.
-func (g *guest) news() (news []string) {
+// received returns the kinds of the events, and the errors, that have come since it was last called.
+func (g *hostActor) received() (kinds []string) {
 	for advance(0); len(g.mail) > 0; {
 		switch reply := (<-g.mail).Message.(type) {
 		case *messages.Event:
-			news = append(news, string(reply.Kind))
+			kinds = append(kinds, string(reply.Kind))
 		case *messages.Error:
-			news = append(news, reply.Error())
+			kinds = append(kinds, reply.Error())
 		}
 	}
-	return news
+	return kinds
 }
 
-// household is a host actor with two children: a name server, and a sibling that
+// host is an actor with two children: a name server, and a sibling that
 // panics at any string.
-type household struct {
+type host struct {
 	root    *actor.RootContext
 	sibling atomic.Pointer[actor.PID]
-	servers chan *actors.NameServer // One for each time that the host has started.
+	servers chan *actors.NameServer // It gets one each time the host starts.
 }
 
-func newHousehold(t *testing.T, strategy actor.SupervisorStrategy, panicsAtOnce bool) *household {
+func newHost(t *testing.T, strategy actor.SupervisorStrategy, panicsAtOnce bool) *host {
 	t.Helper()
-	h, settings := &household{root: newSystem().Root, servers: make(chan *actors.NameServer, 2)}, messages.DefaultSettings()
+	h, settings := &host{root: newSystem().Root, servers: make(chan *actors.NameServer, 2)}, messages.DefaultSettings()
 	settings.KVConfigPath = filepath.Join(t.TempDir(), "kvConfig.json")
 	props := actors.Props(actors.Config{Settings: settings}, func(ns *actors.NameServer) { h.servers <- ns })
-	host := h.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+	pid := h.root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 		if _, started := ctx.Message().(*actor.Started); !started {
 			return
 		}
@@ -79,13 +79,13 @@ func newHousehold(t *testing.T, strategy actor.SupervisorStrategy, panicsAtOnce 
 		}
 	}, actor.WithSupervisor(strategy)))
 	t.Cleanup(func() {
-		h.root.Stop(host)
+		h.root.Stop(pid)
 		advance(0)
 	})
 	return h
 }
 
-func (h *household) fail() { h.root.Send(h.sibling.Load(), "the sibling fails") }
+func (h *host) fail() { h.root.Send(h.sibling.Load(), "the sibling fails") }
 
 type fate string
 
@@ -129,29 +129,34 @@ func TestEveryStrategyWhileServing(t *testing.T) {
 	for name, c := range everyStrategy() {
 		for _, isBusy := range []bool{false, true} {
 			onFakeClock(t, fmt.Sprint(name, ", busy ", isBusy), func(t *testing.T) {
-				h := newHousehold(t, c.strategy, false)
+				h := newHost(t, c.strategy, false)
 				r := &rig{NameServer: <-h.servers, t: t, root: h.root}
-				subscriber, session := newGuest(h.root, true), r.Connect(actors.Peer{})
+				subscriber, session := newHostActor(h.root, true), r.Connect(actors.Peer{})
 				submit(session, master("a", time.Minute))
-				h.root.RequestWithCustomSender(r.PID(), &messages.Watch{Subject: messages.SubjectBrokers}, subscriber.pid)
+				h.root.RequestWithCustomSender(r.PID(),
+					&messages.Watch{Subject: messages.SubjectBrokers}, subscriber.pid)
 				advance(40 * time.Second)
-				require.Equal(t, []string{"state"}, subscriber.news())
+				require.Equal(t, []string{"state"}, subscriber.received())
 
 				resume, written := func() {}, make(chan messages.Reply, 1)
 				if isBusy {
 					resume = r.stall(&messages.PutKV{Namespace: "n", Key: "first"})
 				}
-				session.Submit(&messages.PutKV{Namespace: "n", Key: "k", Value: "v"}, func(reply messages.Reply) { written <- reply })
+				session.Submit(&messages.PutKV{Namespace: "n", Key: "k", Value: "v"},
+					func(reply messages.Reply) { written <- reply })
 				h.fail()
 				advance(time.Second)
 				resume()
 				require.Equal(t, &messages.Done{}, <-written)
 
-				want := map[fate][]string{restarted: {"state"}, stopped: {actors.ErrStopped.Error()}, replaced: {actors.ErrStopped.Error()}}
-				require.Equal(t, want[c.fate], subscriber.news())
+				want := map[fate][]string{
+					restarted: {"state"}, stopped: {actors.ErrStopped.Error()}, replaced: {actors.ErrStopped.Error()},
+				}
+				require.Equal(t, want[c.fate], subscriber.received())
 				switch c.fate {
 				case replaced:
-					require.Equal(t, &messages.Value{Value: "v"}, (<-h.servers).Query(&messages.GetKV{Namespace: "n", Key: "k"}))
+					require.Equal(t, &messages.Value{Value: "v"},
+						(<-h.servers).Query(&messages.GetKV{Namespace: "n", Key: "k"}))
 					fallthrough
 				case stopped:
 					<-r.Done()
@@ -161,7 +166,7 @@ func TestEveryStrategyWhileServing(t *testing.T) {
 					require.Equal(t, []string{"a"}, r.addrs())
 					advance(2 * time.Second)
 					require.Empty(t, r.addrs(), "the deadline moved")
-					require.Equal(t, []string{"change"}, subscriber.news())
+					require.Equal(t, []string{"change"}, subscriber.received())
 					require.Equal(t, 1, r.Stats().Watches)
 					require.Zero(t, r.Stats().Restarts["supervisor"])
 				}
@@ -173,9 +178,10 @@ func TestEveryStrategyWhileServing(t *testing.T) {
 func TestEveryStrategyWhileStartingAndStopping(t *testing.T) {
 	for name, c := range everyStrategy() {
 		onFakeClock(t, name+", starting", func(t *testing.T) {
-			ns := <-newHousehold(t, c.strategy, true).servers
+			ns := <-newHost(t, c.strategy, true).servers
 			advance(time.Second)
-			if _, err := ns.RegisterBroker(t.Context(), master("a", time.Second)); c.fate == stopped || c.fate == replaced {
+			_, err := ns.RegisterBroker(t.Context(), master("a", time.Second))
+			if c.fate == stopped || c.fate == replaced {
 				require.ErrorIs(t, err, actors.ErrStopped)
 				<-ns.Done()
 			} else {
@@ -186,7 +192,7 @@ func TestEveryStrategyWhileStartingAndStopping(t *testing.T) {
 		})
 		for _, hasStopped := range []bool{false, true} {
 			onFakeClock(t, fmt.Sprint(name, ", stopping, done ", hasStopped), func(t *testing.T) {
-				h := newHousehold(t, c.strategy, false)
+				h := newHost(t, c.strategy, false)
 				r := &rig{NameServer: <-h.servers, t: t, root: h.root}
 				resume := r.stall(&messages.PutKV{Namespace: "n", Key: "k"})
 				if h.root.Stop(r.PID()); hasStopped {
@@ -214,7 +220,8 @@ func TestAStopAnswersEveryRequest(t *testing.T) {
 		for how, stop := range stops {
 			onFakeClock(t, way+" "+how, func(t *testing.T) {
 				r, replies := start(t, setup{}), make(chan messages.Reply, 2*count)
-				send, resume := newCaller(r, func(reply messages.Reply) { replies <- reply }), r.stall(&messages.PutKV{Namespace: "other", Key: "k"})
+				send := newCaller(r, func(reply messages.Reply) { replies <- reply })
+				resume := r.stall(&messages.PutKV{Namespace: "other", Key: "k"})
 				for i := range 2 * count {
 					if i == count {
 						advance(0)
@@ -244,20 +251,22 @@ func TestAStopAnswersEveryRequest(t *testing.T) {
 				<-held
 			}
 		}})
-		g := newGuest(r.root, false)
+		g := newHostActor(r.root, false)
 		process, _ := r.root.ActorSystem().ProcessRegistry.Get(r.PID())
 		r.root.Stop(r.PID())
 		advance(0)
 		process.SendUserMessage(r.PID(), &actor.MessageEnvelope{Message: &messages.GetClusters{}, Sender: g.pid})
 		close(held)
-		require.Equal(t, []string{actors.ErrStopped.Error()}, g.news())
+		require.Equal(t, []string{actors.ErrStopped.Error()}, g.received())
 	})
 }
 
 func TestEveryErrorAfterAStopMatchesErrStopped(t *testing.T) {
 	r := start(t, setup{})
 	r.stop()
-	for _, request := range []messages.Request{&messages.GetRoute{}, &messages.GetKV{}, &messages.ListTopics{}, &messages.PutKV{}, master("a", 0)} {
+	for _, request := range []messages.Request{
+		&messages.GetRoute{}, &messages.GetKV{}, &messages.ListTopics{}, &messages.PutKV{}, master("a", 0),
+	} {
 		_, err := r.Ask(t.Context(), request)
 		require.ErrorIs(t, err, actors.ErrStopped)
 		require.ErrorIs(t, submit(r.Connect(actors.Peer{}), request).(error), actors.ErrStopped)
@@ -265,7 +274,9 @@ func TestEveryErrorAfterAStopMatchesErrStopped(t *testing.T) {
 	for _, err := range r.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectBrokers}) {
 		require.ErrorIs(t, err, actors.ErrStopped)
 	}
-	for _, err := range []error{r.Ready(), r.Ping(t.Context()), r.Healthy(t.Context()), r.Lookup(messages.GetRoute{}, &messages.Route{}, nil)} {
+	for _, err := range []error{
+		r.Ready(), r.Ping(t.Context()), r.Healthy(t.Context()), r.Lookup(messages.GetRoute{}, &messages.Route{}, nil),
+	} {
 		require.ErrorIs(t, err, actors.ErrStopped)
 	}
 	require.NotErrorIs(t, messages.ErrFailed.With("another cause"), actors.ErrStopped)
@@ -274,9 +285,14 @@ func TestEveryErrorAfterAStopMatchesErrStopped(t *testing.T) {
 func TestRepliesHaveTheServersPIDAndTheirRequestsHeaders(t *testing.T) {
 	onFakeClock(t, "events too", func(t *testing.T) {
 		r := start(t, setup{})
-		g := newGuest(r.root, true)
-		for i, request := range []messages.Request{&messages.GetRoute{}, &messages.GetClusters{}, (*messages.Ack)(nil), &messages.Watch{Subject: messages.SubjectKV, Namespace: "n"}} {
-			r.root.Send(r.PID(), &actor.MessageEnvelope{Header: map[string]string{"id": strconv.Itoa(i)}, Message: request, Sender: g.pid})
+		g := newHostActor(r.root, true)
+		for i, request := range []messages.Request{
+			&messages.GetRoute{}, &messages.GetClusters{}, (*messages.Ack)(nil),
+			&messages.Watch{Subject: messages.SubjectKV, Namespace: "n"},
+		} {
+			r.root.Send(r.PID(), &actor.MessageEnvelope{
+				Header: map[string]string{"id": strconv.Itoa(i)}, Message: request, Sender: g.pid,
+			})
 			reply := <-g.mail
 			require.Equal(t, strconv.Itoa(i), reply.GetHeader("id"))
 			require.True(t, r.PID().Equal(reply.Sender))
@@ -290,7 +306,8 @@ func TestStrayMessagesHarmNothing(t *testing.T) {
 	onFakeClock(t, "nils and a parent's own", func(t *testing.T) {
 		r := start(t, setup{})
 		for _, stray := range []any{
-			nil, (*messages.Ack)(nil), (*messages.Watch)(nil), (*messages.Event)(nil), (*actor.Terminated)(nil), (*actor.Touch)(nil),
+			nil, (*messages.Ack)(nil), (*messages.Watch)(nil), (*messages.Event)(nil), (*actor.Terminated)(nil),
+			(*actor.Touch)(nil),
 			&actor.Started{}, &actor.Restarting{}, &actor.Stopping{}, &actor.Stopped{},
 		} {
 			r.root.Send(r.PID(), stray)
@@ -334,20 +351,22 @@ func TestPropsSpawnByName(t *testing.T) {
 func TestActorsAsSubscribers(t *testing.T) {
 	onFakeClock(t, "an equal Watch replaces the earlier one", func(t *testing.T) {
 		r := start(t, setup{})
-		g := newGuest(r.root, true)
+		g := newHostActor(r.root, true)
 		for _, topics := range [][]string{{"t", "u"}, {"u", "t", "t"}, {"t", "u"}, {"t"}} {
-			r.root.RequestWithCustomSender(r.PID(), &messages.Watch{Subject: messages.SubjectTopics, Topics: topics}, g.pid)
+			r.root.RequestWithCustomSender(r.PID(), &messages.Watch{
+				Subject: messages.SubjectTopics, Topics: topics,
+			}, g.pid)
 		}
-		require.Len(t, g.news(), 4)
+		require.Len(t, g.received(), 4)
 		r.register(master("a", 0))
-		require.Equal(t, []string{"change", "change"}, g.news())
+		require.Equal(t, []string{"change", "change"}, g.received())
 		require.Equal(t, 2, r.Stats().Watches)
 	})
 
 	onFakeClock(t, "one that never acknowledges is logged once", func(t *testing.T) {
 		r := start(t, setup{})
-		good, silent := newGuest(r.root, true), newGuest(r.root, false)
-		for _, g := range []*guest{good, silent} {
+		good, silent := newHostActor(r.root, true), newHostActor(r.root, false)
+		for _, g := range []*hostActor{good, silent} {
 			r.root.RequestWithCustomSender(r.PID(), &messages.Watch{Subject: messages.SubjectBrokers}, g.pid)
 		}
 		advance(time.Minute)

@@ -115,7 +115,8 @@ func TestWritesThatQueueUpShareOneSnapshot(t *testing.T) {
 		r, replies := start(t, setup{dir: t.TempDir()}), make(chan messages.Reply, writes)
 		resume := r.stall(&messages.DeleteKV{})
 		for i := range writes {
-			r.Connect(actors.Peer{}).Submit(&messages.PutKV{Namespace: "n", Key: strconv.Itoa(i)}, func(reply messages.Reply) { replies <- reply })
+			r.Connect(actors.Peer{}).Submit(&messages.PutKV{Namespace: "n", Key: strconv.Itoa(i)},
+				func(reply messages.Reply) { replies <- reply })
 		}
 		resume()
 		for range writes {

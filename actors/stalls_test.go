@@ -17,7 +17,9 @@ import (
 func TestNothingStallsAnOwner(t *testing.T) {
 	onFakeClock(t, "every read is answered while every owner is busy", func(t *testing.T) {
 		r := start(t, setup{})
-		for _, write := range []messages.Request{&messages.Heartbeat{}, &messages.DeleteKV{}, &messages.UpdateSettings{}, &messages.Unwatch{}} {
+		for _, write := range []messages.Request{
+			&messages.Heartbeat{}, &messages.DeleteKV{}, &messages.UpdateSettings{}, &messages.Unwatch{},
+		} {
 			r.stall(write)
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

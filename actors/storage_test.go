@@ -114,7 +114,8 @@ func TestWarmRestart(t *testing.T) {
 		require.NoError(t, err)
 		r.stop()
 		r = start(t, setup{dir: dir})
-		require.Equal(t, map[string]any{"group": "a", "topics": int64(2)}, r.onlyLine("restored a wiped write permission"))
+		require.Equal(t, map[string]any{"group": "a", "topics": int64(2)},
+			r.onlyLine("restored a wiped write permission"))
 		r.register(broker)
 		require.Zero(t, r.logged("ended a wipe"))
 		broker.Version.StateVersion++
@@ -176,18 +177,30 @@ func openFormat1(t *testing.T, kvConfigPath string) {
 
 	version := messages.DataVersion{Counter: 7, StateVersion: 2, Timestamp: 1700000000000}
 	require.Equal(t, []messages.Broker{
-		{Cluster: "c", Group: "a", Addr: "127.0.0.1:1", HAAddr: "127.0.0.1:2", Version: version, Timeout: time.Hour, Provisional: true},
-		{Cluster: "c", Group: "a", ID: 1, Addr: "127.0.0.1:3", HAAddr: "127.0.0.1:2", Version: version, Timeout: time.Hour, Provisional: true},
+		{
+			Cluster: "c", Group: "a", Addr: "127.0.0.1:1", HAAddr: "127.0.0.1:2", Version: version, Timeout: time.Hour,
+			Provisional: true,
+		},
+		{
+			Cluster: "c", Group: "a", ID: 1, Addr: "127.0.0.1:3", HAAddr: "127.0.0.1:2", Version: version,
+			Timeout: time.Hour, Provisional: true,
+		},
 	}, r.View().Brokers())
 	route, err := r.GetRoute(t.Context(), "t")
 	require.NoError(t, err)
 	require.Equal(t, &messages.Route{
 		Groups: []messages.Group{{Name: "a", Cluster: "c", Zone: "east", ActingMaster: true, Members: []messages.Member{
-			{Addr: "127.0.0.1:1", FilterServers: []string{"127.0.0.1:4"}}, {ID: 1, Addr: "127.0.0.1:3", FilterServers: []string{"127.0.0.1:4"}},
+			{Addr: "127.0.0.1:1", FilterServers: []string{"127.0.0.1:4"}},
+			{ID: 1, Addr: "127.0.0.1:3", FilterServers: []string{"127.0.0.1:4"}},
 		}}},
-		Queues:   []messages.Queue{{Group: "a", ReadQueues: 4, WriteQueues: 8, Perm: 4, SysFlag: 1}},
-		Mappings: []messages.Mapping{{Topic: "t", Group: "a", Scope: "s", Epoch: 3, TotalQueues: 2, Dirty: true, Queues: []messages.QueueID{{Logical: 1, Physical: 5}}}},
-		Ordered:  true, OrderConf: "a:4",
+		Queues: []messages.Queue{{Group: "a", ReadQueues: 4, WriteQueues: 8, Perm: 4, SysFlag: 1}},
+		Mappings: []messages.Mapping{
+			{
+				Topic: "t", Group: "a", Scope: "s", Epoch: 3, TotalQueues: 2, Dirty: true,
+				Queues: []messages.QueueID{{Logical: 1, Physical: 5}},
+			},
+		},
+		Ordered: true, OrderConf: "a:4",
 	}, route)
 	require.Equal(t, 2, r.View().TopicCount())
 }
@@ -265,7 +278,9 @@ func TestAFolderThatIsInUse(t *testing.T) {
 }
 
 func TestLimitsNameTheirSetting(t *testing.T) {
-	r := start(t, setup{settings: func(s *messages.Settings) { s.MaxNameBytes, s.MaxKVValueBytes, s.MaxKVBytes = 8, 16, 30 }})
+	r := start(t, setup{settings: func(s *messages.Settings) {
+		s.MaxNameBytes, s.MaxKVValueBytes, s.MaxKVBytes = 8, 16, 30
+	}})
 	require.NoError(t, r.PutKV(t.Context(), "n", "k", strings.Repeat("v", 16)))
 	require.ErrorContains(t, r.PutKV(t.Context(), "n", "k", strings.Repeat("v", 17)), "maxKvValueBytes")
 	require.ErrorContains(t, r.PutKV(t.Context(), "n", "l", strings.Repeat("v", 16)), "maxKvBytes")
@@ -288,7 +303,9 @@ func TestUpdateSettingsRewritesOnlyItsLines(t *testing.T) {
 
 	_, err = ns.UpdateSettings(t.Context(), map[string]string{"enableTopicList": "false", "kvConfigPath": "/elsewhere"})
 	require.ErrorIs(t, err, messages.ErrDenied)
-	reply, err := ns.UpdateSettings(t.Context(), map[string]string{"supportActingMaster": "TRUE", "orderMessageEnable": "true"})
+	reply, err := ns.UpdateSettings(t.Context(), map[string]string{
+		"supportActingMaster": "TRUE", "orderMessageEnable": "true",
+	})
 	require.NoError(t, err)
 	require.Empty(t, reply.Note)
 
@@ -300,7 +317,8 @@ func TestUpdateSettingsRewritesOnlyItsLines(t *testing.T) {
 	require.True(t, ns.Settings().EnableTopicList)
 	content, err := os.ReadFile(file)
 	require.NoError(t, err)
-	require.Equal(t, "# ours\r\nsupportActingMaster=true\r\nlistenPort=1\r\norderMessageEnable=true\r\n", string(content))
+	require.Equal(t, "# ours\r\nsupportActingMaster=true\r\nlistenPort=1\r\norderMessageEnable=true\r\n",
+		string(content))
 
 	require.NoError(t, os.Chmod(file, 0o600))
 	reply, err = ns.UpdateSettings(t.Context(), map[string]string{"enableAllTopicList": "false"})

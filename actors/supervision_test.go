@@ -150,7 +150,9 @@ func TestACallerThatPanicsLeavesNoOtherWriteUnanswered(t *testing.T) {
 
 func TestNilAndUnknownRequestsAreRefused(t *testing.T) {
 	r := start(t, setup{})
-	for _, request := range []messages.Request{nil, (*messages.PutKV)(nil), (*messages.RegisterBroker)(nil), (*messages.GetRoute)(nil), (*messages.Ack)(nil)} {
+	for _, request := range []messages.Request{
+		nil, (*messages.PutKV)(nil), (*messages.RegisterBroker)(nil), (*messages.GetRoute)(nil), (*messages.Ack)(nil),
+	} {
 		_, err := r.Ask(t.Context(), request)
 		_, isRefusal := errors.AsType[*messages.Error](err)
 		require.True(t, isRefusal, "%T: %v", request, err)

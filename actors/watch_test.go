@@ -30,7 +30,10 @@ type replica struct {
 }
 
 func subscribe(r *rig, watch *messages.Watch) *replica {
-	s := &replica{session: r.Connect(actors.Peer{}), events: make(chan *messages.Event, messages.WatchWindow+1), state: map[string]string{}}
+	s := &replica{
+		session: r.Connect(actors.Peer{}), events: make(chan *messages.Event, messages.WatchWindow+1),
+		state: map[string]string{},
+	}
 	s.session.Submit(watch, func(reply messages.Reply) { s.events <- reply.(*messages.Event) })
 	return s
 }
@@ -101,15 +104,21 @@ func TestSubscribersReachTheOwnersState(t *testing.T) {
 				})
 			}
 			for range 2 { // The second subscribers start midway.
-				follow(&messages.Watch{Subject: messages.SubjectBrokers}, func() map[string]string { return brokerState(r.View().Brokers()) })
-				follow(&messages.Watch{Subject: messages.SubjectTopics}, func() map[string]string { return routeState(r, r.View().Topics()) })
-				follow(&messages.Watch{Subject: messages.SubjectTopics, Topics: some}, func() map[string]string { return routeState(r, slices.Values(some)) })
+				follow(&messages.Watch{Subject: messages.SubjectBrokers}, func() map[string]string {
+					return brokerState(r.View().Brokers())
+				})
+				follow(&messages.Watch{Subject: messages.SubjectTopics}, func() map[string]string {
+					return routeState(r, r.View().Topics())
+				})
+				follow(&messages.Watch{Subject: messages.SubjectTopics, Topics: some}, func() map[string]string {
+					return routeState(r, slices.Values(some))
+				})
 				follow(&messages.Watch{Subject: messages.SubjectKV, Namespace: "n"}, func() map[string]string {
 					return r.Query(&messages.ListKV{Namespace: "n"}).(*messages.Table).Values
 				})
 				for _, request := range rapid.SliceOfN(anyWrite(), 5, 30).Draw(t, "requests") {
 					armed.Store(rapid.IntRange(0, 4).Draw(t, "fault") == 4)
-					_, _ = r.Ask(t.Context(), request) // Refusals are part of the story.
+					_, _ = r.Ask(t.Context(), request) // Some requests are meant to be refused.
 				}
 				for _, check := range checks {
 					check()
@@ -125,8 +134,10 @@ func TestACacheThatFollowsLookupsIsNeverStale(t *testing.T) {
 	others := rapid.Custom(func(t *rapid.T) messages.Request {
 		topic, value := generate.Topic().Draw(t, "topic"), strconv.FormatBool(rapid.Bool().Draw(t, "value"))
 		return rapid.SampledFrom([]messages.Request{
-			&messages.PutKV{Namespace: messages.OrderNamespace, Key: topic, Value: value}, &messages.DeleteKV{Namespace: messages.OrderNamespace, Key: topic},
-			&messages.UpdateSettings{Changes: map[string]string{"orderMessageEnable": value}}, &messages.UpdateSettings{Changes: map[string]string{"supportActingMaster": value}},
+			&messages.PutKV{Namespace: messages.OrderNamespace, Key: topic, Value: value},
+			&messages.DeleteKV{Namespace: messages.OrderNamespace, Key: topic},
+			&messages.UpdateSettings{Changes: map[string]string{"orderMessageEnable": value}},
+			&messages.UpdateSettings{Changes: map[string]string{"supportActingMaster": value}},
 		}).Draw(t, "request")
 	})
 	rapid.Check(t, func(t *rapid.T) {
@@ -134,11 +145,13 @@ func TestACacheThatFollowsLookupsIsNeverStale(t *testing.T) {
 			t.Cleanup(outlastDeadLetters)
 			r, cache, topics := start(t, setup{}), map[string]string{}, []string{"t", "u", "v", "w"}
 			lookUp := func(topic string) string {
-				return fmt.Sprint(r.Query(&messages.GetRoute{Topic: topic}), r.Query(&messages.GetRoute{Topic: topic, Zone: "east"}))
+				return fmt.Sprint(r.Query(&messages.GetRoute{Topic: topic}),
+					r.Query(&messages.GetRoute{Topic: topic, Zone: "east"}))
 			}
 			s := subscribe(r, &messages.Watch{Subject: messages.SubjectLookups})
-			for _, request := range rapid.SliceOfN(rapid.OneOf(generate.RouteWrite(), others), 10, 40).Draw(t, "requests") {
-				_, _ = r.Ask(t.Context(), request) // Refusals are part of the story.
+			requests := rapid.SliceOfN(rapid.OneOf(generate.RouteWrite(), others), 10, 40)
+			for _, request := range requests.Draw(t, "requests") {
+				_, _ = r.Ask(t.Context(), request) // Some requests are meant to be refused.
 				for advance(0); len(s.events) > 0; advance(0) {
 					event := <-s.events
 					for _, topic := range topics {
@@ -158,7 +171,8 @@ func TestACacheThatFollowsLookupsIsNeverStale(t *testing.T) {
 
 func anyWrite() *rapid.Generator[messages.Request] {
 	kvWrite := rapid.Custom(func(t *rapid.T) messages.Request {
-		namespace, key := rapid.SampledFrom([]string{"n", "other"}).Draw(t, "namespace"), generate.Topic().Draw(t, "key")
+		namespace := rapid.SampledFrom([]string{"n", "other"}).Draw(t, "namespace")
+		key := generate.Topic().Draw(t, "key")
 		if rapid.Bool().Draw(t, "delete") {
 			return &messages.DeleteKV{Namespace: namespace, Key: key}
 		}
@@ -176,7 +190,8 @@ func TestWatch(t *testing.T) {
 			require.NoError(t, r.PutKV(t.Context(), "n", "k", strconv.Itoa(i)))
 		}
 		s.catchUp(t)
-		require.Equal(t, []messages.EventKind{messages.EventLagged, messages.EventState}, s.kinds[messages.WatchWindow:])
+		require.Equal(t, []messages.EventKind{messages.EventLagged, messages.EventState},
+			s.kinds[messages.WatchWindow:])
 		require.Equal(t, map[string]string{"k": "999"}, s.state)
 	})
 
@@ -272,7 +287,8 @@ func TestALazySubscriberLagsOnceItsChangesAreLarge(t *testing.T) {
 			r.register(broker)
 		}
 		join(0)
-		r.Connect(actors.Peer{LazyRoutes: true}).Submit(&messages.Watch{Subject: messages.SubjectTopics}, func(e messages.Reply) { events <- e })
+		r.Connect(actors.Peer{LazyRoutes: true}).Submit(&messages.Watch{Subject: messages.SubjectTopics},
+			func(e messages.Reply) { events <- e })
 		state, _ := (<-events).(*routing.LazyEvent)
 		want := r.View().EventSince(&routing.View{}, nil).Whole().Routes
 		require.Empty(t, state.Routes)

@@ -12,7 +12,7 @@ var auditRequests = []Declaration{
 // AuditKind is what an [AuditEntry] is about.
 type AuditKind string
 
-// The kinds of entry, each with what its Subject is.
+// These are the kinds of entry. The comment on each says what its Subject is.
 const (
 	AuditJoined        AuditKind = "joined"          // A group, which has a broker more, or one at a new id.
 	AuditLeft          AuditKind = "left"            // A group.
@@ -32,7 +32,7 @@ const (
 	AuditImport        AuditKind = "import"          // The controller.
 )
 
-// AuditKinds returns them all.
+// AuditKinds returns every kind of entry.
 func AuditKinds() []AuditKind {
 	kinds := []AuditKind{AuditJoined, AuditLeft, AuditElection, AuditRegisterTopic, AuditDrain, AuditUndrain}
 	for _, declaration := range Declarations() {
@@ -48,30 +48,30 @@ type AuditEntry struct {
 	Time    time.Time `json:"time"`
 	Kind    AuditKind `json:"kind"`
 	Subject string    `json:"subject"`
-	Detail  string    `json:"detail,omitempty"` // For people.
+	Detail  string    `json:"detail,omitempty"` // It is meant for people to read.
 
-	// Who asked for it, if anyone did.
+	// These say who asked for it, if anyone did.
 	Caller    string `json:"caller,omitempty"`
-	AccessKey string `json:"accessKey,omitempty"` // The name of the key that they signed with.
+	AccessKey string `json:"accessKey,omitempty"` // It names the key that they signed with.
 
-	// For AuditJoined and AuditLeft.
+	// These are set for AuditJoined and AuditLeft.
 	Broker    *Broker   `json:"broker,omitempty"`
 	Reason    Reason    `json:"reason,omitempty"`
-	LastHeard time.Time `json:"lastHeard,omitzero"` // Zero if this server never heard it.
+	LastHeard time.Time `json:"lastHeard,omitzero"` // It is zero if this server never heard it.
 }
 
 // ListAudit asks what has happened on one server (code 21912). The reply is [*Audit].
 type ListAudit struct {
 	isRequest
 	Page
-	Kinds []AuditKind `json:"kinds,omitempty"` // Empty means all.
+	Kinds []AuditKind `json:"kinds,omitempty"` // An empty list means all kinds.
 }
 
 // Audit answers [ListAudit].
 type Audit struct {
 	isReply
-	Entries []AuditEntry `json:"entries"` // The latest first.
-	Total   int          `json:"total"`   // That match, on all pages.
+	Entries []AuditEntry `json:"entries"` // The latest comes first.
+	Total   int          `json:"total"`   // It counts the matches on all pages.
 }
 
 // ListAudit sends [ListAudit].

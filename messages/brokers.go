@@ -21,14 +21,14 @@ const DefaultBrokerTimeout = 120 * time.Second
 // DataVersion identifies one state of a broker's topic table.
 type DataVersion struct {
 	Counter      int64 `json:"counter"`
-	StateVersion int64 `json:"stateVersion"` // Rises at each failover; the greater one wins an id.
+	StateVersion int64 `json:"stateVersion"` // It rises at each failover. The greater one wins an id.
 	Timestamp    int64 `json:"timestamp"`
 }
 
 // Broker is one registered process. Its cluster and address identify it.
 type Broker struct {
 	Cluster string        `json:"cluster"`
-	Group   string        `json:"group"` // RocketMQ's brokerName.
+	Group   string        `json:"group"` // It is RocketMQ's brokerName.
 	ID      int64         `json:"id"`
 	Addr    string        `json:"addr"`
 	HAAddr  string        `json:"haAddr"`
@@ -66,7 +66,7 @@ type ActingMaster int
 
 // The values of [RegisterBroker.ActingMaster].
 const (
-	ActingMasterUnknown ActingMaster = iota // Brokers before 5.0; a slave's topics never count.
+	ActingMasterUnknown ActingMaster = iota // Brokers before 5.0 send this. A slave's topics then never count.
 	ActingMasterOff
 	ActingMasterOn
 )
@@ -105,9 +105,9 @@ type RegisterBroker struct {
 // Registered answers [RegisterBroker].
 type Registered struct {
 	isReply
-	MasterAddr   string            // Set for a slave whose master is registered.
-	MasterHAAddr string            // Set with MasterAddr.
-	OrderConfs   map[string]string // The OrderNamespace; nil if absent or switched off.
+	MasterAddr   string            // It is set for a slave whose master is registered.
+	MasterHAAddr string            // It is set with MasterAddr.
+	OrderConfs   map[string]string // It is the OrderNamespace, or nil if that is absent or switched off.
 }
 
 // UnregisterBroker removes the broker at an address, if there is one (code
@@ -121,13 +121,13 @@ type UnregisterBroker struct {
 }
 
 // Heartbeat renews a broker, if it is known (code 904). The reply is [*Done]
-// either way, so it cannot tell that the server has forgotten the broker.
+// either way, so it does not show that the server has forgotten the broker.
 // [QueryDataVersion] can, and Register in package remoting/client uses that to
 // keep a broker registered.
 type Heartbeat struct {
 	isRequest
 	Cluster string
-	Group   string // Unused here, but Java's name server requires it.
+	Group   string // It is unused here, but Java's name server requires it.
 	Addr    string
 }
 
@@ -136,7 +136,7 @@ type Heartbeat struct {
 type QueryDataVersion struct {
 	isRequest
 	Cluster string
-	Group   string // Unused here, but Java's name server requires it.
+	Group   string // It is unused here, but Java's name server requires it.
 	Addr    string
 	Version DataVersion
 }
@@ -145,7 +145,7 @@ type QueryDataVersion struct {
 type VersionStatus struct {
 	isReply
 	Changed bool
-	Stored  *DataVersion // Nil for an unknown broker.
+	Stored  *DataVersion // It is nil for an unknown broker.
 }
 
 // LowestIDChanged tells a broker that its group has a new lowest id (code
@@ -153,11 +153,11 @@ type VersionStatus struct {
 // actor that owns the broker, or else to the broker's address.
 type LowestIDChanged struct {
 	isReply
-	To          string // The address of the broker being told.
+	To          string // It is the address of the broker that gets the notice.
 	LowestID    int64
 	LowestAddr  string
-	HAAddr      string // Set when the lowest id joined.
-	OfflineAddr string // Set when the lowest id left.
+	HAAddr      string // It is set when the lowest id joined.
+	OfflineAddr string // It is set when the lowest id left.
 }
 
 // RegisterBroker sends [RegisterBroker].
@@ -171,7 +171,7 @@ func (api API) UnregisterBroker(ctx context.Context, request *UnregisterBroker) 
 }
 
 // Heartbeat sends [Heartbeat]. It returns nil even if the server has forgotten
-// the broker; [API.QueryDataVersion] tells.
+// the broker; use [API.QueryDataVersion] to learn that.
 func (api API) Heartbeat(ctx context.Context, request *Heartbeat) error { return api.do(ctx, request) }
 
 // QueryDataVersion sends [QueryDataVersion].

@@ -19,8 +19,8 @@ type ListClients struct {
 // Clients answers [ListClients].
 type Clients struct {
 	isReply
-	Clients []Client `json:"clients"` // The oldest first.
-	Total   int      `json:"total"`   // That match, on all pages.
+	Clients []Client `json:"clients"` // The oldest comes first.
+	Total   int      `json:"total"`   // It counts the matches on all pages.
 }
 
 // Client is one connection that has sent a request.
@@ -28,9 +28,9 @@ type Client struct {
 	Addr      string    `json:"addr"`
 	Language  string    `json:"language"`
 	Version   int64     `json:"version"`
-	Release   string    `json:"release"` // Version by name, such as 5.3.3.
+	Release   string    `json:"release"` // It is the name of Version, such as 5.3.3.
 	IsBroker  bool      `json:"isBroker"`
-	Audience  string    `json:"audience,omitempty"` // Of the addressFile.
+	Audience  string    `json:"audience,omitempty"` // It is named in the addressFile.
 	AccessKey string    `json:"accessKey,omitempty"`
 	Signature Signature `json:"signature,omitempty"`
 	TLS       bool      `json:"tls"`
@@ -62,8 +62,8 @@ type ListMissingTopics struct {
 // MissingTopics answers [ListMissingTopics].
 type MissingTopics struct {
 	isReply
-	Topics []MissingTopic `json:"topics"` // The most asked for first.
-	Total  int            `json:"total"`  // That match, on all pages.
+	Topics []MissingTopic `json:"topics"` // The one asked for most comes first.
+	Total  int            `json:"total"`  // It counts the matches on all pages.
 }
 
 // MissingTopic is a topic that has been asked for, and still has no route.

@@ -55,7 +55,7 @@ type ControllerHeartbeat struct {
 	isRequest
 	Cluster, Group, Addr string
 	ID                   int64
-	Timeout              time.Duration // Zero is 10 s.
+	Timeout              time.Duration // Zero means 10 s.
 	// The winner of an election has the highest Epoch, which is the last in its log,
 	// then the highest MaxOffset, and then the lowest Priority.
 	Epoch     int32
@@ -76,7 +76,7 @@ type ClaimID struct {
 	isRequest
 	Cluster, Group string
 	ID             int64
-	CheckCode      string // The broker's address, a semicolon, and something unique.
+	CheckCode      string // It is the broker's address, a semicolon, and something unique.
 }
 
 // RegisterID is sent by a member that has started (code 1003). The reply is a
@@ -100,7 +100,7 @@ type ListSyncStates struct {
 	Groups []string
 }
 
-// AlterSyncSet is a master's word on which members are in sync with it (code 1001).
+// AlterSyncSet is how a master says which members are in sync with it (code 1001).
 // The epochs must be the current ones. The reply is [*SyncState].
 type AlterSyncSet struct {
 	isRequest

@@ -1,7 +1,7 @@
 package messages
 
-// RebuildGroup makes a group's state anew from what its brokers report (code 21915). It
-// is an operator's word that the members which do not report need not be waited for. The
+// RebuildGroup makes a group's state anew from what its brokers report (code 21915). With
+// it an operator says that the members which do not report need not be waited for. The
 // reply is [*Rebuilt], or [ErrBusy] while a running master may be yet to show itself. Java's
 // controller has no such request.
 type RebuildGroup struct {
@@ -35,7 +35,7 @@ type BrokerReport struct {
 	ID    int64       `json:"id"`
 	Addr  string      `json:"addr"`
 	State BrokerState `json:"state"`
-	// The end of its log, as of its last heartbeat. Both are -1 if it has sent none.
+	// These give the end of its log, as of its last heartbeat. Both are -1 if it has sent none.
 	Epoch     int32 `json:"epoch"`
 	MaxOffset int64 `json:"maxOffset"`
 	// WasLeftOut says that the group has gone on without this broker as a member.

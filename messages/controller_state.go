@@ -14,9 +14,9 @@ type SyncState struct {
 	Name        string       `json:"name"`
 	Cluster     string       `json:"cluster"`
 	NextID      int64        `json:"nextId"`
-	MasterID    int64        `json:"masterId"` // Zero for none; the ids start at 1.
+	MasterID    int64        `json:"masterId"` // It is zero if there is none. The ids start at 1.
 	MasterEpoch int32        `json:"masterEpoch"`
-	Set         []int64      `json:"set"` // The members that the master holds to be in sync.
+	Set         []int64      `json:"set"` // These members are in sync, says the master.
 	SetEpoch    int32        `json:"setEpoch"`
 	Members     []SyncMember `json:"members"`
 	// Stale is set while something shows that this state is lost or out of date.
@@ -96,7 +96,8 @@ func (g *SyncState) validate() error {
 	ids := map[int64]bool{}
 	for _, m := range g.Members {
 		if m.ID < 1 || m.ID >= g.NextID || ids[m.ID] || m.Addr == "" {
-			return fmt.Errorf("the member %d needs an addr, and an id of its own from 1 to below nextId (%d)", m.ID, g.NextID)
+			const format = "the member %d needs an addr, and an id of its own from 1 to below nextId (%d)"
+			return fmt.Errorf(format, m.ID, g.NextID)
 		}
 		ids[m.ID] = true
 	}

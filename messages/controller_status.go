@@ -12,16 +12,16 @@ type GetControllerMeta struct{ isRequest }
 // ControllerMeta answers [GetControllerMeta].
 type ControllerMeta struct {
 	isReply
-	Name     string           `json:"name"` // That the nodes have in common.
+	Name     string           `json:"name"` // All nodes have the same one.
 	IsLeader bool             `json:"isLeader"`
-	Leader   ControllerNode   `json:"leader"` // Zero if there is none.
+	Leader   ControllerNode   `json:"leader"` // It is zero if there is none.
 	Nodes    []ControllerNode `json:"nodes"`
 }
 
 // ControllerNode is one of a controller's servers.
 type ControllerNode struct {
 	ID   string `json:"id"`
-	Addr string `json:"addr"` // That brokers dial.
+	Addr string `json:"addr"` // Brokers dial it.
 }
 
 // GetControllerStatus asks any node for all that it knows (code 21907). The reply is
@@ -34,14 +34,14 @@ type GetControllerStatus struct {
 // ControllerStatus answers [GetControllerStatus].
 type ControllerStatus struct {
 	ControllerMeta
-	Self string      `json:"self"` // This node's id.
-	Raft *RaftStatus `json:"raft"` // Nil while no port serves the controller.
+	Self string      `json:"self"` // It is this node's id.
+	Raft *RaftStatus `json:"raft"` // It is nil while no port serves the controller.
 	// Absent has the addresses of the nodes that do not answer this one, or cannot write.
 	Absent []string `json:"absent,omitempty"`
 	// Groups also has those that only a broker's heartbeat names. They are stale.
 	Groups    []SyncState               `json:"groups"`
-	Elections []Election                `json:"elections"` // The last 100, newest first.
-	Totals    map[ElectionReason]uint64 `json:"totals"`    // Of all elections.
+	Elections []Election                `json:"elections"` // It has the last 100, and the newest comes first.
+	Totals    map[ElectionReason]uint64 `json:"totals"`    // It counts all elections.
 }
 
 // Election is a change of a group's master.
@@ -49,8 +49,8 @@ type Election struct {
 	Time        time.Time      `json:"time"`
 	Group       string         `json:"group"`
 	Reason      ElectionReason `json:"reason"`
-	FormerID    int64          `json:"formerId"` // Zero for none,
-	MasterID    int64          `json:"masterId"` // as here.
+	FormerID    int64          `json:"formerId"` // It is zero if there was no master.
+	MasterID    int64          `json:"masterId"` // It is zero if there is none now.
 	MasterEpoch int32          `json:"masterEpoch"`
 	Unclean     bool           `json:"unclean"` // The winner may lack messages that another member has.
 }

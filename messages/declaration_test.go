@@ -20,21 +20,27 @@ func TestDeclarations(t *testing.T) {
 		got[kind] = append(got[kind], d.Request.Name())
 	}
 	require.Equal(t, map[string][]string{
-		"role lookup reads route":       {"GetRoute"},
-		"role read reads route":         {"GetClusters", "GetMembers", "ListTopics", "GetStatus", "GetFleet", "FindTopics", "ExplainRoute"},
-		"role read reads audit":         {"ListAudit"},
-		"role read reads clients":       {"ListClients", "ListMissingTopics"},
-		"role read reads kv":            {"GetKV", "ListKV", "ListNamespaces"},
-		"role read writes watch":        {"Watch", "Ack", "Unwatch"},
-		"role broker writes route":      {"RegisterBroker", "UnregisterBroker", "Heartbeat", "QueryDataVersion", "RegisterTopic"},
-		"role admin writes route":       {"DeleteTopic", "WipeWritePerm", "AddWritePerm"},
-		"role admin writes kv":          {"PutKV", "DeleteKV"},
-		"role admin reads settings":     {"GetSettings"},
-		"role read reads controller":    {"GetControllerMeta", "GetControllerStatus", "GetSyncState", "ListSyncStates"},
-		"role broker reads controller":  {"GetNextID"},
-		"role broker writes controller": {"ControllerHeartbeat", "ClaimID", "RegisterID", "AlterSyncSet", "ElectMaster"},
-		"role admin writes controller":  {"DesignateMaster", "CleanGroup", "ImportGroups", "RebuildGroup"},
-		"role admin writes settings":    {"UpdateSettings"},
+		"role lookup reads route": {"GetRoute"},
+		"role read reads route": {
+			"GetClusters", "GetMembers", "ListTopics", "GetStatus", "GetFleet", "FindTopics", "ExplainRoute",
+		},
+		"role read reads audit":   {"ListAudit"},
+		"role read reads clients": {"ListClients", "ListMissingTopics"},
+		"role read reads kv":      {"GetKV", "ListKV", "ListNamespaces"},
+		"role read writes watch":  {"Watch", "Ack", "Unwatch"},
+		"role broker writes route": {
+			"RegisterBroker", "UnregisterBroker", "Heartbeat", "QueryDataVersion", "RegisterTopic",
+		},
+		"role admin writes route":      {"DeleteTopic", "WipeWritePerm", "AddWritePerm"},
+		"role admin writes kv":         {"PutKV", "DeleteKV"},
+		"role admin reads settings":    {"GetSettings"},
+		"role read reads controller":   {"GetControllerMeta", "GetControllerStatus", "GetSyncState", "ListSyncStates"},
+		"role broker reads controller": {"GetNextID"},
+		"role broker writes controller": {
+			"ControllerHeartbeat", "ClaimID", "RegisterID", "AlterSyncSet", "ElectMaster",
+		},
+		"role admin writes controller": {"DesignateMaster", "CleanGroup", "ImportGroups", "RebuildGroup"},
+		"role admin writes settings":   {"UpdateSettings"},
 	}, got)
 }
 

@@ -16,14 +16,14 @@ var fleetRequests = []Declaration{
 // shows such a group as writable. The values are free text, such as a reason.
 const DrainedNamespace = "NAMESRV_DRAINED"
 
-// GetFleet asks how each group stands (code 21909). The reply is [*Fleet].
+// GetFleet asks for the state of each group (code 21909). The reply is [*Fleet].
 type GetFleet struct{ isRequest }
 
 // Fleet answers [GetFleet]. Its lists are sorted by name.
 type Fleet struct {
 	isReply
 	Groups  []GroupState `json:"groups"`
-	Drained []string     `json:"drained"` // Whether they have a broker or not.
+	Drained []string     `json:"drained"` // It also has those without a broker.
 	Lost    []LostGroup  `json:"lost"`
 	// Unmapped has, for each audience of the addressFile, the addresses that its map lacks.
 	Unmapped map[string][]string `json:"unmapped,omitempty"`
@@ -32,10 +32,11 @@ type Fleet struct {
 // GroupState is a group, with its brokers' true ids, and what limits it.
 type GroupState struct {
 	Group
-	Drained     bool  `json:"drained"`
-	WipedTopics int   `json:"wipedTopics"`        // That WipeWritePerm keeps read-only.
-	Unheard     int   `json:"unheard,omitempty"`  // Brokers that have been silent since a restart, or a peer's loss.
-	ActingID    int64 `json:"actingId,omitempty"` // The slave that routes show as the master, if any.
+	Drained     bool `json:"drained"`
+	WipedTopics int  `json:"wipedTopics"` // It counts those that WipeWritePerm keeps read-only.
+	// It counts the brokers that have been silent since a restart, or a peer's loss.
+	Unheard  int   `json:"unheard,omitempty"`
+	ActingID int64 `json:"actingId,omitempty"` // It is the slave that routes show as the master, if any.
 }
 
 // HasMaster reports whether the group has a broker with [MasterID].
@@ -66,22 +67,22 @@ type ExplainRoute struct {
 	isRequest
 	Topic string `json:"topic"`
 	Zone  string `json:"zone,omitempty"`
-	As    string `json:"as,omitempty"` // An audience of the addressFile, which only a port has.
+	As    string `json:"as,omitempty"` // It is an audience of the addressFile, which only a port has.
 }
 
 // RouteReport answers [ExplainRoute].
 type RouteReport struct {
 	Route
-	Writable bool      `json:"writable"` // On at least one group.
-	Verdicts []Verdict `json:"verdicts"` // One for each of the Queues.
+	Writable bool      `json:"writable"` // A producer can send to at least one group.
+	Verdicts []Verdict `json:"verdicts"` // There is one for each of the Queues.
 	Unmapped []string  `json:"unmapped,omitempty"`
 }
 
 // Verdict is what a producer finds on one group of a route.
 type Verdict struct {
 	Group    string   `json:"group"`
-	Obstacle Obstacle `json:"obstacle,omitempty"` // Empty if it can send there.
-	ActingID int64    `json:"actingId,omitempty"` // The true id of a slave that the route shows as the master.
+	Obstacle Obstacle `json:"obstacle,omitempty"` // It is empty if it can send there.
+	ActingID int64    `json:"actingId,omitempty"` // It is the true id of a slave that the route shows as the master.
 }
 
 // Obstacle is why a producer cannot send to a group.
@@ -92,7 +93,7 @@ const (
 	ObstacleNoMaster Obstacle = "no master"
 	ObstacleDrained  Obstacle = "drained"
 	ObstacleWiped    Obstacle = "wiped"
-	ObstacleReadOnly Obstacle = "no write permission" // As the broker declares it.
+	ObstacleReadOnly Obstacle = "no write permission" // The broker itself declares that.
 	ObstacleNoQueues Obstacle = "no write queues"
 )
 

@@ -82,7 +82,7 @@ type ListNamespaces struct{ isRequest }
 // Namespaces answers [ListNamespaces].
 type Namespaces struct {
 	isReply
-	Names []string // Sorted.
+	Names []string // They are sorted.
 }
 
 // PutKV sends [PutKV].

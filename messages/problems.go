@@ -92,9 +92,12 @@ func (s *Status) Problems() (problems Problems) {
 func (p PeerStatus) Problems() (problems Problems) {
 	// A shorter disagreement may be a series of changes that are on their way.
 	const lasting = 5 * time.Second
+	warn := func(text, detail string) {
+		problems = append(problems, Problem{SeverityWarning, AreaPeers, text, p.Addr, detail})
+	}
 	if p.Error != "" || p.State == PeerUnreachable || p.State == PeerUnwatchable {
 		detail := cmp.Or(p.Error, "it is "+string(p.State))
-		problems = append(problems, Problem{SeverityWarning, AreaPeers, "Peers that cannot be followed", p.Addr, detail})
+		warn("Peers that cannot be followed", detail)
 	}
 	var differences []string
 	if p.RoutesDifferFor >= lasting {
@@ -105,7 +108,7 @@ func (p PeerStatus) Problems() (problems Problems) {
 	}
 	if len(differences) > 0 {
 		detail := strings.Join(differences, "; ") + " (see namesrv diff)"
-		problems = append(problems, Problem{SeverityWarning, AreaPeers, "Peers that have other routes or KV", p.Addr, detail})
+		warn("Peers that have other routes or KV", detail)
 	}
 	return problems
 }

@@ -21,14 +21,14 @@ type Group struct {
 	Cluster      string   `json:"cluster"`
 	Zone         string   `json:"zone,omitempty"`
 	ActingMaster bool     `json:"actingMaster"`
-	Members      []Member `json:"members"` // By id.
+	Members      []Member `json:"members"` // They are sorted by id.
 }
 
 // Member is a broker's place in its group.
 type Member struct {
 	ID            int64    `json:"id"`
 	Addr          string   `json:"addr"`
-	FilterServers []string `json:"filterServers,omitempty"` // Only in a Route.
+	FilterServers []string `json:"filterServers,omitempty"` // Only a Route has them.
 }
 
 // Queue describes one group's queues of a topic.
@@ -62,7 +62,7 @@ type QueueID struct {
 type GetRoute struct {
 	isRequest
 	Topic string
-	Zone  string // If set, keeps only this zone's groups and those with no master.
+	Zone  string // If it is set, only this zone's groups and those with no master are kept.
 }
 
 // Route answers [GetRoute]. Its lists are sorted by group name.
@@ -71,7 +71,7 @@ type Route struct {
 	Groups    []Group   `json:"groups"`
 	Queues    []Queue   `json:"queues"`
 	Mappings  []Mapping `json:"mappings,omitempty"`
-	Ordered   bool      `json:"ordered,omitempty"` // Whether there is an OrderConf, which may be empty.
+	Ordered   bool      `json:"ordered,omitempty"` // There is an OrderConf, which may be empty.
 	OrderConf string    `json:"orderConf,omitempty"`
 }
 
@@ -81,7 +81,7 @@ type GetClusters struct{ isRequest }
 // Clusters answers [GetClusters].
 type Clusters struct {
 	isReply
-	Groups []Group // By name.
+	Groups []Group // They are sorted by name.
 }
 
 // GetMembers asks for a group's brokers (code 901). The reply is [*Members].
@@ -94,9 +94,9 @@ type GetMembers struct {
 // Members answers [GetMembers].
 type Members struct {
 	isReply
-	Cluster string   // As asked.
-	Group   string   // As asked.
-	Members []Member // Empty for an unknown group.
+	Cluster string   // It is the request's.
+	Group   string   // It is the request's.
+	Members []Member // It is empty for an unknown group.
 }
 
 // GetRoute sends [GetRoute].

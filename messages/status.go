@@ -9,7 +9,7 @@ var statusRequests = []Declaration{
 	read[GetStatus, Status](RoleRead, OwnerRoutes),
 }
 
-// GetStatus asks how a server stands with its peers (code 21904). The reply is
+// GetStatus asks for the state of a server and its peers (code 21904). The reply is
 // [*Status]. Java's name server has no such request.
 type GetStatus struct{ isRequest }
 
@@ -34,10 +34,10 @@ type Status struct {
 	// KVDigest is equal on servers that have the same keys and values.
 	KVDigest uint64       `json:"kvDigest,string"`
 	Peers    []PeerStatus `json:"peers"`
-	KV       *RaftStatus  `json:"kv,omitempty"` // Nil without replicateKv.
+	KV       *RaftStatus  `json:"kv,omitempty"` // It is nil without replicateKv.
 }
 
-// PeerState is how a server stands with one address of the setting peers.
+// PeerState is the state of a server's link to one address of the setting peers.
 type PeerState string
 
 // The states of a peer.
@@ -53,7 +53,7 @@ type PeerStatus struct {
 	Addr  string    `json:"addr"`
 	State PeerState `json:"state"`
 	Error string    `json:"error,omitempty"`
-	// For how long the two have had different routes or KV, at every comparison.
+	// These say for how long the two have had different routes or KV, at every comparison.
 	RoutesDifferFor time.Duration `json:"routesDifferForNanos"`
 	KVDiffersFor    time.Duration `json:"kvDiffersForNanos"`
 }
@@ -71,10 +71,10 @@ const (
 
 // RaftStatus is one server's view of a Raft group.
 type RaftStatus struct {
-	Member string   `json:"member"` // Its id, which is made with its data folder.
-	Group  string   `json:"group"`  // The group's id; empty while it has no log.
+	Member string   `json:"member"` // It is the server's id, which is made with its data folder.
+	Group  string   `json:"group"`  // It is the group's id, or empty while the server has no log.
 	Role   RaftRole `json:"role"`
-	Leader string   `json:"leader"` // Its address among the peers, "self", or empty.
+	Leader string   `json:"leader"` // It is an address among the peers, "self", or empty.
 	Voters int      `json:"voters"`
 	// Problem is empty once there is a leader, the voters are the listed servers, and
 	// none of them has failed to write its log.

@@ -37,8 +37,8 @@ type ListTopics struct {
 // TopicList answers [ListTopics].
 type TopicList struct {
 	isReply
-	Topics     []string // Sorted.
-	BrokerAddr string   // For SystemTopics: any one broker.
+	Topics     []string // They are sorted.
+	BrokerAddr string   // For SystemTopics, it is the address of any one broker.
 }
 
 // RegisterTopic sets a topic's queues on some groups (code 217). If one of the
@@ -96,7 +96,7 @@ func (r *AddWritePerm) change(reply Reply) Change {
 // TopicCount answers [WipeWritePerm] and [AddWritePerm].
 type TopicCount struct {
 	isReply
-	Count int // How many topics the group has.
+	Count int // It counts the group's topics.
 }
 
 func describeCount(reply Reply) string {

@@ -40,8 +40,8 @@ const (
 type Watch struct {
 	isRequest
 	Subject   Subject
-	Topics    []string // For SubjectTopics and SubjectLookups; empty means all.
-	Namespace string   // For SubjectKV.
+	Topics    []string // It is for SubjectTopics and SubjectLookups. An empty list means all topics.
+	Namespace string   // It is for SubjectKV.
 }
 
 // Ack acknowledges a watch's events up to a revision. It has no reply.
@@ -104,7 +104,7 @@ const (
 // they must not write to them; the server's tables are separate copies.
 type Event struct {
 	isReply
-	Watch   uint64    `json:"-"` // Identifies the watch.
+	Watch   uint64    `json:"-"` // It identifies the watch.
 	Subject Subject   `json:"subject"`
 	Kind    EventKind `json:"kind"`
 	// Revision counts the owner's changes since the server started. Brokers and
@@ -114,19 +114,19 @@ type Event struct {
 	// between the two did not concern the watch.
 	Previous uint64 `json:"previous"`
 
-	Brokers  []Broker    `json:"brokers,omitempty"` // New or changed.
+	Brokers  []Broker    `json:"brokers,omitempty"` // They are new or changed.
 	Departed []Departure `json:"departed,omitempty"`
 
-	Routes        []SharedRoute `json:"routes,omitempty"` // New or changed.
+	Routes        []SharedRoute `json:"routes,omitempty"` // They are new or changed.
 	RemovedTopics []string      `json:"removedTopics,omitempty"`
 
 	Namespace   string            `json:"namespace,omitempty"`
-	Values      map[string]string `json:"values,omitempty"` // New or changed.
+	Values      map[string]string `json:"values,omitempty"` // They are new or changed.
 	RemovedKeys []string          `json:"removedKeys,omitempty"`
 
 	StaleTopics []string `json:"staleTopics,omitempty" msgpack:",omitempty"`
 
-	Delta []byte `json:"delta,omitempty" msgpack:",omitempty"` // For Mirror in package actors/routing.
+	Delta []byte `json:"delta,omitempty" msgpack:",omitempty"` // It is for Mirror in package actors/routing.
 }
 
 // Ack returns the message that acknowledges e and all events before it.

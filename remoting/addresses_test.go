@@ -43,7 +43,8 @@ func TestAnAudienceGetsMappedAddressesInEveryReply(t *testing.T) {
 	outside, inside := r.connectFrom("198.51.100.9"), r.connect()
 	for range 2 { // The second time, routes come from the cache.
 		for _, request := range []messages.Request{
-			&messages.GetRoute{Topic: "t"}, &messages.GetRoute{Topic: "t", Zone: " "}, &messages.GetClusters{}, &messages.GetMembers{Cluster: "c", Group: "a"},
+			&messages.GetRoute{Topic: "t"}, &messages.GetRoute{Topic: "t", Zone: " "}, &messages.GetClusters{},
+			&messages.GetMembers{Cluster: "c", Group: "a"},
 			&messages.ExplainRoute{Topic: "t"}, &messages.GetFleet{},
 		} {
 			mapped, unmapped := string(outside.ask(request).Body), string(inside.ask(request).Body)
@@ -55,8 +56,10 @@ func TestAnAudienceGetsMappedAddressesInEveryReply(t *testing.T) {
 	}
 	require.Contains(t, outside.routeOfT(), `"203.0.113.6:10921"`)
 	require.Contains(t, outside.routeOfT(), `"127.0.0.7:10911"`)
-	require.Contains(t, string(inside.ask(&messages.ExplainRoute{Topic: "t", As: "outside"}).Body), `"unmapped":["127.0.0.7:10911"]`)
-	requireRefusal(t, inside.ask(&messages.ExplainRoute{Topic: "t", As: "elsewhere"}), messages.ErrNotFound, "only outside")
+	require.Contains(t, string(inside.ask(&messages.ExplainRoute{Topic: "t", As: "outside"}).Body),
+		`"unmapped":["127.0.0.7:10911"]`)
+	requireRefusal(t, inside.ask(&messages.ExplainRoute{Topic: "t", As: "elsewhere"}),
+		messages.ErrNotFound, "only outside")
 
 	events := outside.exchange(protocol.WriteWatch(&messages.Watch{Subject: messages.SubjectTopics})).Body
 	require.Contains(t, string(events), "mq.example.com:30911")
@@ -66,7 +69,8 @@ func TestAnAudienceGetsMappedAddressesInEveryReply(t *testing.T) {
 func TestBrokersAndPeersInAnAudiencesNetworkGetRealAddresses(t *testing.T) {
 	r, _ := startMapped(t, "outside.clients=0.0.0.0/0\n"+outsideMap)
 	slave, registration := r.connectFrom("127.0.0.6"), brokerAt("a", "127.0.0.6:10911")
-	require.Contains(t, string(slave.ask(&messages.GetMembers{Cluster: "c", Group: "a"}).Body), "127.0.0.5:10911", "before it registers")
+	require.Contains(t, string(slave.ask(&messages.GetMembers{Cluster: "c", Group: "a"}).Body),
+		"127.0.0.5:10911", "before it registers")
 	registration.ID = 1
 	require.Equal(t, "127.0.0.5:10911", slave.ask(registration).Fields.Get("masterAddr"))
 	require.NotContains(t, slave.routeOfT(), "example.com")
@@ -91,7 +95,8 @@ func TestTheAddressFileIsFollowed(t *testing.T) {
 
 	taken, earlier := listen(t), r.connect()
 	defer taken.Close()
-	require.NoError(t, os.WriteFile(path, fmt.Append(nil, outsideMap, "outside.port=", taken.Addr().(*net.TCPAddr).Port), 0o600))
+	require.NoError(t,
+		os.WriteFile(path, fmt.Append(nil, outsideMap, "outside.port=", taken.Addr().(*net.TCPAddr).Port), 0o600))
 	r.await("the next port to be found taken", func() bool { return r.metric("reload_failing", "addresses") == 1 })
 	require.Contains(t, r.connect().routeOfT(), "mq.example.com", "the old port serves meanwhile")
 	require.NoError(t, os.WriteFile(path, fmt.Append(nil, outsideMap, "outside.port=", port), 0o600))

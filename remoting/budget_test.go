@@ -99,7 +99,8 @@ func deflated(topics int) func(*wire.Frame) {
 
 func TestAFleetThatRegistersAtOnceTakesTurns(t *testing.T) {
 	for name, form := range map[string]func(*wire.Frame){
-		"small": padded(10 << 10), "large": padded(200 << 10), "larger than the requests' part": padded(3 << 20), "compressed": deflated(14000),
+		"small": padded(10 << 10), "large": padded(200 << 10), "larger than the requests' part": padded(3 << 20),
+		"compressed": deflated(14000),
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -117,7 +118,8 @@ func TestAFleetThatRegistersAtOnceTakesTurns(t *testing.T) {
 						}
 					})
 				}
-				for other, began := r.connect(), time.Now(); time.Since(began) < 4*time.Second; time.Sleep(50 * time.Millisecond) {
+				other := r.connect()
+				for began := time.Now(); time.Since(began) < 4*time.Second; time.Sleep(50 * time.Millisecond) {
 					synctest.Wait()
 					now := time.Now()
 					other.requireServed()
@@ -137,7 +139,8 @@ func TestAFleetThatRegistersAtOnceTakesTurns(t *testing.T) {
 func TestPeersThatDeclareALargeFrameAndStallBlockNobody(t *testing.T) {
 	for sent, longest := range map[int]time.Duration{100: 0, 5000: 0, 900 << 10: 1200 * time.Millisecond} {
 		synctest.Test(t, func(t *testing.T) {
-			r, data := start(t, setup{pipes: true, settings: []string{budgetSetting}}), frameOf(t, master("stalled"), padded(1900<<10))
+			r := start(t, setup{pipes: true, settings: []string{budgetSetting}})
+			data := frameOf(t, master("stalled"), padded(1900<<10))
 			for range 8 {
 				r.offer(data[:sent])
 			}
@@ -151,7 +154,8 @@ func TestPeersThatDeclareALargeFrameAndStallBlockNobody(t *testing.T) {
 
 func TestATrickleKeepsItsMemoryOnlyWhileNobodyWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, data := start(t, setup{pipes: true, settings: []string{budgetSetting}}), frameOf(t, master("a"), padded(1900<<10))
+		r := start(t, setup{pipes: true, settings: []string{budgetSetting}})
+		data := frameOf(t, master("a"), padded(1900<<10))
 		slow := r.connect()
 		slow.send(data[:1<<20])
 		const drops = 300
@@ -171,7 +175,8 @@ func TestATrickleKeepsItsMemoryOnlyWhileNobodyWaits(t *testing.T) {
 func TestWhileOthersWaitARequestMustArriveInTimeForThem(t *testing.T) {
 	for perSecond, inTime := range map[int]bool{50 << 10: false, 200 << 10: true} {
 		synctest.Test(t, func(t *testing.T) {
-			r, data := start(t, setup{pipes: true, settings: []string{budgetSetting}}), frameOf(t, master("a"), padded(1900<<10))
+			r := start(t, setup{pipes: true, settings: []string{budgetSetting}})
+			data := frameOf(t, master("a"), padded(1900<<10))
 			slow := r.connect()
 			slow.send(data[:300<<10])
 			var sending sync.WaitGroup
@@ -245,7 +250,8 @@ func TestRepliesStayInTheirShareAndNeverCrowdOutBrokers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, setup{pipes: true, settings: []string{budgetSetting}})
 		for i := range 1000 {
-			require.NoError(t, r.ns.PutKV(t.Context(), messages.OrderNamespace, fmt.Sprint(i), strings.Repeat("v", 1000)))
+			require.NoError(t,
+				r.ns.PutKV(t.Context(), messages.OrderNamespace, fmt.Sprint(i), strings.Repeat("v", 1000)))
 		}
 		list := &messages.ListKV{Namespace: messages.OrderNamespace}
 		for range 20 {

@@ -23,7 +23,10 @@ func startController(t *testing.T, store string, settings ...string) *rig {
 }
 
 func controllerSettings(store string) []string {
-	return []string{"enableControllerInNamesrv=true", "controllerDLegerPeers=n0-my-host:9878", "controllerDLegerSelfId=n0", "controllerStorePath=" + store}
+	return []string{
+		"enableControllerInNamesrv=true", "controllerDLegerPeers=n0-my-host:9878", "controllerDLegerSelfId=n0",
+		"controllerStorePath=" + store,
+	}
 }
 
 func (r *rig) serveController() *rig {
@@ -31,7 +34,9 @@ func (r *rig) serveController() *rig {
 	server, err := remoting.ServeController(listener, r.ns, nil)
 	require.NoError(r.t, err)
 	r.t.Cleanup(server.Close)
-	r.await("a leader", func() bool { return r.ns.Query(&messages.GetControllerMeta{}).(*messages.ControllerMeta).IsLeader })
+	r.await("a leader", func() bool {
+		return r.ns.Query(&messages.GetControllerMeta{}).(*messages.ControllerMeta).IsLeader
+	})
 	return &rig{Server: server, t: r.t, ns: r.ns, dial: dialer(listener.Addr())}
 }
 
@@ -46,26 +51,35 @@ func requireReply(t *testing.T, f *wire.Frame, code int64, fields, body string) 
 		got = append(got, field.Key+"="+field.Value)
 	}
 	slices.Sort(got)
-	require.Equal(t, []string{fmt.Sprint(code), "[" + fields + "]", body}, []string{fmt.Sprint(f.Code), fmt.Sprint(got), string(f.Body)}, f.Remark)
+	require.Equal(t, []string{fmt.Sprint(code), "[" + fields + "]", body},
+		[]string{fmt.Sprint(f.Code), fmt.Sprint(got), string(f.Body)}, f.Remark)
 }
 
 func TestTheControllersRepliesAndItsNotice(t *testing.T) {
 	r, slavesPort := startController(t, t.TempDir()), listen(t)
 	master, slave, slaveAddr := r.connect(), r.connect(), slavesPort.Addr().String()
-	requireReply(t, master.ask(&messages.GetControllerMeta{}), 0, "controllerLeaderAddress=my-host:9878 controllerLeaderId=n0 isLeader=true peers=n0:my-host:9878;", "")
-	requireReply(t, master.ask(&messages.GetNextID{Cluster: "c", Group: "g"}), 0, "brokerName=g clusterName=c nextBrokerId=1", "")
-	requireReply(t, master.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"}), 0, "brokerName=g clusterName=c", "")
-	requireReply(t, master.ask(&messages.RegisterID{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1"}), 0, "brokerName=g clusterName=c", `{"syncStateSet":[],"syncStateSetEpoch":0}`)
+	requireReply(t, master.ask(&messages.GetControllerMeta{}), 0,
+		"controllerLeaderAddress=my-host:9878 controllerLeaderId=n0 isLeader=true peers=n0:my-host:9878;", "")
+	requireReply(t, master.ask(&messages.GetNextID{Cluster: "c", Group: "g"}),
+		0, "brokerName=g clusterName=c nextBrokerId=1", "")
+	requireReply(t, master.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"}),
+		0, "brokerName=g clusterName=c", "")
+	requireReply(t, master.ask(&messages.RegisterID{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1"}),
+		0, "brokerName=g clusterName=c", `{"syncStateSet":[],"syncStateSetEpoch":0}`)
 	master.send(frameOf(t, heartbeatOf(1, "127.0.0.1:1"), oneWay))
 	const first = "masterAddress=127.0.0.1:1 masterBrokerId=1 masterEpoch=1"
 	requireReply(t, master.ask(&messages.ElectMaster{Group: "g", ID: 1}), 0, first+" syncStateSetEpoch=1",
 		`{"brokerMemberGroup":{"brokerAddrs":{"1":"127.0.0.1:1"},"brokerName":"g","cluster":"c"},"syncStateSet":[1]}`)
-	requireReply(t, master.ask(&messages.ElectMaster{Group: "g", ID: 1}), 2011, first+" syncStateSetEpoch=1", `{"syncStateSet":[1]}`)
+	requireReply(t, master.ask(&messages.ElectMaster{Group: "g", ID: 1}),
+		2011, first+" syncStateSetEpoch=1", `{"syncStateSet":[1]}`)
 
 	require.Zero(t, slave.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 2, CheckCode: slaveAddr + ";0"}).Code)
 	require.Zero(t, slave.ask(heartbeatOf(2, slaveAddr)).Code)
 	const both = `{"syncStateSet":[1,2],"syncStateSetEpoch":2}`
-	requireReply(t, master.ask(&messages.AlterSyncSet{Group: "g", MasterID: 1, MasterEpoch: 1, SetEpoch: 1, Set: []int64{2, 1}}), 0, "newSyncStateSetEpoch=2", both)
+	requireReply(t,
+		master.ask(&messages.AlterSyncSet{
+			Group: "g", MasterID: 1, MasterEpoch: 1, SetEpoch: 1, Set: []int64{2, 1},
+		}), 0, "newSyncStateSetEpoch=2", both)
 	requireReply(t, slave.ask(&messages.GetSyncState{Group: "g"}), 0, first, both)
 	requireRefusal(t, slave.ask(&messages.GetRoute{Topic: "t"}), messages.ErrUnsupported, "105")
 	requireRefusal(t, slave.ask(&messages.Heartbeat{Cluster: "c", Group: "g", Addr: "a"}), messages.ErrNoID, "brokerId")
@@ -76,7 +90,9 @@ func TestTheControllersRepliesAndItsNotice(t *testing.T) {
 		require.NoError(t, err)
 		notice := (&peer{socket, t}).read()
 		if require.NoError(t, socket.Close()); notice.Fields.Get("masterEpoch") == "2" {
-			requireReply(t, notice, 1008, "masterAddress="+slaveAddr+" masterBrokerId=2 masterEpoch=2 syncStateSetEpoch=3", `{"syncStateSet":[2],"syncStateSetEpoch":3}`)
+			requireReply(t, notice, 1008,
+				"masterAddress="+slaveAddr+" masterBrokerId=2 masterEpoch=2 syncStateSetEpoch=3",
+				`{"syncStateSet":[2],"syncStateSetEpoch":3}`)
 			unanswered++
 		}
 	}
@@ -97,7 +113,10 @@ func TestAHeartbeatPassesTheElectionThatWaitsForIt(t *testing.T) {
 func TestASilentMasterIsDeposedAndHungUpOn(t *testing.T) {
 	r := startController(t, t.TempDir())
 	p, heartbeat := r.connect(), heartbeatOf(1, "127.0.0.1:1")
-	for _, request := range []messages.Request{&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"}, heartbeat, &messages.ElectMaster{Group: "g", ID: 1}} {
+	for _, request := range []messages.Request{
+		&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"}, heartbeat,
+		&messages.ElectMaster{Group: "g", ID: 1},
+	} {
 		require.Zero(t, p.ask(request).Code)
 	}
 	heartbeat.Timeout = 1e6
@@ -113,7 +132,8 @@ func TestClosingTheControllersPortDeposesNobody(t *testing.T) {
 	r := startController(t, t.TempDir())
 	p := r.connect()
 	for _, request := range []messages.Request{
-		&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"}, heartbeatOf(1, "127.0.0.1:1"), &messages.ElectMaster{Group: "g", ID: 1},
+		&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"}, heartbeatOf(1, "127.0.0.1:1"),
+		&messages.ElectMaster{Group: "g", ID: 1},
 	} {
 		require.Zero(t, p.ask(request).Code)
 	}
@@ -130,7 +150,8 @@ func TestClosingTheControllersPortDeposesNobody(t *testing.T) {
 func TestEveryControllerCodeAgainstEveryRole(t *testing.T) {
 	needs := map[int64]messages.Role{}
 	for role, codes := range map[messages.Role][]int64{
-		messages.RoleRead: {1004, 1005, 1006, 21907}, messages.RoleBroker: {904, 1001, 1002, 1003, 1012, 1013}, messages.RoleAdmin: {1009, 1010, 1011, 21905, 21908, 21915},
+		messages.RoleRead: {1004, 1005, 1006, 21907}, messages.RoleBroker: {904, 1001, 1002, 1003, 1012, 1013},
+		messages.RoleAdmin: {1009, 1010, 1011, 21905, 21908, 21915},
 	} {
 		for _, code := range codes {
 			needs[code] = role
@@ -143,9 +164,12 @@ func TestEveryControllerCodeAgainstEveryRole(t *testing.T) {
 	for role, key := range []string{"nobody", "producer", "app", "brokers", "ops"} {
 		sign := signed(key, key+"-secret")
 		for code, needed := range needs {
-			require.Equal(t, messages.Role(role) < needed, p.ask(&messages.GetClusters{}, bare(code), sign).Code == int64(messages.ErrDenied), "%d by %s", code, key)
+			require.Equal(t, messages.Role(role) < needed,
+				p.ask(&messages.GetClusters{}, bare(code),
+					sign).Code == int64(messages.ErrDenied), "%d by %s", code, key)
 		}
-		require.Equal(t, key != "ops", p.ask(&messages.DesignateMaster{Group: "g", ID: 1}, sign).Code == int64(messages.ErrDenied), key)
+		require.Equal(t, key != "ops",
+			p.ask(&messages.DesignateMaster{Group: "g", ID: 1}, sign).Code == int64(messages.ErrDenied), key)
 	}
 }
 
@@ -163,11 +187,13 @@ func TestAControllerThatIsOffOpensNothing(t *testing.T) {
 func TestAControllersStoreOfFormat1Opens(t *testing.T) {
 	store := t.TempDir()
 	require.NoError(t, os.CopyFS(store, os.DirFS("testdata/controller-1")))
-	status, err := startController(t, store, "controllerImportFile=testdata/controller-1/export.json").ns.GetControllerStatus(t.Context())
+	status, err := startController(t, store,
+		"controllerImportFile=testdata/controller-1/export.json").ns.GetControllerStatus(t.Context())
 	require.NoError(t, err)
 	require.Equal(t, []messages.SyncState{{
-		Name: "g", Cluster: "c", NextID: 5, MasterID: 2, MasterEpoch: 9, Set: []int64{2}, SetEpoch: 1311, Obstacle: "no slave is alive",
-		Members: []messages.SyncMember{{ID: 1, Addr: "127.0.0.1:1"}, {ID: 2, Addr: "127.0.0.1:2", Alive: true}},
+		Name: "g", Cluster: "c", NextID: 5, MasterID: 2, MasterEpoch: 9, Set: []int64{2}, SetEpoch: 1311,
+		Obstacle: "no slave is alive",
+		Members:  []messages.SyncMember{{ID: 1, Addr: "127.0.0.1:1"}, {ID: 2, Addr: "127.0.0.1:2", Alive: true}},
 	}}, status.Groups)
 	require.EqualValues(t, 2, status.Totals[messages.ElectionDesignated])
 	require.Len(t, status.Elections, 2)
@@ -183,7 +209,8 @@ func TestAStoreWithUnconfirmedGroupsOpens(t *testing.T) {
 	require.NoError(t, err)
 	var got []string
 	for _, g := range status.Groups {
-		got = append(got, fmt.Sprint(g.Name, " ", g.Unconfirmed, g.Awaited, g.MasterID, g.MasterEpoch, g.Set, g.SetEpoch))
+		got = append(got,
+			fmt.Sprint(g.Name, " ", g.Unconfirmed, g.Awaited, g.MasterID, g.MasterEpoch, g.Set, g.SetEpoch))
 	}
 	require.Equal(t, []string{"kept true [1 2] 1 4 [1] 2007", "waiting true [2 3] 1 4 [1] 2007"}, got)
 }

@@ -29,7 +29,8 @@ import (
 const patience = time.Minute
 
 func TestMain(m *testing.M) {
-	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.runCleanups")) // The runtime's own, seen while it works after a GC.
+	// The runtime's own, seen while it works after a GC.
+	goleak.VerifyTestMain(m, goleak.IgnoreAnyFunction("runtime.runCleanups"))
 }
 
 type rig struct {
@@ -54,7 +55,9 @@ func start(t *testing.T, s setup) *rig {
 		key, value, _ := strings.Cut(line, "=")
 		require.NoError(t, settings.Set(key, value))
 	}
-	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger { return slog.New(slog.DiscardHandler) }))
+	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
+		return slog.New(slog.DiscardHandler)
+	}))
 	ns, err := actors.Spawn(system.Root, actors.Config{Settings: settings})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, ns.Stop(context.Background())) })
@@ -182,7 +185,10 @@ func requireRefusal(t *testing.T, reply *wire.Frame, code messages.Code, cause s
 }
 
 func master(name string) *messages.RegisterBroker {
-	return &messages.RegisterBroker{Cluster: "c", Group: name, Addr: name, Topics: []messages.TopicConfig{{Name: "t", Perm: 6}, {Name: "u", Perm: 6}}}
+	return &messages.RegisterBroker{
+		Cluster: "c", Group: name, Addr: name,
+		Topics: []messages.TopicConfig{{Name: "t", Perm: 6}, {Name: "u", Perm: 6}},
+	}
 }
 
 func writeFile(t *testing.T, name, content string) string {

@@ -182,7 +182,9 @@ func (l *exhaustedListener) Accept() (net.Conn, error) {
 
 func TestRunningOutOfDescriptorsDoesNotEndTheAcceptLoop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := start(t, setup{pipes: true, listener: func(l net.Listener) net.Listener { return &exhaustedListener{l, 50} }})
+		r := start(t, setup{pipes: true, listener: func(l net.Listener) net.Listener {
+			return &exhaustedListener{l, 50}
+		}})
 		r.connect().requireServed()
 		require.Equal(t, 1, r.logs.Len())
 	})

@@ -70,7 +70,8 @@ func randomRequest(random *rand.Rand, unique int64) messages.Request {
 	get, lookUp := &messages.GetKV{Namespace: "n", Key: "k"}, &messages.GetRoute{Topic: "t"}
 	choices := []messages.Request{
 		get, get, lookUp, lookUp, lookUp, broker, broker,
-		&messages.PutKV{Namespace: "n", Key: "k", Value: fmt.Sprint(unique)}, &messages.DeleteKV{Namespace: "n", Key: "k"},
+		&messages.PutKV{Namespace: "n", Key: "k", Value: fmt.Sprint(unique)},
+		&messages.DeleteKV{Namespace: "n", Key: "k"},
 		&messages.UnregisterBroker{Cluster: "c", Group: broker.Group, Addr: broker.Addr},
 		&messages.WipeWritePerm{Group: broker.Group}, &messages.DeleteTopic{Topic: "t"},
 	}
@@ -96,7 +97,9 @@ func TestConcurrentHistoriesAreLinearizable(t *testing.T) {
 				if err != nil && !errors.Is(err, messages.ErrNoTopic) && !errors.Is(err, messages.ErrNotFound) {
 					return err
 				}
-				histories[id] = append(histories[id], porcupine.Operation{ClientId: id, Input: request, Call: called, Output: observed(reply), Return: clock.Add(1)})
+				histories[id] = append(histories[id], porcupine.Operation{
+					ClientId: id, Input: request, Call: called, Output: observed(reply), Return: clock.Add(1),
+				})
 			}
 			return nil
 		})

@@ -113,7 +113,9 @@ func TestAnAudiencesPortMovesToTheNextListener(t *testing.T) {
 	free := listen(t)
 	require.NoError(t, free.Close())
 	_, port, _ := net.SplitHostPort(free.Addr().String())
-	r := start(t, setup{settings: []string{"addressFile=" + writeFile(t, "addresses", "outside.port="+port+"\n"+outsideMap)}})
+	r := start(t, setup{
+		settings: []string{"addressFile=" + writeFile(t, "addresses", "outside.port="+port+"\n"+outsideMap)},
+	})
 	second, err := remoting.Serve(listen(t), r.ns, nil)
 	require.NoError(t, err)
 	defer second.Close()

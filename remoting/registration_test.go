@@ -23,7 +23,10 @@ func TestARepeatedRegistrationDoesAllThatTheFirstDid(t *testing.T) {
 	repeat()
 	require.Contains(t, p.routeOfT(), a.Addr, "a deleted topic comes back")
 
-	require.NoError(t, r.ns.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: a.Cluster, Group: a.Group, Addr: a.Addr}))
+	require.NoError(t,
+		r.ns.UnregisterBroker(t.Context(), &messages.UnregisterBroker{
+			Cluster: a.Cluster, Group: a.Group, Addr: a.Addr,
+		}))
 	repeat()
 	require.Contains(t, p.routeOfT(), a.Addr, "an evicted broker comes back")
 

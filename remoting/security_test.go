@@ -60,7 +60,9 @@ func TestSignaturesGiveRoles(t *testing.T) {
 	require.Equal(t, "read", p.role(signed("app", "app-secret")))
 	require.Equal(t, "none", p.role(signed("ops", "app-secret")))
 	require.Equal(t, "none", p.role())
-	requireRefusal(t, p.ask(master("a"), func(f *wire.Frame) { f.Body = []byte("not decoded") }), messages.ErrDenied, "role broker")
+	requireRefusal(t, p.ask(master("a"), func(f *wire.Frame) {
+		f.Body = []byte("not decoded")
+	}), messages.ErrDenied, "role broker")
 	require.Empty(t, r.ns.View().Brokers())
 	require.Equal(t, 4, r.logs.Len(), "one line for each key that was refused, and one for no key")
 	require.NotContains(t, fmt.Sprint(r.logs.All()), "-secret")
@@ -69,7 +71,8 @@ func TestSignaturesGiveRoles(t *testing.T) {
 func TestAZoneThatIsAddedAfterSigningPassesOnlyInReads(t *testing.T) {
 	p := start(t, setup{settings: []string{"accessFile=" + writeFile(t, "access", rules)}}).connect()
 	zone := func(f *wire.Frame) {
-		f.Fields = append(f.Fields, wire.Field{Key: "__ZONE_NAME", Value: "east"}, wire.Field{Key: "__ZONE_MODE", Value: "true"})
+		f.Fields = append(f.Fields, wire.Field{Key: "__ZONE_NAME", Value: "east"},
+			wire.Field{Key: "__ZONE_MODE", Value: "true"})
 	}
 	require.Equal(t, "admin", p.role(zone, signed("ops", "ops-secret")))
 	require.Equal(t, "read", p.role(signed("ops", "ops-secret"), zone))
@@ -109,7 +112,9 @@ func TestAProxyIsBelievedOnlyIfTrusted(t *testing.T) {
 	for trusted, want := range map[string]string{"127.0.0.0/8": "broker", "": "none"} {
 		r := start(t, setup{pipes: true, settings: []string{accessFile, "trustedProxies=" + trusted}})
 		require.Equal(t, "admin", r.connect().role())
-		for _, header := range [][]byte{proxyHeader(t, 1, "192.0.2.7"), proxyHeader(t, 2, "192.0.2.7"), proxyHeader(t, 2, "2001:db8::7")} {
+		for _, header := range [][]byte{
+			proxyHeader(t, 1, "192.0.2.7"), proxyHeader(t, 2, "192.0.2.7"), proxyHeader(t, 2, "2001:db8::7"),
+		} {
 			for _, useTLS := range []bool{false, true} {
 				p := r.connect()
 				for _, b := range header {
@@ -133,9 +138,13 @@ func (p *peer) isServed() bool {
 }
 
 func TestTLSModes(t *testing.T) {
-	for mode, want := range map[string][2]bool{"disabled": {true, false}, "permissive": {true, true}, "enforcing": {false, true}} {
+	for mode, want := range map[string][2]bool{
+		"disabled": {true, false}, "permissive": {true, true}, "enforcing": {false, true},
+	} {
 		r := start(t, setup{settings: []string{"tls.server.mode=" + mode}})
-		require.Equal(t, want, [2]bool{r.connect().isServed(), r.connect().secured(&tls.Config{InsecureSkipVerify: true}).isServed()}, mode)
+		require.Equal(t, want, [2]bool{
+			r.connect().isServed(), r.connect().secured(&tls.Config{InsecureSkipVerify: true}).isServed(),
+		}, mode)
 	}
 }
 
@@ -151,7 +160,9 @@ func newIdentity(t *testing.T) identity {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
-	template := &x509.Certificate{DNSNames: []string{"localhost"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour)}
+	template := &x509.Certificate{
+		DNSNames: []string{"localhost"}, NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour),
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	require.NoError(t, err)
 	encrypted, err := pkcs8.MarshalPrivateKey(key, []byte("password"), nil)
@@ -169,11 +180,15 @@ func TestMutualTLSAndANewCertificate(t *testing.T) {
 	server, renewed, client := newIdentity(t), newIdentity(t), newIdentity(t)
 	pair := writeFile(t, "pair.pem", server.certPEM+server.keyPEM)
 	r := start(t, setup{settings: []string{
-		"tls.server.mode=enforcing", "tls.server.certPath=" + pair, "tls.server.keyPath=" + pair, "tls.server.keyPassword=password",
-		"tls.server.need.client.auth=require", "tls.server.authClient=true", "tls.server.trustCertPath=" + writeFile(t, "ca.pem", client.certPEM),
+		"tls.server.mode=enforcing", "tls.server.certPath=" + pair, "tls.server.keyPath=" + pair,
+		"tls.server.keyPassword=password",
+		"tls.server.need.client.auth=require", "tls.server.authClient=true",
+		"tls.server.trustCertPath=" + writeFile(t, "ca.pem", client.certPEM),
 	}})
 	served := func(trusting identity, showing ...tls.Certificate) bool {
-		return r.connect().secured(&tls.Config{ServerName: "localhost", RootCAs: trusting.pool, Certificates: showing}).isServed()
+		return r.connect().secured(&tls.Config{
+			ServerName: "localhost", RootCAs: trusting.pool, Certificates: showing,
+		}).isServed()
 	}
 	require.True(t, served(server, client.certificate))
 	require.False(t, served(server))
@@ -194,7 +209,8 @@ func TestNoticesGoOverTLS(t *testing.T) {
 			"tls.client.authServer=true", "tls.client.trustCertPath=" + writeFile(t, "ca.pem", trusted),
 		}})
 		slavePort := tls.NewListener(listen(t), &tls.Config{
-			Certificates: []tls.Certificate{broker.certificate}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: ours.pool,
+			Certificates: []tls.Certificate{broker.certificate}, ClientAuth: tls.RequireAndVerifyClientCert,
+			ClientCAs: ours.pool,
 		})
 		p := r.connect()
 		p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: slavePort.Addr().String()})
@@ -208,7 +224,9 @@ func TestNoticesGoOverTLS(t *testing.T) {
 			require.EqualValues(t, 905, notice.Code)
 		} else {
 			require.Error(t, err)
-			r.await("the warning", func() bool { return r.logs.FilterMessageSnippet("cannot tell a broker").Len() == 1 })
+			r.await("the warning", func() bool {
+				return r.logs.FilterMessageSnippet("cannot tell a broker").Len() == 1
+			})
 		}
 	}
 }
@@ -217,7 +235,8 @@ func TestTheClientReadsPEMAsTheServerDoes(t *testing.T) {
 	id := newIdentity(t)
 	pair := writeFile(t, "pair.pem", "\ufeff"+id.certPEM+"\ufeff"+strings.ReplaceAll(id.keyPEM, "\n", "\r"))
 	r := start(t, setup{settings: []string{
-		"tls.server.certPath=" + pair, "tls.server.keyPath=" + pair, "tls.server.keyPassword=password", "tls.server.need.client.auth=require",
+		"tls.server.certPath=" + pair, "tls.server.keyPath=" + pair, "tls.server.keyPassword=password",
+		"tls.server.need.client.auth=require",
 	}})
 	config, err := client.TLSFiles{Authorities: pair, Certificate: pair, KeyPassword: "password"}.Load()
 	require.NoError(t, err)
@@ -229,7 +248,12 @@ func TestAReloadDropsNoCheckOfClients(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		id := newIdentity(t)
 		ca := writeFile(t, "ca.pem", id.certPEM)
-		r := start(t, setup{pipes: true, settings: []string{"tls.server.need.client.auth=require", "tls.server.authClient=true", "tls.server.trustCertPath=" + ca}})
+		r := start(t, setup{
+			pipes: true,
+			settings: []string{
+				"tls.server.need.client.auth=require", "tls.server.authClient=true", "tls.server.trustCertPath=" + ca,
+			},
+		})
 		r.Reload(func() (*messages.Settings, error) { return messages.DefaultSettings(), nil })
 		synctest.Wait()
 		require.Equal(t, 1, r.logs.FilterMessageSnippet("cannot reload the TLS").Len())

@@ -35,7 +35,9 @@ func TestFramesMayBeSplitAtAnyByte(t *testing.T) {
 		p := r.connect()
 		p.send(stream[:at])
 		p.send(stream[at:])
-		require.Equal(t, wire.Header{Format: wire.Binary, Opaque: 7, Flag: wire.FlagReply, Version: wire.Version}, p.read().Header)
+		require.Equal(t, wire.Header{
+			Format: wire.Binary, Opaque: 7, Flag: wire.FlagReply, Version: wire.Version,
+		}, p.read().Header)
 	}
 }
 
@@ -77,7 +79,8 @@ func TestCachedRoutesAreEachClientsOwn(t *testing.T) {
 	p.ask(&messages.PutKV{Namespace: messages.OrderNamespace, Key: "u", Value: "a:1"})
 	for range 2 {
 		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "t"}).Body), `{"0":"a"}`)
-		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "t"}, func(f *wire.Frame) { f.Version = 317 }).Body), `{0:"a"}`)
+		require.Contains(t,
+			string(p.ask(&messages.GetRoute{Topic: "t"}, func(f *wire.Frame) { f.Version = 317 }).Body), `{0:"a"}`)
 		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "t", Zone: "elsewhere"}).Body), `"brokerDatas":[]`)
 		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: "u"}).Body), "orderTopicConf")
 	}
@@ -91,7 +94,8 @@ func TestMoreRoutesThanTheCacheHolds(t *testing.T) {
 	p := r.connect()
 	p.ask(broker)
 	for _, topic := range broker.Topics[2:] {
-		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: topic.Name}).Body), `"readQueueNums":`+topic.Name+",")
+		require.Contains(t, string(p.ask(&messages.GetRoute{Topic: topic.Name}).Body),
+			`"readQueueNums":`+topic.Name+",")
 	}
 }
 
@@ -172,7 +176,8 @@ func TestBrokersAreToldOfANewLowestID(t *testing.T) {
 	require.NoError(t, err)
 	defer socket.Close()
 	require.Equal(t, wire.Header{Code: 905, Flag: wire.FlagOneWay, Version: wire.Version, Fields: wire.Fields{
-		{Key: "minBrokerId", Value: "0"}, {Key: "minBrokerAddr", Value: "127.0.0.1:1"}, {Key: "haBrokerAddr", Value: "127.0.0.1:2"},
+		{Key: "minBrokerId", Value: "0"}, {Key: "minBrokerAddr", Value: "127.0.0.1:1"},
+		{Key: "haBrokerAddr", Value: "127.0.0.1:2"},
 	}}, (&peer{socket, t}).read().Header)
 }
 
@@ -191,7 +196,8 @@ func TestAPanicOnAConnectionCostsOneRequest(t *testing.T) {
 	p := r.connect()
 	p.ask(master("a"))
 	for range 20 {
-		p.send(slices.Concat(frameOf(t, &messages.GetRoute{Topic: "panic"}), frameOf(t, &messages.GetRoute{Topic: "t"})))
+		p.send(slices.Concat(frameOf(t, &messages.GetRoute{Topic: "panic"}),
+			frameOf(t, &messages.GetRoute{Topic: "t"})))
 		requireRefusal(t, p.read(), messages.ErrFailed, "internal error")
 		require.Zero(t, p.read().Code)
 	}
@@ -221,12 +227,15 @@ func TestProbesMoveACounterAndNotTheLog(t *testing.T) {
 		require.NoError(t, socket.Close())
 	}
 	r.connect().requireServed()
-	require.Greater(t, r.metric("connections_accepted_total", ""), 1.0) // Some systems drop a reset connection unaccepted.
+	// Some systems drop a reset connection unaccepted.
+	require.Greater(t, r.metric("connections_accepted_total", ""), 1.0)
 	require.Zero(t, r.logs.Len())
 }
 
 func TestOtherProtocolsGetOneHint(t *testing.T) {
-	for greeting, hint := range map[string]string{"GET / HTTP/1.1\r\n\r\n": "httpAddress", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n": "mqproxy"} {
+	for greeting, hint := range map[string]string{
+		"GET / HTTP/1.1\r\n\r\n": "httpAddress", "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n": "mqproxy",
+	} {
 		r := start(t, setup{})
 		for range 5 {
 			p := r.connect()

@@ -43,7 +43,8 @@ func TestAStrangerIsRefusedAllButLookupsOnBothPorts(t *testing.T) {
 			require.Equal(t, entry.Code != protocol.CodeGetRoute, reply.Code == int64(messages.ErrDenied), entry.Code)
 		}
 		onlyForServers := map[bool]int64{true: protocol.CodeWatch, false: protocol.CodeRaft}[port == r]
-		requireRefusal(t, stranger.ask(&messages.GetClusters{}, bare(onlyForServers)), messages.ErrDenied, "203.0.113.7")
+		requireRefusal(t, stranger.ask(&messages.GetClusters{}, bare(onlyForServers)),
+			messages.ErrDenied, "203.0.113.7")
 	}
 }
 

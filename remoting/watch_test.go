@@ -63,7 +63,9 @@ func TestWatchOverThePort(t *testing.T) {
 	state, change := []messages.EventKind{messages.EventState}, []messages.EventKind{messages.EventChange}
 
 	rules := writeFile(t, "access", "anonymous=read\n")
-	onPipes(t, "a waiting poll gets no event once its role is gone", []string{"accessFile=" + rules}, func(t *testing.T, r *rig) {
+	onPipes(t, "a waiting poll gets no event once its role is gone", []string{
+		"accessFile=" + rules,
+	}, func(t *testing.T, r *rig) {
 		p := r.connect()
 		p.exchange(watchOfKV)
 		p.sendFrame(protocol.WritePoll(time.Hour))
@@ -102,7 +104,9 @@ func TestWatchOverThePort(t *testing.T) {
 		}
 		synctest.Wait()
 		poll := protocol.WritePoll(0)
-		require.Equal(t, slices.Concat(slices.Repeat(change, messages.WatchWindow-1), []messages.EventKind{messages.EventLagged}, state),
+		require.Equal(t, slices.Concat(slices.Repeat(change, messages.WatchWindow-1), []messages.EventKind{
+			messages.EventLagged,
+		}, state),
 			kindsIn(t, p.exchange(poll), p.exchange(poll), p.exchange(poll)))
 	})
 
@@ -118,7 +122,9 @@ func TestWatchOverThePort(t *testing.T) {
 		require.InDelta(t, 1, r.metric("refusals_total", "slow_reader"), 0)
 	})
 
-	onPipes(t, "a quiet watch is not taken for idle", []string{"serverChannelMaxIdleTimeSeconds=2"}, func(t *testing.T, r *rig) {
+	onPipes(t, "a quiet watch is not taken for idle", []string{
+		"serverChannelMaxIdleTimeSeconds=2",
+	}, func(t *testing.T, r *rig) {
 		p := r.connect()
 		p.exchange(watchOfKV)
 		for range 5 {
@@ -134,14 +140,20 @@ func TestWatchOverThePort(t *testing.T) {
 		requireRefusal(t, p.read(), messages.ErrFailed, messages.ErrStopped.Error())
 	})
 
-	onPipes(t, "bad requests and long lists are refused", []string{"maxBufferedBytes=8388608"}, func(t *testing.T, r *rig) {
+	onPipes(t, "bad requests and long lists are refused", []string{
+		"maxBufferedBytes=8388608",
+	}, func(t *testing.T, r *rig) {
 		listing := func(topics int) *wire.Frame {
-			return protocol.WriteWatch(&messages.Watch{Subject: messages.SubjectTopics, Topics: slices.Repeat([]string{"some-topic"}, topics)})
+			return protocol.WriteWatch(&messages.Watch{
+				Subject: messages.SubjectTopics, Topics: slices.Repeat([]string{"some-topic"}, topics),
+			})
 		}
 		p, q := r.connect(), r.connect()
 		requireRefusal(t, p.exchange(protocol.WritePoll(0)), messages.ErrFailed, "needs a watch")
-		requireRefusal(t, p.exchange(&wire.Frame{Header: watchOfKV.Header, Body: []byte("{}")}), messages.ErrFailed, "malformed body")
-		requireRefusal(t, p.exchange(protocol.WriteWatch(&messages.Watch{Subject: "x"})), messages.ErrFailed, "the subjects are")
+		requireRefusal(t, p.exchange(&wire.Frame{Header: watchOfKV.Header, Body: []byte("{}")}),
+			messages.ErrFailed, "malformed body")
+		requireRefusal(t, p.exchange(protocol.WriteWatch(&messages.Watch{Subject: "x"})),
+			messages.ErrFailed, "the subjects are")
 		requireRefusal(t, p.exchange(listing(100_000)), messages.ErrFailed, "watch all topics instead")
 		require.Equal(t, state, kindsIn(t, p.exchange(listing(10_000))))
 		requireRefusal(t, q.exchange(listing(100)), messages.ErrBusy, "maxBufferedBytes")

@@ -41,10 +41,7 @@ func (s *Subscription) Deliver(reply messages.Reply) {
 }
 
 // HasNext reports whether Next will return without waiting for a change.
-func (s *Subscription) HasNext() bool { return s.NeedsState() || len(s.replies) > 0 }
-
-// NeedsState reports whether Next will ask for a whole state.
-func (s *Subscription) NeedsState() bool { return s.stateRequest != nil }
+func (s *Subscription) HasNext() bool { return s.stateRequest != nil || len(s.replies) > 0 }
 
 // Next returns the next reply, which is usually an event. A refusal, which ends the watch,
 // is returned as the error. After an error of ctx, Next may be called again.

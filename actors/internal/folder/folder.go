@@ -141,7 +141,8 @@ func (f *Folder) loadKV() (persistence.KV, error) {
 	case source == persistence.FromJava && !f.IsReadOnly():
 		f.log.Info("imported Java's KV file", file, zap.Int("namespaces", len(kv)))
 	case source == persistence.FromOlderSnapshot:
-		f.log.Warn("Java's KV file is newer than the snapshot and is not read again; to use it, stop and run `namesrv kv import`", file)
+		f.log.Warn("Java's KV file is newer than the snapshot and is not read again; "+
+			"to use it, stop and run `namesrv kv import`", file)
 	}
 	return kv, nil
 }
@@ -164,10 +165,12 @@ func (f *Folder) Repair() error {
 	}
 	wroteKV, err := f.store.Repair()
 	if wroteKV {
-		f.log.Warn("the KV snapshot had been deleted, and has been written again", zap.String("kvConfigPath", f.settings.KVConfigPath))
+		f.log.Warn("the KV snapshot had been deleted, and has been written again",
+			zap.String("kvConfigPath", f.settings.KVConfigPath))
 	}
 	if err != nil && !f.repairFails {
-		f.log.Error("files of the data folder are gone, and cannot be made again; KV writes are refused meanwhile", zap.Error(err))
+		f.log.Error("files of the data folder are gone, and cannot be made again; KV writes are refused meanwhile",
+			zap.Error(err))
 	}
 	f.repairFails = err != nil
 	return err

@@ -40,7 +40,7 @@ type kvActor struct {
 	disk     *folder.Folder
 	peers    *peering.Slot
 
-	waiting []*kit.Call
+	waiting []pendingWrite
 }
 
 // Add adds the KVActor to a family.
@@ -59,7 +59,7 @@ func Add(
 func (a *kvActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *kit.Call:
-		a.waiting = append(a.waiting, message)
+		a.waiting = append(a.waiting, pendingWrite{call: message})
 		if len(a.waiting) == 1 {
 			ctx.Send(ctx.Self(), &commitDue{})
 		}
@@ -87,14 +87,15 @@ func (a *kvActor) Commit() {
 	if len(a.waiting) == 0 {
 		return
 	}
-	batch := make([]pendingWrite, len(a.waiting))
-	for i, c := range a.waiting {
-		batch[i].call = c
-	}
+	batch := a.waiting
 	a.waiting = nil
 	// The callers are answered even after a panic, with what is true by then.
 	failure := kit.PanicReply()
-	defer func() { answer(batch, failure) }()
+	defer func() {
+		for _, w := range batch {
+			w.answer(failure)
+		}
+	}()
 
 	settings, next := a.settings.Load(), a.state.Load().newDraft()
 	for i := range batch {
@@ -121,13 +122,12 @@ func (a *kvActor) Commit() {
 	a.emit(next, changes)
 }
 
-func answer(batch []pendingWrite, failure *messages.Error) {
-	for _, w := range batch {
-		if refusal := cmp.Or(failure, w.refusal); refusal != nil {
-			w.call.Answer(new(*refusal)) // Each caller owns its reply.
-		} else {
-			w.call.Answer(&messages.Done{})
-		}
+// answer takes the failure of the whole batch, or nil.
+func (w pendingWrite) answer(failure *messages.Error) {
+	if refusal := cmp.Or(failure, w.refusal); refusal != nil {
+		w.call.Answer(new(*refusal)) // Each caller owns its reply.
+	} else {
+		w.call.Answer(&messages.Done{})
 	}
 }
 
