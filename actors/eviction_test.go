@@ -71,7 +71,7 @@ func TestEviction(t *testing.T) {
 		require.Empty(t, r.addrs())
 	})
 
-	onFakeClock(t, "follows a short timeout that comes while the last is being excused", func(t *testing.T) {
+	onFakeClock(t, "follows a short timeout that comes while the last is being put off", func(t *testing.T) {
 		r := start(t, setup{})
 		session := r.Connect(actors.Peer{})
 		submit(session, master("a", time.Second))
