@@ -13,6 +13,7 @@ linters:
     - gocritic
     - gosec
     - intrange
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -38,6 +39,9 @@ linters:
           deny:
             - {pkg: github.com/actor-namesrv/namesrv/actors, desc: imports run one way}
             - {pkg: github.com/actor-namesrv/namesrv/remoting, desc: imports run one way}
+    lll:
+      line-length: 120
+      tab-width: 4
     gocognit:
       min-complexity: 30
     gosec:

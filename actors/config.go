@@ -13,9 +13,11 @@ import (
 // Config configures [Spawn] and [Props]. The zero Config is a silent server in memory.
 type Config struct {
 	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep
-	// data on disk. If package sources has read it from a file, UpdateSettings
-	// rewrites that file.
+	// data on disk.
 	Settings *messages.Settings
+	// SettingsFile is the properties file, if any, that UpdateSettings rewrites. It is not
+	// read; package embed does that.
+	SettingsFile string
 	// AllowReadOnly lets the server start on a data folder that it cannot write to
 	// or lock. It then serves routes and the KV that it can read, and refuses KV writes.
 	// That does not apply with replicateKv.
@@ -44,7 +46,7 @@ func (c Config) resolve() (*messages.Settings, *zap.Logger, error) {
 }
 
 // settingsFile returns the file that UpdateSettings rewrites, or "".
-func (c Config) settingsFile() string { return c.origin().File }
+func (c Config) settingsFile() string { return cmp.Or(c.SettingsFile, c.origin().File) }
 
 // overriddenKeys returns the settings for which a restart would not use that file.
 func (c Config) overriddenKeys() (keys []string) {

@@ -88,10 +88,12 @@ func (s *Status) Problems() (problems Problems) {
 	return append(problems, s.KV.problems(AreaPeers, "KV")...)
 }
 
+// LastingDisagreement is how long peers must differ before that is a problem. A shorter
+// disagreement may be a series of changes that are on their way.
+const LastingDisagreement = 5 * time.Second
+
 // Problems returns what is wrong between the server and this peer. Each has a Detail.
 func (p PeerStatus) Problems() (problems Problems) {
-	// A shorter disagreement may be a series of changes that are on their way.
-	const lasting = 5 * time.Second
 	warn := func(text, detail string) {
 		problems = append(problems, Problem{SeverityWarning, AreaPeers, text, p.Addr, detail})
 	}
@@ -100,10 +102,10 @@ func (p PeerStatus) Problems() (problems Problems) {
 		warn("Peers that cannot be followed", detail)
 	}
 	var differences []string
-	if p.RoutesDifferFor >= lasting {
+	if p.RoutesDifferFor >= LastingDisagreement {
 		differences = append(differences, fmt.Sprint("routes have differed for ", p.RoutesDifferFor.Round(time.Second)))
 	}
-	if p.KVDiffersFor >= lasting {
+	if p.KVDiffersFor >= LastingDisagreement {
 		differences = append(differences, fmt.Sprint("KV has differed for ", p.KVDiffersFor.Round(time.Second)))
 	}
 	if len(differences) > 0 {

@@ -218,9 +218,6 @@ func (s *Server) Reload(read func() (*messages.Settings, error)) {
 	})
 }
 
-// Policy is for package web, which applies the same certificates.
-func (s *Server) Policy() *policy.Policy { return s.policy }
-
 // Check reads the access, address and TLS files as [Serve] would, and looks at any controller's
 // folder. It returns or logs what is wrong in them. The logger may be nil.
 func Check(settings *messages.Settings, log *zap.Logger) error {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/admin"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
@@ -129,8 +128,8 @@ func TestALastingDisagreementIsShown(t *testing.T) {
 	s.await("both disagreements", func() bool {
 		status, err := a.GetStatus(t.Context())
 		require.NoError(t, err)
-		return status.Peers[0].KVDiffersFor+status.Peers[1].KVDiffersFor > admin.LastingDisagreement &&
-			status.Peers[0].RoutesDifferFor+status.Peers[1].RoutesDifferFor > admin.LastingDisagreement
+		return status.Peers[0].KVDiffersFor+status.Peers[1].KVDiffersFor > messages.LastingDisagreement &&
+			status.Peers[0].RoutesDifferFor+status.Peers[1].RoutesDifferFor > messages.LastingDisagreement
 	})
 	report, err := command("peers", "-n", a.addr)
 	require.Error(t, err)

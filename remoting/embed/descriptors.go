@@ -8,6 +8,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 // reservedDescriptors is for the standard streams, the listeners, the data
@@ -33,7 +34,7 @@ func descriptorsFor(s *messages.Settings) int {
 	const noLimit = 1 << 28
 	count := reservedDescriptors + remoting.Descriptors(s)
 	if s.HTTPAddress != "off" {
-		count += cmp.Or(s.MaxHTTPConnections, noLimit) + spareHTTPConnections
+		count += cmp.Or(s.MaxHTTPConnections, noLimit) + limits.SpareHTTPConnections
 	}
 	if isOn(s.GatewayAddress) {
 		count += 2 * cmp.Or(s.MaxGatewayConnections, noLimit) // Replies go over a connection of their own.

@@ -135,7 +135,7 @@ func (s *Server) startParts(config Config) (err error) {
 	s.onStop(s.port.Close)
 	s.Addr = s.addressOf(s.listeners.clients)
 	if s.listeners.http != nil {
-		s.serveHTTP(config)
+		return s.serveHTTP(config)
 	}
 	return nil
 }

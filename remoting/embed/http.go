@@ -14,18 +14,22 @@ import (
 )
 
 // serveHTTP serves the console, the API, the health checks and the metrics.
-func (s *Server) serveHTTP(config Config) {
+func (s *Server) serveHTTP(config Config) error {
 	listener, settings := s.listeners.http, s.NameServer.Settings()
 	addr, isTCP := listener.Addr().(*net.TCPAddr)
 	if isTCP && !addr.IP.IsLoopback() && settings.TLSServerMode == "enforcing" {
 		s.log.Warn("httpAddress takes plain HTTP even with tls.server.mode=enforcing; " +
 			"to make readers use TLS, give the role read only to keys of an accessFile")
 	}
-	webConfig := web.Config{Version: config.Version, Controller: s.controller, Metrics: s.furtherMetrics(config)}
+	webConfig := web.Config{Version: config.Version, Metrics: s.furtherMetrics(config)}
 	if settings.EnablePprof {
 		webConfig.Profiler = profiler()
 	}
 	s.handler = web.New(s.NameServer, s.port, webConfig)
+	secured, err := s.handler.Listener(listener)
+	if err != nil {
+		return err
+	}
 	errorLog, _ := zap.NewStdLogAt(s.log, zap.WarnLevel) // The level is valid.
 	server := &http.Server{
 		Handler: s.handler, ErrorLog: errorLog, MaxHeaderBytes: 64 << 10,
@@ -34,7 +38,7 @@ func (s *Server) serveHTTP(config Config) {
 	limitConnections(server, settings.MaxHTTPConnections)
 
 	var serving sync.WaitGroup
-	serving.Go(func() { s.httpFailed <- server.Serve(web.Listener(listener, s.port)) })
+	serving.Go(func() { s.httpFailed <- server.Serve(secured) })
 	s.onStop(func() {
 		s.handler.Close()
 		_ = server.Close() // Nothing is lost if the listener is closed already.
@@ -42,6 +46,7 @@ func (s *Server) serveHTTP(config Config) {
 	})
 	s.HTTPAddr = listener.Addr().String()
 	s.log.Info("serving the console, health checks and metrics", zap.String("url", "http://"+s.HTTPAddr))
+	return nil
 }
 
 // furtherMetrics returns those that package web does not collect by itself.

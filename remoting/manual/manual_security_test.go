@@ -57,10 +57,12 @@ func TestAHostServesTheConsoleOverTLS(t *testing.T) {
 	require.NoError(t, err)
 	defer controller.Close()
 	server, listener := serve(t, listen(t), ns), listen(t)
-	handler := web.New(ns, server, web.Config{Controller: controller})
+	handler := web.New(ns, server, web.Config{Metrics: controller.Metrics()})
 	defer handler.Close()
 	console := &http.Server{Handler: handler}
-	go func() { _ = console.Serve(web.Listener(listener, server)) }() // It always fails, once it is closed.
+	secured, err := handler.Listener(listener)
+	require.NoError(t, err)
+	go func() { _ = console.Serve(secured) }() // It always fails, once it is closed.
 	defer console.Close()
 
 	browser := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/web"
 )
 
 func TestAStrangerSeesOnlyTheHealthChecks(t *testing.T) {
@@ -82,7 +81,9 @@ func TestASecretIsTakenOverTLSOrLoopback(t *testing.T) {
 		network.monitors.cidr=198.51.100.0/24`), 0o600))
 	r := start(t, func(s *messages.Settings) { s.AccessFile, s.TrustedProxies = path, "127.0.0.1" })
 	site := httptest.NewUnstartedServer(r.handler)
-	site.Listener = web.Listener(site.Listener, r.server)
+	listener, listenErr := r.handler.Listener(site.Listener)
+	require.NoError(t, listenErr)
+	site.Listener = listener
 	site.Start()
 	defer site.Close()
 	silent, err := net.Dial("tcp", site.Listener.Addr().String()) // It must hold up nobody.

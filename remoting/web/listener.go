@@ -10,7 +10,6 @@ import (
 
 	"github.com/pires/go-proxyproto"
 
-	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
@@ -22,11 +21,15 @@ const (
 	tlsHandshake    = 0x16
 )
 
-// Listener returns a listener for an [net/http.Server] that takes TLS beside plain HTTP,
-// with the certificate and TLS settings of server. It also takes the PROXY headers of
-// trustedProxies.
-func Listener(inner net.Listener, server *remoting.Server) net.Listener {
-	return &listener{inner, server.Policy()}
+// Listener returns a listener for an [net/http.Server] that takes TLS beside plain HTTP, with the
+// name server's certificate and TLS settings. It also takes the PROXY headers of trustedProxies.
+// It fails if the files that those settings name cannot be read.
+func (h *Handler) Listener(inner net.Listener) (net.Listener, error) {
+	rules, err := policy.Open(h.ns, policy.AllFiles, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &listener{inner, rules}, nil
 }
 
 type listener struct {

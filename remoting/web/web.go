@@ -43,9 +43,6 @@ type Config struct {
 	// of a proxy on the same machine, say. Other names are refused there, against
 	// DNS rebinding. Case and ports are ignored, and there are no wildcards.
 	HostNames string
-	// Controller, if set, is the controller's port. The console then also names the callers
-	// that it has refused: a broker which cannot reach it never gets as far as registering.
-	Controller *remoting.Server
 	// Version is shown in the console.
 	Version string
 }

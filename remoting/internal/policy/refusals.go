@@ -55,7 +55,8 @@ const refusalMessage = "refused a peer"
 func (p *Policy) Refuse(attempt Attempt) *messages.Error {
 	rules, count := p.Rules(), p.refusalsOf(attempt.OnController).Add(1)
 	stranger, isStranger := rules.Stranger(attempt.Origin)
-	cause := "and the access file gives that neither to " + attempt.Origin.String() + " nor to a key that it has shown"
+	cause := "and the access file gives that neither to " + attempt.Origin.String() +
+		" nor to a valid signature or secret in this request"
 	if isStranger {
 		cause = "and " + stranger.String()
 	}

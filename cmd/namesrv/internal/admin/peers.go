@@ -4,20 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/messages"
 )
-
-// LastingDisagreement is how long peers must differ before that is a problem. A shorter
-// disagreement may be a series of changes that are on their way.
-const LastingDisagreement = 5 * time.Second
 
 type peersReport struct {
 	cli.Verdict
@@ -106,17 +100,9 @@ func ProblemOf(status *messages.Status) error {
 }
 
 func problemWith(peer messages.PeerStatus) string {
-	var problems []string
-	if peer.Error != "" {
-		problems = append(problems, peer.Error)
+	var details []string
+	for _, problem := range peer.Problems() {
+		details = append(details, problem.Detail)
 	}
-	if peer.RoutesDifferFor >= LastingDisagreement {
-		problems = append(problems,
-			fmt.Sprintf("routes have differed for %v (see namesrv diff)", peer.RoutesDifferFor.Round(time.Second)))
-	}
-	if peer.KVDiffersFor >= LastingDisagreement {
-		problems = append(problems,
-			fmt.Sprintf("KV has differed for %v (see namesrv diff)", peer.KVDiffersFor.Round(time.Second)))
-	}
-	return strings.Join(problems, "; ")
+	return strings.Join(details, "; ")
 }
