@@ -201,7 +201,7 @@ func (s *Settings) All() []Setting {
 		filePath(&s.AccessFile, "accessFile",
 			"file of roles, keys and networks, which then decides in place of trustedNetworks"),
 		text(&s.TrustedProxies, "trustedProxies",
-			"addresses or CIDR networks, separated by commas, whose PROXY headers are believed"),
+			"addresses, CIDR networks, local or private, separated by commas, whose PROXY headers are believed"),
 		filePath(&s.AddressFile, "addressFile",
 			"file of the addresses at which clients outside a NAT or a container network reach the brokers"),
 		filePath(&s.TLSConfigFile, "tls.config.file",

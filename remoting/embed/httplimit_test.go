@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
 func TestBeyondMaxHTTPConnectionsOnlyHealthChecksAreServed(t *testing.T) {
@@ -38,7 +40,7 @@ func TestBeyondMaxHTTPConnectionsOnlyHealthChecksAreServed(t *testing.T) {
 	reason, err := io.ReadAll(body)
 	require.NoError(t, err)
 	require.Contains(t, string(reason), "maxHttpConnections (2)")
-	for range 3 * spareHTTPConnections {
+	for range 3 * limits.SpareHTTPConnections {
 		connect()
 	}
 	status, _ = get("/healthz")

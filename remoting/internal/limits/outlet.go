@@ -1,7 +1,9 @@
 package limits
 
 import (
+	"cmp"
 	"io"
+	"os"
 	"sync/atomic"
 	"time"
 )
@@ -39,6 +41,9 @@ func (o *Outlet) Write(w io.Writer, data []byte, own int) (written int, err erro
 		o.Begin(0, own)
 		n, err = w.Write(data[written:min(len(data), written+writeChunk)])
 		o.End()
+		if o.ticks.Load() == dropped { // The write may have succeeded just then.
+			err = cmp.Or(err, os.ErrDeadlineExceeded)
+		}
 	}
 	return written, err
 }

@@ -274,7 +274,7 @@ func TestConsoleShowsTheController(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(port.Close)
 	require.Eventually(t, func() bool {
-		return port.Query(&messages.GetControllerMeta{}).(*messages.ControllerMeta).IsLeader
+		return s.ns.Query(&messages.GetControllerMeta{}).(*messages.ControllerMeta).IsLeader
 	}, patience, patience/1000)
 	s.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"},
 		&messages.ControllerHeartbeat{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1", Timeout: patience},
