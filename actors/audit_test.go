@@ -122,7 +122,7 @@ func TestTheAuditTrail(t *testing.T) {
 	onFakeClock(t, "holds no owner up", func(t *testing.T) {
 		resume := make(chan struct{})
 		r := start(t, setup{intercept: func(_ string, message any) {
-			if fmt.Sprintf("%T", message) == "*audit.happened" {
+			if fmt.Sprintf("%T", message) == "*audit.record" {
 				<-resume
 			}
 		}})
