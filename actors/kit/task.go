@@ -72,11 +72,19 @@ type probe struct{ Task }
 // CatchUp returns once the actor has dealt with what is now in its mailbox.
 func (r *Ref) CatchUp(ctx context.Context) error { return r.Do(ctx, &probe{}) }
 
-// Go runs slow work, such as dialling, away from the actor, and then sends the actor the
-// message that it returns. The work's context ends when the actors have stopped, and the
-// stop waits for it. Only the actor itself may call Go.
-func (r *Ref) Go(work func(context.Context) messages.Message) {
-	r.family.goroutines.Go(func() { r.Offer(work(r.family.Context())) })
+// Go runs slow work, such as dialling, away from the actor. It then sends the actor done, in
+// which the work may have put its results, and does so even after a panic. The work's context
+// ends when the actors have stopped, and the stop waits for it. Only the actor may call Go.
+func (r *Ref) Go(work func(context.Context), done messages.Message) {
+	r.family.goroutines.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				r.logPanic(cause, done)
+			}
+			r.Offer(done)
+		}()
+		work(r.family.Context())
+	})
 }
 
 // Background runs work on a goroutine of its own. stop ends the work's context and waits for it,

@@ -89,8 +89,5 @@ func (a *notifyActor) sendNext() {
 		return
 	}
 	a.freeSockets--
-	a.self.Go(func(ctx context.Context) messages.Message {
-		n.send(ctx)
-		return &sent{to: n.to}
-	})
+	a.self.Go(n.send, &sent{to: n.to})
 }

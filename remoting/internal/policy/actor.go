@@ -10,7 +10,6 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/kit"
-	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // PollInterval is how often the files are looked at.
@@ -86,7 +85,8 @@ func (a *policyActor) load(task *load) {
 // resolve asks DNS away from the actor, so that slow DNS delays no reload.
 func (a *policyActor) resolve() {
 	hosts := *a.files.hosts
-	a.self.Go(func(ctx context.Context) messages.Message { return &resolved{addrs: hosts.resolveNames(ctx)} })
+	result := &resolved{addrs: hosts.resolved}
+	a.self.Go(func(ctx context.Context) { result.addrs = hosts.resolveNames(ctx) }, result)
 }
 
 func (a *policyActor) publish() {
