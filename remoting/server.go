@@ -164,7 +164,8 @@ func (s *Server) serveListener() {
 }
 
 func (s *Server) accept(listener net.Listener, ownPort addresses.OwnPort) error {
-	return s.transport.Accept(listener, func(conn *transport.Conn) transport.Handler { return s.newCaller(conn, ownPort) })
+	open := func(conn *transport.Conn) transport.Handler { return s.newCaller(conn, ownPort) }
+	return s.transport.Accept(listener, open)
 }
 
 // Close stops accepting, answers the requests that have arrived, and closes the connections, all

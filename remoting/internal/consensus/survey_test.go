@@ -80,7 +80,8 @@ func TestNextMove(t *testing.T) {
 			move{promote, []string{"d"}}, "no vote yet for d:1",
 		},
 		"and the old id leaves last": {
-			ledByA("a b c d", b, other("d", "g", messages.RaftFollower)), move{remove, []string{"c"}}, "c are not among",
+			ledByA("a b c d", b, other("d", "g", messages.RaftFollower)),
+			move{remove, []string{"c"}}, "c are not among",
 		},
 		"a copied folder is named": {
 			ledByA("a b", b, other("a", "g", messages.RaftFollower)), move{}, "a:1 has this server's id",

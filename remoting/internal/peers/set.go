@@ -134,7 +134,8 @@ func (s *Set) servers() (servers []consensus.Server) {
 		if seen.state == messages.PeerSelf {
 			continue
 		}
-		server := consensus.Server{Addr: l.addr, IsKnown: seen.status != nil, IsLive: seen.state == messages.PeerFollowed}
+		isLive := seen.state == messages.PeerFollowed
+		server := consensus.Server{Addr: l.addr, IsKnown: seen.status != nil, IsLive: isLive}
 		if server.IsKnown {
 			server.Status = seen.status.KV
 		}

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -47,9 +48,9 @@ type Fields []Field
 
 // Lookup returns a field's value. If the key is repeated, the last value counts, as it does in Java.
 func (f Fields) Lookup(key string) (string, bool) {
-	for i := len(f) - 1; i >= 0; i-- {
-		if f[i].Key == key {
-			return f[i].Value, true
+	for _, field := range slices.Backward(f) {
+		if field.Key == key {
+			return field.Value, true
 		}
 	}
 	return "", false

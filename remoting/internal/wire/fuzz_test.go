@@ -14,7 +14,7 @@ func FuzzHeader(f *testing.F) {
 	f.Add(string((&Header{Code: 100, Fields: Fields{{"key", "k"}, {"value", ""}}}).appendBinary(nil)), true)
 	f.Fuzz(func(t *testing.T, header string, isBinary bool) {
 		frame := new(Frame)
-		if frame.Decode(rawFrame(map[bool]Format{true: Binary}[isBinary], header, ""), maxDepth) != nil {
+		if frame.Decode(rawFrame(map[bool]Format{true: Binary}[isBinary], header), maxDepth) != nil {
 			return
 		}
 		frame.Format = JSON

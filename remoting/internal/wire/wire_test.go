@@ -10,9 +10,9 @@ import (
 
 const maxDepth = 16
 
-func rawFrame(format Format, header, body string) []byte {
-	out := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(body)))
-	return append(binary.BigEndian.AppendUint32(out, uint32(format)<<24|uint32(len(header))), header+body...)
+func rawFrame(format Format, header string) []byte {
+	out := binary.BigEndian.AppendUint32(nil, uint32(4+len(header)))
+	return append(binary.BigEndian.AppendUint32(out, uint32(format)<<24|uint32(len(header))), header...)
 }
 
 func decoded(t *testing.T, data []byte) *Frame {
@@ -33,17 +33,17 @@ func TestHeadersAreReadLeniently(t *testing.T) {
 	for i, header := range lenientHeaders {
 		want := Header{Code: 105, Opaque: -3, Version: 479, Fields: Fields{{"topic", "7"}}}
 		want.Language = []Language{Java, other, other}[i]
-		require.Equal(t, want, decoded(t, rawFrame(JSON, header, "")).Header)
+		require.Equal(t, want, decoded(t, rawFrame(JSON, header)).Header)
 	}
 }
 
 func TestUnreadableFrames(t *testing.T) {
 	for _, data := range [][]byte{
-		{0, 0, 0, 3, 0, 0, 0}, {0, 0, 0, 4, 0, 0, 0, 9}, rawFrame(2, "{}", ""), rawFrame(JSON, "", ""),
-		rawFrame(JSON, "[]", ""),
-		rawFrame(JSON, `{"code":1x}`, ""), rawFrame(JSON, `{"code":1}}`, ""),
-		rawFrame(JSON, `{"a":`+strings.Repeat("[", 99), ""),
-		rawFrame(Binary, "\x00\x69\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\xff\xff", ""),
+		{0, 0, 0, 3, 0, 0, 0}, {0, 0, 0, 4, 0, 0, 0, 9}, rawFrame(2, "{}"), rawFrame(JSON, ""),
+		rawFrame(JSON, "[]"),
+		rawFrame(JSON, `{"code":1x}`), rawFrame(JSON, `{"code":1}}`),
+		rawFrame(JSON, `{"a":`+strings.Repeat("[", 99)),
+		rawFrame(Binary, "\x00\x69\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\xff\xff\xff\xff"),
 	} {
 		require.Error(t, new(Frame).Decode(data, maxDepth), "%q", data)
 	}
