@@ -3,6 +3,7 @@ package actors_test
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -199,8 +200,8 @@ func TestMessagesTakeTheShortestWay(t *testing.T) {
 		r := start(t, setup{intercept: func(id string, message any) {
 			receiver, _, _ := strings.Cut(path.Base(id), "$")
 			line := fmt.Sprintf("%s %T", receiver, message)
-			isListener := receiver == "watch" || strings.HasPrefix(receiver, "audit")
-			if !strings.HasSuffix(line, ".tick") && !isListener {
+			isOnTheWay := slices.Contains([]string{"namesrv", "channel", "route"}, receiver)
+			if isOnTheWay && !strings.HasSuffix(line, ".tick") {
 				delivered <- line
 			}
 		}})

@@ -2,7 +2,7 @@
 // any networking. [Spawn] or [Props] starts one inside the caller's actor system.
 //
 // A Supervisor is the parent of the rest, and the address that requests from package
-// messages are sent to. A RouteActor owns the routing tables, a KVActor the config, and a
+// messages are sent to. A RouteActor owns the routing tables, a KVActor the KV config, and a
 // SettingsActor the live settings. Each broker connection has a ChannelActor, which times
 // its brokers. With enableControllerInNamesrv, a ControllerActor elects the brokers' masters.
 //
@@ -126,5 +126,8 @@ func (ns *NameServer) View() *routing.View { return new(*ns.routes.Routes.Load()
 // and keeps nothing of request. An unknown topic is a bare [messages.ErrNoTopic].
 // isKnown may be nil; [routing.View.Route] says how it serves a cache.
 func (ns *NameServer) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
+	if ns.family.Stopping() {
+		return kit.StoppedReply()
+	}
 	return ns.routes.Lookup(request, out, isKnown)
 }

@@ -107,7 +107,7 @@ func assemble(system *actor.ActorSystem, config Config) (*NameServer, error) {
 		ns.backend.Controller = controller.Add(family, ns.routes.Routes, ns.settings, ns.channels, seed)
 	}
 
-	ns.backend.Recovering = ns.channels.Recovering
+	ns.backend.Lookup, ns.backend.Recovering = ns.routes.Lookup, ns.channels.Recovering
 	ns.backend.Replica = backend.NewReplica(family, &ns.peers, ns.routes, values, stored.RaftLog)
 	ns.countDepartures()
 	family.Listen(func(event kit.Event) {

@@ -121,10 +121,6 @@ func TestAnAudiencesPortMovesToTheNextListener(t *testing.T) {
 	defer second.Close()
 	r.Close()
 	r.dial = dialer(free.Addr())
-	r.await("the port", func() bool {
-		socket, err := r.dial()
-		return err == nil && socket.Close() == nil
-	})
 	r.connect().requireServed()
 }
 

@@ -141,8 +141,11 @@ func (s *Server) open() error {
 	port := &ports.Port{Close: s.closeListed, Err: s.Err, Log: s.log}
 	if !s.kind.isController {
 		port.Host, _, _ = net.SplitHostPort(s.Addr().String())
-		port.Accept = func(listener net.Listener, ownPort addresses.OwnPort) {
-			s.transport.Go(func(context.Context) { _ = s.accept(listener, ownPort) }) // The PortsActor closes it.
+		port.Accept = func(listener net.Listener, ownPort addresses.OwnPort, ended func()) {
+			s.transport.Go(func(context.Context) {
+				_ = s.accept(listener, ownPort) // The PortsActor opens the port again, or says why it cannot.
+				ended()
+			})
 		}
 	}
 	unlist, err := ports.Add(s.ns, s.policy, port)
@@ -170,6 +173,9 @@ func (s *Server) accept(listener net.Listener, ownPort addresses.OwnPort) error 
 
 // Close stops accepting, answers the requests that have arrived, and closes the connections, all
 // within half a second. Their brokers stay in the routes until their timeouts.
+//
+// To end the whole server, call only [actors.NameServer.Stop], which closes its Servers last.
+// Replicated writes that are under way need a listener.
 func (s *Server) Close() {
 	s.unlist()
 	s.closeListed()
@@ -207,7 +213,8 @@ func (s *Server) Metrics() prometheus.Collector {
 
 // Reload reads the access, address and TLS files again, in the background, as the name server does
 // by itself when they change. That holds for all its ports. It also takes the TLS settings, apart
-// from the mode, anew from read and from any TLSConfigFile that those name. A failure is logged,
+// from the mode, anew from the result of read, and from any TLSConfigFile that it names.
+// A failure is logged,
 // and leaves the old ones in force.
 func (s *Server) Reload(read func() (*messages.Settings, error)) {
 	s.policy.Reload(func() (*messages.Settings, error) {

@@ -20,7 +20,7 @@ type StandIn struct {
 
 func (s StandIn) completedBy(ns *actors.NameServer) StandIn {
 	if s.Lookup == nil {
-		s.Lookup = ns.Lookup
+		s.Lookup = ns.Backend().Lookup
 	}
 	if s.Query == nil {
 		s.Query = ns.Query

@@ -9,6 +9,8 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
 	"github.com/actor-namesrv/namesrv/actors/kit"
+	"github.com/actor-namesrv/namesrv/actors/routing"
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // Backend is the inside of one name server.
@@ -17,6 +19,8 @@ type Backend struct {
 	Family *kit.Family
 	// Clients is told who is connected, and which unknown topics they ask for.
 	Clients *clients.List
+	// Lookup is that of the NameServer, except that it also answers during a stop.
+	Lookup func(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error
 	// Recovering reports whether the process has just been paused. What callers sent
 	// meanwhile may still be unread, so one that seems idle must be given a [Grace].
 	Recovering func() bool

@@ -111,9 +111,13 @@ func TestALeaderThatIsCutOffSaysThatTheOutcomeIsUnknown(t *testing.T) {
 	leader := s.leader()
 	leader.isolate(true)
 	// If it has stepped down first, it knows better.
-	require.Regexp(t, "the outcome is unknown|was not made: there is no leader",
-		leader.PutKV(t.Context(), "n", "k", "v").Error())
+	refusal := leader.PutKV(t.Context(), "n", "k", "v").Error()
+	require.Regexp(t, "the outcome is unknown|was not made: there is no leader", refusal)
 	require.Empty(t, leader.kv())
+	if strings.Contains(refusal, "unknown") {
+		isOnRecord := func() bool { return strings.Contains(leader.log(), `"key": "k", "outcome": "unconfirmed`) }
+		require.Eventually(t, isOnRecord, time.Minute, time.Millisecond)
+	}
 }
 
 func TestTurningReplicationOnMergesAndTurningItOffKeeps(t *testing.T) {

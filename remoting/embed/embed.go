@@ -1,13 +1,14 @@
 // Package embed starts a whole name server in one call, as the namesrv command does: the
 // actors, the port for brokers and clients, the controller's port, HTTP and the gateway.
 //
-// It sets no globals or signal handlers, and never exits. A host that wants only some of
+// It sets no signal handlers, and never exits. A host that wants only some of
 // the parts, or has listeners of its own, uses actors.Spawn and remoting.Serve.
 package embed
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -25,8 +26,8 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/web"
 )
 
-// Config configures [Start]. The zero Config is a silent server on port 9876 that keeps
-// nothing on disk.
+// Config configures [Start]. The zero Config is a server on 0.0.0.0:9876, with HTTP on
+// 127.0.0.1:19876, that logs nothing and keeps nothing on disk.
 type Config struct {
 	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep data on disk.
 	Settings *messages.Settings
@@ -126,13 +127,11 @@ func (s *Server) startParts(config Config) (err error) {
 		if s.controller, err = remoting.ServeController(s.listeners.controller, s.NameServer, s.log); err != nil {
 			return err
 		}
-		s.onStop(s.controller.Close)
 		s.ControllerAddr = s.addressOf(s.listeners.controller)
 	}
 	if s.port, err = remoting.Serve(s.listeners.clients, s.NameServer, s.log); err != nil {
 		return err
 	}
-	s.onStop(s.port.Close)
 	s.Addr = s.addressOf(s.listeners.clients)
 	if s.listeners.http != nil {
 		return s.serveHTTP(config)
@@ -154,6 +153,8 @@ func (s *Server) spawn(config Config) (err error) {
 	return err
 }
 
+// stopActors also closes the TCP ports and the gateway. It does so last, since a write that is
+// under way needs its Raft group, and a subscriber must be told of the stop.
 func (s *Server) stopActors() {
 	_ = s.NameServer.Stop(context.Background()) // Only a context can fail it.
 }
@@ -161,12 +162,8 @@ func (s *Server) stopActors() {
 func (s *Server) serveGateway() error {
 	g, err := gateway.Listen(s.settings.GatewayAddress, s.NameServer, s.log)
 	if err != nil {
-		return err
+		return fmt.Errorf("gatewayAddress: %w", err)
 	}
-	s.onStop(func() {
-		s.stopActors() // They stop first, so that the gateway can still tell its subscribers.
-		g.Close()
-	})
 	s.GatewayAddr = g.Addr()
 	s.log.Info("serving remote actor systems, which are judged by address alone", zap.String("address", g.Addr()))
 	return nil
@@ -195,7 +192,8 @@ func (s *Server) Started() <-chan struct{} { return s.port.Started() }
 // is closed before that, so wait for it together with [Server.Err].
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
-// Err yields one error if a listener dies, or if something other than Close stops the name
+// Err yields one error if the listener for clients, the controller or HTTP dies,
+// or if something other than Close stops the name
 // server. The error names the listener, or matches [actors.ErrStopped]. The other parts go
 // on, with /readyz failing, until the host calls Close. The channel is closed after that
 // error, or by Close.

@@ -303,3 +303,41 @@ func TestErrTellsThatTheParentHasStoppedTheServer(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, store.Close())
 }
+
+func TestClosingAReplicaFinishesAndRecordsItsWrites(t *testing.T) {
+	ports := []int{freePort(t), freePort(t), freePort(t)}
+	core, logs := observer.New(zap.InfoLevel)
+	var servers []*Server
+	for _, port := range ports {
+		settings := onLoopback()
+		settings.ListenPort, settings.HTTPAddress, settings.ReplicateKV = port, "off", true
+		settings.Peers = strings.Join([]string{at(ports[0]), at(ports[1]), at(ports[2])}, ";")
+		settings.KVConfigPath = filepath.Join(t.TempDir(), "kvConfig.json")
+		servers = append(servers, start(t, Config{Settings: settings, Logger: zap.New(core)}))
+	}
+	closing := servers[2]
+	works := func() bool { return closing.NameServer.PutKV(t.Context(), "first", "k", "v") == nil }
+	require.Eventually(t, works, longestWait, time.Millisecond)
+
+	var acknowledged atomic.Int64
+	failures := make(chan error)
+	const writers = 4
+	for writer := range writers {
+		go func() {
+			var err error
+			for i := 0; err == nil; i++ {
+				err = closing.NameServer.PutKV(t.Context(), "n", fmt.Sprint(writer, "-", i), "v")
+				if err == nil {
+					acknowledged.Add(1)
+				}
+			}
+			failures <- err
+		}()
+	}
+	require.Eventually(t, func() bool { return acknowledged.Load() > 20 }, longestWait, time.Millisecond)
+	closing.Close()
+	for range writers {
+		require.ErrorIs(t, receive(t, failures), actors.ErrStopped)
+	}
+	require.EqualValues(t, acknowledged.Load(), logs.FilterField(zap.String("namespace", "n")).Len())
+}

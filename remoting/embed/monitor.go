@@ -17,7 +17,6 @@ func (s *Server) monitor() {
 	defer close(s.err)
 	if err := s.awaitFailure(); err != nil {
 		s.hasFailed = true
-		s.reportNotReady()
 		s.err <- err
 	}
 }

@@ -4,6 +4,8 @@ package kv
 
 import (
 	"cmp"
+	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -108,18 +110,35 @@ func (a *kvActor) Commit() {
 	} else {
 		failure = a.store(next)
 	}
-	if failure != nil {
-		a.family.Log.Error("cannot store KV; the writes were refused",
-			zap.Int("writes", len(batch)), zap.Error(failure))
+	if failure == nil {
+		a.emit(next, changesOf(batch))
 		return
 	}
-	var changes kit.Changes
+	a.family.Log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(batch)), zap.Error(failure))
+	if settings.ReplicateKV {
+		a.emit(&draft{}, unconfirmed(changesOf(batch)))
+	}
+}
+
+func changesOf(batch []pendingWrite) (changes kit.Changes) {
 	for _, w := range batch {
 		if w.hasEffect {
 			changes.AddCall(w.call, nil)
 		}
 	}
-	a.emit(next, changes)
+	return changes
+}
+
+// unconfirmed marks the changes of writes that have failed here, but that the group may have made
+// all the same. No other server knows who has asked for them, so they must go on record here.
+func unconfirmed(changes kit.Changes) kit.Changes {
+	const note = "unconfirmed, so it may not have taken effect"
+	for i := range changes {
+		c := &changes[i]
+		c.Detail = strings.TrimPrefix(c.Detail+"; "+note, "; ")
+		c.Attributes = append(c.Attributes, slog.String("outcome", note))
+	}
+	return changes
 }
 
 // answer takes the failure of the whole batch, or nil.

@@ -32,14 +32,10 @@ type (
 // This member may be behind, so even a write that makes no difference here goes through the
 // group, and the group says which writes have had an effect.
 func (a *kvActor) replicate(batch []pendingWrite) (*draft, *messages.Error) {
-	hooks := a.peers.Load()
-	if hooks == nil {
-		const cause = "the change was not made: with replicateKv, writes need remoting.Serve to be running"
-		return nil, messages.ErrFailed.With(cause)
-	}
 	var accepted []*pendingWrite
 	var requests []messages.Request
 	for i, w := range batch {
+		batch[i].hasEffect = false
 		if w.refusal == nil {
 			accepted, requests = append(accepted, &batch[i]), append(requests, w.call.Request)
 		}
@@ -47,14 +43,19 @@ func (a *kvActor) replicate(batch []pendingWrite) (*draft, *messages.Error) {
 	if len(accepted) == 0 {
 		return &draft{}, nil
 	}
+	hooks := a.peers.Load()
+	if hooks == nil {
+		const cause = "the change was not made: with replicateKv, writes need remoting.Serve to be running"
+		return nil, messages.ErrFailed.With(cause)
+	}
 	ctx, cancel := context.WithDeadline(context.Background(), batch[0].call.Since.Add(commitPatience))
 	defer cancel()
 	agreed, refusal := hooks.Commit(ctx, requests)
+	for i, w := range accepted {
+		w.hasEffect = (refusal == nil || agreed.IsUnconfirmed) && !slices.Contains(agreed.WithoutEffect, i)
+	}
 	if refusal != nil {
 		return nil, refusal
-	}
-	for i, w := range accepted {
-		w.hasEffect = !slices.Contains(agreed.WithoutEffect, i)
 	}
 	next, err := a.storeAgreed(agreed)
 	if err != nil {

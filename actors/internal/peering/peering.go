@@ -32,6 +32,8 @@ type Agreed struct {
 	Index uint64
 	// WithoutEffect has the positions of the requests of a Commit that have changed nothing.
 	WithoutEffect []int
+	// IsUnconfirmed comes with the refusal of a Commit that the group may have carried out.
+	IsUnconfirmed bool
 }
 
 // Slot holds the Hooks, while there are any.

@@ -5,8 +5,8 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// checkNames refuses a write that has a name beyond maxNameBytes. A request that stores no
-// name needs no case here.
+// checkNames refuses a write that has a name beyond maxNameBytes. A command needs a case here only
+// if it has further names beside its subject, or for a better error.
 func checkNames(request messages.Request, settings *messages.Settings) *messages.Error {
 	names := kit.NameCheck{Limit: settings.MaxNameBytes}
 	switch r := request.(type) {
@@ -24,6 +24,10 @@ func checkNames(request messages.Request, settings *messages.Settings) *messages
 		names.Fits("brokerName", r.Group)
 	case *messages.AddWritePerm:
 		names.Fits("brokerName", r.Group)
+	default:
+		if change, isCommand := messages.ChangeOf(request, nil); isCommand {
+			names.Fits("the name", change.Subject)
+		}
 	}
 	return names.Err
 }

@@ -33,6 +33,10 @@ func (r *Reader) RefuseLookups() *messages.Error {
 	if r.family.Stopping() {
 		return kit.StoppedReply()
 	}
+	return r.refuseWhileStarting()
+}
+
+func (r *Reader) refuseWhileStarting() *messages.Error {
 	settings := r.settings.Load()
 	if settings.NeedWaitForService && r.isCold(settings) || r.isFilling() {
 		return messages.ErrFailed.With("name server not ready")
@@ -40,9 +44,10 @@ func (r *Reader) RefuseLookups() *messages.Error {
 	return nil
 }
 
-// Lookup is [routing.View.Route] with an error.
+// Lookup is [routing.View.Route] with an error. It goes on answering during a stop, so that
+// the clients of a port that is about to close get their routes.
 func (r *Reader) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
-	if refusal := r.RefuseLookups(); refusal != nil {
+	if refusal := r.refuseWhileStarting(); refusal != nil {
 		return refusal
 	}
 	if !r.Routes.Load().Route(request, r.env(), out, isKnown) {

@@ -134,7 +134,7 @@ func (l *Log) Commit(ctx context.Context, requests []messages.Request) (backend.
 	agreed, err := l.commitAsMember(ctx, e)
 	switch {
 	case errors.Is(err, consensus.ErrUnknown) || errors.Is(err, errBehind):
-		return backend.AgreedKV{}, messages.ErrFailed.With(err.Error())
+		return backend.AgreedKV{IsUnconfirmed: true}, messages.ErrFailed.With(err.Error())
 	case err != nil:
 		return backend.AgreedKV{}, messages.ErrFailed.With("the change was not made: " + err.Error())
 	}

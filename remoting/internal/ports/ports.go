@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -30,8 +31,9 @@ type Port struct {
 
 	// A port of the name server's protocol also sets these. The oldest such port serves the
 	// further ones, at its own host.
-	Host   string
-	Accept func(net.Listener, addresses.OwnPort)
+	Host string
+	// Accept serves a further port in the background, and calls ended once that accepts no more.
+	Accept func(listener net.Listener, port addresses.OwnPort, ended func())
 	Log    *zap.Logger
 }
 
@@ -45,12 +47,17 @@ type (
 		port *Port
 	}
 	fitDue struct{ kit.Internal }
+	// furtherEnded names a further port's listener, which has failed or which we have closed.
+	furtherEnded struct {
+		kit.Internal
+		listener net.Listener
+	}
 )
 
 // Add lists a port. Call remove before you close it. After an error, the port is not listed.
 func Add(ns *actors.NameServer, rules *policy.Policy, port *Port) (remove func(), err error) {
 	self, err := kit.Shared(ns.Backend().Family, "ports", func(self *kit.Ref) (actor.Actor, *kit.Ref) {
-		a := &portsActor{policy: rules, hasAddressFile: ns.Settings().AddressFile != ""}
+		a := &portsActor{self: self, policy: rules, hasAddressFile: ns.Settings().AddressFile != ""}
 		a.further = map[int]net.Listener{}
 		a.open, _ = kit.NewState(new([]*Port))
 		return a, self
@@ -67,6 +74,7 @@ func Add(ns *actors.NameServer, rules *policy.Policy, port *Port) (remove func()
 }
 
 type portsActor struct {
+	self           *kit.Ref
 	policy         *policy.Policy
 	hasAddressFile bool
 
@@ -82,6 +90,8 @@ func (a *portsActor) Receive(ctx actor.Context) {
 			a.report(a.fitFurtherPorts())
 			kit.After(ctx, policy.PollInterval, &fitDue{})
 		}
+	case *furtherEnded: // If it is still wanted, the next fit opens it again.
+		maps.DeleteFunc(a.further, func(_ int, listener net.Listener) bool { return listener == message.listener })
 	case *opened:
 		message.Finish(a.add(message.port))
 	case *closing:
@@ -119,11 +129,13 @@ func (a *portsActor) add(port *Port) error {
 }
 
 func (a *portsActor) remove(port *Port) {
-	if port == a.mainPort() { // The next port, if there is one, opens them again.
-		a.closeFurtherPorts(nil)
-	}
+	wasMain := port == a.mainPort()
 	open := slices.DeleteFunc(slices.Clone(*a.open.Load()), func(p *Port) bool { return p == port })
 	a.open.Publish(&open)
+	if wasMain { // The next port, if there is one, takes the further ones over.
+		a.closeFurtherPorts(nil)
+		a.report(a.fitFurtherPorts())
+	}
 }
 
 // mainPort returns the port that serves the further ones, or nil.
@@ -163,7 +175,8 @@ func (a *portsActor) listenFor(audience *addresses.Audience, main *Port) error {
 		return fmt.Errorf("addressFile: %s.port: %w", audience.Name, err)
 	}
 	a.further[audience.Port] = listener
-	main.Accept(listener, addresses.OwnPort{Port: audience.Port, Audience: audience.Name})
+	ended := func() { a.self.Offer(&furtherEnded{listener: listener}) }
+	main.Accept(listener, addresses.OwnPort{Port: audience.Port, Audience: audience.Name}, ended)
 	main.Log.Info("serving an audience", zap.String("audience", audience.Name), zap.String("address", address))
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/binary"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -263,17 +264,34 @@ func TestManySmallEntriesAreReservedAtTheirDecodedSize(t *testing.T) {
 	require.Equal(t, messages.ErrBusy.With("full"), refusal)
 }
 
-func TestEveryCodeHasOneEntryAndAnExchange(t *testing.T) {
-	var codes, exchanged []int64
-	for _, e := range Entries() {
-		codes = append(codes, e.Code)
-	}
+// A request that has no example among the exchanges is tried with a text in each of its string fields.
+func TestEveryCodeHasOneEntryAndItsRequestIsReadBack(t *testing.T) {
+	examples := map[int64]messages.Request{}
 	for _, e := range exchanges {
 		f, _, err := WriteRequest(e.request)
 		require.NoError(t, err)
-		exchanged = append(exchanged, f.Code)
+		require.NotContains(t, examples, f.Code)
+		examples[f.Code] = e.request
 	}
-	require.ElementsMatch(t, codes, exchanged)
+	seen := map[int64]bool{}
+	for _, e := range Entries() {
+		require.False(t, seen[e.Code], "two entries have the code %d", e.Code)
+		seen[e.Code] = true
+		if examples[e.Code] != nil {
+			continue
+		}
+		example := reflect.New(e.Request)
+		for field, value := range example.Elem().Fields() {
+			if value.Kind() == reflect.String {
+				value.SetString("some " + field.Name)
+			}
+		}
+		f, _, err := WriteRequest(example.Interface().(messages.Request))
+		require.NoError(t, err)
+		got, refusal := read(f, limits)
+		require.Nil(t, refusal)
+		require.Equal(t, example.Interface(), got)
+	}
 }
 
 func TestARequestWithoutACodeIsRefused(t *testing.T) {
