@@ -33,6 +33,7 @@ type caller struct {
 	// These are about the current batch.
 	requests uint64
 	lastCode int64
+	scratch  *lookupScratch
 
 	rules     *access.Rules // The role was derived from these.
 	role      messages.Role // The connection has it without a signature.
@@ -109,6 +110,10 @@ func (c *caller) EndBatch(b *transport.Batch) {
 	if c.requests > 0 {
 		c.listed.Count(c.requests, c.lastCode, b.Started())
 		c.requests = 0
+	}
+	if c.scratch != nil {
+		c.scratch.pool.Put(c.scratch)
+		c.scratch = nil
 	}
 }
 

@@ -21,8 +21,9 @@ type lookups struct {
 	scratch sync.Pool
 }
 
-// lookupScratch is the memory for one lookup.
+// lookupScratch is the memory for one batch's lookups. An idle connection holds none.
 type lookupScratch struct {
+	pool    *sync.Pool
 	isKnown func(routing.Stamp) bool // It is made once, since a closure allocates.
 	key     cacheKey                 // Its stamp is zero unless the route can be cached.
 	cached  []byte
@@ -33,7 +34,7 @@ type lookupScratch struct {
 func newLookups(backend StandIn) *lookups {
 	l := &lookups{backend: backend}
 	l.scratch.New = func() any {
-		s := &lookupScratch{}
+		s := &lookupScratch{pool: &l.scratch}
 		s.isKnown = func(stamp routing.Stamp) bool {
 			s.key.stamp = stamp
 			s.cached = l.cache.get(s.key)
@@ -57,8 +58,10 @@ func (l *lookups) serve(c *caller, b *transport.Batch, f *wire.Frame) {
 		audience = c.audienceUnlessOnBrokersHost()
 	}
 
-	s, _ := l.scratch.Get().(*lookupScratch)
-	defer l.scratch.Put(s)
+	if c.scratch == nil {
+		c.scratch, _ = l.scratch.Get().(*lookupScratch)
+	}
+	s := c.scratch
 	s.key, s.cached = cacheKey{style: t.Style, audience: audience}, nil
 	switch err := l.backend.Lookup(request, &s.route, s.isKnown); {
 	case errors.Is(err, messages.ErrNoTopic):

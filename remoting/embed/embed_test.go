@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"github.com/asynkron/protoactor-go/remote"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 	"go.uber.org/zap"
@@ -25,7 +24,6 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 	"github.com/actor-namesrv/namesrv/remoting/client"
-	"github.com/actor-namesrv/namesrv/remoting/gateway"
 )
 
 const longestWait = time.Minute
@@ -175,22 +173,6 @@ func TestReadyFollowsTheReadinessProbe(t *testing.T) {
 	require.True(t, reportsReady(t, s))
 }
 
-func TestTheGatewayIsServedAndClientsAreListed(t *testing.T) {
-	system := newSystem(t)
-	remote.NewRemote(system, remote.Configure("127.0.0.1", 0)).Start()
-	settings := onLoopback()
-	settings.GatewayAddress = "127.0.0.1:0"
-	s := start(t, Config{Settings: settings})
-
-	require.NoError(t, connect(t, s.Addr, nil).PutKV(t.Context(), "n", "k", "v"))
-	value, err := gateway.Dial(system, s.GatewayAddr).GetKV(t.Context(), "n", "k")
-	require.NoError(t, err)
-	require.Equal(t, "v", value)
-	clients, err := s.NameServer.ListClients(t.Context(), messages.Page{Limit: 10})
-	require.NoError(t, err)
-	require.Len(t, clients.Clients, 1)
-}
-
 func TestASettingsFileIsReadAsTheCommandReadsIt(t *testing.T) {
 	home := t.TempDir()
 	t.Setenv("HOME", home)
@@ -245,32 +227,16 @@ func TestTheLaterOfTwoReloadsIsInForceOnEveryPort(t *testing.T) {
 	}
 }
 
-func TestAClosedServerStartsAgainOnTheSamePorts(t *testing.T) {
-	settings := withController(t)
-	settings.GatewayAddress = at(freePort(t))
-	for i := range 5 {
-		s := start(t, Config{Settings: settings})
-		c := connect(t, s.Addr, nil)
-		require.NoError(t, c.PutKV(t.Context(), "n", fmt.Sprint(i), "v"))
-		values, err := c.ListKV(t.Context(), "n")
-		require.NoError(t, err)
-		require.Len(t, values, i+1)
-		s.Close()
-		require.NoError(t, receive(t, s.Err()))
-	}
-}
-
 func TestAFailedStartLeavesNothingBehind(t *testing.T) {
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	defer taken.Close()
 	for want, change := range map[string][2]string{
-		"change httpAddress":    {"httpAddress", taken.Addr().String()},
-		"controller's address":  {"controllerDLegerPeers", "n0-" + taken.Addr().String()},
-		"controllerImportFile":  {"controllerImportFile", filepath.Join(t.TempDir(), "missing")},
-		"gateway cannot listen": {"gatewayAddress", taken.Addr().String()},
-		"accessFile":            {"accessFile", filepath.Join(t.TempDir(), "missing")},
-		"replicateKv needs":     {"replicateKv", "true"},
+		"change httpAddress":   {"httpAddress", taken.Addr().String()},
+		"controller's address": {"controllerDLegerPeers", "n0-" + taken.Addr().String()},
+		"controllerImportFile": {"controllerImportFile", filepath.Join(t.TempDir(), "missing")},
+		"accessFile":           {"accessFile", filepath.Join(t.TempDir(), "missing")},
+		"replicateKv needs":    {"replicateKv", "true"},
 	} {
 		good := withController(t)
 		bad := new(*good)

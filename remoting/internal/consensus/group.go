@@ -115,7 +115,9 @@ func (g *Group) start() (err error) {
 		MaxRPCsInFlight: 1,
 	})
 	g.disk = &disk{LogStore: g.store, StableStore: g.store, log: g.config.Log, closed: g.streams.closed}
-	g.raft, err = raft.NewRaft(c, g.config.Machine, g.disk, g.disk, snapshots, g.network)
+	network := newNetwork(g.streams.closed, g.network)
+	g.raft, err = raft.NewRaft(c, g.config.Machine, g.disk, g.disk, snapshots, network)
+	network.member.Store(g.raft)
 	return err
 }
 
