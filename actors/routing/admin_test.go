@@ -97,11 +97,6 @@ func TestHasEffectAgreesWithTheTables(t *testing.T) {
 				applyAndCheckEffect(t, s.servers[0].Tables, request, s.env(1))
 				continue
 			}
-			// Copying a group from its peer again can refresh the mappings of topics that the command
-			// does not name. That is not the command's effect, so this case has no mappings.
-			if r, ok := request.(*messages.RegisterBroker); ok {
-				r.Mappings = nil
-			}
 			on := s.servers[rapid.IntRange(0, 2).Draw(t, "server")]
 			s.handle(on, applyAndCheckEffect(t, on.Tables, request, s.env(1)))
 			s.run(tick)

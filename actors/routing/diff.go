@@ -83,7 +83,11 @@ func (r routeParts) equal(other routeParts) bool {
 }
 
 // hasSameContent is like equal, but it also accepts mappings that were dropped and then stored again.
+// It ignores the mappings of a topic that has no route, since no client can see them.
 func (r routeParts) hasSameContent(other routeParts) bool {
+	if r.layout == nil && other.layout == nil {
+		return true
+	}
 	return r.layout.equal(other.layout) && slices.EqualFunc(r.mappings.all(), other.mappings.all(), sameMapping)
 }
 

@@ -165,6 +165,7 @@ func (t *Tables) putTopic(topic string, to *layout) {
 	t.changed = true
 	if to != nil {
 		t.topics.Put(t.epoch, topic, to)
+		t.followMappings(topic)
 		return
 	}
 	t.topics.Delete(t.epoch, topic)

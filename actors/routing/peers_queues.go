@@ -70,11 +70,14 @@ func (t *Tables) followChanges(name string, before, now *View) {
 	t.copyQueues(now, following, changed, origin{fromPeer: true})
 }
 
-// copyGroups replaces all queues of the groups with those that they have in another View.
+// copyGroups replaces all queues and mappings of the groups with those that they have in another View.
 func (t *Tables) copyGroups(from *View, groups map[string]bool, as origin) {
 	names := slices.Collect(maps.Keys(groups))
 	topics := slices.Collect(t.placements.topicsOn(names...))
 	topics = slices.AppendSeq(topics, from.placements.topicsOn(names...))
+	// A group can have a mapping of a topic without a queue of it, so every static topic is looked at.
+	topics = slices.AppendSeq(topics, t.mappings.Keys())
+	topics = slices.AppendSeq(topics, from.mappings.Keys())
 	t.copyQueues(from, groups, topics, as)
 }
 
@@ -112,21 +115,34 @@ func (t *Tables) copyQueues(from *View, groups map[string]bool, topics []string,
 			t.origins.Put(t.epoch, name, origins{usual: as, queues: queues})
 		}
 	}
-	if t.mappings.Len()+from.mappings.Len() > 0 {
-		for _, topic := range topics {
-			t.copyMappings(topic, from.mappings.Get(topic).all(), groups)
-		}
+	for _, topic := range topics {
+		t.copyMappings(from, topic, func(group string) bool { return groups[group] })
 	}
 }
 
-// copyMappings replaces a topic's mappings on the groups, and keeps those on other groups.
-func (t *Tables) copyMappings(topic string, theirs []messages.Mapping, groups map[string]bool) {
-	ours := t.mappings.Get(topic).all()
+// followMappings gives a topic the mappings that the followed groups have on their peers. A topic
+// without a route does not keep those, so they must be copied when it gets one.
+func (t *Tables) followMappings(topic string) {
+	for _, p := range t.peers {
+		t.copyMappings(p.view, topic, func(group string) bool {
+			g := t.groups.Get(group)
+			return g != nil && g.follows == p.name
+		})
+	}
+}
+
+// copyMappings replaces a topic's mappings on the chosen groups with those in another View, and keeps
+// those on other groups.
+func (t *Tables) copyMappings(from *View, topic string, isChosen func(group string) bool) {
+	if t.mappings.Len()+from.mappings.Len() == 0 { // Most fleets have no static topics.
+		return
+	}
+	ours, theirs := t.mappings.Get(topic).all(), from.mappings.Get(topic).all()
 	if len(ours)+len(theirs) == 0 || t.topics.Get(topic) == nil {
 		return
 	}
 	wanted := slices.Concat(
-		slices.DeleteFunc(slices.Clone(ours), func(m messages.Mapping) bool { return groups[m.Group] }),
-		slices.DeleteFunc(slices.Clone(theirs), func(m messages.Mapping) bool { return !groups[m.Group] }))
+		slices.DeleteFunc(slices.Clone(ours), func(m messages.Mapping) bool { return isChosen(m.Group) }),
+		slices.DeleteFunc(slices.Clone(theirs), func(m messages.Mapping) bool { return !isChosen(m.Group) }))
 	t.replaceMappings(topic, wanted)
 }

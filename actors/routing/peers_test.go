@@ -125,14 +125,27 @@ func TestServersThatRestartTogetherKeepTheirSnapshotsAndFillOneThatHasNone(t *te
 	require.ElementsMatch(t, master.Topics, topicsOf(&s.servers[0].View, master.Group))
 }
 
-// requireFollowing checks that each group whose lowest member is second-hand has that peer's queues.
+// requireFollowing checks that each group whose lowest member is second-hand has that peer's queues, and
+// its mappings of every topic that has a route.
 func requireFollowing(t require.TestingT, tables *Tables) {
 	for name, g := range tables.groups.All() {
 		require.Equal(t, g.lowest().Via, g.follows)
 		if g.follows != "" {
-			require.ElementsMatch(t, topicsOf(tables.peerNamed(g.follows).view, name), topicsOf(&tables.View, name))
+			theirs := tables.peerNamed(g.follows).view
+			require.ElementsMatch(t, topicsOf(theirs, name), topicsOf(&tables.View, name))
+			for topic := range tables.topics.Keys() {
+				require.Equal(t, mappingOf(theirs, topic, name), mappingOf(&tables.View, topic, name), topic)
+			}
 		}
 	}
+}
+
+func mappingOf(v *View, topic, group string) *messages.Mapping {
+	set := v.mappings.Get(topic)
+	if i, found := set.search(group); found {
+		return &set.list[i]
+	}
+	return nil
 }
 
 func TestClaimsThatCollideLeaveTheTablesConsistent(t *testing.T) {
