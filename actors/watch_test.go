@@ -198,7 +198,7 @@ func TestWatch(t *testing.T) {
 	onFakeClock(t, "catches up after the WatchActor itself fell behind", func(t *testing.T) {
 		var stalled atomic.Bool
 		r := start(t, setup{intercept: func(_ string, message any) {
-			if fmt.Sprintf("%T", message) == "*kv.Event" && !stalled.Swap(true) {
+			if fmt.Sprintf("%T", message) == "*watch.changed" && !stalled.Swap(true) {
 				time.Sleep(time.Millisecond)
 			}
 		}})
@@ -303,5 +303,28 @@ func TestALazySubscriberLagsOnceItsChangesAreLarge(t *testing.T) {
 		}
 		last, _ := (<-events).(*messages.Event)
 		require.Equal(t, messages.EventLagged, last.Kind)
+	})
+}
+
+func TestAStopDeliversTheChangesThatWereAcknowledged(t *testing.T) {
+	onFakeClock(t, "to a watch whose actor is behind", func(t *testing.T) {
+		r, mayGoOn := start(t, setup{}), make(chan struct{})
+		var values []string
+		r.Connect(actors.Peer{}).Submit(
+			&messages.Watch{Subject: messages.SubjectKV, Namespace: "n"},
+			func(reply messages.Reply) {
+				if event, ok := reply.(*messages.Event); ok && event.Kind == messages.EventChange {
+					<-mayGoOn // This holds the WatchActor up, so that the next change waits in its mailbox.
+					values = append(values, event.Values["k"])
+				}
+			})
+		advance(0)
+		require.NoError(t, r.PutKV(t.Context(), "n", "k", "first"))
+		require.NoError(t, r.PutKV(t.Context(), "n", "k", "last"))
+		r.Backend().Family.BeginStop()
+		advance(0)
+		close(mayGoOn)
+		r.stop()
+		require.Equal(t, []string{"first", "last"}, values)
 	})
 }

@@ -71,12 +71,15 @@ func (a *watchActor) Receive(ctx actor.Context) {
 				a.remove(s)
 			}
 		}
-	case *route.Event:
-		a.routesChanged(message)
-		a.backlog.Add(-1)
-	case *kv.Event:
-		a.kvChanged(message)
-		a.backlog.Add(-1)
+	case *changed:
+		defer message.Finish(nil)
+		defer a.backlog.Add(-1)
+		switch event := message.event.(type) {
+		case *route.Event:
+			a.routesChanged(event)
+		case *kv.Event:
+			a.kvChanged(event)
+		}
 	case *overflowed:
 		a.dropping.Store(false)
 		a.resyncRoutes(a.routes.Load())

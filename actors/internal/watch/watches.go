@@ -15,6 +15,13 @@ import (
 const maxBacklog = 4096
 
 type (
+	// changed brings an owner's event. A stop waits for it, so that a subscriber gets every
+	// change that was made before it is told of the stop.
+	changed struct {
+		kit.Task
+		event kit.Event
+	}
+
 	// overflowed says that the owners' events are being dropped.
 	overflowed struct{ kit.Internal }
 
@@ -65,7 +72,7 @@ func (w *Watches) enqueue(event kit.Event) {
 	case w.dropping.Load(): // The actor will clear the flag, and then load the published state.
 	case w.backlog.Load() < maxBacklog:
 		w.backlog.Add(1)
-		w.ref.Send(event)
+		w.ref.SendBeforeStop(&changed{event: event})
 	case !w.dropping.Swap(true):
 		w.ref.Send(&overflowed{})
 	}
