@@ -188,15 +188,17 @@ func (s *Server) stopParts() {
 func (s *Server) Started() <-chan struct{} { return s.port.Started() }
 
 // Ready is closed once /readyz would first succeed: the server answers lookups, and has
-// taken its place in any Raft group that has a majority. It stays open if the server fails or
-// is closed before that, so wait for it together with [Server.Err].
+// taken its place in any Raft group that has a majority. With replicateKv, it also waits up to
+// 5 s to catch up with the KV of its group. It stays open if the server fails or is
+// closed before that, so wait for it together with [Server.Err].
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
-// Err yields one error if the listener for clients, the controller or HTTP dies,
-// or if something other than Close stops the name
-// server. The error names the listener, or matches [actors.ErrStopped]. The other parts go
-// on, with /readyz failing, until the host calls Close. The channel is closed after that
-// error, or by Close.
+// Err yields one error if the listener for clients, the controller or HTTP dies, or if
+// something other than Close stops the name server. The error names the listener, or matches
+// [actors.ErrStopped]. The other parts go on, with /readyz failing, until the host calls
+// Close. The channel is closed after that error, or by Close.
+//
+// The gateway's listener is not among these, because protoactor does not report its failure.
 func (s *Server) Err() <-chan error { return s.err }
 
 // Reload reads the access, address and TLS files again, in the background, as SIGHUP has the

@@ -160,6 +160,41 @@ func TestThreeReplicasStartInAPlainLoop(t *testing.T) {
 	}, longestWait, 10*time.Millisecond)
 }
 
+func TestAReplicaThatRestartsBeforeItsPeersIsReadyOnlyOnceItHasCaughtUp(t *testing.T) {
+	ports := []int{freePort(t), freePort(t), freePort(t)}
+	var configs []Config
+	var servers []*Server
+	for _, port := range ports {
+		settings := onLoopback()
+		settings.ListenPort, settings.HTTPAddress = port, "127.0.0.1:0"
+		settings.Peers = strings.Join([]string{at(ports[0]), at(ports[1]), at(ports[2])}, ";")
+		settings.KVConfigPath, settings.ReplicateKV = filepath.Join(t.TempDir(), "kvConfig.json"), true
+		configs = append(configs, Config{Settings: settings})
+		servers = append(servers, start(t, Config{Settings: settings}))
+	}
+	put := func(on *Server, value string) {
+		isWritten := func() bool { return on.NameServer.PutKV(t.Context(), "n", "k", value) == nil }
+		require.Eventually(t, isWritten, longestWait, 10*time.Millisecond)
+	}
+	for _, s := range servers {
+		put(s, "old")
+	}
+	servers[0].Close()
+	put(servers[1], "new")
+	servers[1].Close()
+	servers[2].Close()
+
+	behind := start(t, configs[0])
+	receive(t, behind.Started())
+	require.Never(t, func() bool { return isClosed(behind.Ready()) }, 10*readyInterval, readyInterval)
+	start(t, configs[1])
+	start(t, configs[2])
+	receive(t, behind.Ready())
+	value, err := behind.NameServer.GetKV(t.Context(), "n", "k")
+	require.NoError(t, err)
+	require.Equal(t, "new", value)
+}
+
 func TestReadyFollowsTheReadinessProbe(t *testing.T) {
 	settings := onLoopback()
 	settings.NeedWaitForService, settings.WaitSecondsForService = true, 3600

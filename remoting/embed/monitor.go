@@ -7,10 +7,15 @@ import (
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A server is asked this often whether it is ready, until it first is.
-const readyInterval = 20 * time.Millisecond
+const (
+	// A server is asked this often whether it is ready, until it first is.
+	readyInterval = 20 * time.Millisecond
+	// [Server.Ready] waits this long for the other members of KV's group to start.
+	kvGroupTimeout = 5 * time.Second
+)
 
 // monitor feeds the channels of [Server.Ready] and [Server.Err].
 func (s *Server) monitor() {
@@ -28,12 +33,13 @@ func (s *Server) awaitFailure() error {
 	if s.controller != nil {
 		controllerDone = s.controller.Done()
 	}
-	look := time.NewTimer(0)
+	started, look := time.Now(), time.NewTimer(0)
 	defer look.Stop()
 	for {
 		select {
 		case <-look.C:
-			if s.NameServer.Ready() == nil {
+			isKVSettled := s.isKVCurrent() || time.Since(started) > kvGroupTimeout
+			if isKVSettled && s.NameServer.Ready() == nil {
 				close(s.ready)
 			} else {
 				look.Reset(readyInterval)
@@ -50,6 +56,16 @@ func (s *Server) awaitFailure() error {
 			return listenerError("httpAddress", s.HTTPAddr, cause)
 		}
 	}
+}
+
+// isKVCurrent is false while a replica may lack writes of its group. /readyz does not wait for
+// that without a majority, but it can fail again later, and [Server.Ready] cannot.
+func (s *Server) isKVCurrent() bool {
+	if !s.settings.ReplicateKV {
+		return true
+	}
+	status, _ := s.NameServer.Query(&messages.GetStatus{}).(*messages.Status)
+	return status != nil && status.KV != nil && status.KV.Problem == ""
 }
 
 func listenerError(name, address string, cause error) error {
