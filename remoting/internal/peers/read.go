@@ -123,14 +123,8 @@ func readKV(ctx context.Context, c *client.Client) (persistence.KV, error) {
 	if errors.Is(err, messages.ErrUnsupported) || errors.Is(err, context.DeadlineExceeded) { // Java's server.
 		names, err = []string{messages.OrderNamespace}, nil
 	}
-	kv := persistence.KV{}
-	for _, name := range names {
-		values, err := c.ListKV(ctx, name)
-		if err == nil {
-			kv[name] = values
-		} else if !errors.Is(err, messages.ErrNotFound) {
-			return nil, err
-		}
+	if err != nil {
+		return nil, err
 	}
-	return kv, err
+	return persistence.FetchKV(ctx, c.API, names)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // inventory is all that a name server holds, as text that can be compared.
@@ -45,7 +46,7 @@ func takeInventory(ctx context.Context, api messages.API, namespaces []string) (
 	if err := inv.addRoutes(ctx, api); err != nil {
 		return nil, err
 	}
-	kv, err := cli.ReadNamespaces(ctx, api, namespaces)
+	kv, err := persistence.FetchKV(ctx, api, namespaces)
 	for namespace, values := range kv {
 		for key, value := range values {
 			name := url.PathEscape(namespace) + "/" + key // It is escaped, so that a/b + c is not a + b/c.

@@ -3,28 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // RequestsInFlight is how many requests a subcommand has unanswered at one server.
 const RequestsInFlight = 64
-
-// ReadNamespaces returns the KV of the named namespaces. It leaves out those that the server lacks.
-func ReadNamespaces(ctx context.Context, api messages.API, names []string) (persistence.KV, error) {
-	kv := persistence.KV{}
-	for _, name := range names {
-		values, err := api.ListKV(ctx, name)
-		if err == nil {
-			kv[name] = values
-		} else if !errors.Is(err, messages.ErrNotFound) {
-			return nil, err
-		}
-	}
-	return kv, nil
-}
 
 // ShowsMaster reports whether a group, as a server has listed it, has a member with id 0.
 func ShowsMaster(g messages.Group) bool {

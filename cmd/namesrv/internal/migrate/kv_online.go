@@ -28,7 +28,7 @@ func readAllKV(ctx context.Context, api messages.API) (persistence.KV, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cli.ReadNamespaces(ctx, api, names)
+	return persistence.FetchKV(ctx, api, names)
 }
 
 // importOnline writes only what differs, so it can be run again after a failure.
@@ -38,7 +38,7 @@ func importOnline(ctx context.Context, s *cli.Servers, imported persistence.KV, 
 		if replace {
 			current, err = readAllKV(ctx, api)
 		} else {
-			current, err = cli.ReadNamespaces(ctx, api, slices.Collect(maps.Keys(imported)))
+			current, err = persistence.FetchKV(ctx, api, slices.Collect(maps.Keys(imported)))
 		}
 		if err != nil {
 			return err
