@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -52,7 +53,13 @@ replicates KV is whole. So a script can wait for it between restarts.`,
 		if len(links) == 1 {
 			links = nil
 		}
-		return cmp.Or(cli.Show(s.Output, reports, servers, links), cli.Failures(answers))
+		if err := cli.Show(s.Output, reports, servers, links); err != nil {
+			return err
+		}
+		if err := cli.Failures(answers); err != nil { // One server that is down makes its peers fail too.
+			return fmt.Errorf("%w this check; the status of each says why", err)
+		}
+		return nil
 	})
 }
 

@@ -124,7 +124,7 @@ func describeEvent(e *messages.Event) iter.Seq[[]string] {
 		lines := describeAllButRoutes(e)
 		switch {
 		case e.Kind == messages.EventLagged:
-			lines = []string{"fell behind; the current state follows once a server answers"}
+			lines = []string{"fell behind or lost its server; the current state follows once a server answers"}
 		case len(lines)+len(e.Routes) == 0:
 			lines = []string{"empty"}
 		}
