@@ -181,8 +181,8 @@ func (c *caller) identify(f *wire.Frame, needed messages.Role) {
 func (c *caller) checkSignature(f *wire.Frame, needed messages.Role) {
 	rules, key := c.server.policy.Rules(), f.AccessKey()
 	key = key[:min(len(key), maxKeyBytes)]
-	mayBeMended := needed == messages.RoleBroker && c.identity.signature == messages.SignatureWrong
-	if key == c.namedKey && rules == c.checkedBy && needed != messages.RoleAdmin && !mayBeMended {
+	mayNowBeRight := needed == messages.RoleBroker && c.identity.signature == messages.SignatureWrong
+	if key == c.namedKey && rules == c.checkedBy && needed != messages.RoleAdmin && !mayNowBeRight {
 		return
 	}
 	c.namedKey, c.checkedBy = strings.Clone(key), rules

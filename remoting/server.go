@@ -64,7 +64,7 @@ var (
 
 // Serve serves ns on listener, in the background, until [Server.Close] or until ns stops. The
 // limits, TLS and access rules come from the settings of ns, as does the addressFile, whose
-// further ports it opens. The logger may be nil. After an error, the listener is closed.
+// audiences' ports it opens. The logger may be nil. After an error, the listener is closed.
 //
 // With the setting peers, ns is joined to those for as long as it has any Server. Serve does not
 // wait for them. Clients are held back until the peers have given ns their routes, for 3 s at most.
@@ -214,8 +214,7 @@ func (s *Server) Metrics() prometheus.Collector {
 // Reload reads the access, address and TLS files again, in the background, as the name server does
 // by itself when they change. That holds for all its ports. It also takes the TLS settings, apart
 // from the mode, anew from the result of read, and from any TLSConfigFile that it names.
-// A failure is logged,
-// and leaves the old ones in force.
+// A failure is logged, and leaves the old ones in force.
 func (s *Server) Reload(read func() (*messages.Settings, error)) {
 	s.policy.Reload(func() (*messages.Settings, error) {
 		settings, err := read()

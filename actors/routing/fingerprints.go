@@ -9,8 +9,8 @@ import (
 
 // fingerprints remembers what one group last declared. Nearly every registration repeats the last
 // one. Detecting that here takes half a byte for each topic, and is ten times faster than looking
-// each topic up in the tables. Without it, a server whose brokers have 25,000 topics each takes half
-// as much processor time again.
+// each topic up in the tables. Without it, a server whose brokers have 25,000 topics each takes 1.5
+// times as much processor time.
 //
 // Topics are put into buckets by name. A bucket's fingerprint is a hash of its topics and their
 // queues, in the order declared. It is set only while the tables have exactly those queues, and is

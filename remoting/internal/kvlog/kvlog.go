@@ -120,7 +120,7 @@ func (l *Log) hasJoined() bool {
 	}
 }
 
-// Commit is the hook of that name in [backend.PeerHooks].
+// Commit has the group carry out the writes, and returns a state of its KV that includes them.
 func (l *Log) Commit(ctx context.Context, requests []messages.Request) (backend.AgreedKV, *messages.Error) {
 	var e entry
 	for _, request := range requests {

@@ -20,7 +20,7 @@ func (l *Log) Status() *messages.RaftStatus {
 	return status
 }
 
-// Unready is the hook of that name in [backend.PeerHooks].
+// Unready returns why a server that is starting must not yet count as ready, or nil.
 func (l *Log) Unready() error {
 	if l.IsReady(l.hasCaughtUp.Load()) {
 		return nil

@@ -24,7 +24,7 @@ const (
 	roleTimeout     = 2 * time.Second
 	// The controller offers a notice again each second. So one that gets no socket by then is
 	// dropped, and none goes out long after its broker was last known to be alive.
-	rolePatience = time.Second
+	roleLifetime = time.Second
 )
 
 // Notifier is a NotifyActor as others see it.
@@ -48,7 +48,7 @@ func Start(ns *actors.NameServer, name string, tlsConfig func() *tls.Config, log
 // OfferRole makes one attempt to tell a broker of its master, and calls answered if the broker
 // replies. It does not block.
 func (n *Notifier) OfferRole(role messages.RoleNotice, answered func()) {
-	n.actor.Offer(&notice{to: role.To.Addr, expires: time.Now().Add(rolePatience), send: func(ctx context.Context) {
+	n.actor.Offer(&notice{to: role.To.Addr, expires: time.Now().Add(roleLifetime), send: func(ctx context.Context) {
 		if n.sendRole(ctx, role) {
 			answered()
 		}

@@ -1,6 +1,6 @@
 // Package ports is the PortsActor, which knows a server's open ports. It closes them when the
 // server stops, keeps the server from counting as ready while one has failed, and opens and
-// closes the further ports that the addressFile names.
+// closes the ports that the addressFile gives to its audiences.
 package ports
 
 import (
@@ -30,9 +30,9 @@ type Port struct {
 	Err func() error
 
 	// A port of the name server's protocol also sets these. The oldest such port serves the
-	// further ones, at its own host.
+	// audiences' ports, at its own host.
 	Host string
-	// Accept serves a further port in the background, and calls ended once that accepts no more.
+	// Accept serves an audience's port in the background, and calls ended once that accepts no more.
 	Accept func(listener net.Listener, port addresses.OwnPort, ended func())
 	Log    *zap.Logger
 }
@@ -46,9 +46,9 @@ type (
 		kit.Task
 		port *Port
 	}
-	fitDue struct{ kit.Internal }
-	// furtherEnded names a further port's listener, which has failed or which we have closed.
-	furtherEnded struct {
+	updateDue struct{ kit.Internal }
+	// audiencePortEnded names the listener of an audience, which has failed or which we have closed.
+	audiencePortEnded struct {
 		kit.Internal
 		listener net.Listener
 	}
@@ -58,7 +58,7 @@ type (
 func Add(ns *actors.NameServer, rules *policy.Policy, port *Port) (remove func(), err error) {
 	self, err := kit.Shared(ns.Backend().Family, "ports", func(self *kit.Ref) (actor.Actor, *kit.Ref) {
 		a := &portsActor{self: self, policy: rules, hasAddressFile: ns.Settings().AddressFile != ""}
-		a.further = map[int]net.Listener{}
+		a.audiences = map[int]net.Listener{}
 		a.open, _ = kit.NewState(new([]*Port))
 		return a, self
 	})
@@ -78,20 +78,20 @@ type portsActor struct {
 	policy         *policy.Policy
 	hasAddressFile bool
 
-	open      kit.Writer[[]*Port]  // The oldest comes first.
-	further   map[int]net.Listener // These are the audiences' listeners, by port.
-	portFails bool
+	open           kit.Writer[[]*Port]  // The oldest comes first.
+	audiences      map[int]net.Listener // These are the audiences' listeners, by port.
+	cannotOpenPort bool
 }
 
 func (a *portsActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case *actor.Started, *fitDue:
+	case *actor.Started, *updateDue:
 		if a.hasAddressFile {
-			a.report(a.fitFurtherPorts())
-			kit.After(ctx, policy.PollInterval, &fitDue{})
+			a.report(a.updateAudiencePorts())
+			kit.After(ctx, policy.PollInterval, &updateDue{})
 		}
-	case *furtherEnded: // If it is still wanted, the next fit opens it again.
-		maps.DeleteFunc(a.further, func(_ int, listener net.Listener) bool { return listener == message.listener })
+	case *audiencePortEnded: // If it is still wanted, the next update opens it again.
+		maps.DeleteFunc(a.audiences, func(_ int, listener net.Listener) bool { return listener == message.listener })
 	case *opened:
 		message.Finish(a.add(message.port))
 	case *closing:
@@ -123,7 +123,7 @@ func (a *portsActor) add(port *Port) error {
 	open := append(slices.Clone(*a.open.Load()), port)
 	a.open.Publish(&open)
 	if port == a.mainPort() {
-		return a.fitFurtherPorts()
+		return a.updateAudiencePorts()
 	}
 	return nil
 }
@@ -132,13 +132,13 @@ func (a *portsActor) remove(port *Port) {
 	wasMain := port == a.mainPort()
 	open := slices.DeleteFunc(slices.Clone(*a.open.Load()), func(p *Port) bool { return p == port })
 	a.open.Publish(&open)
-	if wasMain { // The next port, if there is one, takes the further ones over.
-		a.closeFurtherPorts(nil)
-		a.report(a.fitFurtherPorts())
+	if wasMain { // The next port, if there is one, takes the audiences' ports over.
+		a.closeAudiencePorts(nil)
+		a.report(a.updateAudiencePorts())
 	}
 }
 
-// mainPort returns the port that serves the further ones, or nil.
+// mainPort returns the port that serves the audiences' ports, or nil.
 func (a *portsActor) mainPort() *Port {
 	for _, port := range *a.open.Load() {
 		if port.Accept != nil {
@@ -148,7 +148,7 @@ func (a *portsActor) mainPort() *Port {
 	return nil
 }
 
-func (a *portsActor) fitFurtherPorts() (failures error) {
+func (a *portsActor) updateAudiencePorts() (failures error) {
 	main := a.mainPort()
 	if main == nil {
 		return nil
@@ -156,12 +156,12 @@ func (a *portsActor) fitFurtherPorts() (failures error) {
 	var wanted []int
 	for _, audience := range a.policy.Addresses().Audiences() {
 		wanted = append(wanted, audience.Port)
-		if audience.Port != 0 && a.further[audience.Port] == nil {
+		if audience.Port != 0 && a.audiences[audience.Port] == nil {
 			failures = errors.Join(failures, a.listenFor(audience, main))
 		}
 	}
 	if failures == nil { // Until the new ports are open, the old ones serve.
-		a.closeFurtherPorts(wanted)
+		a.closeAudiencePorts(wanted)
 	}
 	return failures
 }
@@ -174,29 +174,29 @@ func (a *portsActor) listenFor(audience *addresses.Audience, main *Port) error {
 	if err != nil {
 		return fmt.Errorf("addressFile: %s.port: %w", audience.Name, err)
 	}
-	a.further[audience.Port] = listener
-	ended := func() { a.self.Offer(&furtherEnded{listener: listener}) }
+	a.audiences[audience.Port] = listener
+	ended := func() { a.self.Offer(&audiencePortEnded{listener: listener}) }
 	main.Accept(listener, addresses.OwnPort{Port: audience.Port, Audience: audience.Name}, ended)
 	main.Log.Info("serving an audience", zap.String("audience", audience.Name), zap.String("address", address))
 	return nil
 }
 
-func (a *portsActor) closeFurtherPorts(except []int) {
-	for port, listener := range a.further {
+func (a *portsActor) closeAudiencePorts(except []int) {
+	for port, listener := range a.audiences {
 		if !slices.Contains(except, port) {
 			_ = listener.Close()
-			delete(a.further, port)
+			delete(a.audiences, port)
 		}
 	}
 }
 
 // report logs only the first of a series of failures.
 func (a *portsActor) report(err error) {
-	if a.portFails == (err != nil) {
+	if a.cannotOpenPort == (err != nil) {
 		return
 	}
-	a.portFails = err != nil
-	a.policy.SetPortFails(a.portFails)
+	a.cannotOpenPort = err != nil
+	a.policy.SetPortFails(a.cannotOpenPort)
 	if err != nil {
 		a.mainPort().Log.Error("cannot open a port of the addressFile; trying again", zap.Error(err))
 	}
