@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
@@ -18,12 +17,6 @@ const (
 	// While KV's group is changing, its members learn of each other from the same question.
 	changingInterval = 100 * time.Millisecond
 )
-
-// revised is a Mirror as of one of the peer's revisions.
-type revised struct {
-	routing.PeerSnapshot
-	revision uint64
-}
 
 // follow passes a peer's snapshot on until it is lost. A watch brings its changes, and
 // questions on another connection show how fresh those are.
@@ -45,31 +38,6 @@ func (l *link) follow(ctx context.Context, c *client.Client, hello answer) error
 		return nil
 	})
 	return parts.Wait()
-}
-
-// mirror keeps the latest snapshot in snapshots, so a busy RouteActor costs no event.
-func mirror(ctx context.Context, c *client.Client, snapshots chan revised) error {
-	var m routing.Mirror
-	for event, err := range c.Watch(ctx, &messages.Watch{Subject: messages.SubjectTables}) {
-		if err != nil {
-			return err
-		}
-		switch event.Kind {
-		case messages.EventLagged: // The next state may be another process's.
-			return errors.New("the watch of its routes broke off")
-		case messages.EventState:
-			m = routing.Mirror{}
-		}
-		if err := m.Apply(event.Delta, time.Now()); err != nil {
-			return err
-		}
-		select {
-		case <-snapshots:
-		default:
-		}
-		snapshots <- revised{m.PeerSnapshot(), event.Revision}
-	}
-	return nil
 }
 
 func (l *link) keepAsking(ctx context.Context, c *client.Client, last answer, answers chan<- answer) error {
