@@ -10,7 +10,6 @@
 package actors
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -103,14 +102,11 @@ func (ns *NameServer) probe(ctx context.Context, children ...messages.Owner) err
 // Ready returns nil if lookups are being answered, and no listener has failed. A server that
 // is starting must also have taken its place in any Raft group that has a majority: KV's,
 // and the controller's.
-func (ns *NameServer) Ready() (err error) {
+func (ns *NameServer) Ready() error {
 	if refusal := ns.routes.RefuseLookups(); refusal != nil {
 		return refusal
 	}
-	if hooks := ns.peers.Load(); hooks != nil {
-		err = hooks.Unready()
-	}
-	return cmp.Or(ns.family.Ready(), err)
+	return ns.family.Ready()
 }
 
 // Backend is for this module's own packages. A host has no use for it.

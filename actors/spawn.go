@@ -98,7 +98,8 @@ func assemble(system *actor.ActorSystem, config Config) (*NameServer, error) {
 	ns.channels = channel.Add(family)
 	trail := audit.Add(family, stored.Audit)
 	ns.settings = settings.Add(family, initial, config.settingsFile(), config.overriddenKeys())
-	values := kv.Add(family, disk, stored, ns.settings, &ns.peers)
+	machine := kv.Add(family, disk, stored, ns.settings)
+	values := machine.Views
 	ns.routes = route.Add(family, stored.Routes, values, ns.settings, trail, &ns.peers, ns.channels.NewDirectory())
 	ns.watches = watch.Add(family, ns.routes.Routes, values)
 	disk.AddSnapshotActors(family, ns.routes.Routes, trail)
@@ -108,7 +109,7 @@ func assemble(system *actor.ActorSystem, config Config) (*NameServer, error) {
 	}
 
 	ns.backend.Lookup, ns.backend.Recovering = ns.routes.Lookup, ns.channels.Recovering
-	ns.backend.Replica = backend.NewReplica(family, &ns.peers, ns.routes, values, stored.RaftLog)
+	ns.backend.Replica = backend.NewReplica(family, &ns.peers, ns.routes, machine, stored.RaftLog)
 	ns.countDepartures()
 	family.Listen(func(event kit.Event) {
 		if changed, ok := event.(*settings.Event); ok {

@@ -78,8 +78,23 @@ type RaftStatus struct {
 	Voters int      `json:"voters"`
 	// Problem is empty once there is a leader, the voters are the listed servers, and
 	// none of them has failed to write its log.
-	Problem     string `json:"problem,omitempty"`
-	CannotWrite bool   `json:"cannotWrite,omitempty"` // This server's last write to its log has failed.
+	Problem string `json:"problem,omitempty"`
+	// CannotWrite says that this server's last write to its log has failed, or that one hangs.
+	CannotWrite bool `json:"cannotWrite,omitempty"`
+	// StoodDown says that it takes no more part, because its group has been replaced or has lost changes.
+	StoodDown bool `json:"stoodDown,omitempty"`
+	// Replaces is the id of a group that an operator has detached it from, until it is in another.
+	Replaces string `json:"replaces,omitempty"`
+	// List is what it finds at the addresses in its own list. Earlier releases do not say.
+	List *RaftList `json:"list,omitempty"`
+}
+
+// RaftList is what one server finds at the other addresses of its list.
+type RaftList struct {
+	// Reaches has the ids of the servers that answer there.
+	Reaches []string `json:"reaches"`
+	// Unaccounted counts the addresses that do not lead to a further member of its group.
+	Unaccounted int `json:"unaccounted"`
 }
 
 // GetStatus sends [GetStatus].

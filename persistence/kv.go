@@ -115,8 +115,8 @@ func importKV(path string) (KV, Source, error) {
 }
 
 // SaveKV returns nil once kv would survive a power cut. After an error the
-// previous config is still the stored one.
-func (s *Store) SaveKV(kv KV) error { return s.SaveMemberKV(kv, Membership{}) }
+// previous config is still the stored one. It is for a folder that is in no group.
+func (s *Store) SaveKV(kv KV) error { return s.SaveMemberKV(kv, s.membership) }
 
 // SaveMemberKV is SaveKV for a member of a group.
 func (s *Store) SaveMemberKV(kv KV, membership Membership) error {

@@ -1,10 +1,16 @@
 package persistence
 
 import (
+	"cmp"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
 )
@@ -16,7 +22,7 @@ const (
 )
 
 // Membership ties the KV snapshot to the Raft log beside it. It is stored in the
-// snapshot, and any save outside the group drops it: that log no longer leads to
+// snapshot, and any save outside the group must [Membership.Leave]: that log no longer leads to
 // this KV, and is set aside at the next [Store.Enrol].
 type Membership struct {
 	// Member is the server's id in the group. It lasts only as long as its log, since
@@ -27,9 +33,66 @@ type Membership struct {
 	Applied uint64 `msgpack:"applied"`
 	// HasOwnKV says that the snapshot has keys which no group may have.
 	HasOwnKV bool `msgpack:"hasOwnKv"`
+
+	// Group is the id of the group that the snapshot, or some of it, has come from.
+	Group string `msgpack:"group,omitempty"`
+	// Copied has the hashes of the keys and values that have come from there, for as long as
+	// they are mixed with the server's own.
+	Copied []uint64 `msgpack:"copied,omitempty"`
+	// IsDetached says that an operator has given that group up, so that a new one replaces it.
+	IsDetached bool `msgpack:"detached,omitempty"`
 }
 
-// Membership returns that of the KV last loaded or saved. Outside a group it is zero.
+// Following returns the membership of a snapshot that is a group's KV as of an entry.
+func (m Membership) Following(group string, applied uint64) Membership {
+	return Membership{Member: m.Member, Applied: applied, Group: cmp.Or(group, m.Group)}
+}
+
+// Leave returns the membership of a snapshot that is about to be changed outside the group. kv is
+// its content before that.
+func (m Membership) Leave(kv KV) Membership {
+	next := Membership{Group: m.Group, Copied: m.Copied, IsDetached: m.IsDetached}
+	if m.Member != "" && !m.HasOwnKV {
+		next.Copied = kv.Hashes()
+	}
+	return next
+}
+
+// HashOf returns the hash of a key and its value, which is the same on every server and in every release.
+func HashOf(namespace, key, value string) uint64 {
+	var parts [24]byte
+	for i, part := range []string{namespace, key, value} {
+		binary.BigEndian.PutUint64(parts[8*i:], xxhash.Sum64String(part))
+	}
+	return xxhash.Sum64(parts[:])
+}
+
+// Hashes returns the [HashOf] each key, in ascending order.
+func (kv KV) Hashes() (hashes []uint64) {
+	for namespace, values := range kv {
+		for key, value := range values {
+			hashes = append(hashes, HashOf(namespace, key, value))
+		}
+	}
+	slices.Sort(hashes)
+	return hashes
+}
+
+// Without returns a copy that lacks the keys of an earlier result of [KV.Hashes], unless their
+// values have changed.
+func (kv KV) Without(hashes []uint64) KV {
+	rest := KV{}
+	for namespace, values := range kv {
+		rest[namespace] = maps.Clone(values)
+		maps.DeleteFunc(rest[namespace], func(key, value string) bool {
+			_, found := slices.BinarySearch(hashes, HashOf(namespace, key, value))
+			return found
+		})
+	}
+	return rest
+}
+
+// Membership returns that of the KV last loaded or saved. Outside a group it has no Member.
 func (s *Store) Membership() Membership { return s.membership }
 
 // RaftLog returns the path of a member's log. Its folder is for that member alone.
@@ -44,7 +107,9 @@ func (s *Store) Enrol(kv KV) (kept string, err error) {
 	if old.Member != "" && exists(s.RaftLog(old.Member)) {
 		return "", nil
 	}
-	next := Membership{Member: rand.Text()[:12], HasOwnKV: len(kv) > 0 && (old.Member == "" || old.HasOwnKV)}
+	next := old
+	next.Member, next.Applied = rand.Text()[:12], 0
+	next.HasOwnKV = len(kv) > 0 && (old.Member == "" || old.HasOwnKV)
 	if len(kv) > 0 {
 		name := kvName + ".before-" + next.Member
 		if err := s.replace(name, s.storedKV); err != nil {

@@ -6,9 +6,8 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/controller"
+	"github.com/actor-namesrv/namesrv/remoting/internal/cluster"
 	"github.com/actor-namesrv/namesrv/remoting/internal/notify"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
@@ -28,13 +27,13 @@ func ServeController(listener net.Listener, ns *actors.NameServer, log *zap.Logg
 		if err != nil {
 			return err
 		}
-		node, err := controller.Open(ns, s.dialer(), notifier, s.log)
+		group, leave, err := cluster.OpenController(ns, s.dialer(), notifier, s.log)
 		if err != nil {
 			return err
 		}
-		s.leave = kit.Background(node.Run)
+		s.leave, s.handOver = leave, group.HandOver
 		s.table = s.controllerTable()
-		s.table[protocol.CodeRaft] = raftHandler(node.Group)
+		s.table[protocol.CodeRaft] = raftHandler(group)
 		return nil
 	})
 }
@@ -42,13 +41,13 @@ func ServeController(listener net.Listener, ns *actors.NameServer, log *zap.Logg
 // DetachController is for a controller that has lost a majority of its nodes for good.
 // It makes a stopped node the only member of a new group, with all its state. The
 // other listed nodes then join that with empty folders.
-func DetachController(settings *messages.Settings) error { return controller.Detach(settings) }
+func DetachController(settings *messages.Settings) error { return cluster.DetachController(settings) }
 
 // ChooseControllerStore returns a value for an empty Settings.ControllerStorePath. That is
 // in the data folder, unless one of the former places has this node's state, or files that
 // must keep it from starting empty.
 func ChooseControllerStore(settings *messages.Settings, former ...string) (string, error) {
-	return controller.ChooseStore(settings, former)
+	return cluster.ChooseControllerStore(settings, former)
 }
 
 func (s *Server) controllerTable() table {

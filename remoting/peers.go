@@ -1,11 +1,11 @@
 package remoting
 
 import (
-	"github.com/actor-namesrv/namesrv/remoting/internal/peers"
+	"github.com/actor-namesrv/namesrv/remoting/internal/cluster"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 )
 
-// Two sockets follow a peer, and Raft takes the rest.
+// Two sockets follow a peer, one checks its address, and Raft takes the rest.
 const socketsPerPeer = 8
 
 // joinPeers has the name server follow its peers, if it has any, and adds their requests to the table.
@@ -13,7 +13,7 @@ func (s *Server) joinPeers() error {
 	if len(s.ns.Settings().PeerAddresses()) == 0 {
 		return nil
 	}
-	set, leave, err := peers.Join(s.ns, s.dialer(), s.log)
+	set, leave, err := cluster.Join(s.ns, s.dialer(), s.log)
 	if err != nil {
 		return err
 	}
@@ -25,8 +25,9 @@ func (s *Server) joinPeers() error {
 		}
 	}
 	if kv := set.KV(); kv != nil {
-		s.table[protocol.CodeRaft] = raftHandler(kv.Group)
-		s.table[protocol.CodePropose] = proposalHandler(kv.Group)
+		s.handOver = kv.HandOver
+		s.table[protocol.CodeRaft] = raftHandler(kv)
+		s.table[protocol.CodePropose] = proposalHandler(kv)
 	}
 	return nil
 }

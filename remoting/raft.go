@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/consensus"
+	"github.com/actor-namesrv/namesrv/remoting/internal/cluster"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
 	"github.com/actor-namesrv/namesrv/remoting/internal/transport"
@@ -22,7 +22,7 @@ func (s *Server) dialer() *outbound.Dialer {
 }
 
 // raftHandler gives the connection to Raft.
-func raftHandler(group *consensus.Group) handler {
+func raftHandler(group *cluster.Group) handler {
 	return forMembers(group, func(c *caller, b *transport.Batch, f *wire.Frame) {
 		b.HandOver(f.Ticket(), func(ctx context.Context, stream net.Conn) {
 			ctx, end := context.WithCancel(ctx)
@@ -52,7 +52,7 @@ func (c *caller) awaitLossOfRole(ctx context.Context) {
 	}
 }
 
-func proposalHandler(group *consensus.Group) handler {
+func proposalHandler(group *cluster.Group) handler {
 	return forMembers(group, func(_ *caller, b *transport.Batch, f *wire.Frame) {
 		if index, refusal := group.CommitForwarded(b.Context(), bytes.Clone(f.Body)); refusal != nil {
 			b.Refuse(f.Ticket(), refusal)
@@ -63,11 +63,11 @@ func proposalHandler(group *consensus.Group) handler {
 }
 
 // forMembers passes a full port, or clients could keep a group from electing a leader.
-func forMembers(group *consensus.Group, serve serveFunc) handler {
+func forMembers(group *cluster.Group, serve serveFunc) handler {
 	admitting := func(c *caller, b *transport.Batch, f *wire.Frame) {
 		to, refusal := protocol.ReadRaft(f)
 		if refusal == nil {
-			refusal = group.Admit(b.Context(), to)
+			refusal = group.Admit(to)
 		}
 		if refusal != nil {
 			b.Refuse(f.Ticket(), refusal)

@@ -24,7 +24,7 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/sources"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 	"github.com/actor-namesrv/namesrv/remoting/internal/addresses"
-	"github.com/actor-namesrv/namesrv/remoting/internal/controller"
+	"github.com/actor-namesrv/namesrv/remoting/internal/cluster"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/notify"
 	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
@@ -47,6 +47,8 @@ type Server struct {
 	ended   context.Context // Its cause is why the listener accepts no more.
 	end     context.CancelCauseFunc
 	unlist  func()
+	// handOver has another server lead the Raft group, while this one can still be reached.
+	handOver func()
 	// leave lets go of the peers, or stops the controller's node, after the connections have ended.
 	leave func()
 }
@@ -93,7 +95,7 @@ func newServer(listener net.Listener, ns *actors.NameServer, kind portKind, stan
 	close(started)
 	s := &Server{
 		ns: ns, backend: standIn.completedBy(ns), listener: listener, kind: kind, log: log,
-		started: started, unlist: func() {}, leave: func() {},
+		started: started, unlist: func() {}, handOver: func() {}, leave: func() {},
 	}
 	s.ended, s.end = context.WithCancelCause(context.Background())
 	return s
@@ -172,7 +174,8 @@ func (s *Server) accept(listener net.Listener, ownPort addresses.OwnPort) error 
 }
 
 // Close stops accepting, answers the requests that have arrived, and closes the connections, all
-// within half a second. Their brokers stay in the routes until their timeouts.
+// within half a second. Their brokers stay in the routes until their timeouts. The leader of a Raft
+// group first hands over, which takes a second at most.
 //
 // To end the whole server, call only [actors.NameServer.Stop], which closes its Servers last.
 // Replicated writes that are under way need a listener.
@@ -182,6 +185,7 @@ func (s *Server) Close() {
 }
 
 func (s *Server) closeListed() {
+	s.handOver()
 	s.end(fmt.Errorf("the listener at %v has been closed: %w", s.Addr(), net.ErrClosed))
 	s.transport.Close()
 	s.leave()
@@ -236,7 +240,7 @@ func Check(settings *messages.Settings, log *zap.Logger) error {
 	err = policy.Check(settings, log)
 	policy.WarnOfTrust(settings, access.OriginAt(settings.BindAddress).IP, log)
 	if settings.EnableControllerInNamesrv {
-		return errors.Join(err, controller.Check(settings))
+		return errors.Join(err, cluster.CheckController(settings))
 	}
 	return err
 }

@@ -9,30 +9,37 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 type (
-	// PeerHooks is what the owners ask of whatever joins the server to its peers.
+	// PeerHooks is what the readers of routes ask of the links to the peers.
 	PeerHooks = peering.Hooks
-	// AgreedKV is the KV of a Raft group, as of an entry of its log.
-	AgreedKV = peering.Agreed
+	// Machine is the owner of some state, as its Raft group sees it.
+	Machine = peering.Machine
 )
+
+// AnswerTime is how long a request may wait for Raft.
+const AnswerTime = peering.AnswerTime
+
+// ErrUnknown is wrapped by the error for an entry that may yet be committed.
+var ErrUnknown = peering.ErrUnknown
 
 // Replica is the side of a name server that faces its peers.
 type Replica struct {
-	family  *kit.Family
-	hooks   *peering.Slot
-	routes  *route.Reader
-	config  kit.Reader[kv.View]
-	raftLog string
+	KV *kv.Machine
+	// RaftLog is the path of the file for KV's Raft log, with replicateKv.
+	RaftLog string
+
+	family *kit.Family
+	hooks  *peering.Slot
+	routes *route.Reader
 }
 
 // NewReplica is for package actors.
 func NewReplica(
-	family *kit.Family, hooks *peering.Slot, routes *route.Reader, config kit.Reader[kv.View], raftLog string,
+	family *kit.Family, hooks *peering.Slot, routes *route.Reader, config *kv.Machine, raftLog string,
 ) *Replica {
-	return &Replica{family, hooks, routes, config, raftLog}
+	return &Replica{config, raftLog, family, hooks, routes}
 }
 
 // Join has the owners use these hooks, until Leave.
@@ -53,20 +60,4 @@ func (r *Replica) Hear(ctx context.Context, peer string, snapshot routing.PeerSn
 // Lose says that a peer no longer sends snapshots.
 func (r *Replica) Lose(ctx context.Context, peer string) error {
 	return r.family.Owner(messages.OwnerRoutes).Do(ctx, &route.PeerLost{Peer: peer})
-}
-
-// KV returns the server's KV, which must not be written to, and its place in a group.
-func (r *Replica) KV() (persistence.KV, persistence.Membership) { return r.config.Load().Stored() }
-
-// RaftLog returns the path of the file for KV's Raft log, with replicateKv.
-func (r *Replica) RaftLog() string { return r.raftLog }
-
-// CopyKV stores a peer's KV, unless the server has any of its own.
-func (r *Replica) CopyKV(ctx context.Context, copied persistence.KV) error {
-	return r.family.Owner(messages.OwnerKV).Do(ctx, &kv.Copy{KV: copied})
-}
-
-// InstallKV stores and serves the group's KV, unless the server has a later one.
-func (r *Replica) InstallKV(ctx context.Context, agreed AgreedKV) error {
-	return r.family.Owner(messages.OwnerKV).Do(ctx, &kv.Install{Agreed: agreed})
 }

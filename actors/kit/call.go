@@ -50,7 +50,7 @@ func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 	}
 	c.Replies.unsent.Add(1)
 	if !declaration.Writes && (c.AwaitsWrites || r.unanswered.Load() == 0) {
-		c.answerRead()
+		c.AnswerRead()
 		return
 	}
 	c.isQueued, c.hasPriority, c.Since = true, c.deservesPriority(), time.Now()

@@ -23,9 +23,9 @@ func ReadFrom[V any](state Reader[V], answer func(*V, messages.Request) messages
 	}
 }
 
-// Batcher is an owner that gathers writes. Commit carries them out at once. It
-// is called before a read that has queued up behind them is answered.
-type Batcher interface{ Commit() }
+// Batcher is an owner that gathers writes, and so may still have some when a read arrives behind
+// them. It is given that read, and must call [Call.AnswerRead] once they have been answered.
+type Batcher interface{ HoldRead(*Call) }
 
 // Read answers a read at once, on the calling goroutine.
 func (r *Ref) Read(request messages.Request) messages.Reply { return r.read(request)() }
@@ -50,7 +50,11 @@ func (r *Ref) InTurn(ctx context.Context, isLong bool, work Work) (messages.Repl
 // from the owner.
 func (c *Call) AnswerLong(work Work) { c.answerInTurn(true, work) }
 
-func (c *Call) answerRead() { c.answerInTurn(c.declaration.Long, c.owner.read(c.Request)) }
+// IsRead reports whether the call changes nothing.
+func (c *Call) IsRead() bool { return !c.declaration.Writes }
+
+// AnswerRead answers a read from the state that is published now.
+func (c *Call) AnswerRead() { c.answerInTurn(c.declaration.Long, c.owner.read(c.Request)) }
 
 func (c *Call) answerInTurn(isLong bool, work Work) {
 	c.answerLater(func() messages.Reply {
@@ -76,9 +80,10 @@ func (r *Ref) receive(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelo
 			return
 		}
 		if batcher, ok := r.instance.(Batcher); ok {
-			batcher.Commit()
+			batcher.HoldRead(message)
+		} else {
+			message.AnswerRead()
 		}
-		message.answerRead()
 	default:
 		next(ctx, envelope)
 	}

@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"errors"
 	"math/rand/v2"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
+	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -27,7 +29,7 @@ type (
 		snapshot []byte
 	}
 	lead struct {
-		kit.Task
+		kit.Internal
 		leads bool
 	}
 	proposalFailed struct {
@@ -67,7 +69,7 @@ func Add(
 ) *Controller {
 	state, view := kit.NewState(&election.View{})
 	layout, _ := settings.Load().ControllerLayout() // The settings are valid.
-	c := &Controller{view: view, routes: routes, settings: settings, layout: layout}
+	c := &Controller{view: view, routes: routes, settings: settings, layout: layout, stopped: family.Context().Done()}
 	a := &controllerActor{
 		Controller: c, family: family, state: state, channels: channels, timers: channels.NewDirectory(),
 		sampled: family.Log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
@@ -75,7 +77,7 @@ func Add(
 		})),
 		node: election.NewNode(seed, rand.Uint64()), calls: map[election.Ticket]*kit.Call{},
 	}
-	c.self = family.Add(string(messages.OwnerController), a, kit.ReadFrom(view, c.answer))
+	c.self = family.Add(string(messages.OwnerController), a, c.read)
 	return c
 }
 
@@ -111,7 +113,6 @@ func (a *controllerActor) Receive(ctx actor.Context) {
 		message.Finish(err)
 	case *lead:
 		a.carryOut(ctx, a.node.Lead(message.leads, a.env(0)))
-		message.Finish(nil)
 	case *proposalFailed:
 		a.carryOut(ctx, a.node.Fail(message.proposal, message.cause, a.env(0)))
 	case *noticeAnswered:
@@ -160,17 +161,10 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 	}
 	hooks := a.hooks.Load()
 	for _, p := range outcome.Proposals {
-		fail := func(cause string) { a.self.Send(&proposalFailed{proposal: p, cause: cause}) }
-		if hooks == nil {
-			fail("the controller's port has closed")
-		} else {
-			hooks.Commit(p.Data, fail)
-		}
+		a.propose(hooks, p)
 	}
 	for _, answer := range outcome.Answers {
-		c := a.calls[answer.Ticket]
-		delete(a.calls, answer.Ticket)
-		c.Answer(answer.Reply)
+		a.send(hooks, answer)
 	}
 	for _, lease := range outcome.Leases {
 		a.timers.Check(ctx, leasedBroker{lease.Broker, a.Controller}, lease.Channel)
@@ -183,4 +177,36 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 	for _, due := range outcome.Alarms {
 		kit.After(ctx, time.Until(due.At), &alarm{group: due.Group})
 	}
+}
+
+func (a *controllerActor) propose(hooks *Hooks, p election.Proposal) {
+	fail := func(cause string) { a.self.Offer(&proposalFailed{proposal: p, cause: cause}) }
+	if hooks == nil {
+		fail("the controller's port has closed")
+		return
+	}
+	hooks.Log.Propose(p.Data, time.Now().Add(peering.AnswerTime), func(_ uint64, err error) {
+		if errors.Is(err, peering.ErrUnknown) {
+			fail("no majority of the nodes has confirmed it")
+		} else if err != nil {
+			fail(err.Error())
+		}
+	})
+}
+
+// send treats an answer that was decided without an entry as a read, since it too can name a master.
+func (a *controllerActor) send(hooks *Hooks, answer election.Answer) {
+	call := a.calls[answer.Ticket]
+	delete(a.calls, answer.Ticket)
+	if !answer.IsRead || hooks == nil {
+		call.Answer(answer.Reply)
+		return
+	}
+	hooks.Log.Confirm(call.Since, func(isLeader bool) {
+		if isLeader {
+			call.Answer(answer.Reply)
+		} else {
+			call.Answer(election.NotLeader())
+		}
+	})
 }

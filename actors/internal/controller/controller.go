@@ -5,28 +5,25 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
+	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Hooks is what the controller asks of whatever runs Raft for it. None may block.
+// Hooks is what the controller asks of the port that serves it. None may block.
 type Hooks struct {
-	// Commit has Raft commit an entry, which then comes back through Apply. Otherwise
-	// it calls failed, within a few seconds.
-	Commit func(entry []byte, failed func(cause string))
+	Log peering.Log
 	// Notify makes one attempt to reach a broker, and calls answered if that replies.
 	Notify func(notice messages.RoleNotice, answered func())
 	// Describe adds the leader and Raft's status.
 	Describe func(*messages.ControllerStatus)
-	// Unready returns why a node that is starting should not count as ready, or nil.
-	Unready func() error
 }
 
-// Controller is the ControllerActor as Raft and readers see it. Call Join, Apply and
-// Restore from one goroutine at a time.
+// Controller is the ControllerActor as Raft and readers see it. It is a [peering.Machine].
 type Controller struct {
 	self     *kit.Ref
 	view     kit.Reader[election.View]
@@ -34,48 +31,68 @@ type Controller struct {
 	settings kit.Reader[messages.Settings]
 	layout   messages.ControllerLayout
 	hooks    atomic.Pointer[Hooks]
+	stopped  <-chan struct{}
 }
 
-// Join empties the controller's state, and has it use these hooks until Leave. It fails
-// if it has some already, or if the controller is off, and so c is nil.
-func (c *Controller) Join(ctx context.Context, hooks *Hooks) error {
-	if c == nil {
-		return kit.ControllerIsOff()
-	}
+// Join has the controller use these hooks until Leave. It fails if it has some already.
+func (c *Controller) Join(hooks *Hooks) error {
 	if !c.hooks.CompareAndSwap(nil, hooks) {
 		return errors.New("the controller has a port already")
 	}
-	return c.Restore(ctx, nil)
+	return nil
 }
 
 // Leave undoes Join.
 func (c *Controller) Leave() { c.hooks.Store(nil) }
 
-// Apply returns once the next entry of the log has been applied. After an error, the
-// state is no longer the log's.
-func (c *Controller) Apply(ctx context.Context, entry []byte) error {
-	return c.self.Do(ctx, &applyEntry{entry: entry})
+// Apply returns once the entry has been applied.
+func (c *Controller) Apply(_ uint64, entry []byte) error {
+	return c.self.Do(context.Background(), &applyEntry{entry: entry})
 }
 
-// Snapshot returns the state that the entries so far have led to.
-func (c *Controller) Snapshot() ([]byte, error) { return c.view.Load().Snapshot() }
+// Snapshot implements [peering.Machine].
+func (c *Controller) Snapshot() (func() ([]byte, error), error) { return c.view.Load().Snapshot, nil }
 
-// Restore replaces the state with a snapshot, or empties it if that is nil.
-func (c *Controller) Restore(ctx context.Context, snapshot []byte) error {
-	return c.self.Do(ctx, &restore{snapshot: snapshot})
+// Restore implements [peering.Machine].
+func (c *Controller) Restore(snapshot []byte) error {
+	return c.self.Do(context.Background(), &restore{snapshot: snapshot})
 }
 
-// Lead says whether this node is the leader, and has been given the whole log.
-func (c *Controller) Lead(ctx context.Context, leads bool) error {
-	return c.self.Do(ctx, &lead{leads: leads})
-}
+// Lead implements [peering.Machine].
+func (c *Controller) Lead(leads bool) { c.self.Offer(&lead{leads: leads}) }
 
-// Ready implements [kit.ReadinessChecker].
-func (c *Controller) Ready() error {
-	if hooks := c.hooks.Load(); hooks != nil {
-		return hooks.Unready()
+// Progress says that there is nothing to catch up with, since only a leader serves its state.
+func (c *Controller) Progress() (hasCaughtUp bool, err error) { return true, c.view.Load().Stuck() }
+
+// read is the controller's [kit.ReadFunc]. The nodes ask each other for the brief status in order
+// to find a leader, so that cannot wait for one.
+func (c *Controller) read(request messages.Request) kit.Work {
+	view, arrival := c.view.Load(), time.Now()
+	status, isStatus := request.(*messages.GetControllerStatus)
+	isBrief := isStatus && status.Brief
+	return func() messages.Reply {
+		if view.Serves() && !isBrief && !c.isStillLeader(arrival) {
+			return c.answer(view.AsFollower(), request)
+		}
+		return c.answer(view, request)
 	}
-	return nil
+}
+
+// isStillLeader waits for the other nodes. A leader that has been frozen or cut off does not know
+// at first that they have replaced it.
+func (c *Controller) isStillLeader(since time.Time) bool {
+	hooks := c.hooks.Load()
+	if hooks == nil {
+		return false
+	}
+	result := make(chan bool, 1)
+	hooks.Log.Confirm(since, func(isLeader bool) { result <- isLeader })
+	select {
+	case isLeader := <-result:
+		return isLeader
+	case <-c.stopped:
+		return false
+	}
 }
 
 func (c *Controller) answer(view *election.View, request messages.Request) messages.Reply {
@@ -97,9 +114,6 @@ func (c *Controller) brief(view *election.View) *messages.ControllerStatus {
 	status.Name, status.IsLeader, status.Nodes = c.layout.Name, view.Serves(), slices.Clone(c.layout.Nodes)
 	if hooks := c.hooks.Load(); hooks != nil {
 		hooks.Describe(status)
-		if view.Stuck() != nil {
-			status.Raft.Problem = view.Stuck().Error()
-		}
 	}
 	return status
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -96,6 +97,9 @@ type Answer struct {
 	Reply  messages.Reply
 	// HasEffect says that the request has changed a group, through an entry of the log.
 	HasEffect bool
+	// IsRead says that the reply rests on this node's state alone. The caller must hold it back until
+	// it has made sure that the node still leads.
+	IsRead bool
 }
 
 // Proposal is an entry for Raft's log.
@@ -133,7 +137,7 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 	case isHeartbeat:
 		s.answer(ticket, s.heartbeat(heartbeat))
 	case !n.serves:
-		s.answer(ticket, notLeader())
+		s.answer(ticket, NotLeader())
 	default:
 		if r, isRegistration := request.(*messages.RegisterID); isRegistration {
 			s.noteRegistration(r)
@@ -141,6 +145,9 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 		q := s.queueOf(name)
 		q.waiting = append(q.waiting, pendingRequest{ticket, request, env.Now, env.Registered})
 		s.advance(name)
+		if len(q.waiting) > 0 {
+			s.Alarms = append(s.Alarms, Alarm{name, env.Now.Add(peering.AnswerTime)})
+		}
 	}
 	return s.Outcome
 }
@@ -150,7 +157,7 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 func (n *Node) Lead(leads bool, env Env) Outcome {
 	s := step{Node: n, Env: env}
 	for _, name := range slices.Sorted(maps.Keys(n.queues)) {
-		s.failRequests(name, "this node is no longer the leader", notLeader())
+		s.failRequests(name, "this node is no longer the leader", NotLeader())
 	}
 	clear(n.queues)
 	s.forgetPresumedMasters()
@@ -214,6 +221,7 @@ func (s *step) warn(message, group, detail string) {
 	s.Warnings = append(s.Warnings, Warning{message, group, detail})
 }
 
-func notLeader() *messages.Error {
+// NotLeader is the refusal of a node that does not lead.
+func NotLeader() *messages.Error {
 	return messages.ErrNotLeader.With("this node is not the controller's leader")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -61,6 +62,7 @@ func (s *step) advance(name string) {
 		return
 	}
 	q := s.queueOf(name)
+	s.expire(q)
 	isPaused := s.Now.Before(q.pausedUntil)
 	if q.proposed == nil && !isPaused {
 		s.propose(q, s.automaticChange(name))
@@ -74,6 +76,7 @@ func (s *step) advance(name string) {
 		s.propose(q, d)
 		if d.entry == nil {
 			s.finish(q, d.reply)
+			s.Answers[len(s.Answers)-1].IsRead = true
 		}
 	}
 	if q.proposed == nil {
@@ -81,6 +84,18 @@ func (s *step) advance(name string) {
 	}
 	if q.proposed == nil && len(q.waiting) == 0 && !isPaused {
 		delete(s.queues, name)
+	}
+}
+
+// expire answers the requests that have waited for too long. A broker would soon hang up, and a master
+// that does so is taken for dead.
+func (s *step) expire(q *requestQueue) {
+	for len(q.waiting) > 0 && s.Now.Sub(q.waiting[0].since) >= peering.AnswerTime {
+		cause := "the change was not made: earlier changes to the group have used up its time"
+		if q.proposed != nil && q.proposed.reply != nil {
+			cause, q.proposed.reply = "the outcome is unknown: no majority of the nodes has confirmed it in time", nil
+		}
+		s.finish(q, messages.ErrFailed.With(cause))
 	}
 }
 

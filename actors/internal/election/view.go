@@ -35,6 +35,13 @@ type View struct {
 // Serves reports whether the node is the leader and is ready to answer requests.
 func (v *View) Serves() bool { return v.serves }
 
+// AsFollower returns the same state, of a node that does not lead.
+func (v *View) AsFollower() *View {
+	follower := *v
+	follower.serves = false
+	return &follower
+}
+
 // Stuck returns why the node has stopped applying the log, or nil if it has not.
 func (v *View) Stuck() error { return v.stuck }
 
@@ -60,7 +67,7 @@ func (v *View) describe(g *group) *messages.SyncState {
 // Answer replies to a read. A node that does not serve as the leader refuses it.
 func (v *View) Answer(request messages.Request) messages.Reply {
 	if !v.serves {
-		return notLeader()
+		return NotLeader()
 	}
 	switch r := request.(type) {
 	case *messages.GetNextID:

@@ -35,8 +35,7 @@ type Folder struct {
 
 // Contents is what a folder held at the start.
 type Contents struct {
-	KV persistence.KV
-	// Membership is zero without replicateKv, so that a write ends any former one.
+	KV         persistence.KV
 	Membership persistence.Membership
 	RaftLog    string // It is the path of KV's Raft log, with replicateKv.
 	Routes     *routing.View
@@ -75,6 +74,7 @@ func Open(settings *messages.Settings, log *zap.Logger, allowReadOnly bool) (*Fo
 	if f.IsReadOnly() {
 		log.Warn("the data is read-only until a restart, so KV writes are refused", zap.Error(f.store.ReadOnly()))
 	}
+	contents.Membership = f.store.Membership()
 	f.store.UsePort(settings.ListenPort)
 	if f.keepsSnapshots() { // Otherwise they may be another server's.
 		f.restoreRoutes(&contents)
@@ -119,8 +119,7 @@ func (f *Folder) enrol(contents *Contents) error {
 	if kept != "" {
 		f.log.Info("kept a copy of this server's KV, before it joins the group", zap.String("file", kept))
 	}
-	contents.Membership = f.store.Membership()
-	contents.RaftLog = f.store.RaftLog(contents.Membership.Member)
+	contents.RaftLog = f.store.RaftLog(f.store.Membership().Member)
 	return err
 }
 

@@ -1,20 +1,19 @@
-// Package kv is the KVActor, which alone changes the config. A write is
-// published and acknowledged only once it is on disk.
+// Package kv is the KVActor, which alone changes the config. A write is published and
+// acknowledged only once it is on disk. With replicateKv it first goes through Raft's log, for
+// which the actor does not wait.
 package kv
 
 import (
-	"cmp"
 	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/folder"
-	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // Event is a new state of the config, and the writes that led to it. With replicateKv those
@@ -25,9 +24,9 @@ type Event struct {
 	Writes []Write
 }
 
-// commitDue queues up behind the writes that are in the mailbox already, so
+// workDue queues up behind the writes and entries that are in the mailbox already, so
 // that they all share one snapshot.
-type commitDue struct{ kit.Internal }
+type workDue struct{ kit.Internal }
 
 // repairDue comes at intervals, so that a snapshot which is deleted is not missed
 // until the next start.
@@ -36,131 +35,112 @@ type repairDue struct{ kit.Internal }
 const repairInterval = 2 * time.Second
 
 type kvActor struct {
+	self     *kit.Ref
 	family   *kit.Family
 	state    kit.Writer[View]
+	progress kit.Writer[progress]
 	settings kit.Reader[messages.Settings]
 	disk     *folder.Folder
-	peers    *peering.Slot
 
-	waiting []pendingWrite
+	waiting   []*kit.Call // It has writes, and the reads that have arrived behind them.
+	isWorkDue bool
+	replica
 }
 
 // Add adds the KVActor to a family.
 func Add(
 	family *kit.Family, disk *folder.Folder, stored folder.Contents, settings kit.Reader[messages.Settings],
-	peers *peering.Slot,
-) kit.Reader[View] {
+) *Machine {
 	first := (&View{membership: stored.Membership}).becoming(stored.KV).finish()
 	first.revision = 0
-	state, reader := kit.NewState(first)
-	a := &kvActor{family: family, state: state, settings: settings, disk: disk, peers: peers}
-	family.Add(string(messages.OwnerKV), a, kit.ReadFrom(reader, (*View).answer))
-	return reader
+	m, a := &Machine{}, &kvActor{family: family, settings: settings, disk: disk}
+	a.state, m.Views = kit.NewState(first)
+	a.progress, m.progress = kit.NewState(&progress{})
+	a.self = family.Add(string(messages.OwnerKV), a, kit.ReadFrom(m.Views, (*View).answer))
+	m.self = a.self
+	return m
 }
 
 func (a *kvActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *kit.Call:
-		a.waiting = append(a.waiting, pendingWrite{call: message})
-		if len(a.waiting) == 1 {
-			ctx.Send(ctx.Self(), &commitDue{})
-		}
-	case *commitDue:
-		a.Commit()
-	case *Copy:
-		message.Finish(a.copyIfEmpty(message.KV))
-	case *Install:
-		message.Finish(a.install(message.Agreed))
+		a.waiting = append(a.waiting, message)
+		a.scheduleWork()
+	case *workDue:
+		a.isWorkDue = false
+		a.followLog(ctx)
+		a.serveWaiting(ctx)
+	case *copyKV:
+		message.Finish(a.copyIfEmpty(message.kv, message.group))
 	case *actor.Started, *repairDue:
 		_ = a.disk.Repair() // It logs a failure, and no caller is waiting.
 		kit.After(ctx, repairInterval, &repairDue{})
+		a.scheduleWork() // The group's KV may have failed to be stored.
+	default:
+		a.receiveFromRaft(message)
 	}
 }
 
-// pendingWrite is one call of a batch.
-type pendingWrite struct {
-	call      *kit.Call
-	refusal   *messages.Error
-	hasEffect bool
+// HoldRead implements [kit.Batcher].
+func (a *kvActor) HoldRead(read *kit.Call) {
+	a.waiting = append(a.waiting, read)
+	a.scheduleWork()
 }
 
-// Commit stores the gathered writes with one snapshot, and answers them.
-func (a *kvActor) Commit() {
-	if len(a.waiting) == 0 {
-		return
+func (a *kvActor) scheduleWork() {
+	if !a.isWorkDue {
+		a.isWorkDue = a.self.Offer(&workDue{})
 	}
-	batch := a.waiting
-	a.waiting = nil
+}
+
+// serveWaiting deals with the calls in their order, until a batch has to wait for Raft.
+func (a *kvActor) serveWaiting(ctx actor.Context) {
+	for len(a.waiting) > 0 && a.proposal == nil {
+		if first := a.waiting[0]; first.IsRead() {
+			a.dropWaiting(1)
+			first.AnswerRead()
+			continue
+		}
+		settings, next := a.settings.Load(), a.state.Load().newDraft()
+		b := gather(a.waiting, next, settings)
+		a.dropWaiting(len(b))
+		if settings.ReplicateKV {
+			a.propose(ctx, b)
+		} else {
+			a.store(b, next)
+		}
+	}
+}
+
+func (a *kvActor) dropWaiting(count int) {
+	clear(a.waiting[:count]) // A call can hold megabytes.
+	a.waiting = a.waiting[count:]
+}
+
+// store is for a server without replicateKv. next has the batch's writes.
+func (a *kvActor) store(b batch, next *draft) {
 	// The callers are answered even after a panic, with what is true by then.
 	failure := kit.PanicReply()
-	defer func() {
-		for _, w := range batch {
-			w.answer(failure)
-		}
-	}()
+	defer func() { b.answer(failure) }()
 
-	settings, next := a.settings.Load(), a.state.Load().newDraft()
-	for i := range batch {
-		w, before := &batch[i], next.revision
-		w.refusal = next.apply(w.call.Request, settings)
-		w.hasEffect = next.revision != before
-	}
-	if settings.ReplicateKV {
-		next, failure = a.replicate(batch)
-	} else {
-		failure = a.store(next)
-	}
-	if failure == nil {
-		a.emit(next, changesOf(batch))
-		return
-	}
-	a.family.Log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(batch)), zap.Error(failure))
-	if settings.ReplicateKV {
-		a.emit(&draft{}, unconfirmed(changesOf(batch)))
-	}
-}
-
-func changesOf(batch []pendingWrite) (changes kit.Changes) {
-	for _, w := range batch {
-		if w.hasEffect {
-			changes.AddCall(w.call, nil)
-		}
-	}
-	return changes
-}
-
-// unconfirmed marks the changes of writes that have failed here, but that the group may have made
-// all the same. No other server knows who has asked for them, so they must go on record here.
-func unconfirmed(changes kit.Changes) kit.Changes {
-	const note = "unconfirmed, so it may not have taken effect"
-	for i := range changes {
-		c := &changes[i]
-		c.Detail = strings.TrimPrefix(c.Detail+"; "+note, "; ")
-		c.Attributes = append(c.Attributes, slog.String("outcome", note))
-	}
-	return changes
-}
-
-// answer takes the failure of the whole batch, or nil.
-func (w pendingWrite) answer(failure *messages.Error) {
-	if refusal := cmp.Or(failure, w.refusal); refusal != nil {
-		w.call.Answer(new(*refusal)) // Each caller owns its reply.
-	} else {
-		w.call.Answer(&messages.Done{})
-	}
-}
-
-func (a *kvActor) store(next *draft) *messages.Error {
 	var err error
 	if len(next.writes) > 0 {
+		next.membership = next.membership.Leave(a.state.Load().namespaces)
 		err = a.saveAndPublish(next)
 	} else {
 		err = a.disk.Repair() // A write that makes no difference is also acknowledged as being on disk.
 	}
 	if err != nil {
-		return messages.ErrFailed.With("the change cannot be stored: " + err.Error())
+		failure = messages.ErrFailed.With("the change cannot be stored: " + err.Error())
+		a.logRefusal(b, failure)
+		return
 	}
-	return nil
+	failure = nil
+	a.emit(next.writes, b.changes())
+}
+
+func (a *kvActor) logRefusal(b batch, failure *messages.Error) {
+	a.family.Log.Error("cannot store KV; the writes were refused", zap.Int("writes", len(b)), zap.Error(failure))
 }
 
 // saveAndPublish must be followed by emit, unless it fails.
@@ -172,8 +152,25 @@ func (a *kvActor) saveAndPublish(next *draft) error {
 	return nil
 }
 
-func (a *kvActor) emit(published *draft, changes kit.Changes) {
-	if len(published.writes) > 0 || len(changes) > 0 {
-		a.family.Emit(&Event{Changes: changes, View: a.state.Load(), Writes: published.writes})
+func (a *kvActor) emit(writes []Write, changes kit.Changes) {
+	if len(writes) > 0 || len(changes) > 0 {
+		a.family.Emit(&Event{Changes: changes, View: a.state.Load(), Writes: writes})
 	}
+}
+
+func (a *kvActor) copyIfEmpty(kv persistence.KV, group string) error {
+	current := a.state.Load()
+	if len(current.namespaces) > 0 || len(kv) == 0 || current.membership.Applied > 0 {
+		return nil
+	}
+	next := current.becoming(kv)
+	if group != "" {
+		next.membership.Group, next.membership.Copied = group, kv.Hashes()
+	}
+	if err := a.saveAndPublish(next); err != nil {
+		return err
+	}
+	attributes := []slog.Attr{slog.Int("namespaces", len(kv))}
+	a.emit(next.writes, kit.Changes{{Message: "copied a peer's KV, having none", Attributes: attributes}})
+	return nil
 }

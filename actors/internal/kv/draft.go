@@ -10,11 +10,13 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence"
 )
 
-// Write is one write that made a difference.
+// Write is one change to a key. It is also part of the format of Raft's log.
 type Write struct {
-	Revision              uint64
-	Namespace, Key, Value string
-	Deleted               bool
+	Revision  uint64 `msgpack:"-"` // It is set once the write has made a difference.
+	Namespace string `msgpack:"namespace"`
+	Key       string `msgpack:"key"`
+	Value     string `msgpack:"value,omitempty"`
+	Deleted   bool   `msgpack:"deletes,omitempty"`
 }
 
 // draft builds the next View, and copies only the namespaces that it writes to.
@@ -68,42 +70,38 @@ func (d *draft) finish() *View {
 	return new(d.View)
 }
 
-// apply returns nil unless it refuses the request.
-func (d *draft) apply(request messages.Request, settings *messages.Settings) *messages.Error {
+// check returns the write that a request asks for, or the refusal.
+func (d *draft) check(request messages.Request, settings *messages.Settings) (Write, *messages.Error) {
 	switch r := request.(type) {
 	case *messages.PutKV:
-		if refusal := d.checkPut(r, settings); refusal != nil {
-			return refusal
-		}
-		d.write(Write{Namespace: r.Namespace, Key: r.Key, Value: r.Value})
+		return Write{Namespace: r.Namespace, Key: r.Key, Value: r.Value}, d.checkPut(r, settings)
 	case *messages.DeleteKV:
-		d.write(Write{Namespace: r.Namespace, Key: r.Key, Deleted: true})
-	default:
-		return kit.Unhandled(request)
+		return Write{Namespace: r.Namespace, Key: r.Key, Deleted: true}, nil
 	}
-	return nil
+	return Write{}, kit.Unhandled(request)
 }
 
-// write records nothing if w makes no difference.
-func (d *draft) write(w Write) {
+// write reports whether w makes a difference, and records it if so.
+func (d *draft) write(w Write) bool {
 	old, exists := d.namespaces[w.Namespace][w.Key]
 	if w.Deleted && !exists || !w.Deleted && exists && old == w.Value {
-		return
+		return false
 	}
 	values := d.writable(w.Namespace)
 	if exists {
 		delete(values, w.Key)
 		d.size -= len(w.Key) + len(old)
-		d.digest -= hashOf(w.Namespace, w.Key, old)
+		d.digest -= persistence.HashOf(w.Namespace, w.Key, old)
 	}
 	if !w.Deleted {
 		values[w.Key] = w.Value
 		d.size += len(w.Key) + len(w.Value)
-		d.digest += hashOf(w.Namespace, w.Key, w.Value)
+		d.digest += persistence.HashOf(w.Namespace, w.Key, w.Value)
 	}
 	d.revision++
 	w.Revision = d.revision
 	d.writes = append(d.writes, w)
+	return true
 }
 
 // writable returns the draft's own copy of a namespace, and makes the namespace if it is new.

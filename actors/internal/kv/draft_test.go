@@ -23,7 +23,7 @@ func TestADraftKeepsItsSizeAndDigestExact(t *testing.T) {
 				size += len(name)
 				for key, value := range values {
 					size += len(key) + len(value)
-					digest += hashOf(name, key, value)
+					digest += persistence.HashOf(name, key, value)
 				}
 			}
 			require.Equal(t, persistence.KV(next), view.namespaces)

@@ -1,99 +1,225 @@
 package kv
 
 import (
-	"context"
-	"log/slog"
-	"slices"
+	"cmp"
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"time"
+
+	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/persistence"
 )
 
-// commitPatience leaves time for the refusal to reach a client that waits for 3 s.
-const commitPatience = 2500 * time.Millisecond
+// Raft stops trying this long before a write must be answered, so that it can say why it has failed.
+const reportingTime = 100 * time.Millisecond
 
 type (
-	// Copy offers a peer's KV to a server that has none.
-	Copy struct {
-		kit.Task
-		KV persistence.KV
+	// proposalEnded is Raft's answer to a proposal.
+	proposalEnded struct {
+		kit.Internal
+		proposal *proposal
+		index    uint64
+		err      error
 	}
-	// Install brings what the group has agreed on through other members.
-	Install struct {
-		kit.Task
-		peering.Agreed
+	proposalExpired struct {
+		kit.Internal
+		id uint64
 	}
 )
 
-// replicate has the group commit a batch, and then stores and publishes the group's state.
-// This member may be behind, so even a write that makes no difference here goes through the
-// group, and the group says which writes have had an effect.
-func (a *kvActor) replicate(batch []pendingWrite) (*draft, *messages.Error) {
-	var accepted []*pendingWrite
-	var requests []messages.Request
-	for i, w := range batch {
-		batch[i].hasEffect = false
-		if w.refusal == nil {
-			accepted, requests = append(accepted, &batch[i]), append(requests, w.call.Request)
+// replica is the part of the actor's state that it has only with replicateKv.
+type replica struct {
+	log    peering.Log // It is nil while no port serves the group.
+	agreed logState
+	// isUnsaved says that agreed has changed since it was last served.
+	isUnsaved bool
+	saveErr   error // It is why agreed could not be stored at the last attempt.
+	stuck     error // It is why an entry could not be read. No later one is applied.
+	// hasCaughtUp says that an entry has come back which this member has proposed since its start.
+	hasCaughtUp bool
+
+	proposal *proposal // There is one at a time, which keeps the writes in their order.
+	joining  joining
+}
+
+// proposal is a batch on its way through Raft.
+type proposal struct {
+	batch
+	id       uint64
+	deadline time.Time
+	isSent   bool
+	index    uint64 // Raft has committed it there.
+	// restoredUpTo is the index of a snapshot that has come since. The entry may be inside that.
+	restoredUpTo uint64
+	isApplied    bool
+	failure      error
+}
+
+func (a *kvActor) receiveFromRaft(message any) {
+	switch m := message.(type) {
+	case *useLog:
+		a.log = m.log
+	case *applyEntry:
+		a.apply(m.index, m.data)
+	case *takeSnapshot:
+		m.result = a.agreed.freeze()
+		m.Finish(a.stuck)
+	case *restore:
+		if m.isStart {
+			a.replica = replica{proposal: a.proposal}
+			a.progress.Publish(&progress{})
+		} else if a.proposal != nil {
+			a.proposal.restoredUpTo = m.state.index
+		}
+		a.agreed, a.isUnsaved, a.stuck = m.state, true, nil
+		m.Finish(nil)
+	case *proposalEnded:
+		m.proposal.index, m.proposal.failure = m.index, m.err
+		if m.err != nil && !errors.Is(m.err, peering.ErrUnknown) {
+			m.proposal.failure = fmt.Errorf("the change was not made: %w", m.err)
+		}
+	case *proposalExpired:
+		if a.proposal != nil && a.proposal.id == m.id {
+			a.proposal.failure = cmp.Or(a.proposal.failure, a.whyLate(a.proposal))
+		}
+	case *stepExpired:
+		a.joining.isProposed = a.joining.isProposed && a.joining.stepID != m.id
+	default:
+		return
+	}
+	a.scheduleWork()
+}
+
+func (a *kvActor) apply(index uint64, data []byte) {
+	if a.stuck != nil {
+		return
+	}
+	e, err := decodeEntry(data)
+	if err != nil {
+		a.stuck = fmt.Errorf("cannot apply entry %d of the log: %w; upgrade this server", index, err)
+		return
+	}
+	hasEffect := a.agreed.apply(index, e)
+	a.isUnsaved = true
+	if p := a.proposal; p != nil && p.id == e.ID {
+		p.isApplied, a.hasCaughtUp = true, true
+		for i, w := range p.accepted() {
+			w.hasEffect = hasEffect[i]
 		}
 	}
-	if len(accepted) == 0 {
-		return &draft{}, nil
+	if a.joining.stepID == e.ID && e.ID != 0 {
+		a.finishStep()
 	}
-	hooks := a.peers.Load()
-	if hooks == nil {
-		const cause = "the change was not made: with replicateKv, writes need remoting.Serve to be running"
-		return nil, messages.ErrFailed.With(cause)
-	}
-	ctx, cancel := context.WithDeadline(context.Background(), batch[0].call.Since.Add(commitPatience))
-	defer cancel()
-	agreed, refusal := hooks.Commit(ctx, requests)
-	for i, w := range accepted {
-		w.hasEffect = (refusal == nil || agreed.IsUnconfirmed) && !slices.Contains(agreed.WithoutEffect, i)
-	}
-	if refusal != nil {
-		return nil, refusal
-	}
-	next, err := a.storeAgreed(agreed)
-	if err != nil {
-		const cause = "the group has made the change, but this server cannot store it: "
-		return nil, messages.ErrFailed.With(cause + err.Error())
-	}
-	return next, nil
 }
 
-// storeAgreed returns an empty draft if this server has a later state already.
-func (a *kvActor) storeAgreed(agreed peering.Agreed) (*draft, error) {
+// followLog does whatever the latest messages from Raft have made due.
+func (a *kvActor) followLog(ctx actor.Context) {
+	if a.agreed.kv != nil {
+		a.serveAgreed()
+		a.proposeStep(ctx)
+	}
+	if a.proposal != nil {
+		a.advanceProposal()
+	}
+}
+
+// serveAgreed stores and publishes the log's state. That must wait until the state has this
+// server's own keys, and is known to be no older than what is served.
+func (a *kvActor) serveAgreed() {
 	current := a.state.Load()
-	if agreed.Index <= current.membership.Applied {
-		return &draft{}, nil
+	isNewer := a.agreed.index > current.membership.Applied || a.hasCaughtUp
+	if a.isUnsaved && a.hasJoined() && isNewer && a.log != nil {
+		next := current.becoming(a.agreed.kv.namespaces)
+		next.membership = current.membership.Following(a.log.Status().Group, a.agreed.index)
+		a.saveErr = a.saveAndPublish(next)
+		if a.saveErr == nil {
+			a.isUnsaved = false
+			a.emit(next.writes, nil)
+			a.logJoin(current)
+		}
 	}
-	next := current.becoming(agreed.KV)
-	next.membership.Applied, next.membership.HasOwnKV = agreed.Index, false
-	return next, a.saveAndPublish(next)
+	next := progress{hasCaughtUp: a.progress.Load().hasCaughtUp || a.hasCaughtUp && !a.isUnsaved, err: a.stuck}
+	if a.saveErr != nil {
+		next.err = fmt.Errorf("this server cannot store KV: %w", a.saveErr)
+	}
+	a.progress.Publish(&next)
 }
 
-func (a *kvActor) install(agreed peering.Agreed) error {
-	next, err := a.storeAgreed(agreed)
-	if err == nil {
-		a.emit(next, nil)
+func (a *kvActor) hasJoined() bool { return a.agreed.hasJoined(a.state.Load().membership.Member) }
+
+// propose sends even a write that makes no difference here through the group, since this member
+// may be behind.
+func (a *kvActor) propose(ctx actor.Context, b batch) {
+	if len(b.accepted()) == 0 {
+		b.answer(nil)
+		return
 	}
-	return err
+	p := &proposal{batch: b, id: newEntryID(), deadline: b[0].call.Since.Add(peering.AnswerTime)}
+	for _, w := range b {
+		w.hasEffect = true // If the entry comes inside a snapshot, we never learn better.
+	}
+	a.proposal = p
+	kit.After(ctx, max(time.Until(p.deadline), reportingTime), &proposalExpired{id: p.id})
+	a.advanceProposal()
 }
 
-func (a *kvActor) copyIfEmpty(kv persistence.KV) error {
-	current := a.state.Load()
-	if len(current.namespaces) > 0 || len(kv) == 0 || current.membership.Applied > 0 {
-		return nil
+func newEntryID() uint64 { return rand.Uint64() | 1 }
+
+// advanceProposal acknowledges a batch only when its own entry has come back. An index would not
+// do, since a group that has lost part of its log uses indexes again.
+func (a *kvActor) advanceProposal() {
+	p := a.proposal
+	isApplied := p.isApplied || p.index != 0 && p.index <= p.restoredUpTo
+	switch {
+	case isApplied && !a.isUnsaved:
+		a.proposal = nil
+		defer p.answer(nil)
+		a.emit(nil, p.changes())
+	case isApplied && a.saveErr != nil:
+		a.fail(fmt.Errorf("%w, but this server cannot store it: %w", errMade, a.saveErr))
+	case p.failure != nil:
+		a.fail(p.failure)
+	case p.isSent:
+	case a.log == nil:
+		a.fail(errors.New("the change was not made: with replicateKv, writes need remoting.Serve to be running"))
+	case a.hasJoined():
+		p.isSent = true
+		e := entry{ID: p.id}
+		for _, w := range p.accepted() {
+			e.Writes = append(e.Writes, w.Write)
+		}
+		a.log.Propose(e.encode(), p.deadline.Add(-reportingTime), func(index uint64, err error) {
+			a.self.Offer(&proposalEnded{proposal: p, index: index, err: err})
+		})
 	}
-	next := current.becoming(kv)
-	if err := a.saveAndPublish(next); err != nil {
-		return err
+}
+
+var errMade = errors.New("the group has made the change")
+
+func (a *kvActor) whyLate(p *proposal) error {
+	problem := ""
+	if a.log != nil {
+		problem = a.log.Status().Problem
 	}
-	attributes := []slog.Attr{slog.Int("namespaces", len(kv))}
-	a.emit(next, kit.Changes{{Message: "copied a peer's KV, having none", Attributes: attributes}})
-	return nil
+	switch {
+	case !p.isSent:
+		return errors.New("the change was not made: " + cmp.Or(problem, "this server has yet to join the group"))
+	case p.index != 0:
+		return fmt.Errorf("%w, but this server has not caught up with it", errMade)
+	}
+	return fmt.Errorf("%w: %s", peering.ErrUnknown, cmp.Or(problem, "no majority has confirmed it in time"))
+}
+
+func (a *kvActor) fail(cause error) {
+	p, failure := a.proposal, messages.ErrFailed.With(cause.Error())
+	a.proposal = nil
+	defer p.answer(failure)
+	a.logRefusal(p.batch, failure)
+	if errors.Is(cause, errMade) || errors.Is(cause, peering.ErrUnknown) {
+		a.emit(nil, p.unconfirmedChanges())
+	}
 }

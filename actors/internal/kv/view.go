@@ -1,12 +1,9 @@
 package kv
 
 import (
-	"encoding/binary"
 	"fmt"
 	"maps"
 	"slices"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
@@ -28,15 +25,6 @@ type View struct {
 
 // Drained returns the [messages.DrainedNamespace].
 func (v *View) Drained() *routing.Drained { return v.drained }
-
-// hashOf is the same on every server and in every release.
-func hashOf(namespace, key, value string) uint64 {
-	var parts [24]byte
-	for i, part := range []string{namespace, key, value} {
-		binary.BigEndian.PutUint64(parts[8*i:], xxhash.Sum64String(part))
-	}
-	return xxhash.Sum64(parts[:])
-}
 
 // Digest is equal for Views that have the same keys and values.
 func (v *View) Digest() uint64 { return v.digest }

@@ -201,9 +201,6 @@ func (a *routeActor) commit(ctx actor.Context, c *kit.Call, outcome routing.Outc
 	}
 	if len(outcome.Doubted) > 0 {
 		kit.After(ctx, time.Until(outcome.ReconsiderAt), &reconsider{brokers: outcome.Doubted})
-		if hooks := a.peers.Load(); hooks != nil {
-			hooks.Doubt()
-		}
 	}
 }
 

@@ -136,12 +136,14 @@ Once all listed servers are up, they form a new group with the survivors' keys.`
 		}
 		return changeFolder(cmd, path, func(store *persistence.Store) error {
 			kv, _, err := store.LoadKV()
-			switch {
+			switch membership := store.Membership(); {
 			case err != nil:
-			case store.Membership().Member == "":
+			case membership.Member == "":
 				cmd.Printf("the folder of %s is in no group, and has %d keys\n", path, countKeys(kv))
 			default:
-				err = store.SaveKV(kv)
+				membership = membership.Leave(kv)
+				membership.IsDetached = true
+				err = store.SaveMemberKV(kv, membership)
 				if err == nil {
 					cmd.Printf("detached, with %d keys\n", countKeys(kv))
 				}

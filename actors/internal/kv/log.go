@@ -1,0 +1,104 @@
+package kv
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/persistence"
+	"github.com/actor-namesrv/namesrv/persistence/codec"
+)
+
+const formatVersion = 1
+
+// entry is one step of Raft's log.
+type entry struct {
+	Version int `msgpack:"version"`
+	// ID is random. The member that has proposed the entry knows it by that.
+	ID     uint64  `msgpack:"id,omitempty"`
+	Writes []Write `msgpack:"writes,omitempty"`
+	// Offered is some of the KV that Member had before it joined. It adds the keys
+	// that the group lacks, unless the member has Joined already.
+	Offered persistence.KV `msgpack:"offered,omitempty"`
+	Member  string         `msgpack:"member,omitempty"`
+	Joined  bool           `msgpack:"joined,omitempty"`
+}
+
+// snapshot is the stored form of a [logState].
+type snapshot struct {
+	Version int            `msgpack:"version"`
+	Index   uint64         `msgpack:"index"`
+	KV      persistence.KV `msgpack:"namespaces"`
+	Joined  []string       `msgpack:"joined"`
+}
+
+func (e entry) encode() []byte {
+	e.Version = formatVersion
+	data, _ := codec.Encode(e) // Plain data always encodes.
+	return data
+}
+
+func decodeEntry(data []byte) (entry, error) {
+	e, err := codec.Decode[entry](data)
+	return e, checkVersion(e.Version, err)
+}
+
+func checkVersion(version int, err error) error {
+	if err == nil && version != formatVersion {
+		return fmt.Errorf("it has format %d, and this release reads %d", version, formatVersion)
+	}
+	return err
+}
+
+// logState is what the entries of the log have come to. After a start it is behind the KV that
+// is served, until Raft has applied the log again.
+type logState struct {
+	kv     *draft
+	index  uint64   // It is that of the last entry.
+	joined []string // These members have offered all their keys.
+}
+
+// restoreLogState returns the state before the first entry if data is nil.
+func restoreLogState(data []byte) (logState, error) {
+	saved := snapshot{Version: formatVersion}
+	var err error
+	if data != nil {
+		saved, err = codec.Decode[snapshot](data)
+	}
+	return logState{(&View{}).becoming(saved.KV), saved.Index, saved.Joined}, checkVersion(saved.Version, err)
+}
+
+// freeze returns the current state, which later entries do not affect.
+func (s *logState) freeze() snapshot {
+	frozen := snapshot{formatVersion, s.index, s.kv.namespaces, slices.Clone(s.joined)}
+	s.kv = s.kv.newDraft()
+	return frozen
+}
+
+func (s *logState) hasJoined(member string) bool { return slices.Contains(s.joined, member) }
+
+// apply reports, for each of the entry's writes, whether it has made a difference.
+func (s *logState) apply(index uint64, e entry) (hasEffect []bool) {
+	s.index = index
+	for _, w := range e.Writes {
+		hasEffect = append(hasEffect, s.kv.write(w))
+	}
+	if !s.hasJoined(e.Member) {
+		s.addMissing(e.Offered)
+		if e.Joined {
+			s.joined = append(s.joined, e.Member)
+		}
+	}
+	s.kv.writes = nil // The watches are told when the state is served.
+	return hasEffect
+}
+
+func (s *logState) addMissing(offered persistence.KV) {
+	for namespace, values := range offered {
+		existing := s.kv.writable(namespace)
+		for key, value := range values {
+			if _, exists := existing[key]; !exists {
+				s.kv.write(Write{Namespace: namespace, Key: key, Value: value})
+			}
+		}
+	}
+}

@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"go.uber.org/zap"
+
+	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/actors/backend"
+	"github.com/actor-namesrv/namesrv/actors/kit"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
+	"github.com/actor-namesrv/namesrv/remoting/internal/notify"
+	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
+)
+
+// node is this server's part in the controller.
+type node struct {
+	group  *Group
+	layout messages.ControllerLayout
+	dialer *outbound.Dialer
+	log    *zap.Logger
+}
+
+// OpenController starts the controller's Raft group from what is stored, and joins the
+// ControllerActor to it. done undoes that, and may be called more than once.
+func OpenController(
+	ns *actors.NameServer, dialer *outbound.Dialer, notifier *notify.Notifier, log *zap.Logger,
+) (group *Group, done func(), err error) {
+	controller := ns.Backend().Controller
+	if controller == nil {
+		return nil, nil, kit.ControllerIsOff()
+	}
+	if group, err = sharedGroup(ns.Backend().Family, "raft-controller"); err != nil {
+		return nil, nil, err
+	}
+	layout, _ := ns.Settings().ControllerLayout() // The settings are valid if the controller is on.
+	n := &node{group, layout, dialer, log.With(zap.String("raft", "controller"))}
+	hooks := &backend.ControllerHooks{Log: group, Notify: notifier.OfferRole, Describe: n.describe}
+	if err := controller.Join(hooks); err != nil {
+		return nil, nil, err
+	}
+	var addresses []string
+	var runs []func(context.Context)
+	for _, other := range layout.Nodes {
+		if other != layout.Self {
+			addresses = append(addresses, other.Addr)
+			runs = append(runs, func(ctx context.Context) { n.follow(ctx, other) })
+		}
+	}
+	if err := n.open(ns.Settings(), controller, addresses); err != nil {
+		controller.Leave()
+		return nil, nil, fmt.Errorf("the controller: %w", err)
+	}
+	stopLinks := inBackground(runs)
+	return group, sync.OnceFunc(func() {
+		stopLinks()
+		group.close()
+		controller.Leave()
+	}), nil
+}
+
+func (n *node) open(settings *messages.Settings, machine backend.Machine, addresses []string) error {
+	f, err := openFolder(settings)
+	if err != nil {
+		return err
+	}
+	err = n.group.open(groupConfig{
+		name: "controller " + n.layout.Name, memberID: f.member, logPath: f.logPath(), addresses: addresses,
+		advice:  advice{whose: "the controller's", detach: "namesrv controller detach", folder: f.path},
+		machine: machine, dialer: n.dialer, log: n.log,
+	})
+	if errors.Is(err, errDamaged) {
+		return fmt.Errorf("%w; %s", err, rejoinAdvice)
+	}
+	return err
+}
+
+// follow is the goroutine that tells the GroupActor which member another node is, until ctx ends.
+func (n *node) follow(ctx context.Context, other messages.ControllerNode) {
+	l := &link{addr: other.Addr, dialer: n.dialer, group: n.group}
+	l.ask = func(ctx context.Context, c *client.Client) (answer, error) { return n.ask(ctx, c, other) }
+	var reported string // Each kind of failure is logged once in a row.
+	for {
+		c, _ := l.connect(client.DefaultTimeout) // The settings are valid.
+		hello, err := l.ask(ctx, c)
+		if err == nil {
+			reported, err = "", l.keepAsking(ctx, c, hello, func(answer) {})
+		}
+		c.Close()
+		if ctx.Err() != nil {
+			return
+		}
+		l.report(server{})
+		kind, wait := err.Error(), keepAliveInterval
+		if errors.Is(err, client.ErrUnavailable) || errors.Is(err, errOtherServer) {
+			kind, wait = "down", shortPause
+		}
+		if kind != reported {
+			n.log.Warn("cannot reach another node of the controller",
+				zap.String("node", other.ID), zap.String("addr", other.Addr), zap.Error(err))
+		}
+		reported = kind
+		pause(ctx, wait)
+	}
+}
+
+func (n *node) ask(ctx context.Context, c *client.Client, other messages.ControllerNode) (answer, error) {
+	reply, err := c.Ask(ctx, &messages.GetControllerStatus{Brief: true})
+	switch status, _ := reply.(*messages.ControllerStatus); {
+	case errors.Is(err, messages.ErrUnsupported):
+		return answer{}, errors.New("it is Java's controller, which ours cannot join, or a name server's port")
+	case err != nil:
+		return answer{}, err
+	case status.Name != n.layout.Name || status.Self != other.ID:
+		return answer{}, fmt.Errorf("it is the node %q of %q, and not %q of %q",
+			status.Self, status.Name, other.ID, n.layout.Name)
+	case status.Raft == nil || status.Raft.Member == "":
+		return answer{}, errors.New("it is stopping")
+	default:
+		return answer{identity: status.Raft.Member, raft: status.Raft}, nil
+	}
+}
+
+func (n *node) describe(status *messages.ControllerStatus) {
+	v := n.group.view.Load()
+	status.Raft = new(v.status)
+	if status.Raft.CannotWrite {
+		status.Absent = append(status.Absent, n.layout.Self.Addr)
+	}
+	for _, other := range v.survey.others {
+		if !other.isLive || cannotWrite(other) || hasStoodDown(other) {
+			status.Absent = append(status.Absent, other.addr)
+		}
+	}
+	isLeader := func(listed messages.ControllerNode) bool { return listed.Addr == status.Raft.Leader }
+	if status.Raft.Role == messages.RaftLeader {
+		status.Leader = n.layout.Self
+	} else if i := slices.IndexFunc(n.layout.Nodes, isLeader); i >= 0 {
+		status.Leader = n.layout.Nodes[i]
+	}
+}

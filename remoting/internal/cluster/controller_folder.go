@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/actors/backend"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// The 1 is the version of the folder's layout.
+const logSuffix = ".1.db"
+
+const rejoinAdvice = "move that folder away, and this node joins the others anew or, if it is alone, " +
+	"needs `namesrv controller rebuild` or controllerImportFile"
+
+// folder is where one node keeps its log. The nodes of RocketMQ's sample files share
+// controllerStorePath, so each has its own below that.
+type folder struct {
+	path string
+	// member is the node's id in Raft, and names the log, so that it lasts no longer.
+	// It is empty if there is no log yet.
+	member string
+}
+
+func (f folder) logPath() string { return filepath.Join(f.path, f.member+logSuffix) }
+
+func folderName(node messages.ControllerNode) string { return "node-" + url.QueryEscape(node.ID) }
+
+func findFolder(settings *messages.Settings) (f folder, err error) {
+	layout, err := settings.ControllerLayout()
+	if err != nil {
+		return f, err
+	}
+	f.path = filepath.Join(settings.ControllerStore(), "raft", folderName(layout.Self))
+	names, err := namesIn(f.path)
+	for _, name := range names {
+		member, isLog := strings.CutSuffix(name, logSuffix)
+		switch {
+		case isLog && f.member == "":
+			f.member = member
+		case strings.HasSuffix(name, ".db"):
+			return f, fmt.Errorf("%s is a second log, or that of a newer release", filepath.Join(f.path, name))
+		}
+	}
+	if info, err := os.Stat(f.logPath()); err == nil && info.Size() == 0 { // Raft would take it for a new one.
+		return f, fmt.Errorf("%s is damaged: it is empty; %s", f.logPath(), rejoinAdvice)
+	}
+	if f.member == "" && len(names) > 0 {
+		return f, fmt.Errorf("%s has files but no log; %s", f.path, rejoinAdvice)
+	}
+	return f, err
+}
+
+func namesIn(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return names, err
+}
+
+// CheckController returns what would keep a node from starting on its folder.
+func CheckController(settings *messages.Settings) error {
+	f, err := findFolder(settings)
+	if err != nil || f.member != "" {
+		return err
+	}
+	if err := checkNotRenamed(settings, filepath.Dir(f.path)); err != nil || settings.ControllerImportFile != "" {
+		return err
+	}
+	names, err := namesIn(settings.ControllerStore())
+	isJavas := func(name string) bool { return strings.HasPrefix(name, "dledger-") || name == "raft_meta" }
+	if slices.ContainsFunc(names, isJavas) {
+		return fmt.Errorf("%s has the files of Java's controller, which this one cannot read, "+
+			"and an empty controller would elect no masters; run `namesrv controller export` against Java's "+
+			"and set controllerImportFile, or move the files away to start empty", settings.ControllerStore())
+	}
+	return err
+}
+
+// checkNotRenamed keeps a node whose id has been changed from starting empty.
+func checkNotRenamed(settings *messages.Settings, dir string) error {
+	layout, _ := settings.ControllerLayout() // The folder has been found with it.
+	names, err := namesIn(dir)
+	for _, name := range names {
+		owns := func(n messages.ControllerNode) bool { return folderName(n) == name }
+		if strings.HasPrefix(name, "node-") && !slices.ContainsFunc(layout.Nodes, owns) {
+			return fmt.Errorf("%s belongs to no listed node; if it is this one's, rename it to %s, "+
+				"and otherwise move it away", filepath.Join(dir, name), folderName(layout.Self))
+		}
+	}
+	return err
+}
+
+// ChooseControllerStore returns the first of the former places that has this node's state, or else
+// the store of the settings. For a node with no state, it returns any former place that
+// [CheckController] objects to, so that the node does not start empty beside it.
+func ChooseControllerStore(settings *messages.Settings, former []string) (string, error) {
+	usual, err := findFolder(settings)
+	hasState := usual.member != ""
+	var objectionable string
+	for _, path := range former {
+		if _, err := os.Stat(path); err != nil { // A service may not even see its home folder.
+			continue
+		}
+		there := *settings
+		there.ControllerStorePath = path
+		switch f, _ := findFolder(&there); { // CheckController reports its error.
+		case f.member != "" && hasState && !isSameFolder(f.path, usual.path):
+			return "", fmt.Errorf("both %s and %s have this node's state; "+
+				"set controllerStorePath to %s or %s, whichever was used last",
+				f.path, usual.path, path, settings.ControllerStore())
+		case f.member != "":
+			return path, nil
+		case !hasState && err == nil && CheckController(&there) != nil:
+			objectionable = path
+		}
+	}
+	return cmp.Or(objectionable, settings.ControllerStore()), nil
+}
+
+func isSameFolder(a, b string) bool {
+	first, _ := os.Stat(a) // SameFile is false for nil.
+	second, _ := os.Stat(b)
+	return os.SameFile(first, second)
+}
+
+func openFolder(settings *messages.Settings) (folder, error) {
+	if err := CheckController(settings); err != nil {
+		return folder{}, err
+	}
+	f, err := findFolder(settings)
+	if err != nil || f.member != "" {
+		return f, err
+	}
+	f.member = rand.Text()[:12]
+	return f, os.MkdirAll(f.path, 0o750)
+}
+
+// DetachController makes a stopped node the only member of a new group. The latest changes may never
+// have reached it, so its groups become unconfirmed.
+func DetachController(settings *messages.Settings) error {
+	f, err := findFolder(settings)
+	if err != nil {
+		return err
+	}
+	if f.member == "" {
+		return fmt.Errorf("there is no log in %s", f.path)
+	}
+	return catchDamage(f.logPath(), func() error {
+		return detach(f.member, f.logPath(), backend.ControllerRecoveryEntry())
+	})
+}

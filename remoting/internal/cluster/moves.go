@@ -1,0 +1,180 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// action is a kind of change to a group. Its text is for the log.
+type action string
+
+const (
+	form       action = "formed a group"
+	adopt      action = "found the group of the listed servers"
+	addLearner action = "let a new member in, to catch up"
+	promote    action = "gave a member its vote"
+	remove     action = "removed a member that no listed server is"
+	leave      action = "left the group, since no other member lists this server"
+	handOver   action = "handed over, since another member does not reach this server"
+)
+
+// move is one change. Its subject is a member or, to form or adopt, a group. The zero move does nothing.
+type move struct {
+	action  action
+	subject string
+}
+
+// nextMove brings the group one step closer to the members' lists.
+func (s survey) nextMove() move {
+	switch {
+	case !s.hasTriedAll() || s.isWithdrawn():
+		return move{}
+	case s.group == "":
+		return cmp.Or(s.adoption(), s.formation())
+	case s.leader != s.self:
+		return move{}
+	}
+	// A replaced member goes before the new one votes, so that a majority never needs the absent one.
+	return cmp.Or(s.removal(), s.admission(), s.resignation())
+}
+
+// formation is for the lowest id, once every listed server answers, lists it, and has no log. Two
+// empty servers must not outvote one that has the data. The subject is the group to be replaced.
+func (s survey) formation() move {
+	founders, replaced := s.candidates(), s.replaces
+	if len(founders) < len(s.others) {
+		return move{}
+	}
+	for _, other := range founders {
+		if other.answering() < s.self || !other.reaches(s.self) {
+			return move{}
+		}
+		if replaced == "" || succeeds(other.status.Replaces, replaced) {
+			replaced = other.status.Replaces
+		}
+	}
+	return move{form, replaced}
+}
+
+// adoption chooses the group that may give an empty member a log. Being asked is no reason, since
+// a server of another set may list this one by mistake.
+func (s survey) adoption() move {
+	var grouped []*messages.RaftStatus
+	for _, other := range s.others {
+		if s.isStranger(other) && !s.isReplaced(other.status.Group) {
+			grouped = append(grouped, other.status)
+		}
+	}
+	for _, status := range grouped {
+		count, hasLeader, isLeaderListed := 0, false, false
+		for _, fellow := range grouped {
+			if fellow.Group == status.Group {
+				count++
+				hasLeader = hasLeader || fellow.Leader != ""
+				isLeaderListed = isLeaderListed || fellow.Role == messages.RaftLeader
+			}
+		}
+		// A group that has just formed needs our vote for its first leader.
+		if 2*count > len(grouped) && (isLeaderListed || !hasLeader) && status.Group != s.adopted {
+			return move{adopt, status.Group}
+		}
+	}
+	return move{}
+}
+
+func (s survey) isReplaced(group string) bool {
+	return slices.ContainsFunc(s.others, func(other server) bool {
+		return other.answering() != "" && succeeds(other.status.Group, group)
+	})
+}
+
+// removal takes a member out only if no member reaches it, and our list has no address left that
+// could be its own. So one wrong name removes nobody.
+func (s survey) removal() move {
+	reached := s.reached()
+	missing := slices.DeleteFunc(s.unreached(), func(id string) bool {
+		return slices.ContainsFunc(reached, func(other server) bool {
+			return other.status.List != nil && other.reaches(id)
+		})
+	})
+	if len(missing) <= s.unaccounted() {
+		return move{}
+	}
+	// The count is certain, and the choice is a guess. A wrong one is let in again when it answers.
+	likelihoodOfReturn := func(id string) int {
+		addr, wasSeen := s.lastSeenAt[id]
+		switch {
+		case !s.isVoter(id):
+			return 0
+		case slices.ContainsFunc(reached, func(other server) bool { return other.addr == addr }):
+			return 1 // Another member has its address now.
+		case !wasSeen:
+			return 2
+		}
+		return 3
+	}
+	byLikelihood := func(a, b string) int { return likelihoodOfReturn(a) - likelihoodOfReturn(b) }
+	return move{remove, slices.MinFunc(missing, byLikelihood)}
+}
+
+// admission lets in a listed server that also lists the leader. It first catches up without a vote.
+func (s survey) admission() move {
+	for _, other := range s.candidates() {
+		id := other.answering()
+		// For a moment, another member may still report the voter that this one replaces.
+		hasPredecessor := slices.ContainsFunc(s.unreached(), func(former string) bool {
+			return s.isVoter(former) && s.lastSeenAt[former] == other.addr
+		})
+		switch {
+		case s.isVoter(id) || !other.reaches(s.self) || other.status.StoodDown:
+		case !s.isMember(id):
+			return move{addLearner, id}
+		case other.status.Role == messages.RaftLearner && !(hasPredecessor && s.hasSurplus()):
+			return move{promote, id} // Its log has reached the entry that added it.
+		}
+	}
+	return move{}
+}
+
+// hasSurplus reports whether the group has more members than our list can account for.
+func (s survey) hasSurplus() bool { return len(s.unreached()) > s.unaccounted() }
+
+// resignation is for a leader that a voter cannot reach, and so cannot pass writes on to. If it is
+// off every list, the others may be unable to elect anyone while it counts as a voter.
+func (s survey) resignation() move {
+	voters := s.reachedVoters()
+	isMissed := func(other server) bool { return !other.reaches(s.self) }
+	mayListUs := func(other server) bool { return !isMissed(other) || other.status.List.Unaccounted > 0 }
+	switch heir := s.heir(); {
+	case !slices.ContainsFunc(voters, isMissed):
+	case len(voters) == len(s.voters())-1 && !slices.ContainsFunc(voters, mayListUs):
+		return move{leave, s.self}
+	case heir != "" && s.countMissing(heir) == 0:
+		return move{handOver, heir}
+	}
+	return move{}
+}
+
+func (s survey) reachedVoters() []server {
+	return slices.DeleteFunc(s.reached(), func(other server) bool { return !s.isVoter(other.answering()) })
+}
+
+// countMissing counts the voters that do not reach a member.
+func (s survey) countMissing(id string) int {
+	return len(slices.DeleteFunc(s.reachedVoters(), func(other server) bool { return other.reaches(id) }))
+}
+
+// heir returns the other voter that is best placed to lead, or "". It must reach a majority.
+func (s survey) heir() (best string) {
+	for _, other := range s.reachedVoters() {
+		id := other.answering()
+		votes := len(slices.DeleteFunc(s.voters(), func(voter string) bool { return !other.reaches(voter) }))
+		canLead := !other.status.CannotWrite && !other.status.StoodDown && 2*votes > len(s.voters())
+		if canLead && (best == "" || s.countMissing(id) < s.countMissing(best)) {
+			best = id
+		}
+	}
+	return best
+}

@@ -1,0 +1,163 @@
+package cluster
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+func (s survey) status() messages.RaftStatus {
+	status := messages.RaftStatus{
+		Member: s.self, Group: s.group, Role: s.role(), Leader: s.addrOf(s.leader), Voters: len(s.voters()),
+		Problem: s.problem(), CannotWrite: s.hangs || s.writeErr != nil, StoodDown: s.hasStoodDown(),
+		List: &messages.RaftList{Reaches: []string{}, Unaccounted: s.unaccounted()},
+	}
+	if s.leader == s.self {
+		status.Leader = "self"
+	}
+	if s.group == "" {
+		status.Replaces = s.replaces
+	}
+	for _, other := range s.others {
+		if id := other.answering(); id != "" {
+			status.List.Reaches = append(status.List.Reaches, id)
+		}
+	}
+	return status
+}
+
+func (s survey) role() messages.RaftRole {
+	switch {
+	case s.hasStoodDown() || !s.isMember(s.self):
+		return messages.RaftWaiting
+	case s.leader == s.self:
+		return messages.RaftLeader
+	case s.isVoter(s.self):
+		return messages.RaftFollower
+	}
+	return messages.RaftLearner
+}
+
+// where lists the addresses of some others.
+func (s survey) where(holds func(server) bool) string {
+	var addresses []string
+	for _, other := range s.others {
+		if holds(other) {
+			addresses = append(addresses, other.addr)
+		}
+	}
+	return strings.Join(addresses, ", ")
+}
+
+func isDown(other server) bool       { return !other.isLive && !other.isSelf }
+func isOff(other server) bool        { return other.isLive && other.status == nil }
+func cannotWrite(other server) bool  { return other.answering() != "" && other.status.CannotWrite }
+func hasStoodDown(other server) bool { return other.answering() != "" && other.status.StoodDown }
+func hasALeader(other server) bool   { return other.answering() != "" && other.status.Leader != "" }
+
+func (s survey) isRepeat(other server) bool {
+	return other.isSelf || other.answering() != "" && s.addrOf(other.answering()) != other.addr
+}
+
+func (s survey) doesNotListUs(other server) bool {
+	return other.answering() != "" && !other.reaches(s.self)
+}
+
+// problem returns what an operator should know first, or "" if the group is whole.
+func (s survey) problem() string {
+	if own := s.ownProblem(); own != "" {
+		return own
+	}
+	switch strangers := s.where(s.isStranger); {
+	case s.group == "":
+		return s.problemWithoutLog(strangers)
+	case strangers != "":
+		return "another group has " + strangers
+	case s.where(hasStoodDown) != "":
+		return s.where(hasStoodDown) + " has stood down, and says why"
+	case s.where(cannotWrite) != "":
+		return s.where(cannotWrite) + " cannot write its log"
+	case s.leader == "":
+		return s.problemWithoutLeader()
+	}
+	return s.problemWithLeader()
+}
+
+func (s survey) ownProblem() string {
+	rejoin := "stop this server, move " + s.advice.folder + " away, and start it again"
+	switch twins := s.where(func(other server) bool { return other.answering() == s.self }); {
+	case s.standDown.successorAt != "":
+		return "this server has stood down, since its group has been replaced by that of " +
+			s.standDown.successorAt + "; to join that, " + rejoin
+	case s.standDown.isContradicted:
+		return "this server has stood down, since the group has lost changes that this server has, as when " +
+			"another member is put back from a snapshot of its machine; to go on without them, " + rejoin +
+			"; to keep them, recover from this server as after a lost majority"
+	case twins != "":
+		return twins + " has this server's id, so one of the two has a copy of the other's folder; " +
+			"start that one with an empty folder"
+	case s.hangs:
+		return "this server's disk hangs, so it leaves the group to the others"
+	case s.writeErr != nil:
+		return "this server cannot write its log: " + s.writeErr.Error()
+	case s.machineErr != nil:
+		return s.machineErr.Error()
+	case s.isDenied:
+		return "another server refuses this one's Raft connections, which need the role admin"
+	}
+	return ""
+}
+
+func (s survey) problemWithoutLog(strangers string) string {
+	switch down, off, repeats := s.where(isDown), s.where(isOff), s.where(s.isRepeat); {
+	case strangers != "":
+		return "waiting to be let in by the group of " + strangers +
+			", which takes a majority of its members, and a leader that lists this server and is listed here"
+	case down != "":
+		return "waiting for " + down + " to answer, since a group forms only when every listed server does"
+	case off != "":
+		return "waiting for " + off + " to turn replication on"
+	case repeats != "":
+		return repeats + " leads to the same server as another listed address; a group forms only when none does"
+	case s.where(s.doesNotListUs) != "":
+		return "waiting for " + s.where(s.doesNotListUs) + " to find this server in its own list"
+	}
+	return "the group is forming"
+}
+
+func (s survey) problemWithoutLeader() string {
+	switch absent := cmp.Or(s.where(isDown), s.where(isOff)); {
+	case !s.isMember(s.self):
+		return "there is no leader that counts this server as a member: it has yet to be let in, or has been taken out"
+	case slices.ContainsFunc(s.others, hasALeader):
+		return "there is no leader that reaches this server, although others have one; is it in their lists?"
+	case s.where(isDown) != "":
+		return "there is no leader, and no answer from " + absent
+	case absent == "" && 2*len(s.unreached()) >= len(s.members):
+		return "there is no leader, since most members have lost their state or left the group; " +
+			"stop this server, run `" + s.advice.detach + "`, and start it again"
+	}
+	return "there is no leader, which takes a majority of the members"
+}
+
+func (s survey) problemWithLeader() string {
+	voteless := s.where(func(other server) bool { return other.answering() != "" && !s.isVoter(other.answering()) })
+	switch off, repeats := s.where(isOff), s.where(s.isRepeat); {
+	case s.leader != s.self && s.addrOf(s.leader) == "":
+		return "the leader does not answer at any address in this server's list"
+	case off != "":
+		return "waiting for " + off + " to turn replication on"
+	case !s.isVoter(s.self):
+		return "this server has no vote yet"
+	case voteless != "":
+		return "no vote yet for " + voteless
+	case repeats != "" && len(s.unreached()) > 0:
+		return repeats + " leads to the same server as another listed address"
+	case s.hasSurplus():
+		return fmt.Sprintf("the members %s are not all among the listed servers", strings.Join(s.unreached(), ", "))
+	}
+	return ""
+}

@@ -1,0 +1,149 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// survey is all that a member knows about its group at one moment. Its methods are pure.
+type survey struct {
+	self     string
+	group    string // It is empty without a log.
+	adopted  string // It is the group that may give this member a log, or has done so.
+	replaces string
+	leader   string
+	members  []raft.Server // They are those of the latest configuration.
+	others   []server      // It has each listed address, apart from one that leads to this server.
+	// lastSeenAt has the address at which each member has last answered.
+	lastSeenAt map[string]string
+
+	standDown  standDown
+	hangs      bool  // A write to the disk does not return.
+	writeErr   error // It is why the last write has failed, if it has.
+	machineErr error
+	isDenied   bool // Another member has just refused us for want of a role.
+	advice     advice
+}
+
+// server is what a link has found at an address.
+type server struct {
+	addr    string
+	isTried bool
+	isLive  bool
+	isSelf  bool
+	status  *messages.RaftStatus // It is the last one given there, or nil if that server takes no part.
+}
+
+// standDown says why a member has left its group to the others. It is stored, and lasts through restarts.
+type standDown struct {
+	successorAt    string // A group that has replaced this one has answered at this address.
+	isContradicted bool   // A leader lacks entries that this member has applied.
+}
+
+func (s survey) hasStoodDown() bool { return s.standDown != standDown{} }
+
+// isWithdrawn reports whether the member must neither lead nor vote. Raft's heartbeats bypass the
+// disk, so only cutting its connections makes the others elect a new leader.
+func (s survey) isWithdrawn() bool { return s.hangs || s.hasStoodDown() }
+
+// answering returns the id of the member that answers at the address now, or "".
+func (s server) answering() string {
+	if !s.isLive || s.status == nil {
+		return ""
+	}
+	return s.status.Member
+}
+
+// reaches reports whether a server finds a member in its own list. One of an earlier release does not say.
+func (s server) reaches(id string) bool {
+	return s.status.List == nil || s.status.Member == id || slices.Contains(s.status.List.Reaches, id)
+}
+
+func (s survey) isMember(id string) bool {
+	return slices.ContainsFunc(s.members, func(m raft.Server) bool { return string(m.ID) == id })
+}
+
+func (s survey) isVoter(id string) bool {
+	isIt := func(m raft.Server) bool { return string(m.ID) == id && m.Suffrage == raft.Voter }
+	return slices.ContainsFunc(s.members, isIt)
+}
+
+func (s survey) voters() (ids []string) {
+	for _, m := range s.members {
+		if m.Suffrage == raft.Voter {
+			ids = append(ids, string(m.ID))
+		}
+	}
+	return ids
+}
+
+func (s survey) isStranger(other server) bool {
+	return other.answering() != "" && other.status.Group != "" && other.status.Group != s.group
+}
+
+func (s survey) hasTriedAll() bool {
+	return !slices.ContainsFunc(s.others, func(other server) bool { return !other.isTried })
+}
+
+// candidates returns the listed servers that are in this group or could be, each of them once.
+func (s survey) candidates() (found []server) {
+	for _, other := range s.others {
+		id := other.answering()
+		isRepeat := slices.ContainsFunc(found, func(earlier server) bool { return earlier.answering() == id })
+		if id != "" && id != s.self && !isRepeat && !s.isStranger(other) {
+			found = append(found, other)
+		}
+	}
+	return found
+}
+
+// reached returns the other members that answer at a listed address.
+func (s survey) reached() []server {
+	return slices.DeleteFunc(s.candidates(), func(other server) bool { return !s.isMember(other.answering()) })
+}
+
+// unreached returns the ids of the other members that do not.
+func (s survey) unreached() (ids []string) {
+	reached := s.reached()
+	for _, m := range s.members {
+		id := string(m.ID)
+		if id != s.self && !slices.ContainsFunc(reached, func(other server) bool { return other.answering() == id }) {
+			ids = append(ids, id)
+		}
+	}
+	return ids
+}
+
+// unaccounted counts the listed addresses that do not lead to a further member. Each of them may
+// be that of a member which is down, or for which the name is wrong just now.
+func (s survey) unaccounted() int { return len(s.others) - len(s.reached()) }
+
+// addrOf prefers an address at which the member answers now to one at which it last did.
+func (s survey) addrOf(id string) (addr string) {
+	for _, other := range s.others {
+		if other.status != nil && other.status.Member == id && (other.isLive || addr == "") {
+			addr = other.addr
+		}
+	}
+	return addr
+}
+
+// nextStandDown follows the evidence of an address in both directions, since a name may lead to a
+// recovered copy of the set for a moment only.
+func (s survey) nextStandDown() standDown {
+	next := s.standDown
+	for _, other := range s.others {
+		switch {
+		case s.group == "" || other.answering() == "":
+		case succeeds(other.status.Group, s.group):
+			next.successorAt = other.addr
+			return next
+		case other.addr == next.successorAt && other.status.Group == s.group:
+			next.successorAt = ""
+		}
+	}
+	return next
+}

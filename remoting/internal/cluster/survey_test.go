@@ -1,0 +1,170 @@
+package cluster
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hashicorp/raft"
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// listed is a server at the address MEMBER:1 that reaches the given members.
+func listed(member, group string, role messages.RaftRole, reaches string) server {
+	list := &messages.RaftList{Reaches: strings.Fields(reaches)}
+	status := &messages.RaftStatus{Member: member, Group: group, Role: role, List: list}
+	return server{addr: member + ":1", isTried: true, isLive: true, status: status}
+}
+
+func follower(member, reaches string) server {
+	return listed(member, "g", messages.RaftFollower, reaches)
+}
+func empty(member, reaches string) server { return listed(member, "", messages.RaftWaiting, reaches) }
+func silent(addr string) server           { return server{addr: addr, isTried: true} }
+
+func (s server) at(addr string) server {
+	s.addr = addr
+	return s
+}
+
+func (s server) with(change func(*messages.RaftStatus)) server {
+	s.status = new(*s.status)
+	change(s.status)
+	return s
+}
+
+// ledByA has the given members, each last seen at its own address. A name with a ? has no vote.
+func ledByA(members string, others ...server) survey {
+	s := survey{self: "a", leader: "a", group: "g", others: others, lastSeenAt: map[string]string{}}
+	for name := range strings.FieldsSeq(members) {
+		id, isLearner := strings.CutSuffix(name, "?")
+		m := voter(id)
+		if isLearner {
+			m.Suffrage = raft.Nonvoter
+		}
+		s.members, s.lastSeenAt[id] = append(s.members, m), id+":1"
+	}
+	return s
+}
+
+func emptyBeside(self string, others ...server) survey { return survey{self: self, others: others} }
+
+type moveCase struct {
+	survey
+	want    move
+	problem string
+}
+
+func requireMoves(t *testing.T, cases map[string]moveCase) {
+	for name, test := range cases {
+		require.Equal(t, test.want, test.nextMove(), name)
+		require.Contains(t, test.status().Problem, test.problem, name)
+		require.Equal(t, test.problem == "", test.status().Problem == "", "%s: %s", name, test.status().Problem)
+	}
+}
+
+func TestWhatAnEmptyServerDoes(t *testing.T) {
+	b, c := empty("b", "a c"), empty("c", "a b")
+	off := server{addr: "x:1", isTried: true, isLive: true}
+	hasALeader := func(s *messages.RaftStatus) { s.Leader = "somewhere" }
+	leaderOf := func(member, group string) server {
+		return listed(member, group, messages.RaftLeader, "a").with(hasALeader)
+	}
+	requireMoves(t, map[string]moveCase{
+		"the lowest id forms the group": {emptyBeside("a", b, c), move{form, ""}, "forming"},
+		"the others leave that to it":   {emptyBeside("b", empty("a", "b c"), c), move{}, "forming"},
+		"not while one is silent":       {emptyBeside("a", b, silent("x:1")), move{}, "waiting for x:1 to answer"},
+		"nor while one has it off":      {emptyBeside("a", b, off), move{}, "x:1 to turn replication on"},
+		"nor while two names are one":   {emptyBeside("a", b, b.at("c:1")), move{}, "leads to the same server"},
+		"nor with one that lists others": {
+			emptyBeside("a", b, empty("c", "x y")), move{}, "waiting for c:1 to find this server in its own list",
+		},
+		"a detached founder's group is replaced": {
+			emptyBeside("a", b, c.with(func(s *messages.RaftStatus) { s.Replaces = "g" })), move{form, "g"}, "forming",
+		},
+		"beside a survivor it waits to be let in": {
+			emptyBeside("a", b, follower("c", "a")), move{adopt, "g"}, "the group of c:1",
+		},
+		"but not by a leader that it does not list": {
+			emptyBeside("a", follower("c", "a").with(hasALeader)), move{}, "is listed here",
+		},
+		"of two groups it takes neither": {
+			emptyBeside("a", leaderOf("b", "g"), leaderOf("c", "test")), move{}, "waiting to be let in",
+		},
+		"unless one has replaced the other": {
+			emptyBeside("a", leaderOf("b", "g"), follower("c", ""), leaderOf("d", "g.5")), move{adopt, "g.5"}, "let in",
+		},
+	})
+}
+
+func TestWhatALeaderDoes(t *testing.T) {
+	b, c := follower("b", "a c"), follower("c", "a b")
+	bAfterReplacement := follower("b", "a d")
+	d := func(role messages.RaftRole) server { return listed("d", "g", role, "a b").at("c:1") }
+	leaderless := ledByA("a b c", empty("d", ""), empty("e", ""))
+	leaderless.leader, leaderless.advice.detach = "", "detach"
+	requireMoves(t, map[string]moveCase{
+		"a whole group stays":         {ledByA("a b c", b, c), move{}, ""},
+		"a member that is down stays": {ledByA("a b c", follower("b", "a"), silent("c:1")), move{}, ""},
+		"so does one whose name is wrong": {
+			ledByA("a b c", follower("c", "a").at("b:1"), follower("c", "a")), move{}, "b:1 leads to the same server",
+		},
+		"and one that another member reaches": {ledByA("a b c", b), move{}, "c are not all among"},
+		"one that is on no list goes":         {ledByA("a b c", follower("b", "a")), move{remove, "c"}, "c are not"},
+		"one that cannot write is named": {
+			ledByA("a b c", b, c.with(func(s *messages.RaftStatus) { s.CannotWrite = true })), move{}, "c:1 cannot write",
+		},
+		"a newcomer has no vote": {
+			ledByA("a b c", bAfterReplacement, empty("d", "a b").at("c:1")), move{addLearner, "d"}, "no vote yet for c:1",
+		},
+		"nor any place, if it does not list us": {
+			ledByA("a b c", bAfterReplacement, empty("d", "x").at("c:1")), move{}, "no vote yet for c:1",
+		},
+		"the old id goes first": {
+			ledByA("a b c d?", bAfterReplacement, d(messages.RaftLearner)), move{remove, "c"}, "no vote yet",
+		},
+		"even if an old report delays that": {ledByA("a b c d?", b, d(messages.RaftLearner)), move{}, "no vote yet"},
+		"and not one that is only down": {
+			ledByA("a b e c d?", bAfterReplacement, silent("e:1"), d(messages.RaftLearner)),
+			move{remove, "c"}, "no vote yet",
+		},
+		"the newcomer catches up": {
+			ledByA("a b d?", bAfterReplacement, d(messages.RaftWaiting)), move{}, "no vote yet",
+		},
+		"and then gets its vote": {
+			ledByA("a b d?", bAfterReplacement, d(messages.RaftLearner)), move{promote, "d"}, "no vote yet",
+		},
+		"a leader that one member lacks hands over": {ledByA("a b c", follower("b", "c"), c), move{handOver, "b"}, ""},
+		"one that all lack leaves":                  {ledByA("a b", follower("b", "")), move{leave, "a"}, ""},
+		"unless its name may only be wrong": {
+			ledByA("a b", follower("b", "").with(func(s *messages.RaftStatus) { s.List.Unaccounted = 1 })), move{}, "",
+		},
+		"a copied folder is named": {
+			ledByA("a b", follower("b", "a"), follower("a", "b")), move{}, "a:1 has this server's id",
+		},
+		"so is a lost majority": {leaderless, move{}, "run `detach`"},
+		"another group's member is left out": {
+			ledByA("a b", b, listed("c", "other", messages.RaftLeader, "a")), move{}, "another group has c:1",
+		},
+	})
+}
+
+func TestAGroupStandsDownForItsSuccessorAndOnlyForThat(t *testing.T) {
+	now := time.Now()
+	first := newGroupID("", now)
+	second := newGroupID(first, now)
+	third := newGroupID(second, now.Add(-time.Hour)) // The clock is behind.
+	s := survey{self: "a", group: second}
+	meets := func(group string) string {
+		s.others = []server{listed("b", group, messages.RaftLeader, "")}
+		s.standDown = s.nextStandDown()
+		return s.standDown.successorAt
+	}
+	require.Empty(t, meets(first))
+	require.Empty(t, meets(newGroupID(newGroupID("", now), now.Add(time.Hour))), "another set's")
+	require.Equal(t, "b:1", meets(third))
+	require.Equal(t, "b:1", meets(""), "the successor's disk has been replaced")
+	require.Empty(t, meets(second), "the name was wrong")
+}
