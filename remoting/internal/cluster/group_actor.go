@@ -97,6 +97,7 @@ func (a *groupActor) receiveWhileOpen(ctx actor.Context, message groupMessage) {
 		kit.After(ctx, tickInterval, message)
 	case *acknowledged:
 		a.ackedAt[message.member] = later(a.ackedAt[message.member], message.sentAt)
+		a.heardAt[message.member] = time.Now()
 		a.answerConfirmations()
 		return
 	case *found:
@@ -124,7 +125,7 @@ func (a *groupActor) openMember(ctx actor.Context, config groupConfig) error {
 		member: m, openedAt: time.Now(), giveUp: giveUp, lastSeenAt: map[string]string{},
 		adopted: m.store.text(groupKey), standDown: stored, journal: journal{log: config.log},
 		upkeep:     upkeep{storedStandDown: stored, notBefore: map[jobKind]time.Time{}},
-		leadership: leadership{ackedAt: map[string]time.Time{}},
+		leadership: leadership{ackedAt: map[string]time.Time{}, heardAt: map[string]time.Time{}},
 	}
 	a.connected, a.disconnect = context.WithCancel(m.streams.closed)
 	for _, addr := range config.addresses {
@@ -199,6 +200,11 @@ func (a *groupActor) takeSurvey(now time.Time) survey {
 	}
 	if i := slices.IndexFunc(s.others, func(other server) bool { return other.isSelf }); i >= 0 {
 		s.others = slices.Delete(s.others, i, i+1)
+	}
+	for id, at := range a.heardAt {
+		if now.Sub(at) < electionTimeout {
+			s.following = append(s.following, id)
+		}
 	}
 	if a.raft.LastIndex() > 0 {
 		s.group = a.adopted

@@ -28,9 +28,10 @@ type (
 type leadership struct {
 	ledTerm  uint64 // It is zero while the member does not lead.
 	ledSince time.Time
-	// ackedAt has, for each member, when the latest call was sent that it has acknowledged.
-	ackedAt    map[string]time.Time
-	confirming []*confirm
+	// For each member, these have when the latest call that it has acknowledged was sent, and when
+	// its latest answer came.
+	ackedAt, heardAt map[string]time.Time
+	confirming       []*confirm
 }
 
 // Confirm is Raft's VerifyLeader, except that it counts only calls that were sent after since. A

@@ -108,15 +108,29 @@ func (s survey) removal() move {
 		switch {
 		case !s.isVoter(id):
 			return 0
-		case slices.ContainsFunc(reached, func(other server) bool { return other.addr == addr }):
-			return 1 // Another member has its address now.
+		case slices.ContainsFunc(s.candidates(), func(other server) bool { return other.addr == addr }):
+			return 1 // Another server has its address now.
 		case !wasSeen:
 			return 2
 		}
 		return 3
 	}
 	byLikelihood := func(a, b string) int { return likelihoodOfReturn(a) - likelihoodOfReturn(b) }
-	return move{remove, slices.MinFunc(missing, byLikelihood)}
+	return s.ifSafe(move{remove, slices.MinFunc(missing, byLikelihood)})
+}
+
+// ifSafe returns a change of the voters only if a majority of the new ones is following us. Raft uses
+// them at once, so otherwise nothing could be committed, not even the way back.
+func (s survey) ifSafe(change move) move {
+	voters := slices.DeleteFunc(s.voters(), func(id string) bool { return id == change.subject })
+	if change.action == promote {
+		voters = append(voters, change.subject)
+	}
+	isAbsent := func(id string) bool { return id != s.self && !slices.Contains(s.following, id) }
+	if present := slices.DeleteFunc(slices.Clone(voters), isAbsent); 2*len(present) <= len(voters) {
+		return move{}
+	}
+	return change
 }
 
 // admission lets in a listed server that also lists the leader. It first catches up without a vote.
@@ -124,15 +138,15 @@ func (s survey) admission() move {
 	for _, other := range s.candidates() {
 		id := other.answering()
 		// For a moment, another member may still report the voter that this one replaces.
-		hasPredecessor := slices.ContainsFunc(s.unreached(), func(former string) bool {
+		mustWait := s.hasSurplus() && slices.ContainsFunc(s.unreached(), func(former string) bool {
 			return s.isVoter(former) && s.lastSeenAt[former] == other.addr
 		})
 		switch {
 		case s.isVoter(id) || !other.reaches(s.self) || other.status.StoodDown:
 		case !s.isMember(id):
 			return move{addLearner, id}
-		case other.status.Role == messages.RaftLearner && !(hasPredecessor && s.hasSurplus()):
-			return move{promote, id} // Its log has reached the entry that added it.
+		case other.status.Role == messages.RaftLearner && slices.Contains(s.following, id) && !mustWait:
+			return s.ifSafe(move{promote, id}) // Its log has reached the entry that added it.
 		}
 	}
 	return move{}
@@ -150,7 +164,7 @@ func (s survey) resignation() move {
 	switch heir := s.heir(); {
 	case !slices.ContainsFunc(voters, isMissed):
 	case len(voters) == len(s.voters())-1 && !slices.ContainsFunc(voters, mayListUs):
-		return move{leave, s.self}
+		return s.ifSafe(move{leave, s.self})
 	case heir != "" && s.countMissing(heir) == 0:
 		return move{handOver, heir}
 	}

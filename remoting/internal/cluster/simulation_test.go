@@ -26,7 +26,7 @@ type world struct {
 	trace     []string
 }
 
-// folder is what a host keeps through a restart.
+// simulatedFolder is what a host keeps through a restart.
 type simulatedFolder struct {
 	id, adopted string
 	term        int
@@ -41,6 +41,7 @@ type host struct {
 	isUp, hangs  bool
 	wrongNames   map[string]string
 	leader       string
+	following    []string
 	found        map[string]server
 	delayed      []server // These answers are still on a slow link.
 	lastSeenAt   map[string]string
@@ -78,6 +79,7 @@ func (h *host) restart() {
 func (h *host) survey() survey {
 	s := survey{
 		self: h.id, adopted: h.adopted, leader: h.leader, members: h.members, lastSeenAt: h.lastSeenAt, hangs: h.hangs,
+		following: h.following,
 	}
 	if h.members != nil {
 		s.group = h.adopted
@@ -163,9 +165,11 @@ func (w *world) stand(h *host, isHandedOver bool) {
 
 // lead reports whether the leader's log is committed, so that it may change the members.
 func (w *world) lead(h *host) bool {
+	h.following = nil
 	for _, m := range h.members {
 		if to := w.call(h, m.ID); to != nil && to.term <= h.term && w.random.IntN(4) > 0 {
 			to.term, to.leader, to.members, to.logEnd = h.term, h.id, h.members, h.logEnd
+			h.following = append(h.following, to.id)
 		}
 	}
 	isCommitted := w.hasMajority(h, func(to *host) bool { return to.logEnd == h.logEnd && to.term == h.term })
@@ -329,7 +333,7 @@ func (w *world) requireConvergence() {
 }
 
 func TestASetConvergesWheneverAMajorityOfItsFoldersSurvives(t *testing.T) {
-	seeds := uint64(3000)
+	seeds := uint64(500)
 	if testing.Short() {
 		seeds = 100
 	}

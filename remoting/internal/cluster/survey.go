@@ -19,6 +19,9 @@ type survey struct {
 	others   []server      // It has each listed address, apart from one that leads to this server.
 	// lastSeenAt has the address at which each member has last answered.
 	lastSeenAt map[string]string
+	// following has the members that have just acknowledged this one as their leader. That is
+	// fresher than a link's report.
+	following []string
 
 	standDown  standDown
 	hangs      bool  // A write to the disk does not return.

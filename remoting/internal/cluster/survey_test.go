@@ -46,6 +46,9 @@ func ledByA(members string, others ...server) survey {
 		}
 		s.members, s.lastSeenAt[id] = append(s.members, m), id+":1"
 	}
+	for _, other := range s.reached() {
+		s.following = append(s.following, other.answering())
+	}
 	return s
 }
 
@@ -105,9 +108,12 @@ func TestWhatALeaderDoes(t *testing.T) {
 	d := func(role messages.RaftRole) server { return listed("d", "g", role, "a b").at("c:1") }
 	leaderless := ledByA("a b c", empty("d", ""), empty("e", ""))
 	leaderless.leader, leaderless.advice.detach = "", "detach"
+	silenced := ledByA("a b d?", bAfterReplacement, d(messages.RaftLearner))
+	silenced.following = []string{"b"}
 	requireMoves(t, map[string]moveCase{
-		"a whole group stays":         {ledByA("a b c", b, c), move{}, ""},
-		"a member that is down stays": {ledByA("a b c", follower("b", "a"), silent("c:1")), move{}, ""},
+		"a learner that has fallen silent gets no vote": {silenced, move{}, "no vote yet"},
+		"a whole group stays":                           {ledByA("a b c", b, c), move{}, ""},
+		"a member that is down stays":                   {ledByA("a b c", follower("b", "a"), silent("c:1")), move{}, ""},
 		"so does one whose name is wrong": {
 			ledByA("a b c", follower("c", "a").at("b:1"), follower("c", "a")), move{}, "b:1 leads to the same server",
 		},
@@ -127,7 +133,7 @@ func TestWhatALeaderDoes(t *testing.T) {
 		},
 		"even if an old report delays that": {ledByA("a b c d?", b, d(messages.RaftLearner)), move{}, "no vote yet"},
 		"and not one that is only down": {
-			ledByA("a b e c d?", bAfterReplacement, silent("e:1"), d(messages.RaftLearner)),
+			ledByA("a b f e c d?", bAfterReplacement, follower("f", "a"), silent("e:1"), d(messages.RaftLearner)),
 			move{remove, "c"}, "no vote yet",
 		},
 		"the newcomer catches up": {
