@@ -165,7 +165,7 @@ func TestAMemberThatWasDownCatchesUpFromASnapshot(t *testing.T) {
 	late.put("deleted", "v")
 	late.kill()
 	require.NoError(t, leader.DeleteKV(t.Context(), "n", "deleted"))
-	for i := range 300 { // More than the log keeps.
+	for i := range 500 { // More than the log keeps.
 		leader.put("k", fmt.Sprint(i))
 	}
 	s.await("a snapshot", func() bool {
@@ -174,10 +174,10 @@ func TestAMemberThatWasDownCatchesUpFromASnapshot(t *testing.T) {
 	})
 	late.start()
 	s.awaitWhole()
-	require.Equal(t, map[string]string{"k": "299"}, late.kv())
+	require.Equal(t, map[string]string{"k": "499"}, late.kv())
 	s.kill()
 	s.start().members[0].put("l", "v")
-	s.awaitKV(map[string]string{"k": "299", "l": "v"})
+	s.awaitKV(map[string]string{"k": "499", "l": "v"})
 }
 
 func TestTheGroupFollowsTheList(t *testing.T) {

@@ -37,7 +37,8 @@ type member struct {
 	*client.Client
 	set       *set
 	addr, dir string
-	flags     []string // They are for this member alone.
+	flags     []string  // They are for this member alone.
+	listed    []*member // If it is set, it takes the place of the set's members in the setting peers.
 	cables    map[*member]*cable
 	cmd       *exec.Cmd // Nil while it is down.
 	logFile   string
@@ -144,7 +145,11 @@ func (m *member) start() {
 	t := m.set.t
 	t.Helper()
 	var peers []string
-	for _, other := range m.set.members {
+	listed := m.listed
+	if listed == nil {
+		listed = m.set.members
+	}
+	for _, other := range listed {
 		peers = append(peers, m.cables[other].Addr().String())
 	}
 	_, port, _ := net.SplitHostPort(m.addr)
@@ -167,6 +172,19 @@ func (m *member) kill() {
 		m.cmd = nil
 		require.NotContains(m.set.t, m.log(), "DATA RACE")
 	}
+}
+
+// stop ends the server as a service manager does.
+func (m *member) stop() {
+	t := m.set.t
+	t.Helper()
+	m.signal(syscall.SIGTERM)
+	cmd := m.cmd
+	watchdog := time.AfterFunc(longestWait, func() { _ = cmd.Process.Kill() })
+	defer watchdog.Stop()
+	err := cmd.Wait()
+	m.cmd = nil
+	require.NoError(t, err, "%s: the exit after SIGTERM", m.addr)
 }
 
 func (m *member) replace() {
@@ -192,6 +210,11 @@ func (m *member) isolate(isCut bool) {
 	}
 }
 
+func isListening(addr string) bool {
+	socket, err := net.Dial("tcp", addr)
+	return err == nil && socket.Close() == nil
+}
+
 func isReady(t *testing.T, httpAddress string) bool {
 	response, err := http.Get("http://" + httpAddress + "/readyz")
 	require.NoError(t, err)
@@ -209,7 +232,8 @@ func command(args ...string) (string, error) {
 type cable struct {
 	net.Listener
 	isCut atomic.Bool
-	delay atomic.Int64 // It is the latency in each direction, in nanoseconds.
+	delay atomic.Int64           // It is the latency in each direction, in nanoseconds.
+	to    atomic.Pointer[string] // New connections go there, so changing it is like a wrong DNS record.
 	ended context.Context
 }
 
@@ -218,9 +242,10 @@ func newCable(t *testing.T, to string) *cable {
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = listener.Close() })
 	c := &cable{Listener: listener, ended: t.Context()}
+	c.to.Store(&to)
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			if far, err := net.Dial("tcp", to); err == nil {
+			if far, err := net.Dial("tcp", *c.to.Load()); err == nil {
 				go c.carry(near, far)
 				go c.carry(far, near)
 			} else {

@@ -12,9 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -165,17 +163,4 @@ func (server *mixedServer) startAs(p program) {
 	var overview struct{ Version string }
 	require.NoError(t, json.NewDecoder(response.Body).Decode(&overview))
 	require.Equal(t, p.version, overview.Version)
-}
-
-// stop ends the server as a service manager does.
-func (server *mixedServer) stop() {
-	t := server.set.t
-	t.Helper()
-	server.signal(syscall.SIGTERM)
-	cmd := server.cmd
-	watchdog := time.AfterFunc(longestWait, func() { _ = cmd.Process.Kill() })
-	defer watchdog.Stop()
-	err := cmd.Wait()
-	server.cmd = nil
-	require.NoError(t, err, "%s: the exit after SIGTERM", server.addr)
 }

@@ -3,14 +3,17 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
@@ -23,6 +26,7 @@ func TestUpgradeOneServerAtATime(t *testing.T) {
 func upgradeInTurn(u *upgrade) {
 	first, second, third := u.servers[0], u.servers[1], u.servers[2]
 	u.useAll()
+	stopLookups := u.keepLookingUp()
 
 	u.t.Log("one new server, under old leaders")
 	u.useUnderLeaders(u.old, first, u.new)
@@ -37,6 +41,8 @@ func upgradeInTurn(u *upgrade) {
 	u.t.Log("three new servers")
 	u.restart(third, u.new)
 	u.useAll()
+
+	stopLookups()
 
 	u.t.Log("a restart of all")
 	u.stopAll()
@@ -97,6 +103,31 @@ func newUpgrade(t *testing.T, setsStorePath bool) *upgrade {
 		}
 	}
 	return u
+}
+
+// keepLookingUp asks for a route as an application does that lists every server, until stop.
+func (u *upgrade) keepLookingUp() (stop func()) {
+	var addrs []string
+	for _, server := range u.servers {
+		addrs = append(addrs, server.addr)
+	}
+	application, topic := connect(u.t, strings.Join(addrs, ";"), client.Config{}), u.brokers[0].request.Topics[0].Name
+	var lookups int
+	var failures []error
+	end := kit.Background(func(ctx context.Context) {
+		for ; ctx.Err() == nil; time.Sleep(2 * time.Millisecond) {
+			lookups++
+			if _, err := application.GetRoute(u.t.Context(), topic); err != nil {
+				failures = append(failures, err)
+			}
+		}
+	})
+	u.t.Cleanup(end)
+	return func() {
+		end()
+		u.t.Log(lookups, "lookups")
+		require.Empty(u.t, failures)
+	}
 }
 
 // restart writes while the server is down. So the other two lead afterwards, and it has

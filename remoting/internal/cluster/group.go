@@ -102,7 +102,7 @@ func (g *Group) HandOver() {
 	const pause = 2 * time.Millisecond
 	v := g.view.Load()
 	heir := v.survey.heir()
-	if v.member == nil || v.survey.leader != v.survey.self || heir == "" {
+	if heir == "" || v.survey.isWithdrawn() || v.member.raft.State() != raft.Leader {
 		return
 	}
 	// Raft would never answer the future if it were shut down meanwhile.
@@ -110,5 +110,8 @@ func (g *Group) HandOver() {
 	deadline := time.Now().Add(electionTimeout)
 	for v.member.raft.State() == raft.Leader && time.Now().Before(deadline) {
 		time.Sleep(pause)
+	}
+	if v.member.raft.State() != raft.Leader {
+		v.member.log.Info("handed over before stopping", zap.String("id", heir))
 	}
 }

@@ -1,0 +1,257 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
+)
+
+// saveFolder returns the way to put a stopped member's folder back as it is now.
+func (m *member) saveFolder() (putBack func()) {
+	t := m.set.t
+	saved := t.TempDir()
+	require.NoError(t, os.CopyFS(saved, os.DirFS(m.dir)))
+	return func() {
+		require.NoError(t, os.RemoveAll(m.dir))
+		require.NoError(t, os.CopyFS(m.dir, os.DirFS(saved)))
+	}
+}
+
+func TestALostControllerStandsDownWhenItMeetsItsSuccessor(t *testing.T) {
+	t.Parallel()
+	c := newControlled(t, 3)
+	c.addPair()
+	i, _ := c.leading(isWhole)
+	c.kill()
+	survivor := c.members[i]
+	report, err := survivor.offline(append([]string{"controller", "detach"}, survivor.flags...)...)
+	require.NoError(t, err, report)
+	survivor.start()
+	requireStoodDown := func() {
+		for _, m := range c.without(survivor) {
+			m.start()
+		}
+		for _, node := range slices.Delete(slices.Clone(c.nodes), i, i+1) {
+			c.await("the standing down", func() bool {
+				status, err := node.GetControllerStatus(t.Context())
+				require.False(t, err == nil && status.IsLeader)
+				return err == nil && strings.Contains(status.Raft.Problem, "has been replaced by that of "+c.addrs[i])
+			})
+		}
+	}
+	requireStoodDown()
+	for _, m := range c.members {
+		m.stop()
+	}
+	requireStoodDown() // It lasts while the successor is down.
+
+	survivor.start()
+	for _, m := range c.without(survivor) {
+		m.replace()
+	}
+	c.leading(func(s *messages.ControllerStatus) bool { return isWhole(s) && s.Raft.Voters == 3 })
+}
+
+func TestALostKVGroupStandsDownWhenItMeetsItsSuccessor(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, 3, "--replicateKv").start()
+	survivor := s.members[0]
+	survivor.put("k", "v")
+	s.kill()
+	report, err := survivor.offline("kv", "detach")
+	require.NoError(t, err, report)
+	survivor.listed = []*member{survivor}
+	survivor.start()
+	survivor.put("k", "new")
+	for _, m := range s.without(survivor) {
+		httpAddress := m.withHTTP()
+		m.start()
+		s.awaitProblem(m, "its group has been replaced")
+		require.False(t, isReady(t, httpAddress))
+	}
+	require.ErrorContains(t, s.members[1].PutKV(t.Context(), "n", "k", "old"), "was not made: this server has stood down")
+
+	survivor.kill()
+	survivor.listed = nil
+	for _, m := range s.without(survivor) { // As their status says.
+		m.kill()
+		require.NoError(t, os.RemoveAll(filepath.Join(m.dir, "kv.raft")))
+	}
+	s.start().awaitKV(map[string]string{"k": "new"})
+}
+
+func TestAFrozenLeaderThatWakesNamesNoDeposedMaster(t *testing.T) {
+	t.Parallel()
+	c := newControlled(t, 3)
+	killMaster := c.addPair()
+	i, _ := c.leading(isWhole)
+	var readers []*client.Client
+	for range 20 {
+		reader := connect(t, c.addrs[i], client.Config{})
+		_, err := reader.GetSyncState(t.Context(), "g")
+		require.NoError(t, err)
+		readers = append(readers, reader)
+	}
+	c.members[i].signal(syscall.SIGSTOP)
+	c.nodes = slices.Delete(c.nodes, i, i+1)
+	killMaster()
+	c.awaitMaster(2, 2)
+
+	var reading sync.WaitGroup
+	outcomes := make([]error, len(readers))
+	for j, reader := range readers {
+		requests := []messages.Request{&messages.GetSyncState{Group: "g"}, &messages.ElectMaster{Group: "g", ID: 2}}
+		reading.Go(func() { _, outcomes[j] = reader.Ask(t.Context(), requests[j%2]) })
+	}
+	c.ask(&messages.GetSyncState{Group: "g"}) // Meanwhile the questions reach the frozen leader's sockets.
+	c.members[i].signal(syscall.SIGCONT)
+	reading.Wait()
+	for _, err := range outcomes {
+		isRefused := errors.Is(err, messages.ErrNotLeader) || errors.Is(err, messages.ErrFailed)
+		require.True(t, isRefused, "%v", err)
+	}
+}
+
+func TestAMemberNoticesThatTheGroupHasLostWhatItApplied(t *testing.T) {
+	takesLong(t)
+	t.Parallel()
+	s := newSet(t, 3, "--replicateKv").start()
+	untouched, restored, behind := s.members[0], s.members[1], s.members[2]
+	restored.kill()
+	putBack := restored.saveFolder()
+	restored.start()
+	s.awaitWhole()
+	behind.kill()
+	s.awaitWrites()
+	for i := range 20 {
+		untouched.put("lost", fmt.Sprint(i))
+	}
+
+	untouched.isolate(true)
+	restored.kill()
+	putBack()
+	restored.start()
+	behind.start()
+	for range 2 { // The two must reach a higher term than the untouched member's.
+		s.await("a write", func() bool { return behind.PutKV(t.Context(), "n", "k", "v") == nil })
+		leader := map[bool]*member{true: behind, false: restored}[behind.raft().Role == messages.RaftLeader]
+		leader.stop()
+		leader.start()
+	}
+	untouched.isolate(false)
+	s.awaitProblem(untouched, "the group has lost changes that this server has")
+	require.ErrorContains(t, untouched.PutKV(t.Context(), "n", "new", "v"), "the change was not made")
+	untouched.stop()
+	untouched.start()
+	require.True(t, untouched.raft().StoodDown)
+	require.Equal(t, map[string]string{"lost": "19"}, untouched.kv())
+
+	untouched.replace()
+	s.awaitWhole().awaitKV(map[string]string{"k": "v"})
+}
+
+func TestKeysThatTheGroupHasDeletedStayDeleted(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"as it is", "detached", "emptied"} {
+		t.Run(how, func(t *testing.T) {
+			t.Parallel()
+			s := newSet(t, 3, "--replicateKv").start()
+			away, other := s.members[0], s.members[1]
+			away.put("deleted", "v")
+			away.put("changed", "old")
+			s.awaitKV(map[string]string{"deleted": "v", "changed": "old"})
+			away.stop()
+			switch how {
+			case "detached":
+				report, err := away.offline("kv", "detach")
+				require.NoError(t, err, report)
+			case "emptied": // It then copies a peer's KV.
+				require.NoError(t, os.RemoveAll(away.dir))
+			}
+			away.flags = []string{"--replicateKv=false"}
+			away.start()
+			s.await("its KV", func() bool { return len(away.kv()) == 2 })
+			away.put("own", "v")
+			s.await("the deletion", func() bool { return other.DeleteKV(t.Context(), "n", "deleted") == nil })
+			other.put("changed", "new")
+
+			away.stop()
+			away.flags = nil
+			away.start()
+			s.awaitWhole().awaitKV(map[string]string{"own": "v", "changed": "new"})
+			require.NotContains(t, away.log(), "another value")
+		})
+	}
+}
+
+func sizeOf(t *testing.T, dir string) (size int64) {
+	require.NoError(t, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return nil //nolint:nilerr // A snapshot has just been replaced.
+		}
+		if info, err := entry.Info(); err == nil {
+			size += info.Size()
+		}
+		return nil
+	}))
+	return size
+}
+
+func TestTheLogStaysWithinASmallMultipleOfTheData(t *testing.T) {
+	takesLong(t)
+	const writers, rounds, valueBytes = 8, 40, 1 << 20
+	s := newSet(t, 3, "--replicateKv").start()
+	var writing sync.WaitGroup
+	for i := range writers {
+		c := connect(t, s.members[i%3].addr, client.Config{})
+		writing.Go(func() {
+			for written, tries := 0, 0; written < rounds && tries < 10*rounds; tries++ {
+				value := strings.Repeat(fmt.Sprint(written%10), valueBytes)
+				if c.PutKV(t.Context(), "large", fmt.Sprint(i), value) == nil {
+					written++
+				}
+			}
+		})
+	}
+	writing.Wait()
+	s.awaitWhole()
+	for _, m := range s.members {
+		s.await("the last values", func() bool {
+			values, err := m.ListKV(t.Context(), "large")
+			return err == nil && len(values) == writers && values["0"][0] == '9' && values["7"][0] == '9'
+		})
+		size := sizeOf(t, filepath.Join(m.dir, "kv.raft")) // bbolt's file stays as large as it has ever been.
+		t.Log(size>>20, "MiB")
+		require.Less(t, size, int64(12*writers*valueBytes))
+	}
+}
+
+func TestWhatAKillLeavesOfASnapshotIsRemoved(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, 1, "--replicateKv")
+	m := s.members[0]
+	require.NoError(t, os.CopyFS(m.dir, os.DirFS("testdata/member-1")))
+	snapshots := filepath.Join(m.dir, "kv.raft", "snapshots")
+	whole, err := os.ReadDir(snapshots)
+	require.NoError(t, err)
+	for _, name := range []string{"2-999-1.tmp", "2-7-1"} { // One was being written, and one removed.
+		require.NoError(t, os.Mkdir(filepath.Join(snapshots, name), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(snapshots, name, "state.bin"), []byte("part"), 0o600))
+	}
+	s.start()
+	left, err := os.ReadDir(snapshots)
+	require.NoError(t, err)
+	require.Equal(t, fmt.Sprint(whole), fmt.Sprint(left))
+}
