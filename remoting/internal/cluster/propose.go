@@ -65,20 +65,26 @@ func (m *member) propose(stopped context.Context, p *propose) (index uint64, err
 			index, err = v.forward(p)
 		}
 		isOver := time.Until(p.deadline) < pause || stopped.Err() != nil || m.streams.closed.Err() != nil
-		if err == nil || errors.Is(err, backend.ErrUnknown) || !mayForward || isOver {
+		mayRetry := mayForward || errors.Is(err, errLeaderBusy) && !p.isForwarded
+		if err == nil || errors.Is(err, backend.ErrUnknown) || !mayRetry || isOver {
 			return index, err
 		}
 		time.Sleep(pause)
 	}
 }
 
+var errLeaderBusy = errors.New("the leader is still writing earlier changes to its disk")
+
+// commit waits only briefly for Raft to take the entry. If the disk hangs, the next attempt can
+// then go to a new leader.
 func (m *member) commit(p *propose) (uint64, error) {
-	future := m.raft.Apply(p.entry, max(time.Until(p.deadline), time.Millisecond))
+	const enqueueTimeout = 250 * time.Millisecond
+	future := m.raft.Apply(p.entry, min(enqueueTimeout, max(time.Until(p.deadline), time.Millisecond)))
 	switch err := future.Error(); {
 	case errors.Is(err, raft.ErrNotLeader), errors.Is(err, raft.ErrLeadershipTransferInProgress):
 		return 0, err
 	case errors.Is(err, raft.ErrEnqueueTimeout):
-		return 0, errors.New("the leader is still writing earlier changes to its disk")
+		return 0, errLeaderBusy
 	case err != nil:
 		return 0, fmt.Errorf("%w: no majority has confirmed it (%w)", backend.ErrUnknown, err)
 	}
