@@ -81,7 +81,8 @@ func TestALostKVGroupStandsDownWhenItMeetsItsSuccessor(t *testing.T) {
 		s.awaitProblem(m, "its group has been replaced")
 		require.False(t, isReady(t, httpAddress))
 	}
-	require.ErrorContains(t, s.members[1].PutKV(t.Context(), "n", "k", "old"), "was not made: this server has stood down")
+	refusal := s.members[1].PutKV(t.Context(), "n", "k", "old")
+	require.ErrorContains(t, refusal, "was not made: this server has stood down")
 
 	survivor.kill()
 	survivor.listed = nil

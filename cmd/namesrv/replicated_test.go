@@ -22,6 +22,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
@@ -212,6 +213,22 @@ func TestAMembersFolderOfFormat1Opens(t *testing.T) {
 	m.put("new", "v") // What is served now has come from Raft's snapshot and log.
 	require.Equal(t, map[string]string{"own": "v", "k": "299", "logged": "v", "new": "v"}, m.kv())
 	require.NotContains(t, m.log(), "formed a group")
+}
+
+// Every later release must read testdata/member-1-left as it is. Never rewrite it.
+func TestAFolderThatHasLeftItsGroupKnowsWhichKeysAreItsOwn(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/member-1-left")))
+	store, err := persistence.Open(filepath.Join(dir, "kvConfig.json"))
+	require.NoError(t, err)
+	defer store.Close()
+	kv, _, err := store.LoadKV()
+	require.NoError(t, err)
+	require.Equal(t, persistence.KV{"n": {"copied": "v", "own": "v"}}, kv)
+	membership := store.Membership()
+	require.Equal(t, persistence.KV{"n": {"own": "v"}}, kv.Without(membership.Copied))
+	require.Equal(t, "S7VDNJGOM2VR", membership.Group)
+	require.True(t, membership.IsDetached)
 }
 
 // history is what writers saw. Each write has a value of its own.

@@ -83,8 +83,8 @@ func TestTheSoundMembersTakeOverFromALeaderWhoseDiskHangs(t *testing.T) {
 					return slices.ContainsFunc(servers, func(ns *actors.NameServer) bool {
 						leader = ns
 						status := group.status(ns)
-						isAsWanted := strings.HasSuffix(status.Problem, problem) && (status.Problem == "") == (problem == "")
-						if status.Role != messages.RaftLeader || !isAsWanted {
+						_, afterAddress, _ := strings.Cut(status.Problem, " ")
+						if status.Role != messages.RaftLeader || afterAddress != problem {
 							return false
 						}
 						_, err := ns.Ask(t.Context(), group.write(id))
@@ -105,7 +105,8 @@ func TestTheSoundMembersTakeOverFromALeaderWhoseDiskHangs(t *testing.T) {
 
 			require.NoError(t, release())
 			awaitLeader("", 4)
-			require.Eventually(t, func() bool { return group.status(hung).Problem == "" }, time.Minute, time.Millisecond)
+			isWell := func() bool { return group.status(hung).Problem == "" }
+			require.Eventually(t, isWell, time.Minute, time.Millisecond)
 		})
 	}
 }

@@ -48,7 +48,8 @@ type answer struct {
 // connect reads the TLS files anew each time. The client dials when it is first used.
 func (l *link) connect(timeout time.Duration) (*client.Client, error) {
 	d := l.dialer
-	return client.New(l.addr, client.Config{Timeout: timeout, TLS: d.TLS(), AccessKey: d.AccessKey, SecretKey: d.SecretKey})
+	config := client.Config{Timeout: timeout, TLS: d.TLS(), AccessKey: d.AccessKey, SecretKey: d.SecretKey}
+	return client.New(l.addr, config)
 }
 
 func (l *link) report(s server) {

@@ -185,7 +185,8 @@ func (w *world) lead(h *host) bool {
 
 func (w *world) carryOut(h *host, next move) {
 	s := h.survey()
-	members := slices.DeleteFunc(slices.Clone(h.members), func(m raft.Server) bool { return string(m.ID) == next.subject })
+	isSubject := func(m raft.Server) bool { return string(m.ID) == next.subject }
+	members := slices.DeleteFunc(slices.Clone(h.members), isSubject)
 	w.note(h.id, next)
 	switch next.action {
 	case adopt:
@@ -255,7 +256,8 @@ func (w *world) mayLose(lost *host) bool {
 	}
 	return !slices.ContainsFunc(configurations, func(members []raft.Server) bool {
 		s := survey{members: members}
-		surviving := slices.DeleteFunc(w.all(), func(h *host) bool { return h == lost || !s.isVoter(h.id) || h.members == nil })
+		isNoVoter := func(h *host) bool { return h == lost || !s.isVoter(h.id) || h.members == nil }
+		surviving := slices.DeleteFunc(w.all(), isNoVoter)
 		return 2*len(surviving) <= len(s.voters())
 	})
 }

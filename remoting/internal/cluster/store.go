@@ -26,7 +26,11 @@ const (
 
 var (
 	logsBucket, keysBucket = []byte("logs"), []byte("conf")
-	entryFormat            = &codec.MsgpackHandle{BasicHandle: codec.BasicHandle{TimeNotBuiltin: true}}
+	entryFormat            = func() *codec.MsgpackHandle {
+		format := &codec.MsgpackHandle{}
+		format.TimeNotBuiltin = true
+		return format
+	}()
 
 	errNoKey   = errors.New("not found") // Raft knows it by these words.
 	errDamaged = errors.New("is damaged, or has lost its snapshot")

@@ -37,7 +37,7 @@ func TestALogThatWasOnceLargeShrinksWhenItIsOpened(t *testing.T) {
 	info, err := os.Stat(path)
 	require.NoError(t, err)
 	require.Less(t, info.Size(), int64(8<<20))
-	require.Equal(t, counted, []int64{1, s.bytes.Load()})
+	require.Equal(t, []int64{1, s.bytes.Load()}, counted)
 	var entry raft.Log
 	require.NoError(t, s.GetLog(79, &entry))
 	require.Equal(t, data, entry.Data)
@@ -79,4 +79,15 @@ func TestALeadersEntriesAreHeldAgainstThoseThatHaveBeenApplied(t *testing.T) {
 	require.False(t, isConsistent, "a later term than the snapshot's")
 	_, isConsistent = send(3, 3, 1, "ours")
 	require.True(t, isConsistent, "an earlier one")
+}
+
+// Every later release must read testdata/stood-down.1.db as it is. Never rewrite it.
+func TestAStoreRemembersWhyItsMemberHasStoodDown(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))
+	s, err := openStore(filepath.Join(dir, "stood-down.1.db"))
+	require.NoError(t, err)
+	defer s.db.Close()
+	require.Equal(t, standDown{successorAt: "127.0.0.1:31001"}, s.standDown())
+	require.Equal(t, "S7VDNJGOM2VR", s.text(groupKey))
 }

@@ -134,10 +134,13 @@ func (s survey) addrOf(id string) (addr string) {
 	return addr
 }
 
-// nextStandDown follows the evidence of an address in both directions, since a name may lead to a
-// recovered copy of the set for a moment only.
+// nextStandDown follows the evidence of an address in both directions. A name may lead to a recovered
+// copy of the set for a moment only, and a server may have been detached in order to leave the set.
 func (s survey) nextStandDown() standDown {
 	next := s.standDown
+	if !slices.ContainsFunc(s.others, func(other server) bool { return other.addr == next.successorAt }) {
+		next.successorAt = ""
+	}
 	for _, other := range s.others {
 		switch {
 		case s.group == "" || other.answering() == "":

@@ -111,19 +111,21 @@ func TestWhatALeaderDoes(t *testing.T) {
 	silenced := ledByA("a b d?", bAfterReplacement, d(messages.RaftLearner))
 	silenced.following = []string{"b"}
 	requireMoves(t, map[string]moveCase{
-		"a learner that has fallen silent gets no vote": {silenced, move{}, "no vote yet"},
-		"a whole group stays":                           {ledByA("a b c", b, c), move{}, ""},
-		"a member that is down stays":                   {ledByA("a b c", follower("b", "a"), silent("c:1")), move{}, ""},
+		"a silent learner gets no vote": {silenced, move{}, "no vote yet"},
+		"a whole group stays":           {ledByA("a b c", b, c), move{}, ""},
+		"a member that is down stays":   {ledByA("a b c", follower("b", "a"), silent("c:1")), move{}, ""},
 		"so does one whose name is wrong": {
 			ledByA("a b c", follower("c", "a").at("b:1"), follower("c", "a")), move{}, "b:1 leads to the same server",
 		},
 		"and one that another member reaches": {ledByA("a b c", b), move{}, "c are not all among"},
 		"one that is on no list goes":         {ledByA("a b c", follower("b", "a")), move{remove, "c"}, "c are not"},
 		"one that cannot write is named": {
-			ledByA("a b c", b, c.with(func(s *messages.RaftStatus) { s.CannotWrite = true })), move{}, "c:1 cannot write",
+			ledByA("a b c", b, c.with(func(s *messages.RaftStatus) { s.CannotWrite = true })),
+			move{}, "c:1 cannot write",
 		},
 		"a newcomer has no vote": {
-			ledByA("a b c", bAfterReplacement, empty("d", "a b").at("c:1")), move{addLearner, "d"}, "no vote yet for c:1",
+			ledByA("a b c", bAfterReplacement, empty("d", "a b").at("c:1")),
+			move{addLearner, "d"}, "no vote yet for c:1",
 		},
 		"nor any place, if it does not list us": {
 			ledByA("a b c", bAfterReplacement, empty("d", "x").at("c:1")), move{}, "no vote yet for c:1",
@@ -173,4 +175,7 @@ func TestAGroupStandsDownForItsSuccessorAndOnlyForThat(t *testing.T) {
 	require.Equal(t, "b:1", meets(third))
 	require.Equal(t, "b:1", meets(""), "the successor's disk has been replaced")
 	require.Empty(t, meets(second), "the name was wrong")
+	require.Equal(t, "b:1", meets(third))
+	s.others = nil
+	require.Empty(t, s.nextStandDown(), "it has been taken off the list")
 }
