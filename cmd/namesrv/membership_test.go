@@ -134,8 +134,8 @@ func TestAFarServerIsNotReadyBeforeItHasItsVote(t *testing.T) {
 	s := newSet(t, 3, "--replicateKv").start()
 	m := s.without(s.leader())[0]
 	for _, other := range s.without(m) {
-		m.cables[other].delay.Store(int64(300 * time.Millisecond))
-		other.cables[m].delay.Store(int64(300 * time.Millisecond))
+		m.cables[other].delay.Store(int64(600 * time.Millisecond))
+		other.cables[m].delay.Store(int64(600 * time.Millisecond))
 	}
 	httpAddress := m.withHTTP()
 	m.kill()

@@ -125,6 +125,29 @@ func TestAFrozenLeaderThatWakesNamesNoDeposedMaster(t *testing.T) {
 	}
 }
 
+// For a second it still takes itself for the leader, as one does that has just woken.
+func TestALeaderThatNoOtherNodeConfirmsAnswersNothingFromItsState(t *testing.T) {
+	t.Parallel()
+	c := newControlled(t, 3)
+	c.addPair()
+	for _, request := range []messages.Request{
+		&messages.GetSyncState{Group: "g"}, &messages.ElectMaster{Group: "g", ID: 2},
+	} {
+		i, _ := c.leading(isWhole)
+		for _, m := range c.without(c.members[i]) {
+			m.signal(syscall.SIGSTOP)
+			var status syscall.WaitStatus
+			_, err := syscall.Wait4(m.cmd.Process.Pid, &status, syscall.WUNTRACED, nil) // The signal takes a moment.
+			require.NoError(t, err)
+		}
+		_, err := c.nodes[i].Ask(t.Context(), request)
+		require.ErrorIs(t, err, messages.ErrNotLeader)
+		for _, m := range c.without(c.members[i]) {
+			m.signal(syscall.SIGCONT)
+		}
+	}
+}
+
 func TestAMemberNoticesThatTheGroupHasLostWhatItApplied(t *testing.T) {
 	takesLong(t)
 	t.Parallel()

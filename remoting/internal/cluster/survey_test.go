@@ -179,3 +179,21 @@ func TestAGroupStandsDownForItsSuccessorAndOnlyForThat(t *testing.T) {
 	s.others = nil
 	require.Empty(t, s.nextStandDown(), "it has been taken off the list")
 }
+
+func TestANewMemberIsReadyWithoutAVoteOnlyIfThereIsNoGroupToWaitFor(t *testing.T) {
+	led := follower("b", "").with(func(s *messages.RaftStatus) { s.Leader, s.Voters = "c:1", 3 })
+	alone := follower("b", "").with(func(s *messages.RaftStatus) { s.Voters = 3 })
+	for name, test := range map[string]struct {
+		survey
+		isReady bool
+	}{
+		"a far server has yet to answer":       {emptyBeside("a", alone, server{addr: "c:1"}), false},
+		"only another server hears the leader": {emptyBeside("a", led, silent("c:1")), false},
+		"two of three voters answer":           {emptyBeside("a", alone, follower("c", "")), false},
+		"the majority is silent":               {emptyBeside("a", alone, silent("c:1")), true},
+	} {
+		isReady, isFinal := test.readiness(true, time.Hour)
+		require.Equal(t, test.isReady, isReady, name)
+		require.False(t, isFinal, name)
+	}
+}
