@@ -209,6 +209,7 @@ func command(args ...string) (string, error) {
 type cable struct {
 	net.Listener
 	isCut atomic.Bool
+	delay atomic.Int64 // It is the latency in each direction, in nanoseconds.
 	ended context.Context
 }
 
@@ -234,6 +235,9 @@ func (c *cable) carry(from io.Reader, to io.WriteCloser) {
 	defer func() { _ = to.Close() }()
 	for buffer := make([]byte, 16<<10); ; {
 		n, err := from.Read(buffer)
+		if n < len(buffer) { // A full buffer has more behind it, which travels at the same time.
+			time.Sleep(time.Duration(c.delay.Load()))
+		}
 		for c.isCut.Load() && c.ended.Err() == nil {
 			time.Sleep(time.Millisecond)
 		}
