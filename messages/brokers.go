@@ -129,6 +129,9 @@ type Heartbeat struct {
 	Cluster string
 	Group   string // It is unused here, but Java's name server requires it.
 	Addr    string
+	// ForRefusal is set by the server itself, on a heartbeat that stands for a registration which it
+	// has refused. Request 904 has no such field.
+	ForRefusal bool `json:"-" msgpack:",omitempty"`
 }
 
 // QueryDataVersion is a heartbeat that also asks whether the broker must

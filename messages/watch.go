@@ -28,7 +28,8 @@ const (
 	// whose lookups may now be answered differently for any reason. A state says
 	// that of every topic.
 	SubjectLookups Subject = "lookups"
-	// SubjectTables is for peers. Each event has a Delta of the routing tables.
+	// SubjectTables is for peers. Each event has a Delta of the routing tables, which may span
+	// many revisions. The next follows its acknowledgement, so such a watch never lags.
 	SubjectTables Subject = "tables"
 )
 

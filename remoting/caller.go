@@ -92,9 +92,9 @@ func (c *caller) Serve(b *transport.Batch, f *wire.Frame) {
 	h.serve(c, b, f)
 }
 
-// Dropped counts a registration that there was no memory for as a heartbeat, so that its broker is
-// not taken for silent. A signature covers the body, which may be missing, so the caller's role is
-// judged by what the connection has shown so far.
+// Dropped counts a registration that could not be read as a heartbeat, so that its broker is not
+// taken for silent, nor its topics for undeclared. A signature covers the body, which may be
+// missing, so the caller's role is judged by what the connection has shown so far.
 func (c *caller) Dropped(b *transport.Batch, f *wire.Frame) {
 	h, isKnown := c.server.table[f.Code]
 	if !isKnown || f.Code != protocol.CodeRegisterBroker || max(c.currentRole(), c.signedFor) < h.role {

@@ -88,6 +88,7 @@ func (e *endpoint) serve(c *caller, b *transport.Batch, f *wire.Frame) {
 		b.Drop(refusal)
 	case refusal != nil:
 		b.Refuse(t, refusal)
+		c.Dropped(b, f)
 	case !e.Writes:
 		e.read(c, b, t, request)
 	case !e.repliesLater:

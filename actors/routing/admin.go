@@ -3,11 +3,13 @@ package routing
 import (
 	"slices"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A group that follows a peer gets the peer's queues back when the step is reconciled. So each
-// command calls reconcile itself before it decides whether it has had an effect.
+// A peer of an earlier release takes no commands, so a group that follows one gets the peer's queues
+// back when the step is reconciled. That is why each command calls reconcile itself before it decides
+// whether it has had an effect.
 
 // administer carries out an operator's command.
 func (s *step) administer(request messages.Request) messages.Reply {
@@ -17,9 +19,9 @@ func (s *step) administer(request messages.Request) messages.Reply {
 	case *messages.DeleteTopic:
 		return s.deleteTopic(r)
 	case *messages.WipeWritePerm:
-		return s.changePerm(r.Group, withoutWritePerm)
+		return s.changePerm(r.Group, command{isWipe: true})
 	case *messages.AddWritePerm:
-		return s.changePerm(r.Group, withWritePerm)
+		return s.changePerm(r.Group, command{})
 	}
 	return unsupported(request)
 }
@@ -42,9 +44,8 @@ func (s *step) registerTopic(r *messages.RegisterTopic) messages.Reply {
 	}
 	before, routeBefore := current(), s.routeParts(r.Topic)
 	for _, q := range r.Queues {
-		e := s.editor(q.Group)
-		e.set(e.find(r.Topic), queue{Queue: q})
-		e.finish()
+		s.setByCommand(r.Topic, queue{Queue: q}, true)
+		s.recordCommand(subject{registerCommand, r.Topic, q.Group}, false)
 	}
 	s.reconcile()
 	// A queue's origin can change although the route stays the same.
@@ -52,26 +53,37 @@ func (s *step) registerTopic(r *messages.RegisterTopic) messages.Reply {
 	return &messages.Done{}
 }
 
+// setByCommand sets one queue of a RegisterTopic. isManual says what the queue is, if it is new.
+func (s *step) setByCommand(topic string, q queue, isManual bool) {
+	e := s.editor(q.Group)
+	old := e.find(topic)
+	e.set(old, q)
+	e.finish()
+	if !old.hasQueue && isManual {
+		cow.Include(s.epoch, &s.manual, q.Group, topic)
+	} else if !s.isManual(q.Group, topic) { // A broker may be creating the topic again.
+		s.declarations[q.Group].note(topic, s.Now)
+	}
+}
+
 func (s *step) deleteTopic(r *messages.DeleteTopic) messages.Reply {
 	before := s.routeParts(r.Topic)
-	s.removeTopic(r.Topic, r.Cluster)
-	for _, q := range before.layout.content().queues {
-		s.countCommand(q.Value().Group)
-	}
+	s.removeTopic(r.Topic, func(group string) bool { return r.Cluster == "" || s.groups.Get(group).cluster == r.Cluster })
+	s.recordCommand(subject{deleteCommand, r.Topic, r.Cluster}, false)
 	s.reconcile()
 	s.HasEffect = !s.routeParts(r.Topic).hasSameContent(before)
 	return &messages.Done{}
 }
 
-// removeTopic takes a topic off the groups of a cluster, or off all groups if cluster is empty. It
-// builds the new layout once, where the editors would build one for each group.
-func (t *Tables) removeTopic(topic, cluster string) {
+// removeTopic takes a topic off the chosen groups. It builds the new layout once, where the editors
+// would build one for each group.
+func (t *Tables) removeTopic(topic string, isChosen func(group string) bool) {
 	topic, from, _ := t.topics.Entry(topic)
 	var kept []queueHandle
 	var editors []*editor
 	for _, q := range from.content().queues {
 		group := q.Value().Group
-		if cluster != "" && t.groups.Get(group).cluster != cluster {
+		if !isChosen(group) {
 			kept = append(kept, q)
 			continue
 		}
@@ -87,15 +99,17 @@ func (t *Tables) removeTopic(topic, cluster string) {
 	}
 }
 
-// changePerm applies change to all of a group's queues. The reply counts them all, changed or not.
-func (s *step) changePerm(group string, change func(queue) queue) messages.Reply {
-	anyChanged := false
+// changePerm applies a permCommand to all of a group's queues. The reply counts them all, changed or not.
+func (s *step) changePerm(group string, c command) messages.Reply {
+	change, anyChanged := c.permChange(), false
 	count := s.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
 		next := change(q)
 		anyChanged = anyChanged || next.Perm != q.Perm
 		return next, true
 	})
-	s.countCommand(group)
+	if s.HasGroup(group) {
+		s.recordCommand(subject{kind: permCommand, scope: group}, c.isWipe)
+	}
 	s.reconcile()
 	s.HasEffect = anyChanged && s.HasGroup(group) && s.groups.Get(group).follows == ""
 	return &messages.TopicCount{Count: count}

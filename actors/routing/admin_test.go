@@ -60,28 +60,8 @@ func TestACommandHasAnEffectOnlyIfItChangesSomething(t *testing.T) {
 	})
 	t.Run("with peers", func(t *testing.T) {
 		s, _ := settledSet(t)
-		s.settings.Peers = "0;1;2"
 		requireEffects(t, s.servers[0].Tables, s.env(0))
 	})
-}
-
-func TestACommandHasNoEffectOnAGroupThatFollowsAPeer(t *testing.T) {
-	s, master := settledSet(t)
-	s.settings.Peers = "0;1;2"
-	master.isCut[0] = true
-	s.run(2 * simulatedTimeout)
-	require.Equal(t, "211", s.knowledgeOf(master))
-
-	on := s.servers[0]
-	before := dump(&on.View)
-	for _, command := range []messages.Request{
-		&messages.WipeWritePerm{Group: "a"}, &messages.DeleteTopic{Topic: "a"}, registerTopic("new", "a", 1),
-	} {
-		require.False(t, on.Apply(command, s.env(0)).HasEffect, "%T", command)
-		require.Equal(t, before, dump(&on.View))
-	}
-	outcome := on.Apply(&messages.DeleteTopic{Topic: "everywhere"}, s.env(0))
-	require.True(t, outcome.HasEffect, "the topic is on other groups too")
 }
 
 func TestHasEffectAgreesWithTheTables(t *testing.T) {
@@ -89,8 +69,8 @@ func TestHasEffectAgreesWithTheTables(t *testing.T) {
 		s := newSet(t, 1)
 		s.brokers = nil
 		hasPeers := rapid.Bool().Draw(t, "hasPeers")
-		if hasPeers {
-			s.settings.Peers = "0;1;2"
+		if !hasPeers {
+			s.settings.Peers = ""
 		}
 		for _, request := range rapid.SliceOfN(generate.RouteWrite(), 20, 40).Draw(t, "requests") {
 			if !hasPeers {
@@ -98,7 +78,7 @@ func TestHasEffectAgreesWithTheTables(t *testing.T) {
 				continue
 			}
 			on := s.servers[rapid.IntRange(0, 2).Draw(t, "server")]
-			s.handle(on, applyAndCheckEffect(t, on.Tables, request, s.env(1)))
+			s.handle(applyAndCheckEffect(t, on.Tables, request, s.env(1)))
 			s.run(tick)
 		}
 	})

@@ -82,6 +82,9 @@ func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
 		f, heap := heldBy(func() *fleet {
 			f := newFleet().join(groups, topics)
 			age(f)
+			for _, d := range f.declarations { // The next full registration would end these waits.
+				d.keepWaits(nil)
+			}
 			return f
 		})
 		snapshot, err := f.MarshalBinary()

@@ -43,22 +43,22 @@ func (e *editor) declare(topic string, declared queue, overwrite, byMaster bool)
 	switch {
 	case overwrite || !current.hasQueue || byMaster && next.isSupersededBy(declared):
 		next = declared
+	case next.fromPeer && e.commands.Get(subject{registerCommand, topic, e.group}) != command{}:
+		next.origin = origin{} // RegisterTopic has set it, which lasts until the DataVersion changes.
 	case next.fromPeer:
 		next = declared.withPerm(next.Perm) // An operator may have wiped the queue on the peer.
-	case byMaster:
-		next.restored = false // The master still has the topic, so the sweep must keep it.
 	}
 	if current.queue.isWiped() && next.Perm&messages.PermWrite != 0 {
 		e.unwiped++
 	}
 	e.set(current, next)
+	e.unmarkManual(topic)
 	return next == declared
 }
 
 // isSupersededBy reports whether q was set by a registration that differs from the master's current
 // one. The DataVersion cannot show that, because all parts of a split registration have the same.
 func (q queue) isSupersededBy(declared queue) bool {
-	q.restored = false
 	return q.setBy != 0 && q.withPerm(q.declaredPerm()) != declared
 }
 

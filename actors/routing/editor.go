@@ -17,6 +17,7 @@ type editor struct {
 	// These two are the group's own entries in the tables' maps of the same names.
 	origins      origins
 	fingerprints fingerprints
+	hasManual    bool // The group had manual topics when the editor was made.
 	// unwiped counts the queues that declare has made writable again.
 	unwiped int
 
@@ -35,7 +36,8 @@ type editResult struct {
 	edit
 	result *layout
 	topics int
-	move   *move // It is nil if the topics stay on the same groups.
+	hashes uint64 // This is the sum of the topics' hashes.
+	move   *move  // It is nil if the topics stay on the same groups.
 }
 
 // move is a list of topics that go from the groups of one layout to those of another.
@@ -45,7 +47,10 @@ type move struct {
 }
 
 func (t *Tables) editor(group string) *editor {
-	return &editor{Tables: t, group: group, origins: t.origins.Get(group), fingerprints: t.fingerprints[group]}
+	return &editor{
+		Tables: t, group: group, origins: t.origins.Get(group), fingerprints: t.fingerprints[group],
+		hasManual: t.manual.Get(group).Len() > 0,
+	}
 }
 
 // entry is a topic with its layout and, if hasQueue is set, its queue on the editor's group.
@@ -102,10 +107,19 @@ func (e *editor) remove(old entry) {
 	e.apply(old.topic, edit{from: old.layout, to: old.queue.Queue, remove: true})
 }
 
-// forget drops the origin and the fingerprint of a queue. The caller must change the topic's layout.
+// forget drops all that is recorded about a queue. The caller must change the topic's layout.
 func (e *editor) forget(topic string) {
 	e.fingerprints.forget(topic)
 	e.origins.remove(e.epoch, topic)
+	e.declarations[e.group].forget(topic)
+	e.unmarkManual(topic)
+}
+
+func (e *editor) unmarkManual(topic string) {
+	if e.hasManual && e.isManual(e.group, topic) {
+		cow.Exclude(e.epoch, &e.manual, e.group, topic)
+		e.changed = true
+	}
 }
 
 func (e *editor) apply(topic string, change edit) {
@@ -113,6 +127,7 @@ func (e *editor) apply(topic string, change edit) {
 		e.last = e.resultOf(change)
 	}
 	e.last.topics++
+	e.last.hashes += hashOfTopic(topic)
 	if e.last.move != nil {
 		e.last.move.topics = append(e.last.move.topics, topic)
 	}
@@ -144,6 +159,7 @@ func (e *editor) finish() {
 	for _, done := range e.edits {
 		e.addUses(done.result, done.topics)
 		e.addUses(done.from, -done.topics)
+		e.updateContents(done.hashes, done.from, done.result)
 	}
 	for _, m := range e.moves {
 		e.placements.move(e.epoch, m.topics, m.from, m.to)
@@ -174,9 +190,12 @@ func (t *Tables) putTopic(topic string, to *layout) {
 
 // moveTopics gives topics that all have one layout another. The caller must update their origins.
 func (t *Tables) moveTopics(topics []string, from, to *layout) {
+	var hashes uint64
 	for _, topic := range topics {
 		t.putTopic(topic, to)
+		hashes += hashOfTopic(topic)
 	}
+	t.updateContents(hashes, from, to)
 	t.addUses(to, len(topics))
 	t.addUses(from, -len(topics))
 	if from.content().ofGroups != to.content().ofGroups {

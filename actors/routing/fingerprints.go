@@ -20,6 +20,8 @@ type fingerprints []uint64
 
 var queueSeed, topicSeed = maphash.MakeSeed(), maphash.MakeSeed()
 
+func hashOfTopic(topic string) uint64 { return maphash.String(topicSeed, topic) }
+
 func bucketsFor(topics int) int { return 1 + topics/16 }
 
 // isFarAbove reports whether a exceeds b by more than half. A group's fingerprints are reallocated
@@ -49,7 +51,7 @@ func (set fingerprints) bucket(topicHash uint64) uint32 {
 // forget makes the next registration look at a topic, and at the others in its bucket.
 func (set fingerprints) forget(topic string) {
 	if set != nil {
-		set[set.bucket(maphash.String(topicSeed, topic))] = 0
+		set[set.bucket(hashOfTopic(topic))] = 0
 	}
 }
 
@@ -74,7 +76,7 @@ func (set fingerprints) renew(
 		if i == 0 || !sameQueues(&topics[i], &topics[i-1]) {
 			queueHash = maphash.Comparable(queueSeed, queueOf(&topics[i]))
 		}
-		topicHash := maphash.String(topicSeed, topics[i].Name)
+		topicHash := hashOfTopic(topics[i].Name)
 		buckets[i] = set.bucket(topicHash)
 		declared[buckets[i]] = scramble(declared[buckets[i]]^queueHash) ^ topicHash
 	}

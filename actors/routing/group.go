@@ -15,12 +15,22 @@ type member struct {
 	messages.Broker
 	filterServers []string
 	term          term
+	joinedAt      moment // The term began then.
+	// knownSince is the start of the time in which the broker is known to have been alive without a
+	// break, which a restart of this server ends. It has no meaning for a provisional broker.
+	knownSince moment
 }
 
 func (m *member) key() BrokerKey { return BrokerKey{m.Cluster, m.Addr} }
 
 func (m *member) isSecondHand() bool { return m.Via != "" }
 func (m *member) isFirstHand() bool  { return m.Via == "" && !m.Provisional }
+
+// continues reports whether m is the same broker in the same term as old, and no peer's claim has
+// taken its place. old may be nil.
+func (m *member) continues(old *member) bool {
+	return old != nil && old.term == m.term && !m.isSecondHand()
+}
 
 func (m *member) equal(other *member) bool {
 	if m == other {
@@ -37,12 +47,8 @@ type group struct {
 	zone         string
 	actingMaster bool
 	members      []*member // They are sorted by id.
-	sweep        sweep
 	// follows names the peer from which the group's queues are copied, if there is one.
 	follows string
-	// commandCount counts the operators' commands for the group. A peer with a lower count has
-	// missed some.
-	commandCount uint64
 }
 
 func (g *group) clone() *group {
@@ -65,8 +71,7 @@ func (g *group) equal(other *group) bool {
 	if !g.sameInRoutes(other) {
 		return false
 	}
-	sameState := g.sweep == other.sweep && g.follows == other.follows && g.commandCount == other.commandCount
-	return sameState && slices.EqualFunc(g.members, other.members, (*member).equal)
+	return g.follows == other.follows && slices.EqualFunc(g.members, other.members, (*member).equal)
 }
 
 func (g *group) copyAttributes(other *group) {

@@ -65,8 +65,8 @@ func (s *step) queryDataVersion(r *messages.QueryDataVersion) *messages.VersionS
 	if m == nil {
 		return &messages.VersionStatus{Changed: true}
 	}
-	isSweepPending := s.askForAllTopics(m)
-	mustRegister := isSweepPending || !m.isFirstHand() || m.Version != r.Version
+	lacksTopics := s.askForAllTopics(m)
+	mustRegister := lacksTopics || !m.isFirstHand() || m.Version != r.Version
 	return &messages.VersionStatus{Changed: mustRegister, Stored: new(m.Version)}
 }
 

@@ -31,8 +31,6 @@ type origin struct {
 	setBy term
 	// permChanges has the bits of Perm that differ from what that registration declared.
 	permChanges int32
-	// restored is set if the queue is from before the server's start, and was not declared since.
-	restored bool
 	// fromPeer is set if the queue was copied from a peer, and was not declared since.
 	fromPeer bool
 }

@@ -10,7 +10,7 @@ import (
 const deltaVersion = 1
 
 // delta takes a peer's [Mirror] from one View to another. Servers of different releases exchange it,
-// so its encoding must not change.
+// so it may only gain fields that an earlier release can skip.
 type delta struct {
 	Version int `msgpack:"version"`
 	// Groups has the groups that are new or changed, each in full.
@@ -22,12 +22,22 @@ type delta struct {
 	// RemappedTopics lose all their mappings, and get those in Mappings instead.
 	RemappedTopics []string        `msgpack:"remapped,omitempty"`
 	Mappings       []storedMapping `msgpack:"mappings,omitempty"`
+
+	// The first release neither writes nor reads the rest.
+
+	// Now is the sender's reading of the set's clock.
+	Now int64 `msgpack:"now,omitempty"`
+	// Manual has all manual topics of each group in which they have changed.
+	Manual        map[string][]string `msgpack:"manual,omitempty"`
+	Commands      []storedCommand     `msgpack:"commands,omitempty"`
+	ForgottenUpTo int64               `msgpack:"forgottenUpTo,omitempty"`
 }
 
 type deltaGroup struct {
-	Group        storedGroup             `msgpack:"group"`
-	Unheard      map[string]deltaUnheard `msgpack:"unheard,omitempty"` // The key is an address.
-	CommandCount uint64                  `msgpack:"amendments,omitempty"`
+	Group   storedGroup             `msgpack:"group"`
+	Unheard map[string]deltaUnheard `msgpack:"unheard,omitempty"` // The key is an address.
+	// KnownSince is that of the lowest member. The first release has "amendments" in its place.
+	KnownSince int64 `msgpack:"knownSince,omitempty"`
 }
 
 // deltaUnheard describes a member that the sender does not hear first-hand.
@@ -49,12 +59,15 @@ type deltaPatch struct {
 
 // DeltaSince encodes the changes since old, for [Mirror.Apply].
 func (v *View) DeltaSince(old *View, now time.Time) []byte {
-	d := delta{Version: deltaVersion, RemappedTopics: cow.Changed(old.mappings, v.mappings)}
+	d := delta{
+		Version: deltaVersion, RemappedTopics: cow.Changed(old.mappings, v.mappings), Now: int64(v.momentOf(now)),
+		Manual: v.saveManual(old), Commands: v.saveCommands(old), ForgottenUpTo: int64(v.forgottenUpTo),
+	}
 	for _, name := range cow.Changed(old.groups, v.groups) {
 		if g := v.groups.Get(name); g == nil {
 			d.GoneGroups = append(d.GoneGroups, name)
 		} else {
-			d.Groups = append(d.Groups, deltaGroup{g.save(), v.unheardOf(g, now), g.commandCount})
+			d.Groups = append(d.Groups, deltaGroup{g.save(), v.unheardOf(g, now), int64(g.lowest().knownSince)})
 		}
 	}
 	positions := map[queueHandle]int32{}

@@ -3,22 +3,19 @@ package routing
 // inherit takes the brokers that a peer has but does not claim, in the same way as brokers from the
 // disk. It also takes the queues of the groups about which the peer has newer data than this server.
 func (s *step) inherit(p *peer) {
-	inherited := map[string]bool{}
+	inherited, awaiting := map[string]bool{}, s.groupsAwaiting(p.view)
 	for _, theirs := range p.view.sortedGroups() {
 		peerIsNewer := true
 		if ours := s.groups.Get(theirs.name); ours != nil {
 			live := s.brokers.Get(ours.lowest().key())
-			peerIsNewer = live.unheard && p.isNewerThan(live.knownAt, s.Now)
+			peerIsNewer = live.unheard && p.isNewerThan(live.knownAt, s.Now) && !awaiting[ours.name]
 		}
 		s.inheritMembers(p, theirs)
 		if peerIsNewer && s.HasGroup(theirs.name) {
-			g := s.editGroup(theirs.name)
-			g.sweep = sweep{pending: true}
-			s.putGroup(g)
-			inherited[g.name] = true
+			inherited[theirs.name] = true
 		}
 	}
-	s.copyGroups(p.view, inherited, origin{fromPeer: true, restored: true})
+	s.copyGroups(p.view, inherited)
 }
 
 // inheritMembers gives each broker only the time that it has left on the peer. Otherwise servers that

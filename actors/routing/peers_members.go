@@ -12,8 +12,7 @@ import (
 // snapshot.
 type claim struct {
 	*member
-	peer         string
-	commandCount uint64 // This is the count of the broker's group on that peer.
+	peer string
 }
 
 // markDirty makes the current step reconcile a group before it ends.
@@ -44,6 +43,7 @@ func (s *step) reconcile() {
 		return
 	}
 	seen := map[string]bool{}
+	s.outdated, s.emptied = map[string]bool{}, map[string]bool{}
 	for len(s.dirtyGroups) > 0 {
 		names := slices.Sorted(maps.Keys(s.dirtyGroups))
 		s.dirtyGroups = nil
@@ -52,6 +52,7 @@ func (s *step) reconcile() {
 			s.reconcileMembers(name)
 		}
 	}
+	s.removeQueuesOfEmptied()
 	s.updateFollowing(seen)
 	s.dirtyGroups = nil
 }
@@ -63,34 +64,33 @@ func (s *step) reconcileMembers(name string) {
 	for _, c := range winners {
 		s.applyClaim(c)
 	}
-	for _, m := range s.groups.Get(name).all() {
+	// Slaves go first, so that a group that goes as a whole is not made read-only on the way.
+	for _, m := range slices.Backward(s.groups.Get(name).all()) {
 		live := s.brokers.Get(m.key())
 		isWinner := func(c claim) bool { return c.key() == m.key() }
 		knowsItGone := func(p peer) bool { return p.isNewerThan(live.knownAt, s.Now) && p.view.member(m.key()) == nil }
 		isUnclaimed := m.isSecondHand() && !slices.ContainsFunc(winners, isWinner)
 		isKnownGone := live.unheard && slices.ContainsFunc(s.peers, knowsItGone)
 		if isUnclaimed || isKnownGone {
-			s.remove(m.key(), cmp.Or(live.lost.reasonAt(s.Now), messages.ReasonWithdrawn))
+			s.remove(m.key(), cmp.Or(live.lost.reason, messages.ReasonWithdrawn))
 		}
 	}
 }
 
 // bestClaim returns the claim on a broker with the newest DataVersion. Among equals it prefers the
-// peer that has seen the most operators' commands, and then the peer that is already in use. The
-// claim's member is nil if no peer claims the broker.
+// peer that is already in use. The claim's member is nil if no peer claims the broker.
 func (s *step) bestClaim(broker BrokerKey) (best claim) {
 	current := s.member(broker)
 	for _, p := range s.peers {
-		m := p.claimOn(broker, s.Now)
-		if m == nil {
+		if !p.view.hears(broker) {
 			continue
 		}
-		c := claim{m, p.name, p.view.groups.Get(m.Group).commandCount}
+		c := claim{p.view.member(broker), p.name}
 		if best.member == nil {
 			best = c
 			continue
 		}
-		order := cmp.Or(compareVersions(c.Version, best.Version), cmp.Compare(c.commandCount, best.commandCount))
+		order := compareVersions(c.Version, best.Version)
 		isInUse := current != nil && current.Via == p.name
 		if order > 0 || order == 0 && isInUse {
 			best = c
@@ -150,9 +150,19 @@ func (s *step) applyClaim(c claim) {
 		lost = live.lost
 	}
 	g := s.editGroup(c.Group)
-	m = s.addMember(g, m, s.member(c.key()))
+	previous := s.member(c.key())
+	order := 1
+	if previous != nil && previous.ID == c.ID {
+		order = compareVersions(c.Version, previous.Version)
+	}
+	// The member's version says which registration the queues come from, so it goes back only if the
+	// queues go back with it.
+	if order < 0 && g.follows != c.peer {
+		m.Version = previous.Version
+	}
+	m = s.addMember(g, m, previous)
 	if g.lowest() == m {
-		g.commandCount = c.commandCount
+		s.outdated[g.name] = s.outdated[g.name] || order > 0
 		if g.find((*member).isFirstHand) == nil {
 			g.copyAttributes(s.peerNamed(c.peer).view.groups.Get(c.Group))
 		}

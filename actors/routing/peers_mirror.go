@@ -60,6 +60,13 @@ func (m *Mirror) Apply(encoded []byte, now time.Time) error {
 	for _, mapping := range d.Mappings {
 		m.tables.putMapping(mapping.restore())
 	}
+	for group, topics := range d.Manual {
+		m.tables.setManual(group, topics)
+	}
+	m.tables.restoreCommands(d.Commands, d.ForgottenUpTo)
+	if d.Now != 0 {
+		m.tables.takesCommands, m.tables.clockAhead = true, time.Unix(0, d.Now).Sub(now)
+	}
 	return nil
 }
 
@@ -73,7 +80,6 @@ func (m *Mirror) dropGroup(name string) {
 
 func (m *Mirror) addGroup(d deltaGroup, now time.Time) error {
 	t, g := &m.tables, d.Group.withoutMembers()
-	g.commandCount = d.CommandCount
 	for _, stored := range d.Group.Members {
 		b := stored.restore(g.name)
 		if !t.canAdd(g, b) {
@@ -81,7 +87,7 @@ func (m *Mirror) addGroup(d deltaGroup, now time.Time) error {
 		}
 		unheard, isUnheard := d.Unheard[b.Addr]
 		live := &liveness{Lease: Lease{Deadline: now.Add(min(unheard.Left, b.Timeout))}, member: b}
-		b.Provisional = isUnheard
+		b.Provisional, b.knownSince = isUnheard, moment(d.KnownSince)
 		if unheard.Age != nil {
 			live.knownAt = now.Add(-*unheard.Age)
 		}
@@ -176,12 +182,7 @@ func (p PeerSnapshot) Agrees(v *View) bool {
 		return false
 	}
 	for name, g := range v.groups.All() {
-		if !g.sameInRoutes(p.view.groups.Get(name)) {
-			return false
-		}
-	}
-	for topic, l := range v.topics.All() {
-		if !l.equal(p.view.topics.Get(topic)) {
+		if !g.sameInRoutes(p.view.groups.Get(name)) || !v.hasSameQueues(p.view, name) {
 			return false
 		}
 	}

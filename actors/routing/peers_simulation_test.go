@@ -13,7 +13,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-var simulations = flag.Int("simulations", 60, "how many seeds TestASetConverges tries")
+var simulations = flag.Int("simulations", 60, "how many seeds each simulation tries")
 
 const (
 	tick             = 50 * time.Millisecond
@@ -33,6 +33,7 @@ type set struct {
 	brokers  []*simulatedBroker
 	maxDelay time.Duration
 	notices  []Notice
+	model    *Tables // If it is set, it gets every registration too.
 }
 
 type server struct {
@@ -40,9 +41,9 @@ type server struct {
 	name        string
 	started     time.Time
 	pausedUntil time.Time
-	inbox       []func() // These inputs wait until the server is not paused.
-	timers      []timer
-	links       [3]link // There is one to each peer.
+	inbox       []func()      // These inputs wait until the server is not paused.
+	skew        time.Duration // Its clock is this far ahead.
+	links       [3]link       // There is one to each peer.
 }
 
 type timer struct {
@@ -53,7 +54,8 @@ type timer struct {
 // link is a server's connection to a peer that it follows. Deltas arrive late, but in order.
 type link struct {
 	isCut, hasInherited bool
-	source              *server // It is nil while the link is down.
+	latency             time.Duration // A random part of up to maxDelay comes on top.
+	source              *server       // It is nil while the link is down.
 	mirror              *Mirror
 	sent                *View
 	askedAt, heardAt    time.Time
@@ -72,6 +74,7 @@ type simulatedBroker struct {
 func newSet(t require.TestingT, seed uint64) *set {
 	s := &set{t: t, random: rand.New(rand.NewPCG(seed, 0)), now: start, settings: messages.DefaultSettings()}
 	s.settings.DeleteTopicWithBrokerRegistration, s.settings.NotifyMinBrokerIDChanged = true, true
+	s.settings.Peers = "0;1;2"
 	for i := range s.servers {
 		s.servers[i] = &server{Tables: &Tables{}, name: strconv.Itoa(i), started: s.now}
 	}
@@ -100,34 +103,34 @@ func (s *set) env(channel Channel) Env {
 	return Env{Settings: s.settings, Now: s.now, Channel: channel}
 }
 
+func (s *set) envOf(on *server, channel Channel) Env {
+	return Env{Settings: s.settings, Now: s.now.Add(on.skew), Channel: channel}
+}
+
 // handle does what the RouteActor does with an outcome.
-func (s *set) handle(on *server, outcome Outcome) {
+func (s *set) handle(outcome Outcome) {
 	s.notices = append(s.notices, outcome.Notices...)
-	if len(outcome.Doubted) > 0 {
-		reconsider := func() { s.handle(on, on.Reconsider(outcome.Doubted, s.env(0))) }
-		on.timers = append(on.timers, timer{outcome.ReconsiderAt, reconsider})
-		for i := range on.links {
-			on.links[i].askedAt = time.Time{}
-		}
-	}
 }
 
 func (s *set) fromBroker(b *simulatedBroker, input func(*server) Outcome) {
 	for i, to := range s.servers {
 		if !b.isCut[i] {
-			to.inbox = append(to.inbox, func() { s.handle(to, input(to)) })
+			to.inbox = append(to.inbox, func() { s.handle(input(to)) })
 		}
 	}
 }
 
 func (s *set) register(b *simulatedBroker) {
 	request := b.RegisterBroker
-	s.fromBroker(b, func(to *server) Outcome { return to.Apply(&request, s.env(b.channel)) })
+	if s.model != nil {
+		s.model.Apply(&request, s.env(b.channel))
+	}
+	s.fromBroker(b, func(to *server) Outcome { return to.Apply(&request, s.envOf(to, b.channel)) })
 }
 
 func (s *set) kill(b *simulatedBroker) {
 	b.isDead = true
-	s.fromBroker(b, func(to *server) Outcome { return to.Disconnect(s.env(b.channel)) })
+	s.fromBroker(b, func(to *server) Outcome { return to.Disconnect(s.envOf(to, b.channel)) })
 }
 
 func (s *set) restart(i int, keepsDisk bool) {
@@ -135,12 +138,12 @@ func (s *set) restart(i int, keepsDisk bool) {
 	if keepsDisk {
 		data, err := old.Freeze().MarshalBinary()
 		require.NoError(s.t, err)
-		view, err = Restore(data, tick, s.now)
+		view, err = Restore(data, tick, s.now.Add(old.skew))
 		require.NoError(s.t, err)
 	}
-	s.servers[i] = &server{Tables: view.Thaw(), name: old.name, started: s.now}
+	s.servers[i] = &server{Tables: view.Thaw(), name: old.name, started: s.now, skew: old.skew}
 	for j := range old.links {
-		s.servers[i].links[j].isCut = old.links[j].isCut
+		s.servers[i].links[j] = link{isCut: old.links[j].isCut, latency: old.links[j].latency}
 	}
 }
 
@@ -175,8 +178,8 @@ func (s *set) runServer(on *server) {
 	on.inbox = nil
 	for _, b := range on.Brokers() {
 		key := BrokerKey{b.Cluster, b.Addr}
-		if lease, _ := on.Lease(key); lease.Channel != PeerChannel && !s.now.Before(lease.Deadline) {
-			s.handle(on, on.Expire(key, s.env(lease.Channel)))
+		if lease, _ := on.Lease(key); lease.Channel != PeerChannel && !s.now.Add(on.skew).Before(lease.Deadline) {
+			s.handle(on.Expire(key, s.envOf(on, lease.Channel)))
 		}
 	}
 	for i, source := range s.servers {
@@ -184,13 +187,13 @@ func (s *set) runServer(on *server) {
 			s.follow(on, &on.links[i], source)
 		}
 	}
-	s.runDue(&on.timers)
+	s.handle(on.Sweep(s.envOf(on, 0)))
 }
 
 func (s *set) follow(on *server, l *link, source *server) {
 	if l.source != nil && (l.source != source && !l.isCut || s.now.Sub(l.heardAt) > simulatedSilence) {
-		*l = link{isCut: l.isCut, hasInherited: l.hasInherited}
-		s.handle(on, on.LosePeer(source.name, s.env(0)))
+		*l = link{isCut: l.isCut, latency: l.latency, hasInherited: l.hasInherited}
+		s.handle(on.LosePeer(source.name, s.envOf(on, 0)))
 	}
 	if !l.isCut && s.now.After(source.pausedUntil) && len(source.inbox) == 0 {
 		if l.source == nil {
@@ -207,28 +210,55 @@ func (s *set) send(on *server, l *link) {
 	if !asks && view.Revision() == l.sent.Revision() {
 		return
 	}
-	delta, sentAt := view.DeltaSince(l.sent, s.now), s.now
+	delta, sentAt := view.DeltaSince(l.sent, s.now.Add(l.source.skew)), s.now.Add(on.skew)
 	l.sent = view
 	if asks {
 		l.askedAt, l.isAsking = s.now, true
 	}
-	l.inFlight = append(l.inFlight, timer{s.now.Add(time.Duration(s.random.Int64N(int64(s.maxDelay) + 1))), func() {
-		require.NoError(s.t, l.mirror.Apply(delta, s.now))
+	delay := l.latency + time.Duration(s.random.Int64N(int64(s.maxDelay)+1))
+	l.inFlight = append(l.inFlight, timer{s.now.Add(delay), func() {
+		require.NoError(s.t, l.mirror.Apply(delta, s.now.Add(on.skew)))
 		if asks {
 			l.asOf, l.heardAt, l.isAsking = sentAt, s.now, false
 		}
 		snapshot := l.mirror.PeerSnapshot()
 		require.True(s.t, snapshot.Agrees(view), "a Mirror differs from its source")
-		snapshot.AsOf, snapshot.KnowsSince, snapshot.Inherit = l.asOf, l.source.started, !l.hasInherited
+		snapshot.AsOf, snapshot.KnowsSince, snapshot.Inherit = l.asOf, l.source.started.Add(on.skew), !l.hasInherited
 		l.hasInherited = true
-		s.handle(on, on.Hear(l.source.name, snapshot, s.env(0)))
+		s.handle(on.Hear(l.source.name, snapshot, s.envOf(on, 0)))
 	}})
 }
 
-// disturb injects one random fault, or changes a broker's topics.
+// command gives an operator's command to one server.
+func (s *set) command(i int, request messages.Request) Outcome {
+	return s.servers[i].Apply(request, s.envOf(s.servers[i], 0))
+}
+
+// isolate cuts, or restores, the links to and from a server.
+func (s *set) isolate(i int, isCut bool) {
+	for j := range s.servers {
+		s.servers[i].links[j].isCut, s.servers[j].links[i].isCut = isCut, isCut
+	}
+}
+
+// slowDown gives every link a latency.
+func (s *set) slowDown(latency time.Duration) {
+	for _, on := range s.servers {
+		for j := range on.links {
+			on.links[j].latency = latency
+		}
+	}
+}
+
+// reset closes a broker's connection to one server.
+func (s *set) reset(b *simulatedBroker, i int) {
+	s.handle(s.servers[i].Disconnect(s.envOf(s.servers[i], b.channel)))
+}
+
+// disturb injects one random fault, gives one server a command, or changes a broker's topics.
 func (s *set) disturb() {
 	i, j, b := s.random.IntN(3), s.random.IntN(3), s.brokers[s.random.IntN(len(s.brokers))]
-	switch s.random.IntN(9) {
+	switch s.random.IntN(11) {
 	case 0:
 		s.servers[i].links[j].isCut = !s.servers[i].links[j].isCut
 	case 1, 2:
@@ -241,6 +271,15 @@ func (s *set) disturb() {
 		s.maxDelay = time.Duration(s.random.IntN(10)) * tick
 	case 6:
 		s.kill(b)
+	case 7:
+		s.servers[i].links[j].latency = time.Duration(s.random.IntN(14)) * tick
+	case 8:
+		topic := b.Topics[s.random.IntN(len(b.Topics))].Name
+		commands := []messages.Request{
+			&messages.WipeWritePerm{Group: b.Group}, &messages.AddWritePerm{Group: b.Group},
+			&messages.DeleteTopic{Topic: topic}, registerTopic(topic, b.Group, 9),
+		}
+		s.command(i, commands[s.random.IntN(len(commands))])
 	default:
 		b.isDead = false
 		s.editTopics(b)
@@ -276,7 +315,7 @@ func (s *set) requireConverged(seed int) {
 }
 
 func topicsOf(v *View, group string) (topics []messages.TopicConfig) {
-	for topic := range v.placements.topicsOn(group) {
+	for _, topic := range slices.Sorted(v.placements.topicsOn(group)) {
 		q, _ := v.topics.Get(topic).queueOf(group)
 		topics = append(topics, messages.TopicConfig{Name: topic, ReadQueues: q.ReadQueues, Perm: q.Perm})
 	}
@@ -290,6 +329,9 @@ func TestASetConverges(t *testing.T) {
 			for range 25 {
 				s.disturb()
 				s.run(time.Duration(s.random.IntN(30)) * tick)
+			}
+			for _, b := range s.brokers { // A new DataVersion ends every command, however late that arrives.
+				b.Version.Counter++
 			}
 			s.run(4 * simulatedTimeout)
 			s.requireConverged(seed)

@@ -34,19 +34,9 @@ type PeerSnapshot struct {
 // marked Provisional unless the peer claims it.
 type peer struct {
 	PeerSnapshot
-	name   string
-	doubts cow.Map[BrokerKey, doubt]
-}
-
-// claimOn returns the peer's entry for a broker. It returns nil if the peer does not claim the
-// broker, or has failed to confirm the claim in time.
-func (p *peer) claimOn(broker BrokerKey, now time.Time) *member {
-	_, d, isDoubted := p.doubts.Entry(broker)
-	isOverdue := isDoubted && !now.Before(d.until)
-	if isOverdue || !p.view.hears(broker) {
-		return nil
-	}
-	return p.view.member(broker)
+	name string
+	// unsettled has the subjects of the peer's commands that must be tried again. Views share it.
+	unsettled []subject
 }
 
 // hears reports whether v has a broker first-hand.
@@ -87,65 +77,21 @@ func (t *Tables) Hear(name string, snapshot PeerSnapshot, env Env) Outcome {
 	for _, group := range cow.Changed(before.view.groups, snapshot.view.groups) {
 		t.markDirty(group)
 	}
-	changed := cow.Changed(before.view.brokers, snapshot.view.brokers)
-	for _, broker := range changed {
+	for _, broker := range cow.Changed(before.view.brokers, snapshot.view.brokers) {
 		t.markBrokerDirty(broker)
-		if !snapshot.view.hears(broker) {
-			p.doubts.Delete(t.epoch, broker)
-		}
 	}
 	if !snapshot.AsOf.Equal(before.AsOf) {
-		s.confirm(p)
+		s.noteSurvivors(p)
 		// The peer may now have been running long enough to overrule the provisional brokers.
 		for broker := range t.brokersOn.Get(0).Keys() {
 			t.markBrokerDirty(broker)
 		}
 	}
-	for _, broker := range changed {
-		if before.view.hears(broker) && !snapshot.view.hears(broker) && !t.hears(broker) {
-			s.doubt(broker)
-		}
-	}
-	s.reconcile()
-	if t.SecondHandCount() > 0 {
-		t.followChanges(name, before.view, snapshot.view)
-	}
+	t.clockAhead = max(t.clockAhead, snapshot.view.clockAhead)
+	s.followChanges(name, before.view, snapshot.view)
+	s.takeCommands(name, before.view)
 	if snapshot.Inherit {
-		s.inherit(t.editPeer(name))
+		s.inherit(t.peerNamed(name))
 	}
 	return s.outcome()
-}
-
-// LosePeer forgets a peer that can no longer be reached. The brokers that were known only through it
-// may well be alive, so they become provisional and stay until their own timeouts end. env.Channel
-// must be 0.
-func (t *Tables) LosePeer(name string, env Env) Outcome {
-	s := step{Tables: t, Env: env}
-	lost := *t.editPeer(name)
-	t.peers = slices.DeleteFunc(t.peers, func(p peer) bool { return p.name == name })
-	for _, broker := range t.BrokersOn(PeerChannel) {
-		m := t.member(broker)
-		t.markBrokerDirty(broker)
-		_, _, isDoubted := lost.doubts.Entry(broker)
-		if lost.view.hears(broker) && !isDoubted && s.bestClaim(broker).member == nil {
-			s.grantUnheardLease(s.setSource(m, ""), s.Now, s.Now.Add(m.Timeout))
-		}
-	}
-	// Another peer's claim may apply now, where the lost peer's claim used to win.
-	for broker := range lost.view.brokers.Keys() {
-		t.markBrokerDirty(broker)
-	}
-	return s.outcome()
-}
-
-// setSource makes a member second-hand through the named peer, or provisional if the name is empty.
-// No route changes. The caller must grant a lease to the member that is returned.
-func (s *step) setSource(old *member, peer string) *member {
-	m := *old
-	m.Via, m.Provisional = peer, peer == ""
-	g := s.groups.Get(old.Group).clone()
-	g.drop(old)
-	g.add(&m)
-	s.putGroup(g)
-	return &m
 }

@@ -50,7 +50,7 @@ func settledSet(t *testing.T) (*set, *simulatedBroker) {
 func TestABrokerThatLosesOneServerStaysThereAndMustRegisterAgain(t *testing.T) {
 	s, master := settledSet(t)
 	master.isCut[0] = true
-	s.handle(s.servers[0], s.servers[0].Disconnect(s.env(master.channel)))
+	s.reset(master, 0)
 	s.requireAlways(3*simulatedTimeout, master, 0, "2")
 	require.Empty(t, s.notices)
 	query := &messages.QueryDataVersion{Cluster: "c", Addr: master.Addr, Version: master.Version}
@@ -58,15 +58,67 @@ func TestABrokerThatLosesOneServerStaysThereAndMustRegisterAgain(t *testing.T) {
 	require.True(t, status.Changed)
 }
 
-func TestAKilledBrokerLeavesAlthoughAPeerIsPausedAndDoesNotReturnWithIt(t *testing.T) {
+func TestABrokerThatLosesOneServerHasNoGapAtAnyDistance(t *testing.T) {
+	for _, latency := range []time.Duration{300 * time.Millisecond, 1200 * time.Millisecond} {
+		s, master := settledSet(t)
+		s.slowDown(latency)
+		s.run(simulatedSilence)
+		master.isCut[0] = true
+		s.reset(master, 0)
+		s.requireAlways(2*simulatedTimeout, master, 0, "2")
+	}
+}
+
+func TestAKilledBrokerLeavesWhenItsPeersWithdrawIt(t *testing.T) {
 	s, master := settledSet(t)
-	s.servers[2].pausedUntil = s.now.Add(2 * time.Second)
 	s.kill(master)
-	s.run(400 * time.Millisecond)
+	s.run(3 * tick)
+	require.Equal(t, "---", s.knowledgeOf(master))
+	require.NotEmpty(t, s.notices, "the slave must be notified")
+}
+
+func TestAKilledBrokerLeavesWithAFrozenPeersLinkAndDoesNotReturnWithThePeer(t *testing.T) {
+	s, master := settledSet(t)
+	s.servers[2].pausedUntil = s.now.Add(simulatedSilence + time.Second)
+	s.kill(master)
+	s.requireAlways(simulatedSilence-simulatedPing, master, 0, "2")
+	s.run(simulatedPing + 2*tick)
 	require.Equal(t, "--1", s.knowledgeOf(master))
 	require.NotEmpty(t, s.notices, "the slave must be notified")
 	s.requireAlways(simulatedTimeout, master, 0, "-")
 	require.Equal(t, "---", s.knowledgeOf(master))
+}
+
+func TestABrokerThatALostPeerVouchedForLaterBecomesProvisional(t *testing.T) {
+	s, master := settledSet(t)
+	master.isCut[0] = true
+	s.reset(master, 0)
+	s.run(noticeTime + simulatedPing + 2*tick)
+	s.isolate(0, true)
+	s.run(simulatedSilence + time.Second)
+	require.Equal(t, "p11", s.knowledgeOf(master))
+}
+
+func TestAServerKeepsItsOwnQueuesUntilAPeerShowsNewerOnes(t *testing.T) {
+	for name, isSameVersion := range map[string]bool{"a new version": false, "a later part": true} {
+		s, master := settledSet(t)
+		s.slowDown(time.Second)
+		master.Topics = append(master.Topics, messages.TopicConfig{Name: "new", Perm: 6})
+		if !isSameVersion {
+			master.Version.Counter++
+		}
+		s.register(master)
+		s.run(tick)
+		master.isCut[0] = true
+		s.reset(master, 0)
+		for range simulatedTimeout / tick {
+			require.ElementsMatch(t, master.Topics, topicsOf(&s.servers[0].View, "a"), name)
+			s.run(tick)
+		}
+		s.editTopics(master)
+		s.run(simulatedTimeout)
+		require.ElementsMatch(t, master.Topics, topicsOf(&s.servers[0].View, "a"), name)
+	}
 }
 
 func TestASecondHandBrokerCausesNoNotice(t *testing.T) {
@@ -103,7 +155,7 @@ func TestARestartedServerCatchesUpAndAWipeSurvivesTheNextRegistration(t *testing
 	for _, on := range s.servers[1:] {
 		on.Apply(&messages.WipeWritePerm{Group: master.Group}, s.env(0))
 	}
-	s.run(time.Second)
+	s.run(simulatedSilence + time.Second)
 	s.restart(0, true)
 	for _, wait := range []time.Duration{tick, 2 * simulatedPeriod} {
 		s.run(wait)
@@ -125,12 +177,12 @@ func TestServersThatRestartTogetherKeepTheirSnapshotsAndFillOneThatHasNone(t *te
 	require.ElementsMatch(t, master.Topics, topicsOf(&s.servers[0].View, master.Group))
 }
 
-// requireFollowing checks that each group whose lowest member is second-hand has that peer's queues, and
-// its mappings of every topic that has a route.
+// requireFollowing checks that each group that follows a peer has that peer's queues, and its mappings
+// of every topic that has a route.
 func requireFollowing(t require.TestingT, tables *Tables) {
 	for name, g := range tables.groups.All() {
-		require.Equal(t, g.lowest().Via, g.follows)
 		if g.follows != "" {
+			require.Equal(t, g.lowest().Via, g.follows)
 			theirs := tables.peerNamed(g.follows).view
 			require.ElementsMatch(t, topicsOf(theirs, name), topicsOf(&tables.View, name))
 			for topic := range tables.topics.Keys() {
@@ -157,7 +209,7 @@ func TestClaimsThatCollideLeaveTheTablesConsistent(t *testing.T) {
 			"request": func(t *rapid.T) {
 				on := s.servers[pick.Draw(t, "server")]
 				for _, request := range rapid.SliceOfN(generate.RouteWrite(), 1, 5).Draw(t, "requests") {
-					s.handle(on, on.Apply(request, s.env(1)))
+					s.handle(on.Apply(request, s.env(1)))
 				}
 			},
 			"restart": func(t *rapid.T) { s.restart(pick.Draw(t, "server"), rapid.Bool().Draw(t, "keepsDisk")) },

@@ -72,6 +72,12 @@ func requireIndexed(t require.TestingT, v *View) {
 	for group, topics := range topicsOf {
 		require.Equal(t, topics, slices.Sorted(v.placements.topicsOn(group)))
 		require.Len(t, topics, v.origins.Get(group).queues)
+		var content uint64
+		for _, topic := range topics {
+			at, _ := v.topics.Get(topic).search(group)
+			content += hashOfTopic(topic) * hashOfQueue(v.topics.Get(topic).queues[at])
+		}
+		require.Equal(t, content, v.contents.Get(group))
 		require.Subset(t, topics, slices.Collect(v.origins.Get(group).others.Keys()))
 	}
 	require.Len(t, uses, v.layouts.Len(), "a layout has no topic")
@@ -79,6 +85,10 @@ func requireIndexed(t require.TestingT, v *View) {
 	require.Len(t, placed, v.placements.topics.Len(), "a placement has no topic")
 	require.Len(t, topicsOf, v.placements.of.Len(), "a group without topics has a placement")
 	require.Len(t, topicsOf, v.origins.Len(), "a group without topics has origins")
+	require.Len(t, topicsOf, v.contents.Len(), "a group without topics has a content")
+	for group, manual := range v.manual.All() {
+		require.Subset(t, topicsOf[group], slices.Collect(manual.Keys()))
+	}
 
 	leases, mappings := 0, 0
 	for channel, brokers := range v.brokersOn.All() {
@@ -126,9 +136,7 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 				for _, broker := range tables.BrokersOn(env.Channel) {
 					tables.Expire(broker, env)
 				}
-				for _, g := range tables.Groups() {
-					tables.Sweep(g.Name, env.Now)
-				}
+				tables.Sweep(env)
 			},
 			"restart": func(t *rapid.T) {
 				before := queuesOf(previous)
@@ -166,7 +174,7 @@ func TestShortcutsChangeNoResult(t *testing.T) {
 		requests := rapid.SliceOfN(generate.RouteWrite(), 3, 12).Draw(t, "requests")
 		// The shortcuts only apply to repeated requests, so a few requests are drawn many times.
 		for _, request := range rapid.SliceOfN(rapid.SampledFrom(requests), 30, 60).Draw(t, "order") {
-			reference = reference.Thaw() // This drops its fingerprints.
+			reference.fingerprints = nil
 			require.Equal(t, reference.Apply(request, env), tables.Apply(request, env))
 			require.Equal(t, dump(&reference.View), dump(&tables.View))
 
@@ -208,7 +216,7 @@ func TestFingerprintsChangeNoResultAmongManyTopics(t *testing.T) {
 			case 5:
 				request = &messages.WipeWritePerm{Group: "g0"}
 			}
-			reference = reference.Thaw()
+			reference.fingerprints = nil
 			require.Equal(t, reference.Apply(request, env), tables.Apply(request, env))
 			require.Equal(t, dump(&reference.View), dump(&tables.View))
 		}
@@ -251,14 +259,12 @@ func TestHistoriesThatEndInTheSameRoutesEndWithTheSameSharing(t *testing.T) {
 	})
 }
 
-// queuesOf has every queue with its origin, as a restart leaves it.
+// queuesOf has every queue with its origin.
 func queuesOf(v *View) map[[2]string]queue {
 	queues := map[[2]string]queue{}
 	for group := range v.groups.Keys() {
 		for topic := range v.placements.topicsOn(group) {
-			q := v.queueOn(group, topic)
-			q.restored = true
-			queues[[2]string{group, topic}] = q
+			queues[[2]string{group, topic}] = v.queueOn(group, topic)
 		}
 	}
 	return queues

@@ -25,6 +25,7 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	}
 	if refusal := s.checkRegistration(r, before); refusal != nil {
 		s.renew(key) // A broker that has outgrown a limit is still alive, and keeps what it has.
+		s.noteRefusal(key)
 		return refusal
 	}
 	if m := s.member(key); m != nil && m.Group != r.Group {
@@ -37,6 +38,9 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 		overwrite := holder == nil || previous == nil || previous.Version != r.Version
 		s.declareTopics(r, m.term, overwrite)
 		s.declareMappings(r)
+	}
+	if r.ID == messages.MasterID {
+		s.noteDeclared(r)
 	}
 	s.grantLease(m)
 
@@ -81,9 +85,6 @@ func (s *step) join(r *messages.RegisterBroker, previous *member) (*group, *memb
 		filterServers: slices.Clone(r.FilterServers),
 	}
 	m = s.addMember(g, m, previous)
-	if r.ID == messages.MasterID && !isTopicUpdate(r) {
-		s.scheduleSweep(g)
-	}
 	s.putGroup(g)
 	return g, m
 }
@@ -96,17 +97,22 @@ func (s *step) addMember(g *group, m, previous *member) *member {
 		switch {
 		case other == previous && other.ID == m.ID:
 			g.drop(other)
-			m.term = other.term
+			m.term, m.joinedAt = other.term, other.joinedAt
 		case other == previous:
-			g.endTerm(other)
+			g.drop(other)
 		case other.ID == m.ID || other.Addr == m.Addr:
-			g.endTerm(other)
+			g.drop(other)
 			s.recordDeparture(other, messages.ReasonReplaced)
 		}
 	}
+	if m.term != 0 && !previous.Provisional {
+		m.knownSince = previous.knownSince
+	} else {
+		m.knownSince = s.nextMoment()
+	}
 	if m.term == 0 {
 		s.lastTerm++
-		m.term = s.lastTerm
+		m.term, m.joinedAt = s.lastTerm, m.knownSince
 		s.Joined = append(s.Joined, m.Broker)
 	}
 	if previous != nil && m.equal(previous) {

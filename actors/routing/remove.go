@@ -20,7 +20,7 @@ func (s *step) remove(broker BrokerKey, reason messages.Reason) {
 	s.recordDeparture(m, reason)
 	g := s.groups.Get(m.Group).clone()
 	wasLowest := g.lowest() == m
-	g.endTerm(m)
+	g.drop(m)
 	if len(g.members) == 0 {
 		s.removeGroup(g.name)
 		return
@@ -39,15 +39,6 @@ func (s *step) remove(broker BrokerKey, reason messages.Reason) {
 	}
 }
 
-// endTerm removes m from a group that is being edited. A master that leaves may not have declared
-// all its topics yet, so a pending sweep starts over with the next master.
-func (g *group) endTerm(m *member) {
-	g.drop(m)
-	if m.ID == messages.MasterID {
-		g.sweep = sweep{pending: g.sweep.pending}
-	}
-}
-
 // recordDeparture ends m's lease and adds m to the outcome. The caller must take it out of its group.
 func (s *step) recordDeparture(m *member, reason messages.Reason) {
 	s.endLease(m.key())
@@ -57,12 +48,17 @@ func (s *step) recordDeparture(m *member, reason messages.Reason) {
 	s.Departed = append(s.Departed, messages.Departure{Broker: m.Broker, Reason: reason})
 }
 
-func (t *Tables) removeGroup(name string) {
-	t.groups.Delete(t.epoch, name)
-	delete(t.fingerprints, name)
-	t.groupChanged(name)
-	t.rewriteQueues(name, func(_ string, q queue) (queue, bool) { return q, false })
-	t.dropOrphanMappings(name)
+func (s *step) removeGroup(name string) {
+	s.groups.Delete(s.epoch, name)
+	delete(s.fingerprints, name)
+	delete(s.declarations, name)
+	s.groupChanged(name)
+	if s.emptied != nil {
+		s.emptied[name] = true
+		return
+	}
+	s.rewriteQueues(name, func(_ string, q queue) (queue, bool) { return q, false })
+	s.dropOrphanMappings(name)
 }
 
 // announceLowest notifies a group's brokers that its lowest id has changed. Pass the member that has

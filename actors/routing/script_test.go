@@ -2,6 +2,7 @@ package routing
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,7 @@ func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
 		s := &script{tables: &Tables{}, env: Env{Settings: messages.DefaultSettings(), Now: start}}
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
-			output := s.run(command{t, d})
+			output := s.run(directive{t, d})
 			requireConsistent(t, s.tables.Freeze())
 			if len(output) == 0 {
 				return "ok"
@@ -37,31 +38,31 @@ type script struct {
 	env    Env
 }
 
-type command struct {
+type directive struct {
 	t *testing.T
 	*datadriven.TestData
 }
 
-func (c command) list(key string) []string {
+func (c directive) list(key string) []string {
 	arg, _ := c.Arg(key)
 	return arg.Vals
 }
 
-func (c command) text(key, fallback string) string { return append(c.list(key), fallback)[0] }
+func (c directive) text(key, fallback string) string { return append(c.list(key), fallback)[0] }
 
-func (c command) parse(text string) int64 {
+func (c directive) parse(text string) int64 {
 	n, err := strconv.ParseInt(text, 10, 32)
 	require.NoError(c.t, err)
 	return n
 }
 
-func (c command) number(key string) int64 { return c.parse(c.text(key, "0")) }
+func (c directive) number(key string) int64 { return c.parse(c.text(key, "0")) }
 
-func (c command) version() messages.DataVersion {
+func (c directive) version() messages.DataVersion {
 	return messages.DataVersion{Counter: c.number("counter"), StateVersion: c.number("state")}
 }
 
-func (s *script) run(c command) []string {
+func (s *script) run(c directive) []string {
 	s.env.Channel = Channel(c.number("channel"))
 	switch c.Cmd {
 	case "set":
@@ -77,7 +78,9 @@ func (s *script) run(c command) []string {
 	case "disconnect":
 		return describeOutcome(s.tables.Disconnect(s.env))
 	case "sweep":
-		return []string{fmt.Sprint("dropped ", s.tables.Sweep(c.text("group", "a"), s.env.Now))}
+		return describeOutcome(s.tables.Sweep(s.env))
+	case "pause":
+		s.tables.RestartWaits(s.env.Now)
 	case "restart":
 		data, err := s.tables.MarshalBinary()
 		require.NoError(c.t, err)
@@ -100,7 +103,7 @@ func (s *script) run(c command) []string {
 	return nil
 }
 
-func (c command) request() messages.Request {
+func (c directive) request() messages.Request {
 	cluster, group, addr := c.text("cluster", "c"), c.text("group", "a"), c.text("addr", "")
 	switch c.Cmd {
 	case "register":
@@ -108,7 +111,7 @@ func (c command) request() messages.Request {
 	case "unregister":
 		return &messages.UnregisterBroker{Cluster: cluster, Group: group, Addr: addr, ID: c.number("id")}
 	case "heartbeat":
-		return &messages.Heartbeat{Cluster: cluster, Addr: addr}
+		return &messages.Heartbeat{Cluster: cluster, Addr: addr, ForRefusal: c.HasArg("refused")}
 	case "version":
 		return &messages.QueryDataVersion{Cluster: cluster, Addr: addr, Version: c.version()}
 	case "wipe":
@@ -129,7 +132,7 @@ func (c command) request() messages.Request {
 }
 
 // registration reads topics as name, name:queues or name:queues:sysFlag.
-func (c command) registration(r *messages.RegisterBroker) *messages.RegisterBroker {
+func (c directive) registration(r *messages.RegisterBroker) *messages.RegisterBroker {
 	r.ID, r.Version, r.Zone, r.FilterServers = c.number("id"), c.version(), c.text("zone", ""), c.list("filters")
 	r.HAAddr = "ha-" + r.Addr
 	r.Timeout = time.Duration(c.number("timeout")) * time.Second
@@ -169,8 +172,8 @@ func describeOutcome(o Outcome) (lines []string) {
 	if o.Unwiped > 0 {
 		lines = append(lines, fmt.Sprint("unwiped ", o.Unwiped))
 	}
-	if !o.SweepAt.IsZero() {
-		lines = append(lines, fmt.Sprint("sweep at ", o.SweepAt.Sub(start)))
+	for _, group := range slices.Sorted(maps.Keys(o.Dropped)) {
+		lines = append(lines, fmt.Sprint("dropped ", o.Dropped[group], " of ", group))
 	}
 	return append(lines, describeReply(o.Reply)...)
 }

@@ -7,7 +7,8 @@ import (
 )
 
 // These types are version 1 of the route snapshot, and deltas between peers use them too. They repeat
-// the types in memory on purpose: those may change, but the encoding of these must not.
+// the types in memory on purpose: those may change, but these may only gain fields that
+// an earlier release can skip.
 
 type storedTables struct {
 	LastTerm uint64          `msgpack:"lastTerm"`
@@ -15,6 +16,20 @@ type storedTables struct {
 	Queues   []storedQueue   `msgpack:"queues"`
 	Layouts  []storedLayout  `msgpack:"layouts"`
 	Mappings []storedMapping `msgpack:"mappings"`
+
+	// The first release neither writes nor reads the rest.
+	Manual        map[string][]string `msgpack:"manual,omitempty"` // The key is a group.
+	Commands      []storedCommand     `msgpack:"commands,omitempty"`
+	ForgottenUpTo int64               `msgpack:"forgottenUpTo,omitempty"`
+	ClockAhead    time.Duration       `msgpack:"clockAheadNanos,omitempty"`
+}
+
+type storedCommand struct {
+	Kind   uint8  `msgpack:"kind"`
+	Topic  string `msgpack:"topic,omitempty"`
+	Scope  string `msgpack:"scope,omitempty"`
+	At     int64  `msgpack:"at"`
+	IsWipe bool   `msgpack:"wipe,omitempty"`
 }
 
 type storedGroup struct {
@@ -36,6 +51,7 @@ type storedMember struct {
 	TimeoutNanos  int64    `msgpack:"timeoutNanos"`
 	FilterServers []string `msgpack:"filterServers"`
 	Term          uint64   `msgpack:"term"`
+	JoinedAt      int64    `msgpack:"joinedAt,omitempty"` // The first release lacks it.
 }
 
 type storedQueue struct {
@@ -70,6 +86,7 @@ func (g *group) save() storedGroup {
 			ID: m.ID, Cluster: m.Cluster, Addr: m.Addr, HAAddr: m.HAAddr,
 			Counter: m.Version.Counter, StateVersion: m.Version.StateVersion, Timestamp: m.Version.Timestamp,
 			TimeoutNanos: int64(m.Timeout), FilterServers: m.filterServers, Term: uint64(m.term),
+			JoinedAt: int64(m.joinedAt),
 		})
 	}
 	return stored
@@ -86,7 +103,7 @@ func (m storedMember) restore(group string) *member {
 			Version: messages.DataVersion{Counter: m.Counter, StateVersion: m.StateVersion, Timestamp: m.Timestamp},
 			Timeout: time.Duration(m.TimeoutNanos), Provisional: true,
 		},
-		filterServers: m.FilterServers, term: term(m.Term),
+		filterServers: m.FilterServers, term: term(m.Term), joinedAt: moment(m.JoinedAt),
 	}
 }
 
@@ -99,7 +116,7 @@ func (q storedQueue) restore() queue {
 		Queue: messages.Queue{
 			Group: q.Group, ReadQueues: q.Read, WriteQueues: q.Write, Perm: q.Perm, SysFlag: q.SysFlag,
 		},
-		origin: origin{setBy: term(q.SetBy), permChanges: q.Perm ^ q.DeclaredPerm, restored: true},
+		origin: origin{setBy: term(q.SetBy), permChanges: q.Perm ^ q.DeclaredPerm},
 	}
 }
 

@@ -34,6 +34,11 @@ func Restore(data []byte, age time.Duration, now time.Time) (*View, error) {
 	for _, topic := range slices.Collect(s.mappings.Keys()) {
 		s.keepOrDropMappings(topic)
 	}
+	for group, topics := range stored.Manual {
+		s.setManual(group, topics)
+	}
+	s.restoreCommands(stored.Commands, stored.ForgottenUpTo)
+	s.clockAhead = stored.ClockAhead
 	return s.Freeze(), nil
 }
 
@@ -42,7 +47,6 @@ func (s *step) restoreGroup(stored storedGroup, savedAt time.Time) error {
 		return errors.New("it is empty or repeated")
 	}
 	g := stored.withoutMembers()
-	g.sweep.pending = true
 	for i := range stored.Members {
 		m := stored.Members[i].restore(g.name)
 		if !s.canAdd(g, m) || m.term == 0 || m.term > s.lastTerm {

@@ -8,7 +8,10 @@ import (
 
 // MarshalBinary encodes v for [Restore].
 func (v *View) MarshalBinary() ([]byte, error) {
-	stored := storedTables{LastTerm: uint64(v.lastTerm)}
+	stored := storedTables{
+		LastTerm: uint64(v.lastTerm), Manual: v.saveManual(&View{}),
+		Commands: v.saveCommands(&View{}), ForgottenUpTo: int64(v.forgottenUpTo), ClockAhead: v.clockAhead,
+	}
 	for _, g := range v.sortedGroups() {
 		stored.Groups = append(stored.Groups, g.save())
 	}

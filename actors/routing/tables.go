@@ -15,6 +15,9 @@ type Tables struct {
 	changed bool
 	// fingerprints has what each group last declared. It is only a cache, so Views leave it out.
 	fingerprints map[string]fingerprints
+	// declarations has an entry for each group whose master has registered here. Without one no queue
+	// is dropped, so Views can leave it out.
+	declarations map[string]*declarations
 	// dirtyGroups has the groups that the current step must still reconcile with the peers.
 	dirtyGroups map[string]bool
 }
@@ -76,14 +79,10 @@ type Outcome struct {
 	OutrankedBy *messages.Broker
 	// Unwiped counts the wiped queues that a registration made writable again.
 	Unwiped int
-	// SweepAt, if set, is when the caller must call [Tables.Sweep] for the registered group.
-	SweepAt time.Time
-
-	// Doubted lists brokers that may have died although a peer still claims them. The caller must
-	// ask its peers for a fresh [PeerSnapshot] now, and pass the list to [Tables.Reconsider] at
-	// ReconsiderAt.
-	Doubted      []BrokerKey
-	ReconsiderAt time.Time
+	// StartsSweeps is set if some queues are undeclared, so that the caller must call [Tables.Sweep].
+	StartsSweeps bool
+	// Dropped counts, for each group, the undeclared queues that a sweep has dropped.
+	Dropped map[string]int
 }
 
 // LeaseRef names a broker and a channel that holds, or held, its lease.
@@ -103,6 +102,11 @@ type step struct {
 	*Tables
 	Env
 	Outcome
+	// outdated has the groups for which a peer has shown a registration that their queues lack.
+	outdated map[string]bool
+	// emptied has the groups that reconcile has removed, and whose queues it must still remove. It is
+	// nil at other times.
+	emptied map[string]bool
 }
 
 // Apply carries out a request that may change the tables. It keeps no
@@ -117,6 +121,9 @@ func (t *Tables) Apply(request messages.Request, env Env) Outcome {
 		s.unregister(r)
 	case *messages.Heartbeat:
 		s.renew(BrokerKey{r.Cluster, r.Addr})
+		if r.ForRefusal {
+			s.noteRefusal(BrokerKey{r.Cluster, r.Addr})
+		}
 	case *messages.QueryDataVersion:
 		s.Reply = s.queryDataVersion(r)
 	default:
@@ -137,6 +144,9 @@ func (t *Tables) putGroup(g *group) {
 	}
 	if !g.equal(old) {
 		t.groups.Put(t.epoch, g.name, g)
+		if master := g.holder(messages.MasterID); master == nil || !master.continues(old.holder(messages.MasterID)) {
+			delete(t.declarations, g.name)
+		}
 		t.groupChanged(g.name)
 	}
 }

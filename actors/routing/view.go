@@ -34,7 +34,7 @@ type liveness struct {
 	// knownAt is when an unheard broker was last known to be alive. If it is zero, the time is
 	// unknown and no peer can overrule it.
 	knownAt time.Time
-	// lost is set for a second-hand broker that was first-hand before.
+	// lost is set for a second-hand broker whose end this server may have seen.
 	lost lostContact
 }
 
@@ -45,12 +45,20 @@ type View struct {
 	mappings cow.Map[string, *mappingSet] // The key is a topic.
 	groups   cow.Map[string, *group]
 	brokers  cow.Map[BrokerKey, *liveness]
-	origins  cow.Map[string, origins] // The key is a group.
-	peers    []peer                   // They are sorted by name. Change one only through editPeer.
+	origins  cow.Map[string, origins]         // The key is a group.
+	manual   cow.Map[string, cow.Set[string]] // It has each group's manual topics.
+	peers    []peer                           // They are sorted by name. Change one only through editPeer.
+
+	commands      cow.Map[subject, command]
+	forgottenUpTo moment
+	lastMoment    moment        // It is the latest that this server has given out or been told of.
+	clockAhead    time.Duration // The set's clock is this far ahead of this server's.
+	takesCommands bool          // It is set in a Mirror, unless the peer's release is from before them.
 
 	// These indexes let a change visit only the entries that it concerns.
 	layouts    cow.Map[digest, usedLayout]
 	placements placements
+	contents   cow.Map[string, uint64] // The key is a group.
 	brokersOn  cow.Map[Channel, cow.Set[BrokerKey]]
 	// earlyMappings has, for each group, the topics whose mappings arrived before the topic did.
 	earlyMappings cow.Map[string, cow.Set[string]]

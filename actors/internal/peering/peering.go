@@ -12,8 +12,6 @@ import (
 
 // Hooks is what the owners ask of the transport.
 type Hooks struct {
-	// Doubt asks for a fresh snapshot from every peer. It must not block.
-	Doubt func()
 	// Describe adds what the peers know to a status. It must not block.
 	Describe func(*messages.Status)
 	// Unready returns why a server that is starting should not count as ready, or nil.

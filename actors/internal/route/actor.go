@@ -20,8 +20,15 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// The RouteActor copies up to so many ordered topics itself, in microseconds.
-const maxCopiedOrderConfs = 1000
+const (
+	// The RouteActor copies up to so many ordered topics itself, in microseconds.
+	maxCopiedOrderConfs = 1000
+
+	sweepInterval = time.Second
+	// A sweep that comes later than this shows that the server has stood still, so that
+	// registrations may be waiting unread.
+	longestSweepDelay = 10 * time.Second
+)
 
 type (
 	// disconnectRest goes on with a Close that had many brokers.
@@ -40,16 +47,8 @@ type (
 		kit.Task
 		Peer string
 	}
-	// reconsider comes when the peers have had their time to confirm some brokers.
-	reconsider struct {
-		kit.Internal
-		brokers []routing.BrokerKey
-	}
-	// sweep asks to drop a group's restored queues that nobody has declared.
-	sweep struct {
-		kit.Internal
-		group string
-	}
+	// sweep asks to drop the queues that nobody declares.
+	sweep struct{ kit.Internal }
 )
 
 type routeActor struct {
@@ -57,7 +56,8 @@ type routeActor struct {
 	*Reader
 	timers channel.Directory
 
-	tables *routing.Tables
+	tables   *routing.Tables
+	sweepDue time.Time // It is zero unless a sweep is on its way.
 }
 
 // Add adds the RouteActor to a family.
@@ -72,7 +72,8 @@ func Add(
 	}
 	r.isWarm.Store(restored.TopicCount() > 0)
 	r.awaitsPeers.Store(settings.Load().Peers != "")
-	family.Add(string(messages.OwnerRoutes), &routeActor{state, r, timers, restored.Thaw()}, r.read)
+	owner := &routeActor{state: state, Reader: r, timers: timers, tables: restored.Thaw()}
+	family.Add(string(messages.OwnerRoutes), owner, r.read)
 	return r
 }
 
@@ -104,15 +105,23 @@ func (a *routeActor) Receive(ctx actor.Context) {
 	case *PeerLost:
 		a.commit(ctx, nil, a.tables.LosePeer(message.Peer, a.env(0)))
 		message.Finish(nil)
-	case *reconsider:
-		a.commit(ctx, nil, a.tables.Reconsider(message.brokers, a.env(0)))
 	case *sweep:
-		if dropped := a.tables.Sweep(message.group, time.Now()); dropped > 0 {
-			a.family.Log.Info("dropped restored topics that the master no longer has",
-				zap.String("group", message.group), zap.Int("topics", dropped))
-		}
-		a.commit(ctx, nil, routing.Outcome{})
+		a.sweep(ctx)
 	}
+}
+
+func (a *routeActor) sweep(ctx actor.Context) {
+	env := a.env(0)
+	if env.Now.Sub(a.sweepDue) > longestSweepDelay {
+		a.tables.RestartWaits(env.Now)
+	}
+	a.sweepDue = time.Time{}
+	outcome := a.tables.Sweep(env)
+	for group, topics := range outcome.Dropped {
+		a.family.Log.Info("dropped topics that the master no longer declares",
+			zap.String("group", group), zap.Int("topics", topics))
+	}
+	a.commit(ctx, nil, outcome)
 }
 
 // disconnect removes a few brokers at a time, so that heartbeats can pass.
@@ -136,6 +145,9 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	a.timers.Note(c)
 	env := a.env(c.Channel)
 	if refusal := checkNames(c.Request, env.Settings); refusal != nil {
+		if r, ok := c.Request.(*messages.RegisterBroker); ok {
+			a.commit(ctx, nil, a.tables.Apply(&messages.Heartbeat{Cluster: r.Cluster, Addr: r.Addr, ForRefusal: true}, env))
+		}
 		c.Answer(refusal)
 		return
 	}
@@ -179,9 +191,6 @@ func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterB
 		a.family.Log.Info("a registration ended a wipe of the write permission",
 			zap.String("group", r.Group), zap.String("addr", r.Addr), zap.Int("topics", outcome.Unwiped))
 	}
-	if !outcome.SweepAt.IsZero() {
-		kit.After(ctx, time.Until(outcome.SweepAt), &sweep{group: r.Group})
-	}
 }
 
 // commit publishes the tables, and does what the outcome asks for. The call is nil if no
@@ -199,11 +208,9 @@ func (a *routeActor) commit(ctx actor.Context, c *kit.Call, outcome routing.Outc
 	for _, notice := range outcome.Notices {
 		a.timers.Send(ctx, notice.Channel, &channel.Notice{Message: notice.Message})
 	}
-	if len(outcome.Doubted) > 0 {
-		kit.After(ctx, time.Until(outcome.ReconsiderAt), &reconsider{brokers: outcome.Doubted})
-		if hooks := a.peers.Load(); hooks != nil {
-			hooks.Doubt()
-		}
+	if outcome.StartsSweeps && a.sweepDue.IsZero() {
+		a.sweepDue = time.Now().Add(sweepInterval)
+		kit.After(ctx, sweepInterval, &sweep{})
 	}
 }
 

@@ -43,6 +43,8 @@ type watchActor struct {
 	lookupsRevision uint64
 	byID            map[uint64]*subscription
 	ofActors        map[sessionInterest]*subscription // An actor has one watch for each of its interests.
+	ofTables        map[uint64]*subscription          // This is the part of byID that watches the tables.
+	isPausing       bool                              // No delta is sent for now.
 }
 
 // Add adds the WatchActor to a family.
@@ -52,6 +54,7 @@ func Add(family *kit.Family, routes kit.Reader[routing.View], config kit.Reader[
 		Watches: w, routes: routes, config: config, log: family.Log,
 		knownRoutes: routes.Load(), knownKV: config.Load(),
 		byID: map[uint64]*subscription{}, ofActors: map[sessionInterest]*subscription{},
+		ofTables: map[uint64]*subscription{},
 	}, nil)
 	family.Listen(w.listen)
 	return w
@@ -86,12 +89,17 @@ func (a *watchActor) Receive(ctx actor.Context) {
 		a.resyncKV(a.config.Load())
 	case *statesDue:
 		a.sendStates(message.subject)
+	case *pauseOver:
+		a.isPausing = false
 	case *actor.Stopping:
+		a.isPausing = false
+		a.sendDeltas(ctx)
 		for _, s := range a.byID {
 			a.remove(s)
 			s.deliver(kit.StoppedReply())
 		}
 	}
+	a.sendDeltas(ctx)
 }
 
 func (a *watchActor) handle(ctx actor.Context, c *kit.Call) {
@@ -128,6 +136,9 @@ func (a *watchActor) subscribe(ctx actor.Context, c *kit.Call, r *messages.Watch
 		kit.After(ctx, firstAckPatience, &firstAckDue{watch: s.id})
 	}
 	a.byID[s.id] = s
+	if s.subject == messages.SubjectTables {
+		a.ofTables[s.id] = s
+	}
 	a.count.Store(int64(len(a.byID)))
 	s.deliver = c.Answer // The first event is the reply.
 	s.send(state)
@@ -138,6 +149,7 @@ func (a *watchActor) subscribe(ctx actor.Context, c *kit.Call, r *messages.Watch
 func (a *watchActor) remove(s *subscription) {
 	if s != nil {
 		delete(a.byID, s.id)
+		delete(a.ofTables, s.id)
 		delete(a.ofActors, s.sessionInterest)
 		a.count.Store(int64(len(a.byID)))
 	}

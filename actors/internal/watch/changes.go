@@ -18,7 +18,7 @@ func (a *watchActor) routesChanged(change *route.Event) {
 	a.lookupsRevision++
 	build := func(s *subscription) *update {
 		switch s.subject {
-		case messages.SubjectTopics, messages.SubjectTables:
+		case messages.SubjectTopics:
 			return a.difference(s, messages.EventChange, old, now)
 		case messages.SubjectLookups:
 			return a.staleLookups(now.TopicsSince(old, s.topics)...)
@@ -30,7 +30,7 @@ func (a *watchActor) routesChanged(change *route.Event) {
 	}
 	changes := updatesByInterest{}
 	for _, s := range a.byID {
-		if !s.needsState && s.subject != messages.SubjectKV {
+		if !s.needsState && s.subject != messages.SubjectKV && s.subject != messages.SubjectTables {
 			s.offer(changes.of(s, build))
 		}
 	}
@@ -90,7 +90,7 @@ func (a *watchActor) staleLookups(stale ...string) *update {
 // overflow or a panic here. A state that is not newer is from an event that came late.
 func (a *watchActor) resyncRoutes(view *routing.View) {
 	if view.Revision() > a.knownRoutes.Revision() {
-		a.sendLagged(view.Revision(), messages.SubjectBrokers, messages.SubjectTopics, messages.SubjectTables)
+		a.sendLagged(view.Revision(), messages.SubjectBrokers, messages.SubjectTopics)
 		a.knownRoutes = view
 	}
 }

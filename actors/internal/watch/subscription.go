@@ -37,9 +37,10 @@ type subscription struct {
 	isLazy  bool
 	deliver func(messages.Reply)
 
-	revision       uint64 // It is that of the last event sent.
-	unacknowledged []sent // The oldest comes first.
-	needsState     bool   // It gets nothing until it has acknowledged everything, and then a state.
+	revision       uint64        // It is that of the last event sent.
+	tables         *routing.View // For a watch of the tables, that event has led to these.
+	unacknowledged []sent        // The oldest comes first.
+	needsState     bool          // It gets nothing until it has acknowledged everything, and then a state.
 	hasAcked       bool
 }
 
@@ -65,7 +66,7 @@ func newSubscription(c *kit.Call, r *messages.Watch) *subscription {
 func (s *subscription) send(u *update) {
 	event, reply := u.copyFor(s.isLazy)
 	event.Watch, event.Subject, event.Namespace, event.Previous = s.id, s.subject, s.namespace, s.revision
-	s.revision = event.Revision
+	s.revision, s.tables = event.Revision, u.tables
 	s.unacknowledged = append(s.unacknowledged, sent{event.Revision, u.bytes})
 	s.deliver(reply)
 }

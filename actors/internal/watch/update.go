@@ -12,8 +12,9 @@ const itemBytes = 32
 
 // update is an event that any number of subscribers may get, and share the lists of.
 type update struct {
-	event *messages.Event
-	lazy  *routing.LazyEvent // It is set if the event is about topics.
+	event  *messages.Event
+	lazy   *routing.LazyEvent // It is set if the event is about topics.
+	tables *routing.View      // It is set if the event has a delta, which leads to this View.
 	// bytes is the size of a change, and is zero for an empty one. A state counts for nothing, or
 	// a subscriber that is still reading a large one could never catch up.
 	bytes int
@@ -33,10 +34,12 @@ func updateOf(e *messages.Event) *update {
 }
 
 // difference compares two states of the tables, for a watch of topics or of tables. For
-// tables the result is never empty, so a peer learns of every revision.
+// tables the result is never empty, so a peer learns of the latest revision.
 func (a *watchActor) difference(s *subscription, kind messages.EventKind, old, now *routing.View) *update {
 	if s.subject == messages.SubjectTables {
-		return updateOf(&messages.Event{Kind: kind, Revision: now.Revision(), Delta: now.DeltaSince(old, time.Now())})
+		u := updateOf(&messages.Event{Kind: kind, Revision: now.Revision(), Delta: now.DeltaSince(old, time.Now())})
+		u.tables = now
+		return u
 	}
 	lazy := now.EventSince(old, s.topics)
 	lazy.Kind, lazy.Revision, lazy.Drained = kind, now.Revision(), a.knownKV.Drained()

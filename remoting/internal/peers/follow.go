@@ -48,7 +48,6 @@ func (l *link) keepAsking(ctx context.Context, c *client.Client, last answer, an
 		}
 		select {
 		case <-time.After(interval):
-		case <-l.doubted:
 		case <-ctx.Done():
 			return ctx.Err()
 		}

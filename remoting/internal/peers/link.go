@@ -39,7 +39,6 @@ type link struct {
 	set      *Set
 	addr     string
 	log      *zap.Logger
-	doubted  chan struct{}
 	seen     atomic.Pointer[observation]
 	disputes atomic.Pointer[disputes]
 
@@ -57,19 +56,12 @@ type observation struct {
 }
 
 func newLink(s *Set, addr string) *link {
-	l := &link{set: s, addr: addr, log: s.log.With(zap.String("peer", addr)), doubted: make(chan struct{}, 1)}
+	l := &link{set: s, addr: addr, log: s.log.With(zap.String("peer", addr))}
 	var once sync.Once
 	l.reportFirstTry = func(try firstTry) { once.Do(func() { s.firstTries <- try }) }
 	l.seen.Store(&observation{state: messages.PeerUnreachable, err: errors.New("it has not answered yet")})
 	l.disputes.Store(&disputes{})
 	return l
-}
-
-func (l *link) askNow() {
-	select {
-	case l.doubted <- struct{}{}:
-	default:
-	}
 }
 
 func (l *link) connect(timeout time.Duration) (*client.Client, error) {

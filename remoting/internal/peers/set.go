@@ -53,7 +53,7 @@ func open(ns *actors.NameServer, dialer *outbound.Dialer, log *zap.Logger) (*Set
 		s.links = append(s.links, newLink(s, addr))
 	}
 	s.replica.Join(&backend.PeerHooks{
-		Doubt: s.askAll, Describe: s.describe, Unready: s.unready, Filled: s.filled, Commit: s.commit,
+		Describe: s.describe, Unready: s.unready, Filled: s.filled, Commit: s.commit,
 	})
 	if settings.ReplicateKV {
 		kv, err := kvlog.Open(s.replica, s.servers, dialer, log)
@@ -93,12 +93,6 @@ func (s *Set) warnOfTwo() {
 	}
 	if s.KV() != nil && len(others) == 1 {
 		s.log.Warn("replicateKv has only two servers, so losing either stops KV writes; list three")
-	}
-}
-
-func (s *Set) askAll() {
-	for _, l := range s.links {
-		l.askNow()
 	}
 }
 

@@ -86,7 +86,7 @@ func bindHeartbeat(b binding, r *messages.Heartbeat) {
 // HeartbeatIn returns a heartbeat for the broker that a registration's header names, without reading the body.
 // It returns false if the header names no broker.
 func HeartbeatIn(registration *wire.Frame) (*messages.Heartbeat, bool) {
-	d, heartbeat := &requestReader{Frame: registration}, &messages.Heartbeat{}
+	d, heartbeat := &requestReader{Frame: registration}, &messages.Heartbeat{ForRefusal: true}
 	bindHeartbeat(binding{from: d}, heartbeat)
 	return heartbeat, d.err == nil
 }

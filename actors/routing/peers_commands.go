@@ -1,0 +1,153 @@
+package routing
+
+import (
+	"slices"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
+)
+
+// A server with peers remembers the latest operator's command for each subject, and its deltas pass
+// those on, wherever they were given. This file has the record of them, and peers_replay.go has how
+// a server carries out those of others.
+
+// maxCommands bounds the commands that a server remembers. Beyond it, the older half is forgotten.
+const maxCommands = 8192
+
+// moment is a reading of the clock that the servers of a set share, in nanoseconds. That clock is
+// the fastest of theirs: each delta has a reading, and a server that finds itself behind adds the
+// difference from then on. So however wrong their own clocks are, servers that have been in touch
+// agree to within the delay of their links.
+type moment int64
+
+func (v *View) momentOf(now time.Time) moment { return moment(now.Add(v.clockAhead).UnixNano()) }
+
+// nextMoment returns the time, or more if that is needed to come after all that this server knows of.
+func (s *step) nextMoment() moment {
+	s.lastMoment = max(s.lastMoment+1, s.momentOf(s.Now))
+	return s.lastMoment
+}
+
+// commandKind is part of the stored format and of deltas, so its values must not change.
+type commandKind uint8
+
+const (
+	permCommand     commandKind = 1 // It is WipeWritePerm or AddWritePerm.
+	deleteCommand   commandKind = 2
+	registerCommand commandKind = 3 // It is the part of a RegisterTopic for one group.
+)
+
+// subject is what a command is about. A later command for the same subject replaces it.
+type subject struct {
+	kind  commandKind
+	topic string // It is empty for a permCommand.
+	// scope is a group. For a deleteCommand it is a cluster, or empty for all clusters.
+	scope string
+}
+
+// command is the latest command for a subject. The zero command is earlier than any other.
+type command struct {
+	at     moment
+	isWipe bool
+}
+
+// isAfter orders the commands for one subject in the same way on every server.
+func (c command) isAfter(other command) bool {
+	return c.at > other.at || c.at == other.at && c.isWipe && !other.isWipe
+}
+
+// permChange returns what a permCommand does to a queue.
+func (c command) permChange() func(queue) queue {
+	if c.isWipe {
+		return withoutWritePerm
+	}
+	return withWritePerm
+}
+
+// recordCommand remembers a command that was given to this server, if it has peers to tell.
+func (s *step) recordCommand(about subject, isWipe bool) {
+	if s.Settings.Peers != "" {
+		s.putCommand(about, command{s.nextMoment(), isWipe})
+	}
+}
+
+func (t *Tables) putCommand(about subject, c command) {
+	t.commands.Put(t.epoch, about, c)
+	t.lastMoment, t.changed = max(t.lastMoment, c.at), true
+	if t.commands.Len() <= maxCommands {
+		return
+	}
+	var moments []moment
+	for _, known := range t.commands.All() {
+		moments = append(moments, known.at)
+	}
+	slices.Sort(moments)
+	t.forgetCommands(moments[len(moments)/2])
+}
+
+// forgetCommands drops the commands up to a moment, and takes no such command from then on.
+func (t *Tables) forgetCommands(upTo moment) {
+	if upTo <= t.forgottenUpTo {
+		return
+	}
+	t.forgottenUpTo = upTo
+	for _, about := range slices.Collect(t.commands.Keys()) {
+		if t.commands.Get(about).at <= upTo {
+			t.commands.Delete(t.epoch, about)
+		}
+	}
+}
+
+// lacks reports whether a command would be news to v.
+func (v *View) lacks(about subject, c command) bool {
+	return c.at > v.forgottenUpTo && c.isAfter(v.commands.Get(about))
+}
+
+// groupsAwaiting returns the groups for which this server knows a command that a peer lacks. Copying
+// those from the peer would undo the command. An earlier release takes no commands, so nothing
+// waits for it.
+func (v *View) groupsAwaiting(peer *View) map[string]bool {
+	groups := map[string]bool{}
+	for about, c := range v.commands.All() {
+		switch {
+		case !peer.takesCommands || !peer.lacks(about, c):
+		case about.kind == deleteCommand:
+			for _, name := range peer.groupsToDeleteFrom(about) {
+				groups[name] = true
+			}
+		default:
+			groups[about.scope] = true
+		}
+	}
+	return groups
+}
+
+// groupsToDeleteFrom returns the groups on which a deleteCommand finds its topic.
+func (v *View) groupsToDeleteFrom(about subject) (names []string) {
+	for _, q := range v.topics.Get(about.topic).content().queues {
+		if g := v.groups.Get(q.Value().Group); g != nil && (about.scope == "" || about.scope == g.cluster) {
+			names = append(names, g.name)
+		}
+	}
+	return names
+}
+
+// saveCommands returns the commands that are new since old.
+func (v *View) saveCommands(old *View) (stored []storedCommand) {
+	for _, about := range cow.Changed(old.commands, v.commands) {
+		if _, c, isKnown := v.commands.Entry(about); isKnown {
+			stored = append(stored, storedCommand{uint8(about.kind), about.topic, about.scope, int64(c.at), c.isWipe})
+		}
+	}
+	return stored
+}
+
+// restoreCommands skips the kinds that only a later release knows.
+func (t *Tables) restoreCommands(stored []storedCommand, forgottenUpTo int64) {
+	t.forgetCommands(moment(forgottenUpTo))
+	for _, c := range stored {
+		if kind := commandKind(c.Kind); kind >= permCommand && kind <= registerCommand {
+			t.putCommand(subject{kind, c.Topic, c.Scope}, command{moment(c.At), c.IsWipe})
+		}
+	}
+}
