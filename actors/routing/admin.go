@@ -45,7 +45,7 @@ func (s *step) registerTopic(r *messages.RegisterTopic) messages.Reply {
 	before, routeBefore := current(), s.routeParts(r.Topic)
 	for _, q := range r.Queues {
 		s.setByCommand(r.Topic, queue{Queue: q}, true)
-		s.recordCommand(subject{registerCommand, r.Topic, q.Group}, false)
+		s.recordCommand(subject{registerCommand, r.Topic, q.Group}, command{queue: q})
 	}
 	s.reconcile()
 	// A queue's origin can change although the route stays the same.
@@ -69,7 +69,7 @@ func (s *step) setByCommand(topic string, q queue, isManual bool) {
 func (s *step) deleteTopic(r *messages.DeleteTopic) messages.Reply {
 	before := s.routeParts(r.Topic)
 	s.removeTopic(r.Topic, func(group string) bool { return r.Cluster == "" || s.groups.Get(group).cluster == r.Cluster })
-	s.recordCommand(subject{deleteCommand, r.Topic, r.Cluster}, false)
+	s.recordCommand(subject{deleteCommand, r.Topic, r.Cluster}, command{})
 	s.reconcile()
 	s.HasEffect = !s.routeParts(r.Topic).hasSameContent(before)
 	return &messages.Done{}
@@ -108,7 +108,7 @@ func (s *step) changePerm(group string, c command) messages.Reply {
 		return next, true
 	})
 	if s.HasGroup(group) {
-		s.recordCommand(subject{kind: permCommand, scope: group}, c.isWipe)
+		s.recordCommand(subject{kind: permCommand, scope: group}, c)
 	}
 	s.reconcile()
 	s.HasEffect = anyChanged && s.HasGroup(group) && s.groups.Get(group).follows == ""

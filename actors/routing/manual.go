@@ -27,6 +27,7 @@ func (v *View) saveManual(old *View) map[string][]string {
 // setManual replaces a group's manual topics. It skips those that have no queue there.
 func (t *Tables) setManual(group string, topics []string) {
 	t.manual.Delete(t.epoch, group)
+	delete(t.fingerprints, group) // The next registration must see whether it declares one of them.
 	for _, topic := range topics {
 		if _, hasQueue := t.topics.Get(topic).queueOf(group); hasQueue {
 			cow.Include(t.epoch, &t.manual, group, topic)

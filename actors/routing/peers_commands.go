@@ -1,10 +1,12 @@
 package routing
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/cow"
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // A server with peers remembers the latest operator's command for each subject, and its deltas pass
@@ -48,12 +50,16 @@ type subject struct {
 // command is the latest command for a subject. The zero command is earlier than any other.
 type command struct {
 	at     moment
-	isWipe bool
+	isWipe bool           // It is for a permCommand.
+	queue  messages.Queue // It is for a registerCommand.
 }
 
 // isAfter orders the commands for one subject in the same way on every server.
 func (c command) isAfter(other command) bool {
-	return c.at > other.at || c.at == other.at && c.isWipe && !other.isWipe
+	if c.at == other.at && c != other { // Two servers were given commands at the same moment.
+		return fmt.Sprint(c) > fmt.Sprint(other)
+	}
+	return c.at > other.at
 }
 
 // permChange returns what a permCommand does to a queue.
@@ -65,9 +71,10 @@ func (c command) permChange() func(queue) queue {
 }
 
 // recordCommand remembers a command that was given to this server, if it has peers to tell.
-func (s *step) recordCommand(about subject, isWipe bool) {
+func (s *step) recordCommand(about subject, c command) {
 	if s.Settings.Peers != "" {
-		s.putCommand(about, command{s.nextMoment(), isWipe})
+		c.at = s.nextMoment()
+		s.putCommand(about, c)
 	}
 }
 
@@ -136,7 +143,7 @@ func (v *View) groupsToDeleteFrom(about subject) (names []string) {
 func (v *View) saveCommands(old *View) (stored []storedCommand) {
 	for _, about := range cow.Changed(old.commands, v.commands) {
 		if _, c, isKnown := v.commands.Entry(about); isKnown {
-			stored = append(stored, storedCommand{uint8(about.kind), about.topic, about.scope, int64(c.at), c.isWipe})
+			stored = append(stored, c.save(about))
 		}
 	}
 	return stored
@@ -147,7 +154,7 @@ func (t *Tables) restoreCommands(stored []storedCommand, forgottenUpTo int64) {
 	t.forgetCommands(moment(forgottenUpTo))
 	for _, c := range stored {
 		if kind := commandKind(c.Kind); kind >= permCommand && kind <= registerCommand {
-			t.putCommand(subject{kind, c.Topic, c.Scope}, command{moment(c.At), c.IsWipe})
+			t.putCommand(c.restore())
 		}
 	}
 }

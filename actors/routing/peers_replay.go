@@ -17,15 +17,13 @@ import (
 func (s *step) takeCommands(name string, before *View) {
 	p := s.peerNamed(name)
 	theirs, subjects := p.view, slices.Clone(p.unsettled)
+	// A command that is known already is compared again. It may have come through a peer that had yet
+	// to carry it out, or this server may have dropped the broker and the command's effect with it.
 	for _, about := range cow.Changed(before.commands, theirs.commands) {
-		c := theirs.commands.Get(about)
-		isNews := s.lacks(about, c)
-		if isNews {
+		if c := theirs.commands.Get(about); s.lacks(about, c) {
 			s.putCommand(about, c)
 		}
-		// A server that was cut off has dropped its brokers, and their wipes with them. So when a link
-		// returns, a permission is compared again although its command is known.
-		if (isNews || about.kind == permCommand) && !slices.Contains(p.unsettled, about) {
+		if !slices.Contains(p.unsettled, about) {
 			subjects = append(subjects, about)
 		}
 	}
@@ -49,7 +47,7 @@ func (s *step) replay(about subject, c command, theirs *View) (isSettled bool) {
 	}
 	peerHasAll, isSettled := s.compareRegistrations(about.scope, theirs)
 	switch {
-	case !peerHasAll:
+	case !peerHasAll || s.mayHaveRestarted(about.scope, c, theirs):
 	case about.kind == permCommand:
 		s.replayPerm(about.scope, c, theirs)
 	default:
@@ -70,12 +68,16 @@ func (v *View) compareRegistrations(group string, theirs *View) (peerHasAll, are
 	return order >= 0, order == 0
 }
 
+// mayHaveRestarted reports whether a group's broker may have restarted since a command, which ends
+// the command and can leave the DataVersion as it was. If the broker has joined here since, only a
+// peer that has known it without a break can show that it has not.
+func (v *View) mayHaveRestarted(group string, c command, theirs *View) bool {
+	ours, other := v.groups.Get(group).lowest(), theirs.groups.Get(group).lowest()
+	return ours.joinedAt > c.at && (other.Provisional || other.knownSince > c.at)
+}
+
 func (s *step) replayPerm(group string, c command, theirs *View) {
-	// A broker's restart ends a wipe, and may leave its DataVersion as it was. So if the broker has
-	// joined here since the command, the peer must have known it without a break.
-	ours, other := s.groups.Get(group).lowest(), theirs.groups.Get(group).lowest()
-	mayHaveRestarted := ours.joinedAt > c.at && (other.Provisional || other.knownSince > c.at)
-	if mayHaveRestarted || s.hasSameQueues(theirs, group) {
+	if s.hasSameQueues(theirs, group) {
 		return
 	}
 	change := c.permChange()
@@ -95,17 +97,20 @@ func (s *step) replayRegister(about subject, c command, theirs *View) {
 	deletedAt := max(
 		s.commands.Get(subject{deleteCommand, topic, ""}).at,
 		s.commands.Get(subject{deleteCommand, topic, s.groups.Get(group).cluster}).at)
-	shown, isThere := theirs.topics.Get(topic).queueOf(group)
-	ours, isHere := s.topics.Get(topic).queueOf(group)
-	if !isThere || deletedAt > c.at {
+	ofPerm := subject{kind: permCommand, scope: group}
+	later, isManual := s.commands.Get(ofPerm), theirs.isManual(group, topic)
+	shown, _ := theirs.topics.Get(topic).queueOf(group)
+	q := queue{Queue: c.queue}
+	if later.at > c.at {
+		q.Perm = shown.Perm
+	}
+	if shown != q.Queue || deletedAt > c.at {
 		return
 	}
-	q, ofPerm := queue{Queue: shown}, subject{kind: permCommand, scope: group}
-	later, isManual := s.commands.Get(ofPerm), theirs.isManual(group, topic)
 	if later.at > c.at && (isManual || theirs.lacks(ofPerm, later)) {
 		q = later.permChange()(q)
 	}
-	if !isHere || ours != q.Queue {
+	if ours, _ := s.topics.Get(topic).queueOf(group); ours != q.Queue {
 		s.setByCommand(topic, q, isManual)
 	}
 }
@@ -115,7 +120,8 @@ func (s *step) replayDelete(about subject, c command, theirs *View) (isSettled b
 	deleting := map[string]bool{}
 	for _, group := range s.groupsToDeleteFrom(about) {
 		_, peerHasIt := theirs.topics.Get(about.topic).queueOf(group)
-		isDeclaredThere := peerHasIt && theirs.HasGroup(group) && theirs.groups.Get(group).lowest().isFirstHand()
+		peerHearsIt := theirs.HasGroup(group) && theirs.groups.Get(group).lowest().isFirstHand()
+		isDeclaredThere := peerHasIt && peerHearsIt && !theirs.isManual(group, about.topic)
 		if isDeclaredThere || s.commands.Get(subject{registerCommand, about.topic, group}).at >= c.at {
 			continue
 		}
@@ -123,9 +129,9 @@ func (s *step) replayDelete(about subject, c command, theirs *View) (isSettled b
 		// again with the same DataVersion.
 		d := s.declarations[group]
 		isUndeclaredSince := d != nil && s.momentOf(d.lastAt(about.topic)) < c.at
-		mayBeGone := d == nil || d.isMissing(about.topic)
+		mayBeGone := d == nil || d.isMissing(about.topic) || d.listedAt.After(d.lastAt(about.topic))
 		peerHasAll, _ := s.compareRegistrations(group, theirs)
-		if isUndeclaredSince || mayBeGone && peerHasAll && !peerHasIt {
+		if s.isManual(group, about.topic) || isUndeclaredSince || mayBeGone && peerHasAll && !peerHasIt {
 			deleting[group] = true
 		} else if !peerHasIt {
 			isSettled = false

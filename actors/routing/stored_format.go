@@ -30,6 +30,8 @@ type storedCommand struct {
 	Scope  string `msgpack:"scope,omitempty"`
 	At     int64  `msgpack:"at"`
 	IsWipe bool   `msgpack:"wipe,omitempty"`
+	// Queue has the numbers of read and write queues, the permission and the system flag.
+	Queue [4]int32 `msgpack:"queue"`
 }
 
 type storedGroup struct {
@@ -118,6 +120,21 @@ func (q storedQueue) restore() queue {
 		},
 		origin: origin{setBy: term(q.SetBy), permChanges: q.Perm ^ q.DeclaredPerm},
 	}
+}
+
+func (c command) save(about subject) storedCommand {
+	numbers := [4]int32{c.queue.ReadQueues, c.queue.WriteQueues, c.queue.Perm, c.queue.SysFlag}
+	return storedCommand{uint8(about.kind), about.topic, about.scope, int64(c.at), c.isWipe, numbers}
+}
+
+func (c storedCommand) restore() (subject, command) {
+	about, restored := subject{commandKind(c.Kind), c.Topic, c.Scope}, command{at: moment(c.At), isWipe: c.IsWipe}
+	if about.kind == registerCommand {
+		restored.queue = messages.Queue{
+			Group: c.Scope, ReadQueues: c.Queue[0], WriteQueues: c.Queue[1], Perm: c.Queue[2], SysFlag: c.Queue[3],
+		}
+	}
+	return about, restored
 }
 
 func saveMapping(m messages.Mapping) storedMapping {
