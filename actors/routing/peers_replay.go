@@ -46,6 +46,11 @@ func (s *step) replay(about subject, c command, theirs *View) (isSettled bool) {
 		return true
 	}
 	peerHasAll, isSettled := s.compareRegistrations(about.scope, theirs)
+	if about.kind == registerCommand && theirs.HasGroup(about.scope) && theirs.isManual(about.scope, about.topic) {
+		// If no registration has touched the queue on either side, the versions do not matter.
+		_, isHere := s.topics.Get(about.topic).queueOf(about.scope)
+		peerHasAll = peerHasAll || !isHere || s.isManual(about.scope, about.topic)
+	}
 	switch {
 	case !peerHasAll || s.mayHaveRestarted(about.scope, c, theirs):
 	case about.kind == permCommand:
@@ -128,7 +133,7 @@ func (s *step) replayDelete(about subject, c command, theirs *View) (isSettled b
 		// What this server has heard itself also counts. A broker that still has the topic declares it
 		// again with the same DataVersion.
 		d := s.declarations[group]
-		isUndeclaredSince := d != nil && s.momentOf(d.lastAt(about.topic)) < c.at
+		isUndeclaredSince := d != nil && s.momentOf(d.lastAt(about.topic)) <= c.at
 		mayBeGone := d == nil || d.isMissing(about.topic) || d.listedAt.After(d.lastAt(about.topic))
 		peerHasAll, _ := s.compareRegistrations(group, theirs)
 		if s.isManual(group, about.topic) || isUndeclaredSince || mayBeGone && peerHasAll && !peerHasIt {

@@ -21,6 +21,9 @@ const (
 	// Waits overlap, so that a queue that goes missing during one need not outlast two. They begin
 	// at least this far apart, which bounds their number.
 	waitSpacing = 20 * time.Second
+	// For this long a broker is told what Java's server would tell it, since it may be about to send
+	// the missing topics anyway.
+	askingDelay = 20 * time.Second
 	// A master that has been told to register has done so after this time, or has given up.
 	answerTime = 30 * time.Second
 )
@@ -135,7 +138,8 @@ func (s *step) noteRefusal(broker BrokerKey) {
 // because some of its group's queues have not been declared.
 func (s *step) askForAllTopics(m *member) bool {
 	d := s.declarations[m.Group]
-	if d == nil || len(d.waits) == 0 || len(d.topicAt) >= s.declarableCount(m.Group) {
+	isWaiting := d != nil && len(d.waits) > 0 && s.Now.Sub(d.waits[0]) >= askingDelay
+	if !isWaiting || len(d.topicAt) >= s.declarableCount(m.Group) {
 		return false
 	}
 	if m.ID == messages.MasterID && d.askedAt.IsZero() {
