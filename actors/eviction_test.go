@@ -246,3 +246,28 @@ func TestWaitForService(t *testing.T) {
 		require.NoError(t, r.Ready())
 	})
 }
+
+func TestATopicThatItsMasterNoLongerDeclaresGoesUnlessARegistrationIsRefused(t *testing.T) {
+	onFakeClock(t, "", func(t *testing.T) {
+		r := start(t, setup{})
+		declaring := func(names ...string) *messages.RegisterBroker {
+			request := master("a", time.Hour)
+			request.Topics = nil
+			for _, name := range names {
+				request.Topics = append(request.Topics, messages.TopicConfig{Name: name, Perm: 6})
+			}
+			return request
+		}
+		r.register(declaring("t", "u", "gone"))
+		r.register(declaring("t", "u"))
+		advance(100 * time.Second)
+		_, err := r.RegisterBroker(t.Context(), declaring("gone", strings.Repeat("x", 1<<16)))
+		require.ErrorContains(t, err, "maxNameBytes")
+		r.register(declaring("t", "u"))
+		advance(119 * time.Second)
+		require.Equal(t, 3, r.View().TopicCount())
+		advance(3 * time.Second)
+		require.ElementsMatch(t, []string{"t", "u"}, slices.Collect(r.View().Topics()))
+		require.EqualValues(t, 1, r.onlyLine("no longer declares")["topics"])
+	})
+}

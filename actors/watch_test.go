@@ -328,3 +328,30 @@ func TestAStopDeliversTheChangesThatWereAcknowledged(t *testing.T) {
 		require.Equal(t, []string{"first", "last"}, values)
 	})
 }
+
+func TestAWatchOfTheTablesNeverLagsAndHurriesOnlyForALoss(t *testing.T) {
+	onFakeClock(t, "", func(t *testing.T) {
+		r := start(t, setup{})
+		s, mirror := subscribe(r, &messages.Watch{Subject: messages.SubjectTables}), &routing.Mirror{}
+		take := func(after time.Duration) (deltas int) {
+			for advance(after); len(s.events) > 0; advance(0) {
+				event := <-s.events
+				require.NoError(t, mirror.Apply(event.Delta, time.Now()))
+				s.session.Submit(event.Ack(), nil)
+				deltas++
+			}
+			return deltas
+		}
+		for i := range 2 * messages.WatchWindow {
+			r.register(master(strconv.Itoa(i), time.Hour))
+		}
+		require.Equal(t, 2, take(0), "the state, and one delta for all that followed")
+		require.True(t, mirror.PeerSnapshot().Agrees(r.View()))
+
+		r.register(master("late", time.Hour))
+		require.Zero(t, take(250*time.Millisecond), "a pause follows a large delta")
+		require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: "0"}))
+		require.Equal(t, 1, take(0))
+		require.True(t, mirror.PeerSnapshot().Agrees(r.View()))
+	})
+}

@@ -21,7 +21,7 @@ var namesrvBinary = flag.String("namesrv", "../bin/namesrv", "the build that Ben
 func BenchmarkFleetWithPeers(b *testing.B) {
 	for name, fleet := range map[string]*load.Fleet{
 		"300x10000":   load.NewFleet(300, 1, 10_000, 300),
-		"3000x100000": load.NewFleet(3000, 1, 100_000, 30),
+		"3000x100000": load.NewFleet(3000, 1, 100_000, 4),
 	} {
 		b.Run(name, func(b *testing.B) {
 			var alone, withPeers fleetCost
@@ -51,7 +51,7 @@ type fleetCost struct {
 }
 
 func (c *fleetCost) measure(b *testing.B, fleet *load.Fleet, count int) {
-	ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(b.Context(), 3*time.Minute)
 	defer cancel()
 	addresses, err := servers.FreeAddresses(ctx, count)
 	require.NoError(b, err)

@@ -80,6 +80,7 @@ func (s *step) recordCommand(about subject, c command) {
 
 func (t *Tables) putCommand(about subject, c command) {
 	t.commands.Put(t.epoch, about, c)
+	t.urgentChanges++
 	t.lastMoment, t.changed = max(t.lastMoment, c.at), true
 	if t.commands.Len() <= maxCommands {
 		return

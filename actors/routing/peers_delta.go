@@ -100,6 +100,10 @@ func (v *View) DeltaSince(old *View, now time.Time) []byte {
 	return data
 }
 
+// IsUrgentSince reports whether the changes since old include a lost broker or an operator's command.
+// Peers should get those soon, whereas they usually get a registration from the broker itself.
+func (v *View) IsUrgentSince(old *View) bool { return v.urgentChanges != old.urgentChanges }
+
 func (v *View) unheardOf(g *group, now time.Time) map[string]deltaUnheard {
 	unheard := map[string]deltaUnheard{}
 	for _, m := range g.members {

@@ -29,6 +29,7 @@ func (s *step) stopHearing(broker BrokerKey, reason messages.Reason) {
 	if m == nil {
 		return
 	}
+	s.urgentChanges++
 	best := s.bestClaim(broker)
 	if best.member == nil {
 		s.remove(broker, reason)

@@ -106,7 +106,7 @@ var errBadPatch = errors.New("a change of topics does not fit the routes that it
 // patch checks a patch from the peer against the Mirror, and applies it.
 func (m *Mirror) patch(d deltaPatch, queues []queueHandle) error {
 	t := &m.tables
-	topics := slices.Compact(slices.Sorted(slices.Values(d.Topics)))
+	topics := withoutRepeats(d.Topics)
 	if len(topics) == 0 {
 		return errBadPatch
 	}

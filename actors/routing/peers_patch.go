@@ -56,3 +56,13 @@ func byLayouts(from, to *View, topics []string) map[layoutPair][]string {
 	}
 	return batches
 }
+
+// withoutRepeats reuses the memory of topics. It takes a fraction of the time of sorting them.
+func withoutRepeats(topics []string) []string {
+	seen := make(map[string]struct{}, len(topics))
+	return slices.DeleteFunc(topics, func(topic string) bool {
+		count := len(seen)
+		seen[topic] = struct{}{}
+		return len(seen) == count
+	})
+}

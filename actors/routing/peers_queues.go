@@ -130,19 +130,18 @@ func (t *Tables) copyGroups(from *View, groups map[string]bool) {
 	}
 	names := slices.Collect(maps.Keys(differing))
 	topics := slices.AppendSeq(slices.Collect(t.placements.topicsOn(names...)), from.placements.topicsOn(names...))
-	t.copyQueues(from, differing, topics)
+	t.copyQueues(from, differing, withoutRepeats(topics))
 	// A group can have a mapping of a topic without a queue of it, so every static topic is looked at.
 	for _, topic := range slices.AppendSeq(slices.Collect(t.mappings.Keys()), from.mappings.Keys()) {
 		t.copyMappings(from, topic, func(group string) bool { return groups[group] })
 	}
 }
 
-// copyQueues gives the topics the same queues on the groups as they have in another View. It reorders
-// topics, which may have repeats.
+// copyQueues gives the topics the same queues on the groups as they have in another View. topics must
+// have no repeats.
 func (t *Tables) copyQueues(from *View, groups map[string]bool, topics []string) {
-	slices.Sort(topics)
 	growth := make(map[string]int, len(groups))
-	for pair, batch := range byLayouts(&t.View, from, slices.Compact(topics)) {
+	for pair, batch := range byLayouts(&t.View, from, topics) {
 		var p patch
 		for change := range changesBetween(pair.from, pair.to) {
 			if !groups[change.group()] {

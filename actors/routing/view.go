@@ -69,6 +69,8 @@ type View struct {
 	revision     uint64
 	// groupChanges counts the changes to groups that a route can show. It is part of a [Stamp].
 	groupChanges uint64
+	// urgentChanges counts the brokers that were lost and the commands that were recorded.
+	urgentChanges uint64
 }
 
 // Revision counts the changes that led to v. Heartbeats are not changes.

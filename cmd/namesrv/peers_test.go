@@ -2,6 +2,7 @@ package main
 
 import (
 	"crypto/tls"
+	"fmt"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -14,15 +15,20 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
+func masterOf(group string, topics ...string) *messages.RegisterBroker {
+	r := &messages.RegisterBroker{Cluster: "c", Group: group, Addr: "127.0.0.1:" + group, Timeout: time.Hour}
+	for _, topic := range topics {
+		r.Topics = append(r.Topics, messages.TopicConfig{Name: topic, Perm: 6})
+	}
+	return r
+}
+
 // broker registers a master with each of the members, and returns those connections.
 // It sends no heartbeats, and does not time out within a test.
 func (s *set) broker(group string, with ...*member) (connections []*client.Client) {
 	for _, m := range with {
 		c := connect(s.t, m.addr, client.Config{})
-		_, err := c.RegisterBroker(s.t.Context(), &messages.RegisterBroker{
-			Cluster: "c", Group: group, Addr: "127.0.0.1:" + group, Timeout: time.Hour,
-			Topics: []messages.TopicConfig{{Name: "t" + group, Perm: 6}, {Name: "u" + group, Perm: 6}},
-		})
+		_, err := c.RegisterBroker(s.t.Context(), masterOf(group, "t"+group, "u"+group))
 		require.NoError(s.t, err)
 		connections = append(connections, c)
 	}
@@ -106,16 +112,72 @@ func TestAStartingServersFirstLookupIsRight(t *testing.T) {
 	}
 }
 
-func TestAStartingServerFollowsThePeerThatMissedNothing(t *testing.T) {
-	t.Parallel()
-	s := newSet(t, 3).start()
-	for i, group := range []string{"1", "2"} { // Each peer misses one, whatever their order.
-		s.broker(group, s.members...)
-		require.NoError(t, s.members[1+i].DeleteTopic(t.Context(), "u"+group, ""))
+func TestAFleetThatLosesOneServerHasNoGapThereAlthoughItsPeersAreFar(t *testing.T) {
+	s, groups, topics := newSet(t, 3).start(), 120, make([]string, 8000)
+	if testing.Short() {
+		topics = topics[:200]
 	}
-	late := s.members[0]
-	late.replace()
-	require.Equal(t, []int32{6, 0, 0}, []int32{late.perm("t1"), late.perm("u1"), late.perm("u2")})
+	for i := range topics {
+		topics[i] = fmt.Sprint("t", i)
+	}
+	a := s.members[0]
+	for _, peer := range s.members[1:] {
+		a.cables[peer].delay.Store(int64(300 * time.Millisecond))
+	}
+	var toA []*client.Client
+	for group := range groups {
+		for _, m := range s.members {
+			c := connect(t, m.addr, client.Config{})
+			_, err := c.RegisterBroker(t.Context(), masterOf(fmt.Sprint(group+2), topics...))
+			require.NoError(t, err)
+			if m == a {
+				toA = append(toA, c)
+			}
+		}
+	}
+	s.broker("1", s.members[1]) // Once a has this, it has the claims on the rest.
+	s.await("the claims", func() bool { return a.perm("u1") == 6 })
+
+	for _, c := range toA {
+		c.Close()
+	}
+	s.await("second-hand brokers", func() bool {
+		status, err := a.GetStatus(t.Context())
+		return err == nil && status.SecondHand == groups+1
+	})
+	s.broker("999", s.members[1]) // This takes longer to arrive than any timer for confirming would allow.
+	s.await("a later change", func() bool { return a.perm("u999") == 6 })
+	require.NotContains(t, a.log(), "broker left")
+}
+
+func TestACommandGivenToOneServerHoldsOnAllAndIsLoggedThere(t *testing.T) {
+	t.Parallel()
+	s, ctx := newSet(t, 3).start(), t.Context()
+	a, b, away := s.members[0], s.members[1], s.members[2]
+	connections := s.broker("1", s.members...)
+	away.isolate(true)
+	require.NoError(t, a.DeleteTopic(ctx, "u1", ""))
+	_, err := a.WipeWritePerm(ctx, "1")
+	require.NoError(t, err)
+	require.NoError(t, a.RegisterTopic(ctx, "manual", messages.Queue{Group: "1", Perm: 6}))
+	holds := func(m *member) bool { return m.perm("t1") == 4 && m.perm("u1") == 0 && m.perm("manual") == 6 }
+	s.await("the commands", func() bool { return holds(b) })
+
+	for _, m := range []*member{a, b} {
+		m.signal(syscall.SIGTERM) // It saves its routes.
+		require.NoError(t, m.cmd.Wait())
+	}
+	a.start()
+	b.start()
+	away.isolate(false)
+	s.awaitEach("the commands", holds)
+
+	connections[0].Close()
+	_, err = a.RegisterBroker(ctx, masterOf("1", "t1", "new"))
+	require.NoError(t, err)
+	require.True(t, holds(a), "the broker's return has undone a command")
+	require.Contains(t, a.log(), "delete topic")
+	require.NotRegexp(t, "delete topic|wipe write|register topic", b.log()+away.log())
 }
 
 func TestALastingDisagreementIsShown(t *testing.T) {
@@ -124,7 +186,8 @@ func TestALastingDisagreementIsShown(t *testing.T) {
 	a := s.members[0]
 	s.broker("1", s.members...)
 	require.NoError(t, a.PutKV(t.Context(), "n", "k", "v"))
-	require.NoError(t, a.DeleteTopic(t.Context(), "u1", ""))
+	_, err := a.RegisterBroker(t.Context(), masterOf("1", "t1", "u1", "only here"))
+	require.NoError(t, err)
 	s.await("both disagreements", func() bool {
 		status, err := a.GetStatus(t.Context())
 		require.NoError(t, err)

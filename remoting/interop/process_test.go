@@ -18,7 +18,7 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
-// patience is ample for a JVM on a busy machine, and for the sweep after a restart.
+// patience is ample for a JVM on a busy machine, and for an undeclared topic to go.
 const patience = 3 * time.Minute
 
 // binary is the namesrv command, built by TestMain.

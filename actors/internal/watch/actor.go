@@ -44,7 +44,7 @@ type watchActor struct {
 	byID            map[uint64]*subscription
 	ofActors        map[sessionInterest]*subscription // An actor has one watch for each of its interests.
 	ofTables        map[uint64]*subscription          // This is the part of byID that watches the tables.
-	isPausing       bool                              // No delta is sent for now.
+	pause           pause
 }
 
 // Add adds the WatchActor to a family.
@@ -89,10 +89,8 @@ func (a *watchActor) Receive(ctx actor.Context) {
 		a.resyncKV(a.config.Load())
 	case *statesDue:
 		a.sendStates(message.subject)
-	case *pauseOver:
-		a.isPausing = false
 	case *actor.Stopping:
-		a.isPausing = false
+		a.pause = pause{}
 		a.sendDeltas(ctx)
 		for _, s := range a.byID {
 			a.remove(s)

@@ -15,36 +15,44 @@ import (
 // would end its link just when a whole fleet is changing.
 
 // A delta costs both ends time in proportion to its size, and a fleet that joins changes the same
-// topics over and over. So a large delta is followed by a pause, which is short enough for a dead
-// broker to leave within half a second.
+// topics over and over. So a large delta is followed by a pause.
 const (
-	pausePerByte = 2 * time.Microsecond
-	longestPause = 250 * time.Millisecond
+	pausePerByte = 5 * time.Microsecond
+	longestPause = time.Second
+	// An urgent change waits no longer than this, so that a dead broker leaves within half a second.
+	longestUrgentPause = 200 * time.Millisecond
 	// A timer is not worth setting for less.
-	shortestPause = 5 * time.Millisecond
+	shortestPause = 10 * time.Millisecond
 )
 
+// pause says until when deltas are held back.
+type pause struct{ ofUrgent, ofOthers time.Time }
+
+// pauseOver only wakes the actor.
 type pauseOver struct{ kit.Internal }
 
 // sendDeltas brings up to date each watch of the tables that has acknowledged its last event.
 func (a *watchActor) sendDeltas(ctx actor.Context) {
-	if a.isPausing {
+	if len(a.ofTables) == 0 || time.Now().Before(a.pause.ofUrgent) {
 		return
 	}
-	var pause time.Duration
+	isPausing, bytes := time.Now().Before(a.pause.ofOthers), 0
 	deltas := map[*routing.View]*update{} // Peers that keep up share one.
 	for _, s := range a.ofTables {
-		if s.tables == a.knownRoutes || s.needsState || len(s.unacknowledged) > 0 {
+		isReady := !s.needsState && len(s.unacknowledged) == 0
+		if !isReady || s.tables == a.knownRoutes || isPausing && !a.knownRoutes.IsUrgentSince(s.tables) {
 			continue
 		}
 		if deltas[s.tables] == nil {
 			deltas[s.tables] = a.difference(s, messages.EventChange, s.tables, a.knownRoutes)
-			pause += time.Duration(deltas[s.tables].bytes) * pausePerByte
+			bytes += deltas[s.tables].bytes
 		}
 		s.send(deltas[s.tables])
 	}
-	if pause >= shortestPause {
-		a.isPausing = true
-		kit.After(ctx, min(pause, longestPause), &pauseOver{})
+	if length := min(time.Duration(bytes)*pausePerByte, longestPause); length >= shortestPause {
+		now, ofUrgent := time.Now(), min(length, longestUrgentPause)
+		a.pause = pause{now.Add(ofUrgent), now.Add(length)}
+		kit.After(ctx, ofUrgent, &pauseOver{})
+		kit.After(ctx, length, &pauseOver{})
 	}
 }
