@@ -1,0 +1,147 @@
+package routing
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
+)
+
+// A peer's command may arrive at any time after it was given, and must not undo what has happened
+// since. The peer's own tables show what is left of it after the registrations that followed. So a
+// command is carried out where the peer still shows its effect, provided that the peer has had every
+// registration that this server has had. DataVersions say whether it has, with no need for clocks.
+// Until both have the same one, the command is unsettled, and is tried again at each snapshot.
+
+// takeCommands records and carries out the commands that are new in a peer's snapshot.
+func (s *step) takeCommands(name string, before *View) {
+	p := s.peerNamed(name)
+	theirs, subjects := p.view, slices.Clone(p.unsettled)
+	// A command that is known already is compared again. It may have come through a peer that had yet
+	// to carry it out, or this server may have dropped the broker and the command's effect with it.
+	for _, about := range cow.Changed(before.commands, theirs.commands) {
+		if c := theirs.commands.Get(about); s.lacks(about, c) {
+			s.putCommand(about, c)
+		}
+		if !slices.Contains(p.unsettled, about) {
+			subjects = append(subjects, about)
+		}
+	}
+	if len(subjects) == 0 {
+		return
+	}
+	slices.SortFunc(subjects, func(a, b subject) int { return cmp.Compare(s.commands.Get(a).at, s.commands.Get(b).at) })
+	s.editPeer(name).unsettled = slices.DeleteFunc(subjects, func(about subject) bool {
+		c := theirs.commands.Get(about)
+		isObsolete := c == command{} || c != s.commands.Get(about)
+		return isObsolete || s.replay(about, c, theirs)
+	})
+}
+
+func (s *step) replay(about subject, c command, theirs *View) (isSettled bool) {
+	if about.kind == deleteCommand {
+		return s.replayDelete(about, c, theirs)
+	}
+	if !s.HasGroup(about.scope) { // If the group comes, it comes with a peer's queues or its broker's.
+		return true
+	}
+	peerHasAll, isSettled := s.compareRegistrations(about.scope, theirs)
+	if about.kind == registerCommand && theirs.HasGroup(about.scope) && theirs.isManual(about.scope, about.topic) {
+		// If no registration has touched the queue on either side, the versions do not matter.
+		_, isHere := s.topics.Get(about.topic).queueOf(about.scope)
+		peerHasAll = peerHasAll || !isHere || s.isManual(about.scope, about.topic)
+	}
+	switch {
+	case !peerHasAll || s.mayHaveRestarted(about.scope, c, theirs):
+	case about.kind == permCommand:
+		s.replayPerm(about.scope, c, theirs)
+	default:
+		s.replayRegister(about, c, theirs)
+	}
+	return isSettled
+}
+
+// compareRegistrations reports whether a peer has had every registration for a group that this
+// server has had, and whether it has had exactly those.
+func (v *View) compareRegistrations(group string, theirs *View) (peerHasAll, areSame bool) {
+	g := theirs.groups.Get(group)
+	ours := v.groups.Get(group).lowest()
+	if g == nil || g.lowest().key() != ours.key() {
+		return false, false
+	}
+	order := compareVersions(g.lowest().Version, ours.Version)
+	return order >= 0, order == 0
+}
+
+// mayHaveRestarted reports whether a group's broker may have restarted since a command, which ends
+// the command and can leave the DataVersion as it was. If the broker has joined here since, only a
+// peer that has known it without a break can show that it has not.
+func (v *View) mayHaveRestarted(group string, c command, theirs *View) bool {
+	ours, other := v.groups.Get(group).lowest(), theirs.groups.Get(group).lowest()
+	return ours.joinedAt > c.at && (other.Provisional || other.knownSince > c.at)
+}
+
+func (s *step) replayPerm(group string, c command, theirs *View) {
+	if s.hasSameQueues(theirs, group) {
+		return
+	}
+	change := c.permChange()
+	s.rewriteQueues(group, func(topic string, q queue) (queue, bool) {
+		shown, isThere := theirs.topics.Get(topic).queueOf(group)
+		showsEffect := isThere && change(queue{Queue: shown}).Perm == shown.Perm
+		isUntouched := showsEffect || s.isManual(group, topic) // No registration changes a manual queue.
+		if isUntouched && s.commands.Get(subject{registerCommand, topic, group}).at <= c.at {
+			return change(q), true
+		}
+		return q, true
+	})
+}
+
+func (s *step) replayRegister(about subject, c command, theirs *View) {
+	topic, group := about.topic, about.scope
+	deletedAt := max(
+		s.commands.Get(subject{deleteCommand, topic, ""}).at,
+		s.commands.Get(subject{deleteCommand, topic, s.groups.Get(group).cluster}).at)
+	ofPerm := subject{kind: permCommand, scope: group}
+	later, isManual := s.commands.Get(ofPerm), theirs.isManual(group, topic)
+	shown, _ := theirs.topics.Get(topic).queueOf(group)
+	q := queue{Queue: c.queue}
+	if later.at > c.at {
+		q.Perm = shown.Perm
+	}
+	if shown != q.Queue || deletedAt > c.at {
+		return
+	}
+	if later.at > c.at && (isManual || theirs.lacks(ofPerm, later)) {
+		q = later.permChange()(q)
+	}
+	if ours, _ := s.topics.Get(topic).queueOf(group); ours != q.Queue {
+		s.setByCommand(topic, q, isManual)
+	}
+}
+
+func (s *step) replayDelete(about subject, c command, theirs *View) (isSettled bool) {
+	isSettled = true
+	deleting := map[string]bool{}
+	for _, group := range s.groupsToDeleteFrom(about) {
+		_, peerHasIt := theirs.topics.Get(about.topic).queueOf(group)
+		peerHearsIt := theirs.HasGroup(group) && theirs.groups.Get(group).lowest().isFirstHand()
+		isDeclaredThere := peerHasIt && peerHearsIt && !theirs.isManual(group, about.topic)
+		if isDeclaredThere || s.commands.Get(subject{registerCommand, about.topic, group}).at >= c.at {
+			continue
+		}
+		// What this server has heard itself also counts. A broker that still has the topic declares it
+		// again with the same DataVersion.
+		d := s.declarations[group]
+		isUndeclaredSince := d != nil && s.momentOf(d.lastAt(about.topic)) <= c.at
+		mayBeGone := d == nil || d.isMissing(about.topic) || d.listedAt.After(d.lastAt(about.topic))
+		peerHasAll, _ := s.compareRegistrations(group, theirs)
+		if s.isManual(group, about.topic) || isUndeclaredSince || mayBeGone && peerHasAll && !peerHasIt {
+			deleting[group] = true
+		} else if !peerHasIt {
+			isSettled = false
+		}
+	}
+	s.removeTopic(about.topic, func(group string) bool { return deleting[group] })
+	return isSettled
+}
