@@ -83,18 +83,27 @@ type RaftStatus struct {
 	CannotWrite bool `json:"cannotWrite,omitempty"`
 	// StoodDown says that it takes no more part, because its group has been replaced or has lost changes.
 	StoodDown bool `json:"stoodDown,omitempty"`
-	// Replaces is the id of a group that an operator has detached it from, until it is in another.
-	Replaces string `json:"replaces,omitempty"`
+	// Detached is set from an operator's detach until the server is in a group again.
+	Detached RaftPosition `json:"detached,omitzero"`
+	// Source is the member whose state a group starts from if it replaces another. It is empty
+	// once that member has gone.
+	Source string `json:"source,omitempty"`
 	// List is what it finds at the addresses in its own list. Earlier releases do not say.
 	List *RaftList `json:"list,omitempty"`
+}
+
+// RaftPosition is the last entry that a server has applied in a group.
+type RaftPosition struct {
+	Group string `json:"group"`
+	Index uint64 `json:"index"`
 }
 
 // RaftList is what one server finds at the other addresses of its list.
 type RaftList struct {
 	// Reaches has the ids of the servers that answer there.
 	Reaches []string `json:"reaches"`
-	// Unaccounted counts the addresses that do not lead to a further member of its group.
-	Unaccounted int `json:"unaccounted"`
+	// AddressesWithoutMember counts the addresses that do not lead to a further member of its group.
+	AddressesWithoutMember int `json:"addressesWithoutMember"`
 }
 
 // GetStatus sends [GetStatus].

@@ -36,9 +36,11 @@ type Membership struct {
 
 	// Group is the id of the group that the snapshot, or some of it, has come from.
 	Group string `msgpack:"group,omitempty"`
-	// Copied has the hashes of the keys and values that have come from there, for as long as
-	// they are mixed with the server's own.
-	Copied []uint64 `msgpack:"copied,omitempty"`
+	// GroupKeys has the hashes of the keys that have come from there, for as long as they are
+	// mixed with the server's own.
+	GroupKeys []uint64 `msgpack:"groupKeys,omitempty"`
+	// LeftAt is what Applied was when the server last ceased to be a member.
+	LeftAt uint64 `msgpack:"leftAt,omitempty"`
 	// IsDetached says that an operator has given that group up, so that a new one replaces it.
 	IsDetached bool `msgpack:"detached,omitempty"`
 }
@@ -51,9 +53,10 @@ func (m Membership) Following(group string, applied uint64) Membership {
 // Leave returns the membership of a snapshot that is about to be changed outside the group. kv is
 // its content before that.
 func (m Membership) Leave(kv KV) Membership {
-	next := Membership{Group: m.Group, Copied: m.Copied, IsDetached: m.IsDetached}
+	next := Membership{Group: m.Group, GroupKeys: m.GroupKeys, IsDetached: m.IsDetached}
+	next.LeftAt = max(m.LeftAt, m.Applied)
 	if m.Member != "" && !m.HasOwnKV {
-		next.Copied = kv.Hashes()
+		next.GroupKeys = kv.KeyHashes()
 	}
 	return next
 }
@@ -67,25 +70,24 @@ func HashOf(namespace, key, value string) uint64 {
 	return xxhash.Sum64(parts[:])
 }
 
-// Hashes returns the [HashOf] each key, in ascending order.
-func (kv KV) Hashes() (hashes []uint64) {
+// KeyHashes returns a hash of each key, without its value, in ascending order.
+func (kv KV) KeyHashes() (hashes []uint64) {
 	for namespace, values := range kv {
-		for key, value := range values {
-			hashes = append(hashes, HashOf(namespace, key, value))
+		for key := range values {
+			hashes = append(hashes, HashOf(namespace, key, ""))
 		}
 	}
 	slices.Sort(hashes)
 	return hashes
 }
 
-// Without returns a copy that lacks the keys of an earlier result of [KV.Hashes], unless their
-// values have changed.
+// Without returns a copy that lacks the keys of an earlier result of [KV.KeyHashes].
 func (kv KV) Without(hashes []uint64) KV {
 	rest := KV{}
 	for namespace, values := range kv {
 		rest[namespace] = maps.Clone(values)
-		maps.DeleteFunc(rest[namespace], func(key, value string) bool {
-			_, found := slices.BinarySearch(hashes, HashOf(namespace, key, value))
+		maps.DeleteFunc(rest[namespace], func(key, _ string) bool {
+			_, found := slices.BinarySearch(hashes, HashOf(namespace, key, ""))
 			return found
 		})
 	}
@@ -108,7 +110,7 @@ func (s *Store) Enrol(kv KV) (kept string, err error) {
 		return "", nil
 	}
 	next := old
-	next.Member, next.Applied = rand.Text()[:12], 0
+	next.Member, next.Applied, next.LeftAt = rand.Text()[:12], 0, max(old.LeftAt, old.Applied)
 	next.HasOwnKV = len(kv) > 0 && (old.Member == "" || old.HasOwnKV)
 	if len(kv) > 0 {
 		name := kvName + ".before-" + next.Member

@@ -23,6 +23,7 @@ func TestClientsAndWhatTheyMiss(t *testing.T) {
 	broker.ask(master("a"), signed("brokers", "brokers-secret"))
 	requireRefusal(t, stale.ask(&messages.DeleteTopic{Topic: "t"}, signed("ops", "an-old-secret")),
 		messages.ErrDenied, "no permission")
+	r.await("the warning", func() bool { return r.logs.FilterMessage("refused a peer").Len() > 0 })
 	require.Subset(t, r.logs.FilterMessage("refused a peer").All()[0].ContextMap(),
 		map[string]any{"accessKey": "ops", "signature": "wrong secret"})
 

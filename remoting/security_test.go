@@ -64,6 +64,7 @@ func TestSignaturesGiveRoles(t *testing.T) {
 		f.Body = []byte("not decoded")
 	}), messages.ErrDenied, "role broker")
 	require.Empty(t, r.ns.View().Brokers())
+	r.await("the warnings", func() bool { return r.logs.Len() >= 4 })
 	require.Equal(t, 4, r.logs.Len(), "one line for each key that was refused, and one for no key")
 	require.NotContains(t, fmt.Sprint(r.logs.All()), "-secret")
 }

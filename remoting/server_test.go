@@ -242,6 +242,7 @@ func TestOtherProtocolsGetOneHint(t *testing.T) {
 			p.send([]byte(greeting))
 			p.requireClosed()
 		}
+		r.await("the warning", func() bool { return r.logs.Len() > 0 })
 		require.Equal(t, 1, r.logs.Len())
 		require.Contains(t, r.logs.All()[0].ContextMap()["error"], hint)
 		require.InDelta(t, 5, r.metric("refusals_total", "other_protocol"), 0)

@@ -55,6 +55,7 @@ func TestTheLineOfARefusalLetsItsCallerInAndKeepsTheOthers(t *testing.T) {
 		r := start(t, setup{settings: settings})
 		reply := r.connectFrom(source).ask(master("a"))
 		requireRefusal(t, reply, messages.ErrDenied, source+" is not in trustedNetworks")
+		r.await("the warning", func() bool { return r.logs.Len() > 0 })
 		require.Contains(t, fmt.Sprint(r.logs.All()[0].ContextMap()), lineIn(reply.Remark))
 
 		settings, trusted = append(settings, lineIn(reply.Remark)), append(trusted, source)

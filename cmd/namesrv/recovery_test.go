@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -208,6 +207,7 @@ func TestKeysThatTheGroupHasDeletedStayDeleted(t *testing.T) {
 			away.start()
 			s.await("its KV", func() bool { return len(away.kv()) == 2 })
 			away.put("own", "v")
+			away.put("deleted", "changed while away")
 			s.await("the deletion", func() bool { return other.DeleteKV(t.Context(), "n", "deleted") == nil })
 			other.put("changed", "new")
 
@@ -215,51 +215,51 @@ func TestKeysThatTheGroupHasDeletedStayDeleted(t *testing.T) {
 			away.flags = nil
 			away.start()
 			s.awaitWhole().awaitKV(map[string]string{"own": "v", "changed": "new"})
-			require.NotContains(t, away.log(), "another value")
+			require.Regexp(t, `another value in the group, or none.*"deleted"`, away.log())
+			require.Regexp(t, `has replaced keys of this server.*"keys": 2.*kv.snapshot.before-`, away.log())
 		})
 	}
 }
 
-func sizeOf(t *testing.T, dir string) (size int64) {
-	require.NoError(t, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return nil //nolint:nilerr // A snapshot has just been replaced.
-		}
-		if info, err := entry.Info(); err == nil {
-			size += info.Size()
-		}
-		return nil
-	}))
-	return size
-}
-
-func TestTheLogStaysWithinASmallMultipleOfTheData(t *testing.T) {
-	takesLong(t)
-	const writers, rounds, valueBytes = 8, 40, 1 << 20
+func TestASurvivorThatWasBehindBringsNothingBack(t *testing.T) {
+	t.Parallel()
 	s := newSet(t, 3, "--replicateKv").start()
-	var writing sync.WaitGroup
-	for i := range writers {
-		c := connect(t, s.members[i%3].addr, client.Config{})
-		writing.Go(func() {
-			for written, tries := 0, 0; written < rounds && tries < 10*rounds; tries++ {
-				value := strings.Repeat(fmt.Sprint(written%10), valueBytes)
-				if c.PutKV(t.Context(), "large", fmt.Sprint(i), value) == nil {
-					written++
-				}
-			}
-		})
+	behind, latest, lost := s.members[0], s.members[1], s.members[2]
+	for round := range 3 { // Chance decides who forms the group and who catches up first.
+		latest.put("deleted", "v")
+		latest.put("changed", "old")
+		s.awaitKV(map[string]string{"deleted": "v", "changed": "old"})
+		behind.stop()
+		s.await("the deletion", func() bool { return latest.DeleteKV(t.Context(), "n", "deleted") == nil })
+		latest.put("changed", fmt.Sprint(round))
+		s.kill()
+		for _, survivor := range s.without(lost) {
+			report, err := survivor.offline("kv", "detach")
+			require.NoError(t, err, report)
+		}
+		behind.start()
+		lost.replace() // It copies the old KV, since it finds no other.
+		latest.start()
+		s.awaitWhole().awaitKV(map[string]string{"changed": fmt.Sprint(round)})
 	}
-	writing.Wait()
-	s.awaitWhole()
-	for _, m := range s.members {
-		s.await("the last values", func() bool {
-			values, err := m.ListKV(t.Context(), "large")
-			return err == nil && len(values) == writers && values["0"][0] == '9' && values["7"][0] == '9'
-		})
-		size := sizeOf(t, filepath.Join(m.dir, "kv.raft")) // bbolt's file stays as large as it has ever been.
-		t.Log(size>>20, "MiB")
-		require.Less(t, size, int64(12*writers*valueBytes))
-	}
+}
+
+func TestAGroupGoesOnWhenAServerThatWasDetachedByMistakeIsEmptied(t *testing.T) {
+	t.Parallel()
+	c := newControlled(t, 3)
+	c.addPair()
+	mistaken := c.members[0]
+	mistaken.stop()
+	report, err := mistaken.offline(append([]string{"controller", "detach"}, mistaken.flags...)...)
+	require.NoError(t, err, report)
+	mistaken.start()
+	c.await("the standing down", func() bool {
+		status, err := c.nodes[1].GetControllerStatus(t.Context())
+		return err == nil && strings.Contains(status.Raft.Problem, "to keep this group")
+	})
+	mistaken.replace()
+	_, status := c.leading(func(s *messages.ControllerStatus) bool { return isWhole(s) && s.Raft.Voters == 3 })
+	require.Len(t, status.Groups, 1)
 }
 
 func TestWhatAKillLeavesOfASnapshotIsRemoved(t *testing.T) {

@@ -226,8 +226,9 @@ func TestAFolderThatHasLeftItsGroupKnowsWhichKeysAreItsOwn(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, persistence.KV{"n": {"copied": "v", "own": "v"}}, kv)
 	membership := store.Membership()
-	require.Equal(t, persistence.KV{"n": {"own": "v"}}, kv.Without(membership.Copied))
-	require.Equal(t, "S7VDNJGOM2VR", membership.Group)
+	require.Equal(t, persistence.KV{"n": {"own": "v"}}, kv.Without(membership.GroupKeys))
+	require.Equal(t, "6AUYZIGAPXU7", membership.Group)
+	require.EqualValues(t, 6, membership.LeftAt)
 	require.True(t, membership.IsDetached)
 }
 

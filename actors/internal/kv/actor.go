@@ -165,11 +165,12 @@ func (a *kvActor) copyIfEmpty(kv persistence.KV, group string) error {
 	}
 	next := current.becoming(kv)
 	if group != "" {
-		next.membership.Group, next.membership.Copied = group, kv.Hashes()
+		next.membership.Group, next.membership.GroupKeys = group, kv.KeyHashes()
 	}
 	if err := a.saveAndPublish(next); err != nil {
 		return err
 	}
+	a.hasCopiedAPeer = true
 	attributes := []slog.Attr{slog.Int("namespaces", len(kv))}
 	a.emit(next.writes, kit.Changes{{Message: "copied a peer's KV, having none", Attributes: attributes}})
 	return nil

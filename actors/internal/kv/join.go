@@ -8,12 +8,14 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
+	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 const (
-	offerBytes     = 1 << 20
-	conflictsShown = 100
+	offerBytes        = 1 << 20
+	offerRetryPause   = 50 * time.Millisecond
+	replacedKeysShown = 100
 )
 
 // stepExpired has a step proposed again, unless it has come back by then.
@@ -26,10 +28,11 @@ type stepExpired struct {
 // it proposes an empty one, to catch up. A new member then offers its keys, and says that it has
 // joined. Every step is safe to repeat.
 type joining struct {
-	stepID     uint64 // It stays the same when a step is repeated, so that a slow attempt counts too.
-	isProposed bool
-	offered    persistence.KV   // It is nil until the member has caught up.
-	parts      []persistence.KV // These parts of it have yet to come back.
+	stepID         uint64 // It stays the same when a step is repeated, so that a slow attempt counts too.
+	isProposed     bool
+	isOffering     bool             // The member has caught up, and has chosen the keys to offer.
+	parts          []persistence.KV // These parts of the offer have yet to come back.
+	waitsForSource bool
 }
 
 func (a *kvActor) proposeStep(ctx actor.Context) {
@@ -40,15 +43,19 @@ func (a *kvActor) proposeStep(ctx actor.Context) {
 	if j.stepID == 0 {
 		j.stepID = newEntryID()
 	}
+	j.isProposed = true
+	if a.hasCaughtUp && !j.isOffering && !a.prepareOffer() {
+		kit.After(ctx, offerRetryPause, &stepExpired{id: j.stepID})
+		return
+	}
 	e := entry{ID: j.stepID}
 	switch {
-	case j.offered == nil:
+	case !j.isOffering:
 	case len(j.parts) > 0:
 		e.Member, e.Offered = member, j.parts[0]
 	default:
 		e.Member, e.Joined = member, true
 	}
-	j.isProposed = true
 	// The group's status says why a step fails.
 	a.log.Propose(e.encode(), time.Now().Add(peering.AnswerTime), func(uint64, error) {})
 	kit.After(ctx, peering.AnswerTime, &stepExpired{id: j.stepID})
@@ -57,29 +64,30 @@ func (a *kvActor) proposeStep(ctx actor.Context) {
 func (a *kvActor) finishStep() {
 	j := &a.joining
 	j.stepID, j.isProposed, a.hasCaughtUp = 0, false, true
-	switch {
-	case a.hasJoined() || a.log == nil:
-	case j.offered == nil:
-		j.offered = a.keysToOffer()
-		j.parts = split(j.offered)
-	case len(j.parts) > 0:
+	if len(j.parts) > 0 {
 		j.parts = j.parts[1:]
 	}
 }
 
-// keysToOffer leaves out what this server has from the group, which may have deleted it since. A
-// group that has nothing is offered everything.
-func (a *kvActor) keysToOffer() persistence.KV {
-	own, membership := a.state.Load().Stored()
-	switch {
-	case len(a.agreed.kv.namespaces) == 0:
-		return own
-	case !membership.HasOwnKV:
-		return persistence.KV{}
-	case membership.Group == a.log.Status().Group:
-		return own.Without(membership.Copied)
+// prepareOffer reports false if it is too soon. A group that replaces another must first get the KV
+// of its source, or a survivor that was behind would bring back deleted keys and old values.
+func (a *kvActor) prepareOffer() bool {
+	j, status := &a.joining, a.log.Status()
+	isSource := status.Source == status.Member
+	j.waitsForSource = status.Source != "" && !isSource && !a.agreed.hasJoined(status.Source)
+	if j.waitsForSource || status.Group == "" || status.Role == messages.RaftWaiting {
+		return false
 	}
-	return own
+	offered, membership := a.state.Load().Stored()
+	switch {
+	case isSource || len(a.agreed.kv.namespaces) == 0:
+	case !membership.HasOwnKV:
+		offered = nil
+	case a.log.Continues(membership.Group): // The group may have deleted the keys that came from it.
+		offered = offered.Without(membership.GroupKeys)
+	}
+	j.isOffering, j.parts = true, split(offered)
+	return true
 }
 
 // split divides kv into entries of a bounded size.
@@ -102,30 +110,29 @@ func split(kv persistence.KV) (parts []persistence.KV) {
 	return parts
 }
 
-// logJoin follows each change to what is served, and speaks if the group's KV has replaced the
-// server's own. It leaves the values out, since they may be secret.
+// logJoin follows each change to what is served. If the group's KV has replaced the server's own, it
+// names the keys that are lost by that. It leaves the values out, since they may be secret.
 func (a *kvActor) logJoin(before *View) {
 	if before.membership.Applied > 0 {
 		return
 	}
 	log, member, agreed := a.family.Log, before.membership.Member, a.agreed.kv.namespaces
-	conflicts := 0
-	for namespace, values := range a.joining.offered {
+	replaced := 0
+	for namespace, values := range before.namespaces {
 		for key, value := range values {
-			if agreed[namespace][key] == value {
+			if kept, exists := agreed[namespace][key]; a.hasCopiedAPeer || exists && kept == value {
 				continue
 			}
-			conflicts++
-			if conflicts <= conflictsShown {
-				log.Warn("a key has another value in the group, which counts",
+			replaced++
+			if replaced <= replacedKeysShown {
+				log.Warn("a key has another value in the group, or none, and that counts",
 					zap.String("namespace", namespace), zap.String("key", key))
 			}
 		}
 	}
-	if conflicts > 0 {
-		log.Warn("KV had conflicts; this server's former values are in its data folder",
-			zap.Int("keys", conflicts), zap.String("file", "kv.snapshot.before-"+member))
+	if replaced > 0 {
+		log.Warn("the group's KV has replaced keys of this server, whose former values are in its data folder",
+			zap.Int("keys", replaced), zap.String("file", "kv.snapshot.before-"+member))
 	}
 	log.Info("this server has the group's KV", zap.String("member", member), zap.Int("namespaces", len(agreed)))
-	a.joining.offered = persistence.KV{}
 }

@@ -41,6 +41,8 @@ type replica struct {
 	stuck     error // It is why an entry could not be read. No later one is applied.
 	// hasCaughtUp says that an entry has come back which this member has proposed since its start.
 	hasCaughtUp bool
+	// hasCopiedAPeer says that the server has started with no KV, and so has nothing to lose by joining.
+	hasCopiedAPeer bool
 
 	proposal *proposal // There is one at a time, which keeps the writes in their order.
 	joining  joining
@@ -145,6 +147,8 @@ func (a *kvActor) serveAgreed() {
 	next := progress{hasCaughtUp: a.progress.Load().hasCaughtUp || a.hasCaughtUp && !a.isUnsaved, err: a.stuck}
 	if a.saveErr != nil {
 		next.err = fmt.Errorf("this server cannot store KV: %w", a.saveErr)
+	} else if a.joining.waitsForSource {
+		next.err = errors.New("waiting for the detached server that has the latest KV to give it to the group")
 	}
 	a.progress.Publish(&next)
 }

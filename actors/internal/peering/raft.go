@@ -24,6 +24,8 @@ type Log interface {
 	// Confirm finds out whether this member was still the leader at some time after since. If
 	// it was, its state has every change that had been acknowledged by then.
 	Confirm(since time.Time, done func(isLeader bool))
+	// Continues reports whether the group has that id, or has replaced the group that has.
+	Continues(group string) bool
 	// Status returns the caller's own copy.
 	Status() *messages.RaftStatus
 }

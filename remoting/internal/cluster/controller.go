@@ -71,7 +71,7 @@ func (n *node) open(settings *messages.Settings, machine backend.Machine, addres
 	}
 	err = n.group.open(groupConfig{
 		name: "controller " + n.layout.Name, memberID: f.member, logPath: f.logPath(), addresses: addresses,
-		advice:  advice{whose: "the controller's", detach: "namesrv controller detach", folder: f.path},
+		advice:  advice{whose: "the controller's", detach: "namesrv controller detach", survivors: "one", folder: f.path},
 		machine: machine, dialer: n.dialer, log: n.log,
 	})
 	if errors.Is(err, errDamaged) {
@@ -95,11 +95,11 @@ func (n *node) follow(ctx context.Context, other messages.ControllerNode) {
 		if ctx.Err() != nil {
 			return
 		}
-		l.report(server{})
-		kind, wait := err.Error(), keepAliveInterval
+		kind, wait, refusal := err.Error(), keepAliveInterval, err
 		if errors.Is(err, client.ErrUnavailable) || errors.Is(err, errOtherServer) {
-			kind, wait = "down", shortPause
+			kind, wait, refusal = "down", shortPause, nil
 		}
+		l.report(server{refusal: refusal})
 		if kind != reported {
 			n.log.Warn("cannot reach another node of the controller",
 				zap.String("node", other.ID), zap.String("addr", other.Addr), zap.Error(err))

@@ -13,28 +13,34 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// newGroupID returns an id that is random, or that shows which group the new one replaces. Such an id
-// has the same origin as that group's, a dot, and a higher number. The number is the time, so that
-// of two recoveries from one group the later counts.
-func newGroupID(replaced string, now time.Time) string {
+// newGroupID returns a random id for a group that replaces none. Otherwise it returns
+// ORIGIN.GENERATION.SOURCE: the random part of the replaced group's id, a higher number than that has,
+// and the member whose state the new group starts from. The number is the time, so that of two
+// recoveries from one group the later counts.
+func newGroupID(replaced, source string, now time.Time) string {
 	if replaced == "" {
 		return rand.Text()[:12]
 	}
-	origin, generation := splitGroupID(replaced)
-	return fmt.Sprintf("%s.%d", origin, max(now.UnixMilli(), generation+1))
+	former := parseGroupID(replaced)
+	return fmt.Sprintf("%s.%d.%s", former.origin, max(now.UnixMilli(), former.generation+1), source)
 }
 
-func splitGroupID(id string) (origin string, generation int64) {
-	origin, number, _ := strings.Cut(id, ".")
-	generation, _ = strconv.ParseInt(number, 10, 64) // A group that replaces none has no number.
-	return origin, generation
+type groupID struct {
+	origin, source string
+	generation     int64
 }
 
-// succeeds reports whether the group with the first id has replaced the one with the second.
-func succeeds(id, former string) bool {
-	origin, generation := splitGroupID(id)
-	formerOrigin, formerGeneration := splitGroupID(former)
-	return origin == formerOrigin && generation > formerGeneration
+func parseGroupID(text string) (id groupID) {
+	id.origin, text, _ = strings.Cut(text, ".")
+	text, id.source, _ = strings.Cut(text, ".")
+	id.generation, _ = strconv.ParseInt(text, 10, 64) // A group that replaces none has no number.
+	return id
+}
+
+// isSuccessor reports whether the first group has replaced the second.
+func isSuccessor(group, former string) bool {
+	a, b := parseGroupID(group), parseGroupID(former)
+	return a.origin == b.origin && a.generation > b.generation
 }
 
 // detach makes a stopped member the only one of a new group, which has its whole log
@@ -65,7 +71,7 @@ func detach(member, logPath string, lastEntry []byte) (err error) {
 	}
 	alone := raft.Configuration{Servers: []raft.Server{voter(member)}}
 	// The new id is stored first, so that no former member is heard again.
-	if err := store.setText(groupKey, newGroupID(store.text(groupKey), time.Now())); err != nil {
+	if err := store.setText(groupKey, newGroupID(store.text(groupKey), member, time.Now())); err != nil {
 		return err
 	}
 	if err := store.setStandDown(standDown{}); err != nil {

@@ -22,7 +22,7 @@ type groupConfig struct {
 	logPath  string // Snapshots go in a folder beside it.
 	// applied is the last entry that the machine has stored by itself. The log must reach that far.
 	applied   uint64
-	replaces  string // It is the id of a group that an operator has detached this server from.
+	detached  messages.RaftPosition // It is set if an operator has detached this server from a group.
 	addresses []string
 	machine   backend.Machine
 	// checkEntry refuses an entry from another member that the machine could not apply. If it is
@@ -35,9 +35,10 @@ type groupConfig struct {
 
 // advice is the words for a group in messages to an operator.
 type advice struct {
-	whose  string // It names the group.
-	detach string // It is the command that starts a new group from this server's state.
-	folder string // It must be moved away for the server to join as a new member.
+	whose     string // It names the group.
+	detach    string // It is the command that starts a new group from this server's state.
+	survivors string // It says on how many of the surviving servers that must be run.
+	folder    string // It must be moved away for the server to join as a new member.
 }
 
 // Group is this server's part in a Raft group. Its methods may be called from any goroutine.
@@ -80,6 +81,12 @@ func (g *Group) close() { _ = g.self.Do(context.Background(), &closeGroup{}) }
 
 // Status does not block.
 func (g *Group) Status() *messages.RaftStatus { return new(g.view.Load().status) }
+
+// Continues reports whether this group has that id, or has replaced the group that has.
+func (g *Group) Continues(group string) bool {
+	own := g.view.Load().status.Group
+	return own == group || isSuccessor(own, group)
+}
 
 // Admit returns nil if a request from another server is meant for this member.
 func (g *Group) Admit(to protocol.Addressee) *messages.Error {

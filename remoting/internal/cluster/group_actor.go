@@ -46,13 +46,13 @@ type (
 // between the opening and the closing: a job does that, and sends it the result.
 type groupActor struct {
 	*Group
-	published kit.Writer[groupView]
-	stopped   context.Context // It ends when the actors have stopped.
-	*hosting                  // It is nil while the group is closed.
+	published  kit.Writer[groupView]
+	stopped    context.Context // It ends when the actors have stopped.
+	*openState                 // It is nil while the group is closed.
 }
 
-// hosting is the actor's state from one opening to the closing.
-type hosting struct {
+// openState is the actor's state from one opening to the closing.
+type openState struct {
 	*member
 	openedAt   time.Time
 	giveUp     context.CancelFunc // It ends Raft's wait for room on the disk.
@@ -82,7 +82,7 @@ func (a *groupActor) Receive(ctx actor.Context) {
 	case *confirm:
 		a.confirm(message)
 	case groupMessage:
-		if a.hosting != nil {
+		if a.openState != nil {
 			a.receiveWhileOpen(ctx, message)
 		}
 	}
@@ -121,7 +121,7 @@ func (a *groupActor) openMember(ctx actor.Context, config groupConfig) error {
 		return fmt.Errorf("cannot start Raft from %s: %w", filepath.Dir(config.logPath), err)
 	}
 	stored := m.store.standDown()
-	a.hosting = &hosting{
+	a.openState = &openState{
 		member: m, openedAt: time.Now(), giveUp: giveUp, lastSeenAt: map[string]string{},
 		adopted: m.store.text(groupKey), standDown: stored, journal: journal{log: config.log},
 		upkeep:     upkeep{storedStandDown: stored, notBefore: map[jobKind]time.Time{}},
@@ -138,7 +138,7 @@ func (a *groupActor) openMember(ctx actor.Context, config groupConfig) error {
 
 // Release stops Raft.
 func (a *groupActor) Release() {
-	if a.hosting == nil {
+	if a.openState == nil {
 		return
 	}
 	a.HandOver()
@@ -146,7 +146,7 @@ func (a *groupActor) Release() {
 	a.stepDown()
 	a.giveUp()
 	a.stop()
-	a.hosting = nil
+	a.openState = nil
 }
 
 // Ready implements [kit.ReadinessChecker].
@@ -193,7 +193,7 @@ func (a *groupActor) act(now time.Time) {
 func (a *groupActor) takeSurvey(now time.Time) survey {
 	_, leader := a.raft.LeaderWithID()
 	s := survey{
-		self: a.memberID, adopted: a.adopted, replaces: a.replaces, leader: string(leader),
+		self: a.memberID, adopted: a.adopted, detached: a.detached, leader: string(leader),
 		members: a.raft.GetConfiguration().Configuration().Servers,
 		others:  slices.Clone(a.servers), lastSeenAt: maps.Clone(a.lastSeenAt), standDown: a.standDown,
 		writeErr: a.disk.lastFailure(), isDenied: now.Sub(a.deniedAt) < callTimeout, advice: a.advice,
@@ -203,7 +203,7 @@ func (a *groupActor) takeSurvey(now time.Time) survey {
 	}
 	for id, at := range a.heardAt {
 		if now.Sub(at) < electionTimeout {
-			s.following = append(s.following, id)
+			s.followers = append(s.followers, id)
 		}
 	}
 	if a.raft.LastIndex() > 0 {

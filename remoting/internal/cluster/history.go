@@ -38,8 +38,8 @@ func (h history) has(entry *raft.Log) bool {
 	return own.Term == entry.Term && bytes.Equal(own.Data, entry.Data)
 }
 
-// hasTermAt is true in doubt. Of entries that have been compacted, we know only that no term is
-// higher than the snapshot's.
+// hasTermAt reports false only if our entry at that index certainly has another term. Of entries
+// that have been compacted, we know only that no term is higher than the snapshot's.
 func (h history) hasTermAt(index, term uint64) bool {
 	var own raft.Log
 	if h.log.GetLog(index, &own) == nil {

@@ -43,12 +43,12 @@ func (g *Group) Confirm(since time.Time, done func(isLeader bool)) {
 }
 
 func (a *groupActor) confirm(c *confirm) {
-	if a.hosting == nil || a.ledTerm == 0 || c.since.Before(a.ledSince) {
+	if a.openState == nil || a.ledTerm == 0 || c.since.Before(a.ledSince) {
 		c.done(false)
 		return
 	}
 	a.confirming = append(a.confirming, c)
-	a.hurry()
+	a.checkTimersNow()
 	a.answerConfirmations()
 }
 
@@ -87,7 +87,7 @@ func (a *groupActor) followLeadership(s survey, now time.Time) {
 	}
 	a.answerConfirmations()
 	if a.raft.State() == raft.Follower && s.isTurnToStand(now.Sub(a.raft.LastContact())) {
-		a.hurry()
+		a.checkTimersNow()
 	}
 }
 

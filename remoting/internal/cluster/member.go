@@ -116,9 +116,9 @@ func (m *member) stop() {
 	}
 }
 
-// hurry makes a leader send its heartbeats now, and a follower check now whether its leader has
+// checkTimersNow makes a leader send its heartbeats now, and a follower check now whether its leader has
 // timed out. Raft has no call for that, but does both when its timeout gets shorter.
-func (m *member) hurry() {
+func (m *member) checkTimersNow() {
 	c := m.raft.ReloadableConfig()
 	for _, timeout := range []time.Duration{electionTimeout + 1, electionTimeout} {
 		c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout

@@ -15,12 +15,12 @@ const (
 	adopt      action = "found the group of the listed servers"
 	addLearner action = "let a new member in, to catch up"
 	promote    action = "gave a member its vote"
-	remove     action = "removed a member that no listed server is"
+	remove     action = "removed a member that no listed address leads to"
 	leave      action = "left the group, since no other member lists this server"
 	handOver   action = "handed over, since another member does not reach this server"
 )
 
-// move is one change. Its subject is a member or, to form or adopt, a group. The zero move does nothing.
+// move is one change. Its subject is a member or, to adopt, a group. The zero move does nothing.
 type move struct {
 	action  action
 	subject string
@@ -41,21 +41,31 @@ func (s survey) nextMove() move {
 }
 
 // formation is for the lowest id, once every listed server answers, lists it, and has no log. Two
-// empty servers must not outvote one that has the data. The subject is the group to be replaced.
+// empty servers must not outvote one that has the data.
 func (s survey) formation() move {
-	founders, replaced := s.candidates(), s.replaces
-	if len(founders) < len(s.others) {
+	founders := s.candidates()
+	isAgainst := func(other server) bool { return other.answering() < s.self || !other.reaches(s.self) }
+	if len(founders) < len(s.others) || slices.ContainsFunc(founders, isAgainst) {
 		return move{}
 	}
-	for _, other := range founders {
-		if other.answering() < s.self || !other.reaches(s.self) {
-			return move{}
-		}
-		if replaced == "" || succeeds(other.status.Replaces, replaced) {
-			replaced = other.status.Replaces
+	return move{action: form}
+}
+
+// latestDetached returns the founder that has come the furthest in a group from which it was
+// detached, and that group. The new group replaces it. Both are empty if nobody was detached.
+func (s survey) latestDetached() (member, group string) {
+	member, latest := s.self, s.detached
+	for _, other := range s.candidates() {
+		theirs := other.status.Detached
+		isFurther := theirs.Group == latest.Group && theirs.Index > latest.Index
+		if latest.Group == "" || isFurther || isSuccessor(theirs.Group, latest.Group) {
+			member, latest = other.answering(), theirs
 		}
 	}
-	return move{form, replaced}
+	if latest.Group == "" {
+		return "", ""
+	}
+	return member, latest.Group
 }
 
 // adoption chooses the group that may give an empty member a log. Being asked is no reason, since
@@ -63,7 +73,7 @@ func (s survey) formation() move {
 func (s survey) adoption() move {
 	var grouped []*messages.RaftStatus
 	for _, other := range s.others {
-		if s.isStranger(other) && !s.isReplaced(other.status.Group) {
+		if s.isInAnotherGroup(other) && !s.isReplaced(other.status.Group) {
 			grouped = append(grouped, other.status)
 		}
 	}
@@ -86,12 +96,12 @@ func (s survey) adoption() move {
 
 func (s survey) isReplaced(group string) bool {
 	return slices.ContainsFunc(s.others, func(other server) bool {
-		return other.answering() != "" && succeeds(other.status.Group, group)
+		return other.answering() != "" && isSuccessor(other.status.Group, group)
 	})
 }
 
-// removal takes a member out only if no member reaches it, and our list has no address left that
-// could be its own. So one wrong name removes nobody.
+// removal takes a member out only if more members are missing from every list than we have
+// addresses that lead to no member. A wrong name makes one of each, and so removes nobody.
 func (s survey) removal() move {
 	reached := s.reached()
 	missing := slices.DeleteFunc(s.unreached(), func(id string) bool {
@@ -99,10 +109,11 @@ func (s survey) removal() move {
 			return other.status.List != nil && other.reaches(id)
 		})
 	})
-	if len(missing) <= s.unaccounted() {
+	if len(missing) <= s.addressesWithoutMember() {
 		return move{}
 	}
-	// The count is certain, and the choice is a guess. A wrong one is let in again when it answers.
+	// One of the missing members must go, but we can only guess which. If we guess wrong, that
+	// member is let in again when it answers.
 	likelihoodOfReturn := func(id string) int {
 		addr, wasSeen := s.lastSeenAt[id]
 		switch {
@@ -126,7 +137,7 @@ func (s survey) ifSafe(change move) move {
 	if change.action == promote {
 		voters = append(voters, change.subject)
 	}
-	isAbsent := func(id string) bool { return id != s.self && !slices.Contains(s.following, id) }
+	isAbsent := func(id string) bool { return id != s.self && !slices.Contains(s.followers, id) }
 	if present := slices.DeleteFunc(slices.Clone(voters), isAbsent); 2*len(present) <= len(voters) {
 		return move{}
 	}
@@ -138,31 +149,31 @@ func (s survey) admission() move {
 	for _, other := range s.candidates() {
 		id := other.answering()
 		// For a moment, another member may still report the voter that this one replaces.
-		mustWait := s.hasSurplus() && slices.ContainsFunc(s.unreached(), func(former string) bool {
+		mustWait := s.hasUnlistedMember() && slices.ContainsFunc(s.unreached(), func(former string) bool {
 			return s.isVoter(former) && s.lastSeenAt[former] == other.addr
 		})
 		switch {
 		case s.isVoter(id) || !other.reaches(s.self) || other.status.StoodDown:
 		case !s.isMember(id):
 			return move{addLearner, id}
-		case other.status.Role == messages.RaftLearner && slices.Contains(s.following, id) && !mustWait:
+		case other.status.Role == messages.RaftLearner && slices.Contains(s.followers, id) && !mustWait:
 			return s.ifSafe(move{promote, id}) // Its log has reached the entry that added it.
 		}
 	}
 	return move{}
 }
 
-// hasSurplus reports whether the group has more members than our list can account for.
-func (s survey) hasSurplus() bool { return len(s.unreached()) > s.unaccounted() }
+// hasUnlistedMember reports whether the group has more members than our list can account for.
+func (s survey) hasUnlistedMember() bool { return len(s.unreached()) > s.addressesWithoutMember() }
 
 // resignation is for a leader that a voter cannot reach, and so cannot pass writes on to. If it is
 // off every list, the others may be unable to elect anyone while it counts as a voter.
 func (s survey) resignation() move {
 	voters := s.reachedVoters()
-	isMissed := func(other server) bool { return !other.reaches(s.self) }
-	mayListUs := func(other server) bool { return !isMissed(other) || other.status.List.Unaccounted > 0 }
+	doesNotReachUs := func(other server) bool { return !other.reaches(s.self) }
+	mayListUs := func(other server) bool { return !doesNotReachUs(other) || other.status.List.AddressesWithoutMember > 0 }
 	switch heir := s.heir(); {
-	case !slices.ContainsFunc(voters, isMissed):
+	case !slices.ContainsFunc(voters, doesNotReachUs):
 	case len(voters) == len(s.voters())-1 && !slices.ContainsFunc(voters, mayListUs):
 		return s.ifSafe(move{leave, s.self})
 	case heir != "" && s.countMissing(heir) == 0:

@@ -37,7 +37,7 @@ func (g *Group) offer(p *propose) {
 }
 
 func (a *groupActor) propose(p *propose) {
-	if a.hosting == nil {
+	if a.openState == nil {
 		p.done(0, errors.New(a.Status().Problem))
 		return
 	}
@@ -55,7 +55,7 @@ func (m *member) propose(stopped context.Context, p *propose) (index uint64, err
 	mayForward := m.checkEntry != nil && !p.isForwarded
 	for {
 		switch v := m.group.view.Load(); {
-		case v.member != m || v.survey.leader == "":
+		case v.member != m || v.status.Leader == "": // It is also empty for a leader that we do not list.
 			err = errors.New(v.status.Problem)
 		case time.Until(p.deadline) <= 0:
 			err = cmp.Or(err, errors.New("earlier writes have used up its time"))

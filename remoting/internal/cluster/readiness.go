@@ -24,7 +24,7 @@ func (s survey) readiness(hasCaughtUp bool, uptime time.Duration) (isReady, isFi
 		return isReady, isReady
 	}
 	// A silent server may be the way to a group in which this one has yet to get its vote.
-	mayBeNew := !s.isVoter(s.self) && (s.where(isDown) != "" || s.where(s.isStranger) != "")
+	mayBeNew := !s.isVoter(s.self) && (s.where(isDown) != "" || s.where(s.isInAnotherGroup) != "")
 	return true, uptime > settlingTime && !mayBeNew
 }
 
@@ -36,7 +36,7 @@ func (s survey) hasMajority() bool {
 		answering = append(answering, s.self)
 	}
 	for _, other := range s.others {
-		if other.answering() == "" || s.group != "" && s.isStranger(other) {
+		if other.answering() == "" || s.group != "" && s.isInAnotherGroup(other) {
 			continue
 		}
 		if hasALeader(other) {

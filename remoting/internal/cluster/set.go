@@ -134,11 +134,13 @@ func (s *Set) openKV(settings *messages.Settings) error {
 	config := groupConfig{
 		name: "KV", memberID: membership.Member, logPath: s.replica.RaftLog, applied: membership.Applied,
 		addresses: settings.PeerAddresses(), machine: s.replica.KV, checkEntry: s.replica.KV.Check,
-		advice: advice{whose: "KV's", detach: "namesrv kv detach", folder: filepath.Dir(s.replica.RaftLog)},
+		advice: advice{
+			whose: "KV's", detach: "namesrv kv detach", survivors: "each", folder: filepath.Dir(s.replica.RaftLog),
+		},
 		dialer: s.dialer, log: s.log.With(zap.String("raft", "kv")),
 	}
 	if membership.IsDetached {
-		config.replaces = membership.Group
+		config.detached = messages.RaftPosition{Group: membership.Group, Index: membership.LeftAt}
 	}
 	if err := s.kv.open(config); err != nil {
 		return fmt.Errorf("%w; move that folder away, and this server joins the group anew", err)

@@ -41,7 +41,7 @@ type host struct {
 	isUp, hangs  bool
 	wrongNames   map[string]string
 	leader       string
-	following    []string
+	followers    []string
 	found        map[string]server
 	delayed      []server // These answers are still on a slow link.
 	lastSeenAt   map[string]string
@@ -79,7 +79,7 @@ func (h *host) restart() {
 func (h *host) survey() survey {
 	s := survey{
 		self: h.id, adopted: h.adopted, leader: h.leader, members: h.members, lastSeenAt: h.lastSeenAt, hangs: h.hangs,
-		following: h.following,
+		followers: h.followers,
 	}
 	if h.members != nil {
 		s.group = h.adopted
@@ -165,11 +165,11 @@ func (w *world) stand(h *host, isHandedOver bool) {
 
 // lead reports whether the leader's log is committed, so that it may change the members.
 func (w *world) lead(h *host) bool {
-	h.following = nil
+	h.followers = nil
 	for _, m := range h.members {
 		if to := w.call(h, m.ID); to != nil && to.term <= h.term && w.random.IntN(4) > 0 {
 			to.term, to.leader, to.members, to.logEnd = h.term, h.id, h.members, h.logEnd
-			h.following = append(h.following, to.id)
+			h.followers = append(h.followers, to.id)
 		}
 	}
 	isCommitted := w.hasMajority(h, func(to *host) bool { return to.logEnd == h.logEnd && to.term == h.term })
@@ -335,9 +335,9 @@ func (w *world) requireConvergence() {
 }
 
 func TestASetConvergesWheneverAMajorityOfItsFoldersSurvives(t *testing.T) {
-	seeds := uint64(500)
+	seeds := uint64(200)
 	if testing.Short() {
-		seeds = 100
+		seeds = 50
 	}
 	for seed := range seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

@@ -13,13 +13,16 @@ func (s survey) status() messages.RaftStatus {
 	status := messages.RaftStatus{
 		Member: s.self, Group: s.group, Role: s.role(), Leader: s.addrOf(s.leader), Voters: len(s.voters()),
 		Problem: s.problem(), CannotWrite: s.hangs || s.writeErr != nil, StoodDown: s.hasStoodDown(),
-		List: &messages.RaftList{Reaches: []string{}, Unaccounted: s.unaccounted()},
+		List: &messages.RaftList{Reaches: []string{}, AddressesWithoutMember: s.addressesWithoutMember()},
 	}
 	if s.leader == s.self {
 		status.Leader = "self"
 	}
 	if s.group == "" {
-		status.Replaces = s.replaces
+		status.Detached = s.detached
+	}
+	if source := parseGroupID(s.group).source; s.isMember(source) {
+		status.Source = source
 	}
 	for _, other := range s.others {
 		if id := other.answering(); id != "" {
@@ -45,18 +48,22 @@ func (s survey) role() messages.RaftRole {
 func (s survey) where(holds func(server) bool) string {
 	var addresses []string
 	for _, other := range s.others {
-		if holds(other) {
+		switch {
+		case !holds(other):
+		case other.refusal != nil:
+			addresses = append(addresses, fmt.Sprintf("%s (%s)", other.addr, other.refusal))
+		default:
 			addresses = append(addresses, other.addr)
 		}
 	}
 	return strings.Join(addresses, ", ")
 }
 
-func isDown(other server) bool       { return !other.isLive && !other.isSelf }
-func isOff(other server) bool        { return other.isLive && other.status == nil }
-func cannotWrite(other server) bool  { return other.answering() != "" && other.status.CannotWrite }
-func hasStoodDown(other server) bool { return other.answering() != "" && other.status.StoodDown }
-func hasALeader(other server) bool   { return other.answering() != "" && other.status.Leader != "" }
+func isDown(other server) bool            { return !other.isLive && !other.isSelf }
+func hasReplicationOff(other server) bool { return other.isLive && other.status == nil }
+func cannotWrite(other server) bool       { return other.answering() != "" && other.status.CannotWrite }
+func hasStoodDown(other server) bool      { return other.answering() != "" && other.status.StoodDown }
+func hasALeader(other server) bool        { return other.answering() != "" && other.status.Leader != "" }
 
 func (s survey) isRepeat(other server) bool {
 	return other.isSelf || other.answering() != "" && s.addrOf(other.answering()) != other.addr
@@ -71,11 +78,15 @@ func (s survey) problem() string {
 	if own := s.ownProblem(); own != "" {
 		return own
 	}
-	switch strangers := s.where(s.isStranger); {
+	switch foreign := s.where(s.isInAnotherGroup); {
 	case s.group == "":
-		return s.problemWithoutLog(strangers)
-	case strangers != "":
-		return "another group has " + strangers
+		return s.problemWithoutLog(foreign)
+	case foreign != "":
+		problem := "another group has " + foreign + ", which can join this one only with an empty folder"
+		if s.leader == "" {
+			problem += "; " + s.problemWithoutLeader()
+		}
+		return problem
 	case s.where(hasStoodDown) != "":
 		return s.where(hasStoodDown) + " has stood down, and says why"
 	case s.where(cannotWrite) != "":
@@ -91,14 +102,15 @@ func (s survey) ownProblem() string {
 	switch twins := s.where(func(other server) bool { return other.answering() == s.self }); {
 	case s.standDown.successorAt != "":
 		return "this server has stood down, since its group has been replaced by that of " +
-			s.standDown.successorAt + "; to join that, " + rejoin
+			s.standDown.successorAt + "; to join that and lose the changes that it lacks, " + rejoin +
+			"; to keep this group, take that server off the list or start it with an empty folder"
 	case s.standDown.isContradicted:
 		return "this server has stood down, since the group has lost changes that this server has, as when " +
 			"another member is put back from a snapshot of its machine; to go on without them, " + rejoin +
-			"; to keep them, recover from this server as after a lost majority"
+			"; to keep them and lose the group's later ones, " + s.advice.recoverFrom("this one")
 	case twins != "":
 		return twins + " has this server's id, so one of the two has a copy of the other's folder; " +
-			"start that one with an empty folder"
+			"start the one that has the copy with an empty folder"
 	case s.hangs:
 		return "this server's disk hangs, so it leaves the group to the others"
 	case s.writeErr != nil:
@@ -111,11 +123,12 @@ func (s survey) ownProblem() string {
 	return ""
 }
 
-func (s survey) problemWithoutLog(strangers string) string {
-	switch down, off, repeats := s.where(isDown), s.where(isOff), s.where(s.isRepeat); {
-	case strangers != "":
-		return "waiting to be let in by the group of " + strangers +
-			", which takes a majority of its members, and a leader that lists this server and is listed here"
+func (s survey) problemWithoutLog(foreign string) string {
+	switch down, off, repeats := s.where(isDown), s.where(hasReplicationOff), s.where(s.isRepeat); {
+	case foreign != "":
+		return "waiting to be let in by the group of " + foreign +
+			", which takes a majority of its members, and a leader that lists this server and is listed here" +
+			s.adviceForJoining()
 	case down != "":
 		return "waiting for " + down + " to answer, since a group forms only when every listed server does"
 	case off != "":
@@ -125,27 +138,51 @@ func (s survey) problemWithoutLog(strangers string) string {
 	case s.where(s.doesNotListUs) != "":
 		return "waiting for " + s.where(s.doesNotListUs) + " to find this server in its own list"
 	}
-	return "the group is forming"
+	founder := s.self // The lowest id forms the group, and knows what it waits for.
+	problem := "the group is forming"
+	for _, other := range s.candidates() {
+		if other.answering() < founder {
+			founder, problem = other.answering(), other.addr+" is to form the group, and says: "+other.status.Problem
+		}
+	}
+	return problem
+}
+
+// adviceForJoining is for an empty server beside a group that may never let it in.
+func (s survey) adviceForJoining() string {
+	if s.detached.Group != "" {
+		return "; to form a new group instead, start those servers with empty folders"
+	}
+	i := slices.IndexFunc(s.others, s.isInAnotherGroup)
+	if slices.ContainsFunc(s.others, hasALeader) {
+		return ""
+	}
+	return "; " + s.others[i].addr + " says: " + s.others[i].status.Problem
+}
+
+func (a advice) recoverFrom(survivors string) string {
+	return "stop all servers, run `" + a.detach + "` on " + survivors + ", and start the rest with empty folders"
 }
 
 func (s survey) problemWithoutLeader() string {
-	switch absent := cmp.Or(s.where(isDown), s.where(isOff)); {
+	switch absent := cmp.Or(s.where(isDown), s.where(hasReplicationOff)); {
 	case !s.isMember(s.self):
-		return "there is no leader that counts this server as a member: it has yet to be let in, or has been taken out"
+		return "there is no leader that counts this server as a member: it has yet to be let in, or has been " +
+			"taken out; to run apart from its group, it needs `" + s.advice.detach + "`"
 	case slices.ContainsFunc(s.others, hasALeader):
 		return "there is no leader that reaches this server, although others have one; is it in their lists?"
 	case s.where(isDown) != "":
 		return "there is no leader, and no answer from " + absent
-	case absent == "" && 2*len(s.unreached()) >= len(s.members):
-		return "there is no leader, since most members have lost their state or left the group; " +
-			"stop this server, run `" + s.advice.detach + "`, and start it again"
+	case absent == "" && 2*len(slices.DeleteFunc(s.unreached(), s.isLearner)) >= len(s.voters()):
+		return "there is no leader, since too many members have lost their state or left the group; " +
+			s.advice.recoverFrom(s.advice.survivors+" of those that have their state")
 	}
 	return "there is no leader, which takes a majority of the members"
 }
 
 func (s survey) problemWithLeader() string {
 	voteless := s.where(func(other server) bool { return other.answering() != "" && !s.isVoter(other.answering()) })
-	switch off, repeats := s.where(isOff), s.where(s.isRepeat); {
+	switch off, repeats := s.where(hasReplicationOff), s.where(s.isRepeat); {
 	case s.leader != s.self && s.addrOf(s.leader) == "":
 		return "the leader does not answer at any address in this server's list"
 	case off != "":
@@ -156,8 +193,9 @@ func (s survey) problemWithLeader() string {
 		return "no vote yet for " + voteless
 	case repeats != "" && len(s.unreached()) > 0:
 		return repeats + " leads to the same server as another listed address"
-	case s.hasSurplus():
-		return fmt.Sprintf("the members %s are not all among the listed servers", strings.Join(s.unreached(), ", "))
+	case s.hasUnlistedMember():
+		return "the group has more members than this server lists; no listed address leads to " +
+			strings.Join(s.unreached(), ", ")
 	}
 	return ""
 }

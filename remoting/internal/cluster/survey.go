@@ -13,15 +13,15 @@ type survey struct {
 	self     string
 	group    string // It is empty without a log.
 	adopted  string // It is the group that may give this member a log, or has done so.
-	replaces string
+	detached messages.RaftPosition
 	leader   string
 	members  []raft.Server // They are those of the latest configuration.
 	others   []server      // It has each listed address, apart from one that leads to this server.
 	// lastSeenAt has the address at which each member has last answered.
 	lastSeenAt map[string]string
-	// following has the members that have just acknowledged this one as their leader. That is
+	// followers has the members that have just acknowledged this one as their leader. That is
 	// fresher than a link's report.
-	following []string
+	followers []string
 
 	standDown  standDown
 	hangs      bool  // A write to the disk does not return.
@@ -37,6 +37,7 @@ type server struct {
 	isTried bool
 	isLive  bool
 	isSelf  bool
+	refusal error                // It is why a server that answers there will not do.
 	status  *messages.RaftStatus // It is the last one given there, or nil if that server takes no part.
 }
 
@@ -74,6 +75,8 @@ func (s survey) isVoter(id string) bool {
 	return slices.ContainsFunc(s.members, isIt)
 }
 
+func (s survey) isLearner(id string) bool { return s.isMember(id) && !s.isVoter(id) }
+
 func (s survey) voters() (ids []string) {
 	for _, m := range s.members {
 		if m.Suffrage == raft.Voter {
@@ -83,7 +86,7 @@ func (s survey) voters() (ids []string) {
 	return ids
 }
 
-func (s survey) isStranger(other server) bool {
+func (s survey) isInAnotherGroup(other server) bool {
 	return other.answering() != "" && other.status.Group != "" && other.status.Group != s.group
 }
 
@@ -96,7 +99,7 @@ func (s survey) candidates() (found []server) {
 	for _, other := range s.others {
 		id := other.answering()
 		isRepeat := slices.ContainsFunc(found, func(earlier server) bool { return earlier.answering() == id })
-		if id != "" && id != s.self && !isRepeat && !s.isStranger(other) {
+		if id != "" && id != s.self && !isRepeat && !s.isInAnotherGroup(other) {
 			found = append(found, other)
 		}
 	}
@@ -120,9 +123,9 @@ func (s survey) unreached() (ids []string) {
 	return ids
 }
 
-// unaccounted counts the listed addresses that do not lead to a further member. Each of them may
+// addressesWithoutMember counts the listed addresses that do not lead to a further member. Each of them may
 // be that of a member which is down, or for which the name is wrong just now.
-func (s survey) unaccounted() int { return len(s.others) - len(s.reached()) }
+func (s survey) addressesWithoutMember() int { return len(s.others) - len(s.reached()) }
 
 // addrOf prefers an address at which the member answers now to one at which it last did.
 func (s survey) addrOf(id string) (addr string) {
@@ -134,22 +137,27 @@ func (s survey) addrOf(id string) (addr string) {
 	return addr
 }
 
-// nextStandDown follows the evidence of an address in both directions. A name may lead to a recovered
-// copy of the set for a moment only, and a server may have been detached in order to leave the set.
+// nextStandDown has a member stand down when a listed server is in a group that has replaced its own.
+// That ends if the address is taken off the list, or leads to our own group after all, or if the
+// successor is seen to be gone. A server that is silent may still be in it.
 func (s survey) nextStandDown() standDown {
-	next := s.standDown
+	next, mayBeInSuccessor := s.standDown, false
 	if !slices.ContainsFunc(s.others, func(other server) bool { return other.addr == next.successorAt }) {
 		next.successorAt = ""
 	}
 	for _, other := range s.others {
 		switch {
-		case s.group == "" || other.answering() == "":
-		case succeeds(other.status.Group, s.group):
+		case s.group == "" || other.answering() == "" || other.status.Detached.Group != "":
+			mayBeInSuccessor = true
+		case isSuccessor(other.status.Group, s.group):
 			next.successorAt = other.addr
 			return next
 		case other.addr == next.successorAt && other.status.Group == s.group:
 			next.successorAt = ""
 		}
+	}
+	if !mayBeInSuccessor {
+		next.successorAt = ""
 	}
 	return next
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -47,7 +48,7 @@ func ledByA(members string, others ...server) survey {
 		s.members, s.lastSeenAt[id] = append(s.members, m), id+":1"
 	}
 	for _, other := range s.reached() {
-		s.following = append(s.following, other.answering())
+		s.followers = append(s.followers, other.answering())
 	}
 	return s
 }
@@ -72,20 +73,29 @@ func TestWhatAnEmptyServerDoes(t *testing.T) {
 	b, c := empty("b", "a c"), empty("c", "a b")
 	off := server{addr: "x:1", isTried: true, isLive: true}
 	hasALeader := func(s *messages.RaftStatus) { s.Leader = "somewhere" }
+	says := func(problem string) func(*messages.RaftStatus) {
+		return func(s *messages.RaftStatus) { s.Problem = problem }
+	}
 	leaderOf := func(member, group string) server {
 		return listed(member, group, messages.RaftLeader, "a").with(hasALeader)
 	}
 	requireMoves(t, map[string]moveCase{
 		"the lowest id forms the group": {emptyBeside("a", b, c), move{form, ""}, "forming"},
-		"the others leave that to it":   {emptyBeside("b", empty("a", "b c"), c), move{}, "forming"},
+		"the others leave that to it":   {emptyBeside("b", empty("a", "b c"), c), move{}, "a:1 is to form"},
 		"not while one is silent":       {emptyBeside("a", b, silent("x:1")), move{}, "waiting for x:1 to answer"},
 		"nor while one has it off":      {emptyBeside("a", b, off), move{}, "x:1 to turn replication on"},
 		"nor while two names are one":   {emptyBeside("a", b, b.at("c:1")), move{}, "leads to the same server"},
 		"nor with one that lists others": {
 			emptyBeside("a", b, empty("c", "x y")), move{}, "waiting for c:1 to find this server in its own list",
 		},
-		"a detached founder's group is replaced": {
-			emptyBeside("a", b, c.with(func(s *messages.RaftStatus) { s.Replaces = "g" })), move{form, "g"}, "forming",
+		"the others pass on what it waits for": {
+			emptyBeside("b", empty("a", "b c").with(says("a typo")), c), move{}, "a:1 is to form the group, and says: a typo",
+		},
+		"and why a group has no leader": {
+			emptyBeside("a", follower("c", "a").with(says("too few"))), move{adopt, "g"}, "c:1 says: too few",
+		},
+		"and why an address will not do": {
+			emptyBeside("a", server{addr: "x:1", isTried: true, refusal: errors.New("a typo")}), move{}, "x:1 (a typo)",
 		},
 		"beside a survivor it waits to be let in": {
 			emptyBeside("a", b, follower("c", "a")), move{adopt, "g"}, "the group of c:1",
@@ -108,8 +118,10 @@ func TestWhatALeaderDoes(t *testing.T) {
 	d := func(role messages.RaftRole) server { return listed("d", "g", role, "a b").at("c:1") }
 	leaderless := ledByA("a b c", empty("d", ""), empty("e", ""))
 	leaderless.leader, leaderless.advice.detach = "", "detach"
+	halfLost := ledByA("a b d?", listed("d", "g", messages.RaftLearner, "a"))
+	halfLost.leader = ""
 	silenced := ledByA("a b d?", bAfterReplacement, d(messages.RaftLearner))
-	silenced.following = []string{"b"}
+	silenced.followers = []string{"b"}
 	requireMoves(t, map[string]moveCase{
 		"a silent learner gets no vote": {silenced, move{}, "no vote yet"},
 		"a whole group stays":           {ledByA("a b c", b, c), move{}, ""},
@@ -117,8 +129,8 @@ func TestWhatALeaderDoes(t *testing.T) {
 		"so does one whose name is wrong": {
 			ledByA("a b c", follower("c", "a").at("b:1"), follower("c", "a")), move{}, "b:1 leads to the same server",
 		},
-		"and one that another member reaches": {ledByA("a b c", b), move{}, "c are not all among"},
-		"one that is on no list goes":         {ledByA("a b c", follower("b", "a")), move{remove, "c"}, "c are not"},
+		"and one that another member reaches": {ledByA("a b c", b), move{}, "no listed address leads to c"},
+		"one that is on no list goes":         {ledByA("a b c", follower("b", "a")), move{remove, "c"}, "leads to c"},
 		"one that cannot write is named": {
 			ledByA("a b c", b, c.with(func(s *messages.RaftStatus) { s.CannotWrite = true })),
 			move{}, "c:1 cannot write",
@@ -147,12 +159,13 @@ func TestWhatALeaderDoes(t *testing.T) {
 		"a leader that one member lacks hands over": {ledByA("a b c", follower("b", "c"), c), move{handOver, "b"}, ""},
 		"one that all lack leaves":                  {ledByA("a b", follower("b", "")), move{leave, "a"}, ""},
 		"unless its name may only be wrong": {
-			ledByA("a b", follower("b", "").with(func(s *messages.RaftStatus) { s.List.Unaccounted = 1 })), move{}, "",
+			ledByA("a b", follower("b", "").with(func(s *messages.RaftStatus) { s.List.AddressesWithoutMember = 1 })), move{}, "",
 		},
 		"a copied folder is named": {
 			ledByA("a b", follower("b", "a"), follower("a", "b")), move{}, "a:1 has this server's id",
 		},
 		"so is a lost majority": {leaderless, move{}, "run `detach`"},
+		"even beside a learner": {halfLost, move{}, "too many members have lost their state"},
 		"another group's member is left out": {
 			ledByA("a b", b, listed("c", "other", messages.RaftLeader, "a")), move{}, "another group has c:1",
 		},
@@ -161,23 +174,40 @@ func TestWhatALeaderDoes(t *testing.T) {
 
 func TestAGroupStandsDownForItsSuccessorAndOnlyForThat(t *testing.T) {
 	now := time.Now()
-	first := newGroupID("", now)
-	second := newGroupID(first, now)
-	third := newGroupID(second, now.Add(-time.Hour)) // The clock is behind.
+	first := newGroupID("", "a", now)
+	second := newGroupID(first, "a", now)
+	third := newGroupID(second, "a", now.Add(-time.Hour)) // The clock is behind.
 	s := survey{self: "a", group: second}
 	meets := func(group string) string {
-		s.others = []server{listed("b", group, messages.RaftLeader, "")}
+		s.others = []server{listed("b", group, messages.RaftLeader, ""), silent("c:1")}
 		s.standDown = s.nextStandDown()
 		return s.standDown.successorAt
 	}
 	require.Empty(t, meets(first))
-	require.Empty(t, meets(newGroupID(newGroupID("", now), now.Add(time.Hour))), "another set's")
+	require.Empty(t, meets(newGroupID(newGroupID("", "a", now), "a", now.Add(time.Hour))), "another set's")
 	require.Equal(t, "b:1", meets(third))
 	require.Equal(t, "b:1", meets(""), "the successor's disk has been replaced")
 	require.Empty(t, meets(second), "the name was wrong")
 	require.Equal(t, "b:1", meets(third))
+	s.others = []server{empty("d", "").at("b:1"), listed("c", second, messages.RaftWaiting, "")}
+	require.Empty(t, s.nextStandDown(), "no listed server is in the successor any more")
 	s.others = nil
 	require.Empty(t, s.nextStandDown(), "it has been taken off the list")
+}
+
+func TestANewGroupStartsFromTheDetachedServerThatHasComeTheFurthest(t *testing.T) {
+	detached := func(member, group string, index uint64) server {
+		position := messages.RaftPosition{Group: group, Index: index}
+		return empty(member, "").with(func(s *messages.RaftStatus) { s.Detached = position })
+	}
+	for want, others := range map[[2]string][]server{
+		{"", ""}:       {empty("b", "")},
+		{"c", "g"}:     {detached("b", "g", 7), detached("c", "g", 9), detached("d", "g", 8), empty("e", "")},
+		{"c", "g.5.x"}: {detached("b", "g", 7), detached("c", "g.5.x", 2), detached("d", "g", 8)},
+	} {
+		source, replaced := emptyBeside("a", others...).latestDetached()
+		require.Equal(t, want, [2]string{source, replaced})
+	}
 }
 
 func TestANewMemberIsReadyWithoutAVoteOnlyIfThereIsNoGroupToWaitFor(t *testing.T) {

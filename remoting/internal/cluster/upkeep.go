@@ -102,7 +102,8 @@ func (a *groupActor) makeMove(s survey, next move) {
 	var work func() error
 	switch next.action {
 	case form:
-		adopted = newGroupID(next.subject, time.Now())
+		source, replaced := s.latestDetached()
+		adopted = newGroupID(replaced, source, time.Now())
 		work = func() error { return m.form(adopted, s) }
 	case adopt:
 		adopted = next.subject

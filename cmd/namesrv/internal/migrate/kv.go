@@ -123,7 +123,8 @@ func newDetachCommand() *cobra.Command {
 		Long: `Take a stopped server's data folder out of its replicateKv group, and keep its KV.
 
 Use it on every survivor when a majority of the members' folders is lost for good.
-Once all listed servers are up, they form a new group with the survivors' keys.`,
+Start the other servers with empty folders. Once all listed servers are up, they form
+a new group with the KV of the survivor that has the latest.`,
 	}
 	kvConfigPath := serve.AddDataFolderFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
@@ -138,7 +139,7 @@ Once all listed servers are up, they form a new group with the survivors' keys.`
 			kv, _, err := store.LoadKV()
 			switch membership := store.Membership(); {
 			case err != nil:
-			case membership.Member == "":
+			case membership.Member == "" && membership.Group == "":
 				cmd.Printf("the folder of %s is in no group, and has %d keys\n", path, countKeys(kv))
 			default:
 				membership = membership.Leave(kv)
