@@ -12,8 +12,7 @@ const compareInterval = 2 * time.Second
 // disputes says since when a peer has differed from this server. Zero is not at all.
 type disputes struct {
 	routesSince, kvSince time.Time
-	revisions            [2]uint64 // Ours and the peer's, when the routes were last compared.
-	digests              [2]uint64 // Likewise, of KV.
+	digests              [2]uint64 // They are of our KV and the peer's, at the last comparison.
 }
 
 func (d *disputes) ages(now time.Time) (routes, kv time.Duration) {
@@ -27,18 +26,16 @@ func since(earlier time.Time, differs bool, now time.Time) time.Time {
 	return cmp.Or(earlier, now)
 }
 
-// compare looks for disagreements. It visits every topic, so it does that only after a change.
+// compare looks for disagreements.
 func (a *peerActor) compare(now time.Time) {
 	if a.state != messages.PeerFollowed {
 		return
 	}
 	own, theirs, last := a.set.ownStatus(), a.last, a.disputes
-	a.revisions, a.digests = [2]uint64{own.Revision, a.latest.revision}, [2]uint64{theirs.ownKV, theirs.KVDigest}
+	a.digests = [2]uint64{theirs.ownKV, theirs.KVDigest}
 	// Under steady writes, members of one group are always a moment apart.
 	areBothMoving := own.KV != nil && theirs.KV != nil && own.KV.Group == theirs.KV.Group &&
 		a.digests[0] != last.digests[0] && a.digests[1] != last.digests[1]
 	a.kvSince = since(last.kvSince, a.digests[0] != a.digests[1] && !areBothMoving, now)
-	if a.revisions != last.revisions {
-		a.routesSince = since(last.routesSince, !a.latest.Agrees(a.set.ns.View()), now)
-	}
+	a.routesSince = since(last.routesSince, !a.latest.Agrees(a.set.ns.View()), now)
 }
