@@ -68,7 +68,8 @@ func (s *step) setByCommand(topic string, q queue, isManual bool) {
 
 func (s *step) deleteTopic(r *messages.DeleteTopic) messages.Reply {
 	before := s.routeParts(r.Topic)
-	s.removeTopic(r.Topic, func(group string) bool { return r.Cluster == "" || s.groups.Get(group).cluster == r.Cluster })
+	isInCluster := func(group string) bool { return r.Cluster == "" || s.groups.Get(group).cluster == r.Cluster }
+	s.removeTopic(r.Topic, isInCluster)
 	s.recordCommand(subject{deleteCommand, r.Topic, r.Cluster}, command{})
 	s.reconcile()
 	s.HasEffect = !s.routeParts(r.Topic).hasSameContent(before)

@@ -111,7 +111,7 @@ func TestACommandStaysWhenTheBrokerReconnects(t *testing.T) {
 			s.isolate(0, true)
 			s.run(2 * simulatedSilence)
 		}
-		s.reset(master, 0)
+		s.resetAtFirstServer(master)
 		s.run(2 * simulatedPeriod)
 		s.isolate(0, false)
 		s.run(simulatedTimeout)

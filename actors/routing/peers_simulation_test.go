@@ -250,9 +250,9 @@ func (s *set) slowDown(latency time.Duration) {
 	}
 }
 
-// reset closes a broker's connection to one server.
-func (s *set) reset(b *simulatedBroker, i int) {
-	s.handle(s.servers[i].Disconnect(s.envOf(s.servers[i], b.channel)))
+// resetAtFirstServer closes a broker's connection to the first server.
+func (s *set) resetAtFirstServer(b *simulatedBroker) {
+	s.handle(s.servers[0].Disconnect(s.envOf(s.servers[0], b.channel)))
 }
 
 // disturb injects one random fault, gives one server a command, or changes a broker's topics.

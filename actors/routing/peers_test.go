@@ -30,11 +30,11 @@ func (s *set) knowledgeOf(b *simulatedBroker) (shown string) {
 	return shown
 }
 
-// requireAlways runs the set. After every tick, one server's knowledgeOf the broker must be in oneOf.
-func (s *set) requireAlways(length time.Duration, b *simulatedBroker, server int, oneOf string) {
+// requireAlways runs the set. After every tick, the first server's knowledgeOf the broker must be want.
+func (s *set) requireAlways(length time.Duration, b *simulatedBroker, want string) {
 	for range length / tick {
 		s.run(tick)
-		require.Contains(s.t, oneOf, s.knowledgeOf(b)[server:server+1], "at %v", s.now.Sub(start))
+		require.Equal(s.t, want, s.knowledgeOf(b)[:1], "at %v", s.now.Sub(start))
 	}
 }
 
@@ -50,8 +50,8 @@ func settledSet(t *testing.T) (*set, *simulatedBroker) {
 func TestABrokerThatLosesOneServerStaysThereAndMustRegisterAgain(t *testing.T) {
 	s, master := settledSet(t)
 	master.isCut[0] = true
-	s.reset(master, 0)
-	s.requireAlways(3*simulatedTimeout, master, 0, "2")
+	s.resetAtFirstServer(master)
+	s.requireAlways(3*simulatedTimeout, master, "2")
 	require.Empty(t, s.notices)
 	query := &messages.QueryDataVersion{Cluster: "c", Addr: master.Addr, Version: master.Version}
 	status, _ := s.servers[0].Apply(query, s.env(0)).Reply.(*messages.VersionStatus)
@@ -64,8 +64,8 @@ func TestABrokerThatLosesOneServerHasNoGapAtAnyDistance(t *testing.T) {
 		s.slowDown(latency)
 		s.run(simulatedSilence)
 		master.isCut[0] = true
-		s.reset(master, 0)
-		s.requireAlways(2*simulatedTimeout, master, 0, "2")
+		s.resetAtFirstServer(master)
+		s.requireAlways(2*simulatedTimeout, master, "2")
 	}
 }
 
@@ -81,18 +81,18 @@ func TestAKilledBrokerLeavesWithAFrozenPeersLinkAndDoesNotReturnWithThePeer(t *t
 	s, master := settledSet(t)
 	s.servers[2].pausedUntil = s.now.Add(simulatedSilence + time.Second)
 	s.kill(master)
-	s.requireAlways(simulatedSilence-simulatedPing, master, 0, "2")
+	s.requireAlways(simulatedSilence-simulatedPing, master, "2")
 	s.run(simulatedPing + 2*tick)
 	require.Equal(t, "--1", s.knowledgeOf(master))
 	require.NotEmpty(t, s.notices, "the slave must be notified")
-	s.requireAlways(simulatedTimeout, master, 0, "-")
+	s.requireAlways(simulatedTimeout, master, "-")
 	require.Equal(t, "---", s.knowledgeOf(master))
 }
 
 func TestABrokerThatALostPeerVouchedForLaterBecomesProvisional(t *testing.T) {
 	s, master := settledSet(t)
 	master.isCut[0] = true
-	s.reset(master, 0)
+	s.resetAtFirstServer(master)
 	s.run(noticeTime + simulatedPing + 2*tick)
 	s.isolate(0, true)
 	s.run(simulatedSilence + time.Second)
@@ -110,7 +110,7 @@ func TestAServerKeepsItsOwnQueuesUntilAPeerShowsNewerOnes(t *testing.T) {
 		s.register(master)
 		s.run(tick)
 		master.isCut[0] = true
-		s.reset(master, 0)
+		s.resetAtFirstServer(master)
 		for range simulatedTimeout / tick {
 			require.ElementsMatch(t, master.Topics, topicsOf(&s.servers[0].View, "a"), name)
 			s.run(tick)

@@ -146,7 +146,8 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	env := a.env(c.Channel)
 	if refusal := checkNames(c.Request, env.Settings); refusal != nil {
 		if r, ok := c.Request.(*messages.RegisterBroker); ok {
-			a.commit(ctx, nil, a.tables.Apply(&messages.Heartbeat{Cluster: r.Cluster, Addr: r.Addr, ForRefusal: true}, env))
+			heartbeat := &messages.Heartbeat{Cluster: r.Cluster, Addr: r.Addr, ForRefusal: true}
+			a.commit(ctx, nil, a.tables.Apply(heartbeat, env))
 		}
 		c.Answer(refusal)
 		return
@@ -161,7 +162,7 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	}
 	outcome := a.tables.Apply(c.Request, env)
 	if r, ok := c.Request.(*messages.RegisterBroker); ok {
-		a.followRegistration(ctx, r, outcome)
+		a.logRegistration(r, outcome)
 	}
 	a.commit(ctx, c, outcome)
 
@@ -175,7 +176,7 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	}
 }
 
-func (a *routeActor) followRegistration(ctx actor.Context, r *messages.RegisterBroker, outcome routing.Outcome) {
+func (a *routeActor) logRegistration(r *messages.RegisterBroker, outcome routing.Outcome) {
 	if outcome.FormerCluster != "" {
 		a.family.Log.Warn("group moved to another cluster; check its brokers' brokerClusterName",
 			zap.String("group", r.Group), zap.String("from", outcome.FormerCluster), zap.String("to", r.Cluster))

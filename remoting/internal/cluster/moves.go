@@ -171,7 +171,9 @@ func (s survey) hasUnlistedMember() bool { return len(s.unreached()) > s.address
 func (s survey) resignation() move {
 	voters := s.reachedVoters()
 	doesNotReachUs := func(other server) bool { return !other.reaches(s.self) }
-	mayListUs := func(other server) bool { return !doesNotReachUs(other) || other.status.List.AddressesWithoutMember > 0 }
+	mayListUs := func(other server) bool {
+		return !doesNotReachUs(other) || other.status.List.AddressesWithoutMember > 0
+	}
 	switch heir := s.heir(); {
 	case !slices.ContainsFunc(voters, doesNotReachUs):
 	case len(voters) == len(s.voters())-1 && !slices.ContainsFunc(voters, mayListUs):

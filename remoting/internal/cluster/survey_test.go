@@ -89,7 +89,8 @@ func TestWhatAnEmptyServerDoes(t *testing.T) {
 			emptyBeside("a", b, empty("c", "x y")), move{}, "waiting for c:1 to find this server in its own list",
 		},
 		"the others pass on what it waits for": {
-			emptyBeside("b", empty("a", "b c").with(says("a typo")), c), move{}, "a:1 is to form the group, and says: a typo",
+			emptyBeside("b", empty("a", "b c").with(says("a typo")), c),
+			move{}, "a:1 is to form the group, and says: a typo",
 		},
 		"and why a group has no leader": {
 			emptyBeside("a", follower("c", "a").with(says("too few"))), move{adopt, "g"}, "c:1 says: too few",
@@ -159,7 +160,8 @@ func TestWhatALeaderDoes(t *testing.T) {
 		"a leader that one member lacks hands over": {ledByA("a b c", follower("b", "c"), c), move{handOver, "b"}, ""},
 		"one that all lack leaves":                  {ledByA("a b", follower("b", "")), move{leave, "a"}, ""},
 		"unless its name may only be wrong": {
-			ledByA("a b", follower("b", "").with(func(s *messages.RaftStatus) { s.List.AddressesWithoutMember = 1 })), move{}, "",
+			ledByA("a b", follower("b", "").with(func(s *messages.RaftStatus) { s.List.AddressesWithoutMember = 1 })),
+			move{}, "",
 		},
 		"a copied folder is named": {
 			ledByA("a b", follower("b", "a"), follower("a", "b")), move{}, "a:1 has this server's id",
