@@ -108,7 +108,9 @@ func (s *step) changePerm(group string, c command) messages.Reply {
 		anyChanged = anyChanged || next.Perm != q.Perm
 		return next, true
 	})
-	if s.HasGroup(group) {
+	// Peers that are cut off may have the group, and must end their wipes. But a wipe of an unknown
+	// group has no effect that they could copy.
+	if s.HasGroup(group) || !c.isWipe {
 		s.recordCommand(subject{kind: permCommand, scope: group}, c)
 	}
 	s.reconcile()

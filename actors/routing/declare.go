@@ -11,6 +11,9 @@ func (s *step) declareTopics(r *messages.RegisterBroker, current term, overwrite
 	}
 	e := s.editor(r.Group)
 	e.fingerprints = s.fingerprintsFor(r.Group, max(len(r.Topics), e.origins.queues))
+	if latest := s.commands.Get(subject{kind: permCommand, scope: r.Group}); !latest.isWipe && s.Settings.Peers != "" {
+		e.writePermAddedAt = latest.at
+	}
 	queueOf := func(topic *messages.TopicConfig) queue { return declaredQueue(r, topic, current) }
 	e.fingerprints.renew(r.Topics, queueOf, func(topic *messages.TopicConfig) bool {
 		return e.declare(topic.Name, queueOf(topic), overwrite, r.ID == messages.MasterID)
@@ -48,12 +51,20 @@ func (e *editor) declare(topic string, declared queue, overwrite, byMaster bool)
 	case next.fromPeer:
 		next = declared.withPerm(next.Perm) // An operator may have wiped the queue on the peer.
 	}
+	if byMaster && declared.Perm&^next.Perm&messages.PermWrite != 0 && e.hasWritePermAdded(topic) {
+		next = withWritePerm(next) // The queue is from a server that had missed the AddWritePerm.
+	}
 	if current.queue.isWiped() && next.Perm&messages.PermWrite != 0 {
 		e.unwiped++
 	}
 	e.set(current, next)
 	e.unmarkManual(topic)
 	return next == declared
+}
+
+// hasWritePermAdded reports whether AddWritePerm is the latest command to have set a topic's permission.
+func (e *editor) hasWritePermAdded(topic string) bool {
+	return e.writePermAddedAt > e.commands.Get(subject{registerCommand, topic, e.group}).at
 }
 
 // isSupersededBy reports whether q was set by a registration that differs from the master's current

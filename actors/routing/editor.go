@@ -18,6 +18,8 @@ type editor struct {
 	origins      origins
 	fingerprints fingerprints
 	hasManual    bool // The group had manual topics when the editor was made.
+	// writePermAddedAt is set for declare if the group's latest permCommand is an AddWritePerm.
+	writePermAddedAt moment
 	// unwiped counts the queues that declare has made writable again.
 	unwiped int
 

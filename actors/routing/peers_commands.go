@@ -24,7 +24,7 @@ type moment int64
 
 func (v *View) momentOf(now time.Time) moment { return moment(now.Add(v.clockAhead).UnixNano()) }
 
-// nextMoment returns the time, or more if that is needed to come after all that this server knows of.
+// nextMoment reads the set's clock, and makes sure that the result is after every moment known here.
 func (s *step) nextMoment() moment {
 	s.lastMoment = max(s.lastMoment+1, s.momentOf(s.Now))
 	return s.lastMoment
@@ -50,8 +50,8 @@ type subject struct {
 // command is the latest command for a subject. The zero command is earlier than any other.
 type command struct {
 	at     moment
-	isWipe bool           // It is for a permCommand.
-	queue  messages.Queue // It is for a registerCommand.
+	isWipe bool           // Only a permCommand sets it.
+	queue  messages.Queue // Only a registerCommand sets it.
 }
 
 // isAfter orders the commands for one subject in the same way on every server.

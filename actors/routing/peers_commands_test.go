@@ -139,6 +139,70 @@ func TestADeletionHoldsOverAServerThatMissedItAfterTheOthersRestart(t *testing.T
 	}
 }
 
+// commandWhileTheThirdIsDown gives a command to the first server, and then stops the second too. The
+// third starts first, and only it hears what the master does next. Then the others start.
+func (s *set) commandWhileTheThirdIsDown(master *simulatedBroker, command messages.Request, next func()) {
+	s.isolate(2, true)
+	s.restart(2, true)
+	master.isCut = [3]bool{true, true, true}
+	s.run(tick)
+	s.command(0, command)
+	s.run(tick)
+	master.isCut[2] = false
+	next()
+	s.run(simulatedPeriod)
+	s.restart(0, true)
+	s.restart(1, true)
+	s.isolate(2, false)
+	s.run(time.Second)
+	master.isCut = [3]bool{}
+}
+
+func TestADeletionHoldsOverAServerThatMissedItAndStartsFirst(t *testing.T) {
+	s, master := commandedSet(t)
+	s.commandWhileTheThirdIsDown(master, deleteMine, func() { master.remove("mine") })
+	s.requirePermsStay(simulatedTimeout, "mine", "---")
+}
+
+func TestATopicThatIsCreatedAgainStaysOnAServerThatMissedItsDeletion(t *testing.T) {
+	s, master := commandedSet(t)
+	s.commandWhileTheThirdIsDown(master, deleteMine, func() { s.create(master, "mine") })
+	s.requirePermsStay(simulatedTimeout, "mine", "666")
+}
+
+func TestAnAddedPermissionHoldsOverAServerThatMissedItAndHasANewerRegistration(t *testing.T) {
+	for _, wasSecondHand := range []bool{false, true} {
+		s, master := commandedSet(t)
+		master.isCut[2] = wasSecondHand
+		s.run(2 * simulatedTimeout)
+		s.command(0, wipeA)
+		s.run(time.Second)
+		s.commandWhileTheThirdIsDown(master, unwipeA, func() { s.create(master, "other") })
+		if wasSecondHand { // Only the next registration can then tell a wiped queue from a read-only one.
+			s.run(2 * simulatedPeriod)
+		}
+		s.requirePermsStay(simulatedTimeout, "mine", "666")
+	}
+}
+
+func TestAPermissionCanBeAddedOnAServerThatIsCutOffFromTheGroup(t *testing.T) {
+	s, master := commandedSet(t)
+	master.Topics = append(master.Topics, messages.TopicConfig{Name: "read-only", Perm: 4})
+	s.run(simulatedPeriod)
+	s.command(0, wipeA)
+	s.run(time.Second)
+	s.isolate(0, true)
+	master.isCut[0], s.brokers[1].isCut[0] = true, true
+	s.run(3 * simulatedTimeout)
+	require.Equal(t, "-44", s.perms("mine"))
+	s.command(0, unwipeA)
+	s.create(master, "other")
+	s.isolate(0, false)
+	s.run(time.Second)
+	s.requirePermsStay(simulatedTimeout, "mine", "666")
+	require.Equal(t, "444", s.perms("read-only"))
+}
+
 func TestAFrozenServerTakesADeletionAfterTheRegistrationsThatItHadNotRead(t *testing.T) {
 	s, master := commandedSet(t)
 	s.servers[2].pausedUntil = s.now.Add(simulatedPeriod + 4*tick)

@@ -11,9 +11,9 @@ import (
 // because clients keep a route for 30 s: dropping a live broker for a moment does more harm than
 // keeping a dead one for a few seconds.
 
-// noticeTime is how long a peer gets to notice a broker's end. A claim that it still makes after
-// that shows that the broker is alive, and has only lost its connection to this server.
-const noticeTime = time.Second
+// withdrawalTime is how long a peer gets to withdraw its claim on a dead broker. A claim that stands
+// longer shows that the broker is alive, and has only lost its connection to this server.
+const withdrawalTime = time.Second
 
 // lostContact records why and when this server stopped hearing a broker, for as long as that may
 // have been the broker's end. If the claims on it then go, it departs with this reason.
@@ -42,11 +42,11 @@ func (s *step) stopHearing(broker BrokerKey, reason messages.Reason) {
 	s.markBrokerDirty(broker)
 }
 
-// noteSurvivors clears the lostContact of each broker that the peer has vouched for well after it.
+// noteSurvivors clears the lostContact of each broker that the peer still claims well after it.
 func (s *step) noteSurvivors(p *peer) {
 	for broker := range s.brokersOn.Get(PeerChannel).Keys() {
 		live := s.brokers.Get(broker)
-		if live.lost.reason != "" && p.AsOf.After(live.lost.at.Add(noticeTime)) && p.view.hears(broker) {
+		if live.lost.reason != "" && p.AsOf.After(live.lost.at.Add(withdrawalTime)) && p.view.hears(broker) {
 			s.grantSecondHandLease(live.member, lostContact{})
 		}
 	}
@@ -54,20 +54,20 @@ func (s *step) noteSurvivors(p *peer) {
 
 // LosePeer forgets a peer whose link is dead. Of the brokers that were known only through it, those
 // whose end this server has seen go at once. The others may well be alive, so they become
-// provisional and stay until their own timeouts end. env.Channel must be 0.
+// provisional and stay until their own timeouts end.
 func (t *Tables) LosePeer(name string, env Env) Outcome {
 	s := step{Tables: t, Env: env}
-	lost := *t.editPeer(name)
+	former := *t.editPeer(name)
 	t.peers = slices.DeleteFunc(t.peers, func(p peer) bool { return p.name == name })
 	for _, broker := range t.BrokersOn(PeerChannel) {
 		live := t.brokers.Get(broker)
 		t.markBrokerDirty(broker)
-		if live.lost.reason == "" && lost.view.hears(broker) && s.bestClaim(broker).member == nil {
+		if live.lost.reason == "" && former.view.hears(broker) && s.bestClaim(broker).member == nil {
 			s.grantUnheardLease(s.setSource(live.member, ""), s.Now, s.Now.Add(live.member.Timeout))
 		}
 	}
 	// Another peer's claim may apply now, where the lost peer's claim used to win.
-	for broker := range lost.view.brokers.Keys() {
+	for broker := range former.view.brokers.Keys() {
 		t.markBrokerDirty(broker)
 	}
 	return s.outcome()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/cow"
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // A peer's command may arrive at any time after it was given, and must not undo what has happened
@@ -45,20 +46,42 @@ func (s *step) replay(about subject, c command, theirs *View) (isSettled bool) {
 	if !s.HasGroup(about.scope) { // If the group comes, it comes with a peer's queues or its broker's.
 		return true
 	}
-	peerHasAll, isSettled := s.compareRegistrations(about.scope, theirs)
-	if about.kind == registerCommand && theirs.HasGroup(about.scope) && theirs.isManual(about.scope, about.topic) {
-		// If no registration has touched the queue on either side, the versions do not matter.
-		_, isHere := s.topics.Get(about.topic).queueOf(about.scope)
-		peerHasAll = peerHasAll || !isHere || s.isManual(about.scope, about.topic)
+	if about.kind == permCommand && !c.isWipe {
+		s.endWipe(about.scope)
 	}
-	switch {
-	case !peerHasAll || s.mayHaveRestarted(about.scope, c, theirs):
-	case about.kind == permCommand:
+	peerHasAll, areSame := s.compareRegistrations(about.scope, theirs)
+	canCompare := peerHasAll || about.kind == registerCommand && s.isNeverDeclared(about, theirs)
+	if !canCompare || s.mayHaveRestarted(about.scope, c, theirs) {
+		return areSame
+	}
+	if about.kind == permCommand {
 		s.replayPerm(about.scope, c, theirs)
-	default:
+	} else {
 		s.replayRegister(about, c, theirs)
 	}
-	return isSettled
+	return areSame
+}
+
+// endWipe carries out the part of an AddWritePerm that needs no comparison. A queue that its master
+// declared writable is so after that command, whichever registrations came before or after it.
+func (s *step) endWipe(group string) {
+	if s.groups.Get(group).holder(messages.MasterID) == nil || s.WipedTopics(group) == 0 {
+		return
+	}
+	s.rewriteQueues(group, func(_ string, q queue) (queue, bool) {
+		if q.isWiped() {
+			q = withWritePerm(q)
+		}
+		return q, true
+	})
+}
+
+// isNeverDeclared reports whether no registration has touched a registerCommand's queue, here or on
+// the peer. The DataVersions then do not matter.
+func (v *View) isNeverDeclared(about subject, theirs *View) bool {
+	topic, group := about.topic, about.scope
+	_, isHere := v.topics.Get(topic).queueOf(group)
+	return theirs.HasGroup(group) && theirs.isManual(group, topic) && (!isHere || v.isManual(group, topic))
 }
 
 // compareRegistrations reports whether a peer has had every registration for a group that this
@@ -87,10 +110,10 @@ func (s *step) replayPerm(group string, c command, theirs *View) {
 	}
 	change := c.permChange()
 	s.rewriteQueues(group, func(topic string, q queue) (queue, bool) {
-		shown, isThere := theirs.topics.Get(topic).queueOf(group)
-		showsEffect := isThere && change(queue{Queue: shown}).Perm == shown.Perm
-		isUntouched := showsEffect || s.isManual(group, topic) // No registration changes a manual queue.
-		if isUntouched && s.commands.Get(subject{registerCommand, topic, group}).at <= c.at {
+		onPeer, isThere := theirs.topics.Get(topic).queueOf(group)
+		showsEffect := isThere && change(queue{Queue: onPeer}).Perm == onPeer.Perm
+		stillHolds := showsEffect || s.isManual(group, topic) // No registration changes a manual queue.
+		if stillHolds && s.commands.Get(subject{registerCommand, topic, group}).at <= c.at {
 			return change(q), true
 		}
 		return q, true
@@ -103,17 +126,17 @@ func (s *step) replayRegister(about subject, c command, theirs *View) {
 		s.commands.Get(subject{deleteCommand, topic, ""}).at,
 		s.commands.Get(subject{deleteCommand, topic, s.groups.Get(group).cluster}).at)
 	ofPerm := subject{kind: permCommand, scope: group}
-	later, isManual := s.commands.Get(ofPerm), theirs.isManual(group, topic)
-	shown, _ := theirs.topics.Get(topic).queueOf(group)
+	lastPerm, isManual := s.commands.Get(ofPerm), theirs.isManual(group, topic)
+	onPeer, _ := theirs.topics.Get(topic).queueOf(group)
 	q := queue{Queue: c.queue}
-	if later.at > c.at {
-		q.Perm = shown.Perm
+	if lastPerm.at > c.at {
+		q.Perm = onPeer.Perm
 	}
-	if shown != q.Queue || deletedAt > c.at {
+	if onPeer != q.Queue || deletedAt > c.at {
 		return
 	}
-	if later.at > c.at && (isManual || theirs.lacks(ofPerm, later)) {
-		q = later.permChange()(q)
+	if lastPerm.at > c.at && (isManual || theirs.lacks(ofPerm, lastPerm)) {
+		q = lastPerm.permChange()(q)
 	}
 	if ours, _ := s.topics.Get(topic).queueOf(group); ours != q.Queue {
 		s.setByCommand(topic, q, isManual)

@@ -93,7 +93,7 @@ func TestABrokerThatALostPeerVouchedForLaterBecomesProvisional(t *testing.T) {
 	s, master := settledSet(t)
 	master.isCut[0] = true
 	s.resetAtFirstServer(master)
-	s.run(noticeTime + simulatedPing + 2*tick)
+	s.run(withdrawalTime + simulatedPing + 2*tick)
 	s.isolate(0, true)
 	s.run(simulatedSilence + time.Second)
 	require.Equal(t, "p11", s.knowledgeOf(master))

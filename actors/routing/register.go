@@ -33,6 +33,7 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	}
 
 	previous := s.member(key)
+	queuesAsOf := s.queuesAsOf(before)
 	g, m := s.join(r, previous)
 	if before.takesTopicsFrom(r) {
 		overwrite := holder == nil || previous == nil || previous.Version != r.Version
@@ -40,7 +41,7 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 		s.declareMappings(r)
 	}
 	if r.ID == messages.MasterID {
-		s.noteDeclared(r)
+		s.noteDeclared(r, queuesAsOf)
 	}
 	s.grantLease(m)
 

@@ -18,8 +18,8 @@ const (
 	longestRegistrationPeriod = time.Minute
 	// undeclaredWait leaves time to ask the master, and for every part of its answer to arrive.
 	undeclaredWait = 2 * longestRegistrationPeriod
-	// Waits overlap, so that a queue that goes missing during one need not outlast two. They begin
-	// at least this far apart, which bounds their number.
+	// A queue that goes missing during a wait gets a wait of its own, and does not have to wait for
+	// the first to end. Waits begin at least this far apart, which bounds their number.
 	waitSpacing = 20 * time.Second
 	// For this long a broker is told what Java's server would tell it, since it may be about to send
 	// the missing topics anyway.
@@ -31,29 +31,41 @@ const (
 // declarations records when a group's master has declared its topics. It exists only while this
 // server hears that master, and takes memory for each topic only during a wait.
 type declarations struct {
-	// allAt is no earlier than the last declaration of any topic that topicAt lacks.
-	allAt time.Time
 	// topicAt has the topics that were declared during the waits, with the time of the latest
 	// declaration in Unix nanoseconds. Its key is a hash, so a collision can only keep a queue.
 	topicAt map[uint64]int64
-	waits   []time.Time // These are their starts, the oldest first.
+	// othersAt is a time after which no other topic has been declared.
+	othersAt time.Time
+	waits    []time.Time // These are their starts, the oldest first.
 
 	listedAt time.Time // The master last sent a registration that may have been complete.
 	askedAt  time.Time // It was first told to register after that. It is zero if it has not been.
 }
 
-// noteDeclared must follow each registration that the tables have taken from a master.
-func (s *step) noteDeclared(r *messages.RegisterBroker) {
+// queuesAsOf returns the latest time at which a group's queues can have been declared. Those from the
+// disk are as old as it is, so a deletion that this server has missed since then applies to them.
+func (s *step) queuesAsOf(g *group) time.Time {
+	if g != nil {
+		if live := s.brokers.Get(g.lowest().key()); live != nil && !live.knownAt.IsZero() {
+			return live.knownAt
+		}
+	}
+	return s.Now
+}
+
+// noteDeclared must follow each registration that the tables have taken from a master. queuesAsOf is
+// from before that registration.
+func (s *step) noteDeclared(r *messages.RegisterBroker, queuesAsOf time.Time) {
 	d := s.declarations[r.Group]
 	if d == nil {
 		if s.declarations == nil {
 			s.declarations = map[string]*declarations{}
 		}
-		d = &declarations{allAt: s.Now}
+		d = &declarations{othersAt: queuesAsOf}
 		s.declarations[r.Group] = d
 	}
 	if len(r.Topics) >= s.declarableCount(r.Group) {
-		*d = declarations{allAt: s.Now}
+		*d = declarations{othersAt: s.Now}
 		return
 	}
 	if len(d.waits) == 0 {
@@ -83,7 +95,8 @@ func (d *declarations) note(topic string, now time.Time) {
 	}
 }
 
-// forget must be called when a queue is removed, or it would count for one that is missing.
+// forget must be called when a queue is removed. A wait ends when topicAt has as many topics as the
+// group, so a stale entry would hide a missing topic.
 func (d *declarations) forget(topic string) {
 	if d != nil && len(d.waits) > 0 {
 		delete(d.topicAt, hashOfTopic(topic))
@@ -101,7 +114,7 @@ func (d *declarations) lastAt(topic string) time.Time {
 	if at, isDeclared := d.topicAt[hashOfTopic(topic)]; isDeclared {
 		return time.Unix(0, at)
 	}
-	return d.allAt
+	return d.othersAt
 }
 
 // keepWaits replaces the waits, and forgets the declarations from before the first that remains.
@@ -109,8 +122,8 @@ func (d *declarations) keepWaits(waits []time.Time) {
 	d.waits = waits
 	maps.DeleteFunc(d.topicAt, func(_ uint64, at int64) bool {
 		isOld := len(waits) == 0 || at < waits[0].UnixNano()
-		if isOld && at > d.allAt.UnixNano() {
-			d.allAt = time.Unix(0, at)
+		if isOld && at > d.othersAt.UnixNano() {
+			d.othersAt = time.Unix(0, at)
 		}
 		return isOld
 	})
