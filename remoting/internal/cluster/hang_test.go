@@ -99,7 +99,8 @@ func TestTheSoundMembersTakeOverFromALeaderWhoseDiskHangs(t *testing.T) {
 			defer release()
 
 			_, err = hung.Ask(t.Context(), group.write(2))
-			require.ErrorContains(t, err, "the outcome is unknown")
+			// The group's own entries may reach the disk first, and then ours never enters the log.
+			require.Regexp(t, "the outcome is unknown|was not made: the leader is still writing", err)
 			require.NotSame(t, hung, awaitLeader("cannot write its log", 3))
 			require.Contains(t, group.status(hung).Problem, "disk hangs")
 

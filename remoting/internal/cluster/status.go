@@ -151,7 +151,8 @@ func (s survey) problemWithoutLog(foreign string) string {
 // adviceForJoining is for an empty server beside a group that may never let it in.
 func (s survey) adviceForJoining() string {
 	if s.detached.Group != "" {
-		return "; to form a new group instead, start those servers with empty folders"
+		return "; to form a new group instead, " +
+			s.advice.recoverFrom(s.advice.survivors+" of those that have their state")
 	}
 	i := slices.IndexFunc(s.others, s.isInAnotherGroup)
 	if slices.ContainsFunc(s.others, hasALeader) {
