@@ -70,11 +70,14 @@ func HashOf(namespace, key, value string) uint64 {
 	return xxhash.Sum64(parts[:])
 }
 
-// KeyHashes returns a hash of each key, without its value, in ascending order.
+// HashOfKey is like [HashOf], but leaves the value out.
+func HashOfKey(namespace, key string) uint64 { return HashOf(namespace, key, "") }
+
+// KeyHashes returns the [HashOfKey] of each key, in ascending order.
 func (kv KV) KeyHashes() (hashes []uint64) {
 	for namespace, values := range kv {
 		for key := range values {
-			hashes = append(hashes, HashOf(namespace, key, ""))
+			hashes = append(hashes, HashOfKey(namespace, key))
 		}
 	}
 	slices.Sort(hashes)
@@ -87,7 +90,7 @@ func (kv KV) Without(hashes []uint64) KV {
 	for namespace, values := range kv {
 		rest[namespace] = maps.Clone(values)
 		maps.DeleteFunc(rest[namespace], func(key, _ string) bool {
-			_, found := slices.BinarySearch(hashes, HashOf(namespace, key, ""))
+			_, found := slices.BinarySearch(hashes, HashOfKey(namespace, key))
 			return found
 		})
 	}

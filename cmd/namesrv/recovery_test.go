@@ -221,6 +221,33 @@ func TestKeysThatTheGroupHasDeletedStayDeleted(t *testing.T) {
 	}
 }
 
+// mqadmin writes to every listed server, so one without replicateKv gets the group's new keys too.
+func TestAKeyThatWasWrittenToBothSidesStaysDeletedUnlessThatWasBeforeTheServerLeft(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, 3, "--replicateKv").start()
+	away, other := s.members[0], s.members[1]
+	deleteInGroup := func(key string) {
+		s.await("the deletion", func() bool { return other.DeleteKV(t.Context(), "n", key) == nil })
+	}
+	other.put("made again", "old")
+	deleteInGroup("made again")
+	other.put("kept", "v")
+	s.awaitKV(map[string]string{"kept": "v"})
+	away.stop()
+	away.flags = []string{"--replicateKv=false"}
+	away.start()
+	away.put("made again", "new")
+	away.put("on both", "v")
+	other.put("on both", "v")
+	deleteInGroup("on both")
+
+	away.stop()
+	away.flags = nil
+	away.start()
+	s.awaitWhole().awaitKV(map[string]string{"kept": "v", "made again": "new"})
+	require.Regexp(t, `another value in the group, or none.*"on both"`, away.log())
+}
+
 func TestASurvivorThatWasBehindBringsNothingBack(t *testing.T) {
 	t.Parallel()
 	s := newSet(t, 3, "--replicateKv").start()

@@ -86,6 +86,12 @@ func (a *kvActor) prepareOffer() bool {
 	case a.log.Continues(membership.Group): // The group may have deleted the keys that came from it.
 		offered = offered.Without(membership.GroupKeys)
 	}
+	var leftAt uint64 // An index from another group says nothing about this one's entries.
+	if membership.Group == status.Group {
+		leftAt = membership.LeftAt
+	}
+	// A key that the group has is left out too, since it may be deleted while the offer is on its way.
+	offered = offered.Without(a.agreed.keysPresentOrDeletedAfter(leftAt))
 	j.isOffering, j.parts = true, split(offered)
 	return true
 }

@@ -8,7 +8,11 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
-const formatVersion = 1
+const (
+	formatVersion = 1
+	// A group remembers so many of its latest deletions.
+	maxDeletions = 1 << 16
+)
 
 // entry is one step of Raft's log.
 type entry struct {
@@ -29,6 +33,15 @@ type snapshot struct {
 	Index   uint64         `msgpack:"index"`
 	KV      persistence.KV `msgpack:"namespaces"`
 	Joined  []string       `msgpack:"joined"`
+	// The first release neither writes nor reads Deletions.
+	Deletions []deletion `msgpack:"deletions,omitempty"`
+}
+
+// deletion records that an entry has deleted a key, so that a server which joins with its own copy
+// of that key does not bring it back.
+type deletion struct {
+	KeyHash uint64 `msgpack:"key"`
+	Index   uint64 `msgpack:"index"`
 }
 
 func (e entry) encode() []byte {
@@ -55,6 +68,8 @@ type logState struct {
 	kv     *draft
 	index  uint64   // It is that of the last entry.
 	joined []string // These members have offered all their keys.
+	// deletions has the oldest first. Snapshots share it, so its elements never change.
+	deletions []deletion
 }
 
 // restoreLogState returns the state before the first entry if data is nil.
@@ -64,12 +79,13 @@ func restoreLogState(data []byte) (logState, error) {
 	if data != nil {
 		saved, err = codec.Decode[snapshot](data)
 	}
-	return logState{(&View{}).becoming(saved.KV), saved.Index, saved.Joined}, checkVersion(saved.Version, err)
+	state := logState{(&View{}).becoming(saved.KV), saved.Index, saved.Joined, saved.Deletions}
+	return state, checkVersion(saved.Version, err)
 }
 
 // freeze returns the current state, which later entries do not affect.
 func (s *logState) freeze() snapshot {
-	frozen := snapshot{formatVersion, s.index, s.kv.namespaces, slices.Clone(s.joined)}
+	frozen := snapshot{formatVersion, s.index, s.kv.namespaces, slices.Clone(s.joined), s.deletions}
 	s.kv = s.kv.newDraft()
 	return frozen
 }
@@ -80,8 +96,13 @@ func (s *logState) hasJoined(member string) bool { return slices.Contains(s.join
 func (s *logState) apply(index uint64, e entry) (hasEffect []bool) {
 	s.index = index
 	for _, w := range e.Writes {
-		hasEffect = append(hasEffect, s.kv.write(w))
+		isChange := s.kv.write(w)
+		hasEffect = append(hasEffect, isChange)
+		if isChange && w.Deleted {
+			s.deletions = append(s.deletions, deletion{persistence.HashOfKey(w.Namespace, w.Key), index})
+		}
 	}
+	s.deletions = s.deletions[max(0, len(s.deletions)-maxDeletions):]
 	if !s.hasJoined(e.Member) {
 		s.addMissing(e.Offered)
 		if e.Joined {
@@ -90,6 +111,19 @@ func (s *logState) apply(index uint64, e entry) (hasEffect []bool) {
 	}
 	s.kv.writes = nil // The watches are told when the state is served.
 	return hasEffect
+}
+
+// keysPresentOrDeletedAfter returns, for [persistence.KV.Without], the keys that the group has and
+// those that it has deleted after an entry.
+func (s *logState) keysPresentOrDeletedAfter(index uint64) []uint64 {
+	hashes := s.kv.namespaces.KeyHashes()
+	for _, d := range s.deletions {
+		if d.Index > index {
+			hashes = append(hashes, d.KeyHash)
+		}
+	}
+	slices.Sort(hashes)
+	return hashes
 }
 
 func (s *logState) addMissing(offered persistence.KV) {
