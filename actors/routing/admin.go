@@ -45,7 +45,7 @@ func (s *step) registerTopic(r *messages.RegisterTopic) messages.Reply {
 	before, routeBefore := current(), s.routeParts(r.Topic)
 	for _, q := range r.Queues {
 		s.setByCommand(r.Topic, queue{Queue: q}, true)
-		s.recordCommand(subject{registerCommand, r.Topic, q.Group}, command{queue: q})
+		s.recordCommand(registerKey(r.Topic, q.Group), command{queue: q})
 	}
 	s.reconcile()
 	// A queue's origin can change although the route stays the same.
@@ -70,7 +70,7 @@ func (s *step) deleteTopic(r *messages.DeleteTopic) messages.Reply {
 	before := s.routeParts(r.Topic)
 	isInCluster := func(group string) bool { return r.Cluster == "" || s.groups.Get(group).cluster == r.Cluster }
 	s.removeTopic(r.Topic, isInCluster)
-	s.recordCommand(subject{deleteCommand, r.Topic, r.Cluster}, command{})
+	s.recordCommand(deleteKey(r.Topic, r.Cluster), command{})
 	s.reconcile()
 	s.HasEffect = !s.routeParts(r.Topic).hasSameContent(before)
 	return &messages.Done{}
@@ -111,7 +111,7 @@ func (s *step) changePerm(group string, c command) messages.Reply {
 	// Peers that are cut off may have the group, and must end their wipes. But a wipe of an unknown
 	// group has no effect that they could copy.
 	if s.HasGroup(group) || !c.isWipe {
-		s.recordCommand(subject{kind: permCommand, scope: group}, c)
+		s.recordCommand(permKey(group), c)
 	}
 	s.reconcile()
 	s.HasEffect = anyChanged && s.HasGroup(group) && s.groups.Get(group).follows == ""

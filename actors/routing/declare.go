@@ -11,7 +11,7 @@ func (s *step) declareTopics(r *messages.RegisterBroker, current term, overwrite
 	}
 	e := s.editor(r.Group)
 	e.fingerprints = s.fingerprintsFor(r.Group, max(len(r.Topics), e.origins.queues))
-	if latest := s.commands.Get(subject{kind: permCommand, scope: r.Group}); !latest.isWipe && s.Settings.Peers != "" {
+	if latest := s.commands.Get(permKey(r.Group)); !latest.isWipe && s.Settings.Peers != "" {
 		e.writePermAddedAt = latest.at
 	}
 	queueOf := func(topic *messages.TopicConfig) queue { return declaredQueue(r, topic, current) }
@@ -46,7 +46,7 @@ func (e *editor) declare(topic string, declared queue, overwrite, byMaster bool)
 	switch {
 	case overwrite || !current.hasQueue || byMaster && next.isSupersededBy(declared):
 		next = declared
-	case next.fromPeer && e.commands.Get(subject{registerCommand, topic, e.group}) != command{}:
+	case next.fromPeer && e.commands.Get(registerKey(topic, e.group)) != command{}:
 		next.origin = origin{} // RegisterTopic has set it, which lasts until the DataVersion changes.
 	case next.fromPeer:
 		next = declared.withPerm(next.Perm) // An operator may have wiped the queue on the peer.
@@ -64,7 +64,7 @@ func (e *editor) declare(topic string, declared queue, overwrite, byMaster bool)
 
 // hasWritePermAdded reports whether AddWritePerm is the latest command to have set a topic's permission.
 func (e *editor) hasWritePermAdded(topic string) bool {
-	return e.writePermAddedAt > e.commands.Get(subject{registerCommand, topic, e.group}).at
+	return e.writePermAddedAt > e.commands.Get(registerKey(topic, e.group)).at
 }
 
 // isSupersededBy reports whether q was set by a registration that differs from the master's current

@@ -161,7 +161,7 @@ func (e *editor) finish() {
 	for _, done := range e.edits {
 		e.addUses(done.result, done.topics)
 		e.addUses(done.from, -done.topics)
-		e.updateContents(done.hashes, done.from, done.result)
+		e.updateQueueDigests(done.hashes, done.from, done.result)
 	}
 	for _, m := range e.moves {
 		e.placements.move(e.epoch, m.topics, m.from, m.to)
@@ -197,7 +197,7 @@ func (t *Tables) moveTopics(topics []string, from, to *layout) {
 		t.putTopic(topic, to)
 		hashes += hashOfTopic(topic)
 	}
-	t.updateContents(hashes, from, to)
+	t.updateQueueDigests(hashes, from, to)
 	t.addUses(to, len(topics))
 	t.addUses(from, -len(topics))
 	if from.content().ofGroups != to.content().ofGroups {

@@ -15,10 +15,10 @@ type member struct {
 	messages.Broker
 	filterServers []string
 	term          term
-	joinedAt      moment // The term began then.
-	// knownSince is the start of the time in which the broker is known to have been alive without a
+	termBeganAt   moment
+	// aliveSince is the start of the time in which the broker is known to have been alive without a
 	// break, which a restart of this server ends. It has no meaning for a provisional broker.
-	knownSince moment
+	aliveSince moment
 }
 
 func (m *member) key() BrokerKey { return BrokerKey{m.Cluster, m.Addr} }

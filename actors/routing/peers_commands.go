@@ -9,7 +9,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A server with peers remembers the latest operator's command for each subject, and its deltas pass
+// A server with peers remembers the latest operator's command for each key, and its deltas pass
 // those on, wherever they were given. This file has the record of them, and peers_replay.go has how
 // a server carries out those of others.
 
@@ -39,22 +39,26 @@ const (
 	registerCommand commandKind = 3 // It is the part of a RegisterTopic for one group.
 )
 
-// subject is what a command is about. A later command for the same subject replaces it.
-type subject struct {
+// commandKey is what a command is about. A later command with the same key replaces it.
+type commandKey struct {
 	kind  commandKind
 	topic string // It is empty for a permCommand.
-	// scope is a group. For a deleteCommand it is a cluster, or empty for all clusters.
-	scope string
+	// groupOrCluster is a group. For a deleteCommand it is a cluster, or empty for all clusters.
+	groupOrCluster string
 }
 
-// command is the latest command for a subject. The zero command is earlier than any other.
+func permKey(group string) commandKey            { return commandKey{permCommand, "", group} }
+func registerKey(topic, group string) commandKey { return commandKey{registerCommand, topic, group} }
+func deleteKey(topic, cluster string) commandKey { return commandKey{deleteCommand, topic, cluster} }
+
+// command is the latest command for a key. The zero command is earlier than any other.
 type command struct {
 	at     moment
 	isWipe bool           // Only a permCommand sets it.
 	queue  messages.Queue // Only a registerCommand sets it.
 }
 
-// isAfter orders the commands for one subject in the same way on every server.
+// isAfter orders the commands for one key in the same way on every server.
 func (c command) isAfter(other command) bool {
 	if c.at == other.at && c != other { // Two servers were given commands at the same moment.
 		return fmt.Sprint(c) > fmt.Sprint(other)
@@ -71,15 +75,15 @@ func (c command) permChange() func(queue) queue {
 }
 
 // recordCommand remembers a command that was given to this server, if it has peers to tell.
-func (s *step) recordCommand(about subject, c command) {
+func (s *step) recordCommand(key commandKey, c command) {
 	if s.Settings.Peers != "" {
 		c.at = s.nextMoment()
-		s.putCommand(about, c)
+		s.putCommand(key, c)
 	}
 }
 
-func (t *Tables) putCommand(about subject, c command) {
-	t.commands.Put(t.epoch, about, c)
+func (t *Tables) putCommand(key commandKey, c command) {
+	t.commands.Put(t.epoch, key, c)
 	t.urgentChanges++
 	t.lastMoment, t.changed = max(t.lastMoment, c.at), true
 	if t.commands.Len() <= maxCommands {
@@ -99,16 +103,16 @@ func (t *Tables) forgetCommands(upTo moment) {
 		return
 	}
 	t.forgottenUpTo = upTo
-	for _, about := range slices.Collect(t.commands.Keys()) {
-		if t.commands.Get(about).at <= upTo {
-			t.commands.Delete(t.epoch, about)
+	for _, key := range slices.Collect(t.commands.Keys()) {
+		if t.commands.Get(key).at <= upTo {
+			t.commands.Delete(t.epoch, key)
 		}
 	}
 }
 
 // lacks reports whether a command would be news to v.
-func (v *View) lacks(about subject, c command) bool {
-	return c.at > v.forgottenUpTo && c.isAfter(v.commands.Get(about))
+func (v *View) lacks(key commandKey, c command) bool {
+	return c.at > v.forgottenUpTo && c.isAfter(v.commands.Get(key))
 }
 
 // groupsAwaiting returns the groups for which this server knows a command that a peer lacks. Copying
@@ -116,24 +120,25 @@ func (v *View) lacks(about subject, c command) bool {
 // waits for it.
 func (v *View) groupsAwaiting(peer *View) map[string]bool {
 	groups := map[string]bool{}
-	for about, c := range v.commands.All() {
+	for key, c := range v.commands.All() {
 		switch {
-		case !peer.takesCommands || !peer.lacks(about, c):
-		case about.kind == deleteCommand:
-			for _, name := range peer.groupsToDeleteFrom(about) {
+		case !peer.takesCommands || !peer.lacks(key, c):
+		case key.kind == deleteCommand:
+			for _, name := range peer.groupsToDeleteFrom(key) {
 				groups[name] = true
 			}
 		default:
-			groups[about.scope] = true
+			groups[key.groupOrCluster] = true
 		}
 	}
 	return groups
 }
 
 // groupsToDeleteFrom returns the groups on which a deleteCommand finds its topic.
-func (v *View) groupsToDeleteFrom(about subject) (names []string) {
-	for _, q := range v.topics.Get(about.topic).content().queues {
-		if g := v.groups.Get(q.Value().Group); g != nil && (about.scope == "" || about.scope == g.cluster) {
+func (v *View) groupsToDeleteFrom(key commandKey) (names []string) {
+	for _, q := range v.topics.Get(key.topic).content().queues {
+		g, cluster := v.groups.Get(q.Value().Group), key.groupOrCluster
+		if g != nil && (cluster == "" || cluster == g.cluster) {
 			names = append(names, g.name)
 		}
 	}
@@ -142,9 +147,9 @@ func (v *View) groupsToDeleteFrom(about subject) (names []string) {
 
 // saveCommands returns the commands that are new since old.
 func (v *View) saveCommands(old *View) (stored []storedCommand) {
-	for _, about := range cow.Changed(old.commands, v.commands) {
-		if _, c, isKnown := v.commands.Entry(about); isKnown {
-			stored = append(stored, c.save(about))
+	for _, key := range cow.Changed(old.commands, v.commands) {
+		if _, c, isKnown := v.commands.Entry(key); isKnown {
+			stored = append(stored, c.save(key))
 		}
 	}
 	return stored

@@ -428,13 +428,13 @@ func TestCommandsAndManualQueuesOfFormat1AreRead(t *testing.T) {
 	require.NoError(t, m.Apply(sent, start))
 	for _, v := range []*View{restored, &m.tables.View} {
 		require.True(t, v.isManual("a", "manual"))
-		require.True(t, v.commands.Get(subject{kind: permCommand, scope: "a"}).isWipe)
-		require.NotZero(t, v.commands.Get(subject{deleteCommand, "deleted", "c"}))
-		registered := v.commands.Get(subject{registerCommand, "manual", "a"})
+		require.True(t, v.commands.Get(permKey("a")).isWipe)
+		require.NotZero(t, v.commands.Get(deleteKey("deleted", "c")))
+		registered := v.commands.Get(registerKey("manual", "a"))
 		require.Equal(t, messages.Queue{Group: "a", ReadQueues: 1, Perm: 6}, registered.queue)
-		require.NotZero(t, v.groups.Get("a").lowest().joinedAt)
+		require.NotZero(t, v.groups.Get("a").lowest().termBeganAt)
 		require.Equal(t, moment(1), v.forgottenUpTo)
 		require.Equal(t, time.Hour, v.clockAhead)
 	}
-	require.NotZero(t, m.tables.groups.Get("a").lowest().knownSince)
+	require.NotZero(t, m.tables.groups.Get("a").lowest().aliveSince)
 }

@@ -36,8 +36,8 @@ type delta struct {
 type deltaGroup struct {
 	Group   storedGroup             `msgpack:"group"`
 	Unheard map[string]deltaUnheard `msgpack:"unheard,omitempty"` // The key is an address.
-	// KnownSince is that of the lowest member. The first release has "amendments" in its place.
-	KnownSince int64 `msgpack:"knownSince,omitempty"`
+	// AliveSince is the aliveSince of the group's lowest member. The first release lacks it.
+	AliveSince int64 `msgpack:"knownSince,omitempty"`
 }
 
 // deltaUnheard describes a member that the sender does not hear first-hand.
@@ -67,7 +67,7 @@ func (v *View) DeltaSince(old *View, now time.Time) []byte {
 		if g := v.groups.Get(name); g == nil {
 			d.GoneGroups = append(d.GoneGroups, name)
 		} else {
-			d.Groups = append(d.Groups, deltaGroup{g.save(), v.unheardOf(g, now), int64(g.lowest().knownSince)})
+			d.Groups = append(d.Groups, deltaGroup{g.save(), v.unheardOf(g, now), int64(g.lowest().aliveSince)})
 		}
 	}
 	positions := map[queueHandle]int32{}

@@ -87,7 +87,7 @@ func (m *Mirror) addGroup(d deltaGroup, now time.Time) error {
 		}
 		unheard, isUnheard := d.Unheard[b.Addr]
 		live := &liveness{Lease: Lease{Deadline: now.Add(min(unheard.Left, b.Timeout))}, member: b}
-		b.Provisional, b.knownSince = isUnheard, moment(d.KnownSince)
+		b.Provisional, b.aliveSince = isUnheard, moment(d.AliveSince)
 		if unheard.Age != nil {
 			live.knownAt = now.Add(-*unheard.Age)
 		}

@@ -17,47 +17,48 @@ import (
 // takeCommands records and carries out the commands that are new in a peer's snapshot.
 func (s *step) takeCommands(name string, before *View) {
 	p := s.peerNamed(name)
-	theirs, subjects := p.view, slices.Clone(p.unsettled)
+	theirs, keys := p.view, slices.Clone(p.unsettled)
 	// A command that is known already is compared again. It may have come through a peer that had yet
 	// to carry it out, or this server may have dropped the broker and the command's effect with it.
-	for _, about := range cow.Changed(before.commands, theirs.commands) {
-		if c := theirs.commands.Get(about); s.lacks(about, c) {
-			s.putCommand(about, c)
+	for _, key := range cow.Changed(before.commands, theirs.commands) {
+		if c := theirs.commands.Get(key); s.lacks(key, c) {
+			s.putCommand(key, c)
 		}
-		if !slices.Contains(p.unsettled, about) {
-			subjects = append(subjects, about)
+		if !slices.Contains(p.unsettled, key) {
+			keys = append(keys, key)
 		}
 	}
-	if len(subjects) == 0 {
+	if len(keys) == 0 {
 		return
 	}
-	slices.SortFunc(subjects, func(a, b subject) int { return cmp.Compare(s.commands.Get(a).at, s.commands.Get(b).at) })
-	s.editPeer(name).unsettled = slices.DeleteFunc(subjects, func(about subject) bool {
-		c := theirs.commands.Get(about)
-		isObsolete := c == command{} || c != s.commands.Get(about)
-		return isObsolete || s.replay(about, c, theirs)
+	slices.SortFunc(keys, func(a, b commandKey) int { return cmp.Compare(s.commands.Get(a).at, s.commands.Get(b).at) })
+	s.editPeer(name).unsettled = slices.DeleteFunc(keys, func(key commandKey) bool {
+		c := theirs.commands.Get(key)
+		isObsolete := c == command{} || c != s.commands.Get(key)
+		return isObsolete || s.replay(key, c, theirs)
 	})
 }
 
-func (s *step) replay(about subject, c command, theirs *View) (isSettled bool) {
-	if about.kind == deleteCommand {
-		return s.replayDelete(about, c, theirs)
+func (s *step) replay(key commandKey, c command, theirs *View) (isSettled bool) {
+	if key.kind == deleteCommand {
+		return s.replayDelete(key, c, theirs)
 	}
-	if !s.HasGroup(about.scope) { // If the group comes, it comes with a peer's queues or its broker's.
+	group := key.groupOrCluster
+	if !s.HasGroup(group) { // If the group comes, it comes with a peer's queues or its broker's.
 		return true
 	}
-	if about.kind == permCommand && !c.isWipe {
-		s.endWipe(about.scope)
+	if key.kind == permCommand && !c.isWipe {
+		s.endWipe(group)
 	}
-	peerHasAll, areSame := s.compareRegistrations(about.scope, theirs)
-	canCompare := peerHasAll || about.kind == registerCommand && s.isNeverDeclared(about, theirs)
-	if !canCompare || s.mayHaveRestarted(about.scope, c, theirs) {
+	peerHasAll, areSame := s.compareRegistrations(group, theirs)
+	canCompare := peerHasAll || key.kind == registerCommand && s.isNeverDeclared(key, theirs)
+	if !canCompare || s.mayHaveRestarted(group, c, theirs) {
 		return areSame
 	}
-	if about.kind == permCommand {
-		s.replayPerm(about.scope, c, theirs)
+	if key.kind == permCommand {
+		s.replayPerm(group, c, theirs)
 	} else {
-		s.replayRegister(about, c, theirs)
+		s.replayRegister(key, c, theirs)
 	}
 	return areSame
 }
@@ -78,8 +79,8 @@ func (s *step) endWipe(group string) {
 
 // isNeverDeclared reports whether no registration has touched a registerCommand's queue, here or on
 // the peer. The DataVersions then do not matter.
-func (v *View) isNeverDeclared(about subject, theirs *View) bool {
-	topic, group := about.topic, about.scope
+func (v *View) isNeverDeclared(key commandKey, theirs *View) bool {
+	topic, group := key.topic, key.groupOrCluster
 	_, isHere := v.topics.Get(topic).queueOf(group)
 	return theirs.HasGroup(group) && theirs.isManual(group, topic) && (!isHere || v.isManual(group, topic))
 }
@@ -101,7 +102,7 @@ func (v *View) compareRegistrations(group string, theirs *View) (peerHasAll, are
 // peer that has known it without a break can show that it has not.
 func (v *View) mayHaveRestarted(group string, c command, theirs *View) bool {
 	ours, other := v.groups.Get(group).lowest(), theirs.groups.Get(group).lowest()
-	return ours.joinedAt > c.at && (other.Provisional || other.knownSince > c.at)
+	return ours.termBeganAt > c.at && (other.Provisional || other.aliveSince > c.at)
 }
 
 func (s *step) replayPerm(group string, c command, theirs *View) {
@@ -113,20 +114,20 @@ func (s *step) replayPerm(group string, c command, theirs *View) {
 		onPeer, isThere := theirs.topics.Get(topic).queueOf(group)
 		showsEffect := isThere && change(queue{Queue: onPeer}).Perm == onPeer.Perm
 		stillHolds := showsEffect || s.isManual(group, topic) // No registration changes a manual queue.
-		if stillHolds && s.commands.Get(subject{registerCommand, topic, group}).at <= c.at {
+		if stillHolds && s.commands.Get(registerKey(topic, group)).at <= c.at {
 			return change(q), true
 		}
 		return q, true
 	})
 }
 
-func (s *step) replayRegister(about subject, c command, theirs *View) {
-	topic, group := about.topic, about.scope
+func (s *step) replayRegister(key commandKey, c command, theirs *View) {
+	topic, group := key.topic, key.groupOrCluster
 	deletedAt := max(
-		s.commands.Get(subject{deleteCommand, topic, ""}).at,
-		s.commands.Get(subject{deleteCommand, topic, s.groups.Get(group).cluster}).at)
-	ofPerm := subject{kind: permCommand, scope: group}
-	lastPerm, isManual := s.commands.Get(ofPerm), theirs.isManual(group, topic)
+		s.commands.Get(deleteKey(topic, "")).at,
+		s.commands.Get(deleteKey(topic, s.groups.Get(group).cluster)).at)
+	lastPermKey := permKey(group)
+	lastPerm, isManual := s.commands.Get(lastPermKey), theirs.isManual(group, topic)
 	onPeer, _ := theirs.topics.Get(topic).queueOf(group)
 	q := queue{Queue: c.queue}
 	if lastPerm.at > c.at {
@@ -135,7 +136,7 @@ func (s *step) replayRegister(about subject, c command, theirs *View) {
 	if onPeer != q.Queue || deletedAt > c.at {
 		return
 	}
-	if lastPerm.at > c.at && (isManual || theirs.lacks(ofPerm, lastPerm)) {
+	if lastPerm.at > c.at && (isManual || theirs.lacks(lastPermKey, lastPerm)) {
 		q = lastPerm.permChange()(q)
 	}
 	if ours, _ := s.topics.Get(topic).queueOf(group); ours != q.Queue {
@@ -143,28 +144,28 @@ func (s *step) replayRegister(about subject, c command, theirs *View) {
 	}
 }
 
-func (s *step) replayDelete(about subject, c command, theirs *View) (isSettled bool) {
+func (s *step) replayDelete(key commandKey, c command, theirs *View) (isSettled bool) {
 	isSettled = true
 	deleting := map[string]bool{}
-	for _, group := range s.groupsToDeleteFrom(about) {
-		_, peerHasIt := theirs.topics.Get(about.topic).queueOf(group)
+	for _, group := range s.groupsToDeleteFrom(key) {
+		_, peerHasIt := theirs.topics.Get(key.topic).queueOf(group)
 		peerHearsIt := theirs.HasGroup(group) && theirs.groups.Get(group).lowest().isFirstHand()
-		isDeclaredThere := peerHasIt && peerHearsIt && !theirs.isManual(group, about.topic)
-		if isDeclaredThere || s.commands.Get(subject{registerCommand, about.topic, group}).at >= c.at {
+		isDeclaredThere := peerHasIt && peerHearsIt && !theirs.isManual(group, key.topic)
+		if isDeclaredThere || s.commands.Get(registerKey(key.topic, group)).at >= c.at {
 			continue
 		}
 		// What this server has heard itself also counts. A broker that still has the topic declares it
 		// again with the same DataVersion.
 		d := s.declarations[group]
-		isUndeclaredSince := d != nil && s.momentOf(d.lastAt(about.topic)) <= c.at
-		mayBeGone := d == nil || d.isMissing(about.topic) || d.listedAt.After(d.lastAt(about.topic))
+		isUndeclaredSince := d != nil && s.momentOf(d.lastAt(key.topic)) <= c.at
+		mayBeGone := d == nil || d.isMissing(key.topic) || d.listedAt.After(d.lastAt(key.topic))
 		peerHasAll, _ := s.compareRegistrations(group, theirs)
-		if s.isManual(group, about.topic) || isUndeclaredSince || mayBeGone && peerHasAll && !peerHasIt {
+		if s.isManual(group, key.topic) || isUndeclaredSince || mayBeGone && peerHasAll && !peerHasIt {
 			deleting[group] = true
 		} else if !peerHasIt {
 			isSettled = false
 		}
 	}
-	s.removeTopic(about.topic, func(group string) bool { return deleting[group] })
+	s.removeTopic(key.topic, func(group string) bool { return deleting[group] })
 	return isSettled
 }

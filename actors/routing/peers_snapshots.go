@@ -35,8 +35,8 @@ type PeerSnapshot struct {
 type peer struct {
 	PeerSnapshot
 	name string
-	// unsettled has the subjects of the peer's commands that must be tried again. Views share it.
-	unsettled []subject
+	// unsettled has the keys of the peer's commands that must be tried again. Views share it.
+	unsettled []commandKey
 }
 
 // hears reports whether v has a broker first-hand.

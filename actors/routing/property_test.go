@@ -77,7 +77,7 @@ func requireIndexed(t require.TestingT, v *View) {
 			at, _ := v.topics.Get(topic).search(group)
 			content += hashOfTopic(topic) * hashOfQueue(v.topics.Get(topic).queues[at])
 		}
-		require.Equal(t, content, v.contents.Get(group))
+		require.Equal(t, content, v.queueDigests.Get(group))
 		require.Subset(t, topics, slices.Collect(v.origins.Get(group).others.Keys()))
 	}
 	require.Len(t, uses, v.layouts.Len(), "a layout has no topic")
@@ -85,7 +85,7 @@ func requireIndexed(t require.TestingT, v *View) {
 	require.Len(t, placed, v.placements.topics.Len(), "a placement has no topic")
 	require.Len(t, topicsOf, v.placements.of.Len(), "a group without topics has a placement")
 	require.Len(t, topicsOf, v.origins.Len(), "a group without topics has origins")
-	require.Len(t, topicsOf, v.contents.Len(), "a group without topics has a content")
+	require.Len(t, topicsOf, v.queueDigests.Len(), "a group without topics has a digest")
 	for group, manual := range v.manual.All() {
 		require.Subset(t, topicsOf[group], slices.Collect(manual.Keys()))
 	}

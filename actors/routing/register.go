@@ -98,7 +98,7 @@ func (s *step) addMember(g *group, m, previous *member) *member {
 		switch {
 		case other == previous && other.ID == m.ID:
 			g.drop(other)
-			m.term, m.joinedAt = other.term, other.joinedAt
+			m.term, m.termBeganAt = other.term, other.termBeganAt
 		case other == previous:
 			g.drop(other)
 		case other.ID == m.ID || other.Addr == m.Addr:
@@ -107,13 +107,13 @@ func (s *step) addMember(g *group, m, previous *member) *member {
 		}
 	}
 	if m.term != 0 && !previous.Provisional {
-		m.knownSince = previous.knownSince
+		m.aliveSince = previous.aliveSince
 	} else {
-		m.knownSince = s.nextMoment()
+		m.aliveSince = s.nextMoment()
 	}
 	if m.term == 0 {
 		s.lastTerm++
-		m.term, m.joinedAt = s.lastTerm, m.knownSince
+		m.term, m.termBeganAt = s.lastTerm, m.aliveSince
 		s.Joined = append(s.Joined, m.Broker)
 	}
 	if previous != nil && m.equal(previous) {

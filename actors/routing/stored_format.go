@@ -53,7 +53,7 @@ type storedMember struct {
 	TimeoutNanos  int64    `msgpack:"timeoutNanos"`
 	FilterServers []string `msgpack:"filterServers"`
 	Term          uint64   `msgpack:"term"`
-	JoinedAt      int64    `msgpack:"joinedAt,omitempty"` // The first release lacks it.
+	TermBeganAt   int64    `msgpack:"joinedAt,omitempty"` // The first release lacks it.
 }
 
 type storedQueue struct {
@@ -88,7 +88,7 @@ func (g *group) save() storedGroup {
 			ID: m.ID, Cluster: m.Cluster, Addr: m.Addr, HAAddr: m.HAAddr,
 			Counter: m.Version.Counter, StateVersion: m.Version.StateVersion, Timestamp: m.Version.Timestamp,
 			TimeoutNanos: int64(m.Timeout), FilterServers: m.filterServers, Term: uint64(m.term),
-			JoinedAt: int64(m.joinedAt),
+			TermBeganAt: int64(m.termBeganAt),
 		})
 	}
 	return stored
@@ -105,7 +105,7 @@ func (m storedMember) restore(group string) *member {
 			Version: messages.DataVersion{Counter: m.Counter, StateVersion: m.StateVersion, Timestamp: m.Timestamp},
 			Timeout: time.Duration(m.TimeoutNanos), Provisional: true,
 		},
-		filterServers: m.FilterServers, term: term(m.Term), joinedAt: moment(m.JoinedAt),
+		filterServers: m.FilterServers, term: term(m.Term), termBeganAt: moment(m.TermBeganAt),
 	}
 }
 
@@ -122,19 +122,20 @@ func (q storedQueue) restore() queue {
 	}
 }
 
-func (c command) save(about subject) storedCommand {
+func (c command) save(key commandKey) storedCommand {
 	numbers := [4]int32{c.queue.ReadQueues, c.queue.WriteQueues, c.queue.Perm, c.queue.SysFlag}
-	return storedCommand{uint8(about.kind), about.topic, about.scope, int64(c.at), c.isWipe, numbers}
+	return storedCommand{uint8(key.kind), key.topic, key.groupOrCluster, int64(c.at), c.isWipe, numbers}
 }
 
-func (c storedCommand) restore() (subject, command) {
-	about, restored := subject{commandKind(c.Kind), c.Topic, c.Scope}, command{at: moment(c.At), isWipe: c.IsWipe}
-	if about.kind == registerCommand {
+func (c storedCommand) restore() (commandKey, command) {
+	key := commandKey{commandKind(c.Kind), c.Topic, c.Scope}
+	restored := command{at: moment(c.At), isWipe: c.IsWipe}
+	if key.kind == registerCommand {
 		restored.queue = messages.Queue{
 			Group: c.Scope, ReadQueues: c.Queue[0], WriteQueues: c.Queue[1], Perm: c.Queue[2], SysFlag: c.Queue[3],
 		}
 	}
-	return about, restored
+	return key, restored
 }
 
 func saveMapping(m messages.Mapping) storedMapping {

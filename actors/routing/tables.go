@@ -79,8 +79,8 @@ type Outcome struct {
 	OutrankedBy *messages.Broker
 	// Unwiped counts the wiped queues that a registration made writable again.
 	Unwiped int
-	// StartsSweeps is set if some queues are undeclared, so that the caller must call [Tables.Sweep].
-	StartsSweeps bool
+	// NeedsSweep is set if some queues are undeclared, so that the caller must call [Tables.Sweep].
+	NeedsSweep bool
 	// Dropped counts, for each group, the undeclared queues that a sweep has dropped.
 	Dropped map[string]int
 }

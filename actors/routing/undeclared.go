@@ -80,7 +80,7 @@ func (s *step) noteDeclared(r *messages.RegisterBroker, queuesAsOf time.Time) {
 	if len(r.Topics) > 1 {
 		d.listedAt, d.askedAt = s.Now, time.Time{}
 	}
-	s.StartsSweeps = true
+	s.NeedsSweep = true
 }
 
 // declarableCount counts the queues of a group that its master must declare to keep them.
@@ -169,7 +169,7 @@ func (t *Tables) RestartWaits(now time.Time) {
 	}
 }
 
-// Sweep drops the queues that nobody has declared for a whole wait. After [Outcome.StartsSweeps], call
+// Sweep drops the queues that nobody has declared for a whole wait. After [Outcome.NeedsSweep], call
 // it about once a second until its own outcome no longer has that.
 //
 // It also ends the waits in which every queue has been declared. A registration does not do that
@@ -183,7 +183,7 @@ func (t *Tables) Sweep(env Env) Outcome {
 		if len(d.waits) > 0 && s.Now.Sub(d.waits[0]) >= undeclaredWait {
 			s.endWait(group, d)
 		}
-		s.StartsSweeps = s.StartsSweeps || len(d.waits) > 0
+		s.NeedsSweep = s.NeedsSweep || len(d.waits) > 0
 	}
 	return s.outcome()
 }

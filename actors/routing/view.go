@@ -49,17 +49,17 @@ type View struct {
 	manual   cow.Map[string, cow.Set[string]] // It has each group's manual topics.
 	peers    []peer                           // They are sorted by name. Change one only through editPeer.
 
-	commands      cow.Map[subject, command]
+	commands      cow.Map[commandKey, command]
 	forgottenUpTo moment
 	lastMoment    moment        // It is the latest that this server has given out or been told of.
 	clockAhead    time.Duration // The set's clock is this far ahead of this server's.
 	takesCommands bool          // It is set in a Mirror, unless the peer's release is from before them.
 
 	// These indexes let a change visit only the entries that it concerns.
-	layouts    cow.Map[digest, usedLayout]
-	placements placements
-	contents   cow.Map[string, uint64] // The key is a group.
-	brokersOn  cow.Map[Channel, cow.Set[BrokerKey]]
+	layouts      cow.Map[digest, usedLayout]
+	placements   placements
+	queueDigests cow.Map[string, uint64] // The key is a group.
+	brokersOn    cow.Map[Channel, cow.Set[BrokerKey]]
 	// earlyMappings has, for each group, the topics whose mappings arrived before the topic did.
 	earlyMappings cow.Map[string, cow.Set[string]]
 

@@ -209,7 +209,7 @@ func (a *routeActor) commit(ctx actor.Context, c *kit.Call, outcome routing.Outc
 	for _, notice := range outcome.Notices {
 		a.timers.Send(ctx, notice.Channel, &channel.Notice{Message: notice.Message})
 	}
-	if outcome.StartsSweeps && a.sweepDue.IsZero() {
+	if outcome.NeedsSweep && a.sweepDue.IsZero() {
 		a.sweepDue = time.Now().Add(sweepInterval)
 		kit.After(ctx, sweepInterval, &sweep{})
 	}

@@ -25,18 +25,18 @@ const (
 	shortestPause = 10 * time.Millisecond
 )
 
-// pause says until when deltas are held back.
-type pause struct{ ofUrgent, ofOthers time.Time }
+// pause says until when urgent deltas are held back, and until when the others are.
+type pause struct{ urgentUntil, othersUntil time.Time }
 
 // pauseOver only wakes the actor.
 type pauseOver struct{ kit.Internal }
 
 // sendDeltas brings up to date each watch of the tables that has acknowledged its last event.
 func (a *watchActor) sendDeltas(ctx actor.Context) {
-	if len(a.ofTables) == 0 || time.Now().Before(a.pause.ofUrgent) {
+	if len(a.ofTables) == 0 || time.Now().Before(a.pause.urgentUntil) {
 		return
 	}
-	isPausing, bytes := time.Now().Before(a.pause.ofOthers), 0
+	isPausing, bytes := time.Now().Before(a.pause.othersUntil), 0
 	deltas := map[*routing.View]*update{} // Peers that keep up share one.
 	for _, s := range a.ofTables {
 		isReady := !s.needsState && len(s.unacknowledged) == 0
@@ -50,9 +50,9 @@ func (a *watchActor) sendDeltas(ctx actor.Context) {
 		s.send(deltas[s.tables])
 	}
 	if length := min(time.Duration(bytes)*pausePerByte, longestPause); length >= shortestPause {
-		now, ofUrgent := time.Now(), min(length, longestUrgentPause)
-		a.pause = pause{now.Add(ofUrgent), now.Add(length)}
-		kit.After(ctx, ofUrgent, &pauseOver{})
+		now, urgentLength := time.Now(), min(length, longestUrgentPause)
+		a.pause = pause{now.Add(urgentLength), now.Add(length)}
+		kit.After(ctx, urgentLength, &pauseOver{})
 		kit.After(ctx, length, &pauseOver{})
 	}
 }

@@ -170,12 +170,11 @@ func (s survey) hasUnlistedMember() bool { return len(s.unreached()) > s.address
 // off every list, the others may be unable to elect anyone while it counts as a voter.
 func (s survey) resignation() move {
 	voters := s.reachedVoters()
-	doesNotReachUs := func(other server) bool { return !other.reaches(s.self) }
 	mayListUs := func(other server) bool {
-		return !doesNotReachUs(other) || other.status.List.AddressesWithoutMember > 0
+		return other.reaches(s.self) || other.status.List.AddressesWithoutMember > 0
 	}
 	switch heir := s.heir(); {
-	case !slices.ContainsFunc(voters, doesNotReachUs):
+	case !slices.ContainsFunc(voters, s.doesNotListUs):
 	case len(voters) == len(s.voters())-1 && !slices.ContainsFunc(voters, mayListUs):
 		return s.ifSafe(move{leave, s.self})
 	case heir != "" && s.countMissing(heir) == 0:

@@ -151,18 +151,21 @@ func (s survey) problemWithoutLog(foreign string) string {
 // adviceForJoining is for an empty server beside a group that may never let it in.
 func (s survey) adviceForJoining() string {
 	if s.detached.Group != "" {
-		return "; to form a new group instead, " +
-			s.advice.recoverFrom(s.advice.survivors+" of those that have their state")
+		return "; to form a new group instead, " + s.advice.recoverFromSurvivors()
 	}
-	i := slices.IndexFunc(s.others, s.isInAnotherGroup)
 	if slices.ContainsFunc(s.others, hasALeader) {
 		return ""
 	}
-	return "; " + s.others[i].addr + " says: " + s.others[i].status.Problem
+	member := s.others[slices.IndexFunc(s.others, s.isInAnotherGroup)]
+	return "; " + member.addr + " says: " + member.status.Problem
 }
 
 func (a advice) recoverFrom(survivors string) string {
 	return "stop all servers, run `" + a.detach + "` on " + survivors + ", and start the rest with empty folders"
+}
+
+func (a advice) recoverFromSurvivors() string {
+	return a.recoverFrom(a.howManySurvivors + " of those that have their state")
 }
 
 func (s survey) problemWithoutLeader() string {
@@ -176,7 +179,7 @@ func (s survey) problemWithoutLeader() string {
 		return "there is no leader, and no answer from " + absent
 	case absent == "" && 2*len(slices.DeleteFunc(s.unreached(), s.isLearner)) >= len(s.voters()):
 		return "there is no leader, since too many members have lost their state or left the group; " +
-			s.advice.recoverFrom(s.advice.survivors+" of those that have their state")
+			s.advice.recoverFromSurvivors()
 	}
 	return "there is no leader, which takes a majority of the members"
 }
