@@ -55,9 +55,9 @@ upgrade: build $(RELEASED_DIR)/namesrv ## Upgrade a running set from the latest 
 	$(GO) test -tags upgrade -count 1 -v -run TestUpgrade $(TESTFLAGS) ./cmd/namesrv \
 		-old '$(CURDIR)/$(RELEASED_DIR)/namesrv' -new '$(CURDIR)/bin/namesrv'
 
-interop: ## Test against RocketMQ's own programs (needs Java 17 and Maven)
+interop: ## Test against RocketMQ's own programs (needs Java 17, Maven and HAProxy)
 	sh remoting/interop/fetch.sh
-	$(GO) -C remoting/interop test -tags interop -count 1 -timeout 45m -v $(TESTFLAGS) .
+	$(GO) -C remoting/interop test -tags interop -count 1 -timeout 60m -v $(TESTFLAGS) .
 
 console: ## Test the console, metrics and alerts (needs Chromium and promtool)
 	$(GO) test -tags console -count 1 -v $(TESTFLAGS) ./remoting/web

@@ -22,6 +22,7 @@ const (
 	AuditUnwipe        AuditKind = "add-write-perm"  // A group.
 	AuditDrain         AuditKind = "drain"           // A group.
 	AuditUndrain       AuditKind = "undrain"         // A group.
+	AuditDecommission  AuditKind = "decommission"    // A group.
 	AuditPutKV         AuditKind = "put-kv"          // A namespace.
 	AuditDeleteKV      AuditKind = "delete-kv"       // A namespace.
 	AuditSettings      AuditKind = "settings"        // The keys.

@@ -7,7 +7,7 @@ import (
 
 // The controller decides which broker of a group is the master. Its requests need
 // enableControllerInNamesrv, and travel on a port of their own. A node that is not the
-// leader answers only ControllerHeartbeat, GetControllerMeta and GetControllerStatus.
+// leader answers only ControllerHeartbeat, GetControllerMeta, GetControllerStatus and ListHeard.
 //
 // A change is answered once a majority of the nodes has it on disk, so the replies
 // about different groups may come in any order.
@@ -16,6 +16,8 @@ var controllerRequests = []Declaration{
 	read[GetControllerStatus, ControllerStatus](RoleRead, OwnerController),
 	read[GetSyncState, SyncState](RoleRead, OwnerController),
 	read[ListSyncStates, SyncStates](RoleRead, OwnerController).long(),
+	read[ListHeard, Heard](RoleRead, OwnerController),
+	write[ListMasters, Masters](RoleRead, OwnerController),
 	read[GetNextID, SyncState](RoleBroker, OwnerController),
 	write[ControllerHeartbeat, Done](RoleBroker, OwnerController),
 	write[ClaimID, SyncState](RoleBroker, OwnerController),

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 )
 
 // SyncState is what the controller knows of a group. Over TCP, a reply has only the
@@ -50,6 +51,19 @@ type RoleNotice struct {
 	To    SyncMember
 	Group SyncState
 }
+
+// NoticeProgress is how far a [RoleNotice] has got.
+type NoticeProgress int
+
+// A notice that has been sent may then be obeyed or refused.
+const (
+	NoticeSent    NoticeProgress = iota
+	NoticeObeyed                 // The broker has taken its role.
+	NoticeRefused                // The broker will take its role when it next asks the controller.
+)
+
+// NoticeReplyTime is how long a broker gets to change its role and answer a [RoleNotice].
+const NoticeReplyTime = 10 * time.Second
 
 // Member returns the zero SyncMember for an id that is none.
 func (g *SyncState) Member(id int64) SyncMember {

@@ -23,6 +23,7 @@ func TestDeclarations(t *testing.T) {
 		"role lookup reads route": {"GetRoute"},
 		"role read reads route": {
 			"GetClusters", "GetMembers", "ListTopics", "GetStatus", "GetFleet", "FindTopics", "ExplainRoute",
+			"ExplainGroup",
 		},
 		"role read reads audit":   {"ListAudit"},
 		"role read reads clients": {"ListClients", "ListMissingTopics"},
@@ -31,10 +32,13 @@ func TestDeclarations(t *testing.T) {
 		"role broker writes route": {
 			"RegisterBroker", "UnregisterBroker", "Heartbeat", "QueryDataVersion", "RegisterTopic",
 		},
-		"role admin writes route":      {"DeleteTopic", "WipeWritePerm", "AddWritePerm"},
-		"role admin writes kv":         {"PutKV", "DeleteKV"},
-		"role admin reads settings":    {"GetSettings"},
-		"role read reads controller":   {"GetControllerMeta", "GetControllerStatus", "GetSyncState", "ListSyncStates"},
+		"role admin writes route":   {"DeleteTopic", "WipeWritePerm", "AddWritePerm", "ForgetGroup"},
+		"role admin writes kv":      {"PutKV", "DeleteKV"},
+		"role admin reads settings": {"GetSettings"},
+		"role read reads controller": {
+			"GetControllerMeta", "GetControllerStatus", "GetSyncState", "ListSyncStates", "ListHeard",
+		},
+		"role read writes controller":  {"ListMasters"},
 		"role broker reads controller": {"GetNextID"},
 		"role broker writes controller": {
 			"ControllerHeartbeat", "ClaimID", "RegisterID", "AlterSyncSet", "ElectMaster",

@@ -10,6 +10,8 @@ var fleetRequests = []Declaration{
 	read[GetFleet, Fleet](RoleRead, OwnerRoutes).long(),
 	read[FindTopics, TopicList](RoleRead, OwnerRoutes).long(),
 	read[ExplainRoute, RouteReport](RoleRead, OwnerRoutes),
+	read[ExplainGroup, GroupReport](RoleRead, OwnerRoutes).long(),
+	command[ForgetGroup, Done](OwnerRoutes),
 }
 
 // DrainedNamespace is the KV namespace whose keys are the drained groups. No route
@@ -27,6 +29,8 @@ type Fleet struct {
 	Lost    []LostGroup  `json:"lost"`
 	// Unmapped has, for each audience of the addressFile, the addresses that its map lacks.
 	Unmapped map[string][]string `json:"unmapped,omitempty"`
+	// GroupAddresses has, for each audience, the address that it gives to the master of each group.
+	GroupAddresses map[string]map[string]string `json:"groupAddresses,omitempty"`
 }
 
 // GroupState is a group, with its brokers' true ids, and what limits it.
@@ -37,12 +41,17 @@ type GroupState struct {
 	// It counts the brokers that have been silent since a restart, or a peer's loss.
 	Unheard  int   `json:"unheard,omitempty"`
 	ActingID int64 `json:"actingId,omitempty"` // It is the slave that routes show as the master, if any.
+	// MasterLacks has the group's topics that its master had not copied when it was promoted.
+	MasterLacks TopicSample `json:"masterLacks,omitzero"`
+	// RivalMasters has the addresses of brokers that take id 0 from each other in turn.
+	RivalMasters []string `json:"rivalMasters,omitempty"`
 }
 
 // HasMaster reports whether the group has a broker with [MasterID].
 func (g *Group) HasMaster() bool { return len(g.Members) > 0 && g.Members[0].ID == MasterID }
 
-// LostGroup is a group that has lost its last broker within the last hour.
+// LostGroup is a group that has lost its last broker within the last hour. A group is not lost
+// if it is drained and that broker has stopped cleanly, or after [ForgetGroup].
 type LostGroup struct {
 	Name    string    `json:"name"`
 	Cluster string    `json:"cluster"`
@@ -57,7 +66,7 @@ type FindTopics struct {
 	Cluster    string `json:"cluster,omitempty"`
 	Group      string `json:"group,omitempty"`
 	Unwritable bool   `json:"unwritable,omitempty"` // A producer would find no queue, on any group.
-	// Undrainable keeps the static and the ordered topics, whose permissions producers ignore.
+	// Undrainable keeps the static topics, whose permissions producers ignore.
 	Undrainable bool `json:"undrainable,omitempty"`
 }
 
@@ -90,11 +99,13 @@ type Obstacle string
 
 // The obstacles. Of several, the first counts.
 const (
-	ObstacleNoMaster Obstacle = "no master"
-	ObstacleDrained  Obstacle = "drained"
-	ObstacleWiped    Obstacle = "wiped"
-	ObstacleReadOnly Obstacle = "no write permission" // The broker itself declares that.
-	ObstacleNoQueues Obstacle = "no write queues"
+	ObstacleNoMaster    Obstacle = "no master"
+	ObstacleNotOnMaster Obstacle = "not on the master" // It was promoted before it had copied the topic.
+	ObstacleNotInOrder  Obstacle = "not in its order"  // The topic's value in [OrderNamespace] leaves the group out.
+	ObstacleDrained     Obstacle = "drained"
+	ObstacleWiped       Obstacle = "wiped"
+	ObstacleReadOnly    Obstacle = "no write permission" // The broker itself declares that.
+	ObstacleNoQueues    Obstacle = "no write queues"
 )
 
 // GetFleet sends [GetFleet].

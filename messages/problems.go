@@ -61,6 +61,14 @@ func (f *Fleet) Problems() (problems Problems) {
 		if !g.HasMaster() {
 			problems.AddFailure(AreaBrokers, "Groups with no master, which take no messages", g.Name)
 		}
+		if g.MasterLacks.Count > 0 {
+			const text = "Groups whose new master lacks topics; create those again with mqadmin updateTopic"
+			problems.AddFailure(AreaBrokers, text, g.Name+": "+g.MasterLacks.String())
+		}
+		if len(g.RivalMasters) > 0 {
+			const text = "Groups whose brokers take id 0 in turn; give one another brokerName or brokerId"
+			problems.AddFailure(AreaBrokers, text, g.Name+": "+strings.Join(g.RivalMasters, " and "))
+		}
 		if g.WipedTopics > 0 {
 			problems.AddWarning(AreaBrokers, "Groups whose write permission is wiped", g.Name)
 		}

@@ -35,6 +35,8 @@ type Status struct {
 	KVDigest uint64       `json:"kvDigest,string"`
 	Peers    []PeerStatus `json:"peers"`
 	KV       *RaftStatus  `json:"kv,omitempty"` // It is nil without replicateKv.
+	// Controller has the addresses of the controller's nodes, if this server is one of them.
+	Controller []string `json:"controller,omitempty"`
 }
 
 // PeerState is the state of a server's link to one address of the setting peers.

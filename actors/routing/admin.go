@@ -22,6 +22,8 @@ func (s *step) administer(request messages.Request) messages.Reply {
 		return s.changePerm(r.Group, command{isWipe: true})
 	case *messages.AddWritePerm:
 		return s.changePerm(r.Group, command{})
+	case *messages.ForgetGroup:
+		return s.forgetGroup(r.Group)
 	}
 	return unsupported(request)
 }

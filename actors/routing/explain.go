@@ -6,24 +6,29 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// ignoresPerm reports whether producers take a topic's queues from its static mapping or
-// its order, whatever the route's permissions say.
-func (v *View) ignoresPerm(topic string, env Env) bool {
-	return v.mappings.Get(topic) != nil || env.Settings.OrderMessageEnable && env.OrderConfs[topic] != ""
+// isStatic reports whether producers take a topic's queues from its static mapping, whatever the
+// route's permissions say.
+func (v *View) isStatic(topic string, env Env) bool {
+	return v.mappings.Get(topic) != nil && orderOf(topic, env) == ""
 }
 
-// obstacle returns why a producer cannot send to a queue, or "" if it can. RocketMQ's producer needs
-// a master, the write permission and at least one write queue. A wiped queue is reported as
+// obstacle returns why a producer cannot send to a topic's queue, or "" if it can. RocketMQ's producer
+// needs a master, the write permission and at least one write queue. A wiped queue is reported as
 // read-only, because only its origin shows the difference.
-func (v *View) obstacle(q messages.Queue, ignoresPerm bool, drained *Drained) messages.Obstacle {
+func (v *View) obstacle(topic string, q messages.Queue, env Env) messages.Obstacle {
+	g, order := v.groups.Get(q.Group), orderOf(topic, env)
 	switch {
-	case v.groups.Get(q.Group).holder(messages.MasterID) == nil:
+	case g.holder(messages.MasterID) == nil:
 		return messages.ObstacleNoMaster
-	case q.WriteQueues > 0 && ignoresPerm:
+	case v.lacksTopic(q.Group, v.copiedByMaster(g), topic):
+		return messages.ObstacleNotOnMaster
+	case order != "" && !hasQueuesIn(order, q.Group):
+		return messages.ObstacleNotInOrder
+	case q.WriteQueues > 0 && v.isStatic(topic, env):
 		return ""
-	case drained.has(q.Group):
+	case env.Drained.has(q.Group):
 		return messages.ObstacleDrained
-	case q.Perm&messages.PermWrite == 0:
+	case q.Perm&messages.PermWrite == 0 && order == "":
 		return messages.ObstacleReadOnly
 	case q.WriteQueues <= 0:
 		return messages.ObstacleNoQueues
@@ -39,10 +44,9 @@ func (v *View) explain(r *messages.ExplainRoute, env Env) messages.Reply {
 	if !v.Route(messages.GetRoute{Topic: r.Topic, Zone: r.Zone}, env, &report.Route, nil) {
 		return noTopic(r.Topic)
 	}
-	ignoresPerm := v.ignoresPerm(r.Topic, env)
 	for _, shown := range report.Groups {
 		q := v.queueOn(shown.Name, r.Topic)
-		result := messages.Verdict{Group: shown.Name, Obstacle: v.obstacle(q.Queue, ignoresPerm, env.Drained)}
+		result := messages.Verdict{Group: shown.Name, Obstacle: v.obstacle(r.Topic, q.Queue, env)}
 		if result.Obstacle == messages.ObstacleReadOnly && q.isWiped() {
 			result.Obstacle = messages.ObstacleWiped
 		}
@@ -70,9 +74,9 @@ func (v *View) findTopics(r *messages.FindTopics, env Env) messages.Reply {
 	if !enabled {
 		return messages.ErrFailed.With("the server does not list topics, because " + setting + " is false")
 	}
-	list, isWritable := &messages.TopicList{}, v.writability(env)
+	list, isWritable := &messages.TopicList{}, v.writability(env, func(*group) bool { return true })
 	for topic := range topics {
-		if (!r.Unwritable || !isWritable(topic)) && (!r.Undrainable || v.ignoresPerm(topic, env)) {
+		if (!r.Unwritable || !isWritable(topic)) && (!r.Undrainable || v.isStatic(topic, env)) {
 			list.Topics = append(list.Topics, topic)
 		}
 	}
@@ -80,27 +84,36 @@ func (v *View) findTopics(r *messages.FindTopics, env Env) messages.Reply {
 	return list
 }
 
-// writability returns a function that reports whether producers can send to a topic. It looks at each
-// layout only once, since thousands of topics may share one.
-func (v *View) writability(env Env) func(topic string) bool {
-	type kind struct {
-		layout      *layout
-		ignoresPerm bool
+// writability returns a function that reports whether producers can send to a topic on one of the groups
+// that count. Where it can, it looks at each layout only once, since thousands of topics may share one.
+func (v *View) writability(env Env, counts func(*group) bool) func(topic string) bool {
+	var lackedByAMaster []string
+	for name, g := range v.groups.All() {
+		lackedByAMaster = append(lackedByAMaster, v.lacking(name, v.copiedByMaster(g))...)
 	}
-	known := map[kind]bool{}
+	slices.Sort(lackedByAMaster)
+	check := func(topic string) bool {
+		return slices.ContainsFunc(v.topics.Get(topic).queues, func(handle queueHandle) bool {
+			q := handle.Value()
+			return counts(v.groups.Get(q.Group)) && v.obstacle(topic, q, env) == ""
+		})
+	}
+	known := map[*layout]bool{}
 	return func(topic string) bool {
-		k := kind{v.topics.Get(topic), v.ignoresPerm(topic, env)}
-		if _, isKnown := known[k]; !isKnown {
-			known[k] = slices.ContainsFunc(k.layout.queues, func(q queueHandle) bool {
-				return v.obstacle(q.Value(), k.ignoresPerm, env.Drained) == ""
-			})
+		_, isLacked := slices.BinarySearch(lackedByAMaster, topic)
+		if isLacked || v.isStatic(topic, env) || orderOf(topic, env) != "" {
+			return check(topic)
 		}
-		return known[k]
+		l := v.topics.Get(topic)
+		if _, isKnown := known[l]; !isKnown {
+			known[l] = check(topic)
+		}
+		return known[l]
 	}
 }
 
-// Fleet returns the state of every group. The tables do not know which groups were lost, so the
-// caller must fill those in.
+// Fleet returns the state of every group. The tables do not know which groups were lost or have
+// rival masters, so the caller must fill those in.
 func (v *View) Fleet(env Env) *messages.Fleet {
 	fleet := &messages.Fleet{
 		Groups: []messages.GroupState{}, Drained: env.Drained.names(), Lost: []messages.LostGroup{},
@@ -111,6 +124,9 @@ func (v *View) Fleet(env Env) *messages.Fleet {
 			state.WipedTopics = v.WipedTopics(g.Name)
 		} else if g.ActingMaster && env.Settings.SupportActingMaster {
 			state.ActingID = g.Members[0].ID
+		}
+		if lacking := v.lacking(g.Name, v.copiedByMaster(v.groups.Get(g.Name))); len(lacking) > 0 {
+			state.MasterLacks = listed(sample(lacking, shortSample), env.Settings)
 		}
 		for _, m := range v.groups.Get(g.Name).members {
 			if v.brokers.Get(m.key()).unheard {

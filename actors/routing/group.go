@@ -126,7 +126,7 @@ func (g *group) describe(out *messages.Group, withFilterServers bool) {
 	out.Members = resize(out.Members, len(g.members))
 	for i, m := range g.members {
 		shown := &out.Members[i]
-		shown.ID, shown.Addr, shown.FilterServers = m.ID, m.Addr, shown.FilterServers[:0]
+		*shown = messages.Member{ID: m.ID, Addr: m.Addr, FilterServers: shown.FilterServers[:0]}
 		if withFilterServers && len(m.filterServers) > 0 {
 			shown.FilterServers = append(shown.FilterServers, m.filterServers...)
 		}

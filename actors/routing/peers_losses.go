@@ -30,6 +30,7 @@ func (s *step) stopHearing(broker BrokerKey, reason messages.Reason) {
 		return
 	}
 	s.urgentChanges++
+	s.copied.Delete(s.epoch, broker)
 	best := s.bestClaim(broker)
 	if best.member == nil {
 		s.remove(broker, reason)

@@ -43,6 +43,7 @@ func (s *step) register(r *messages.RegisterBroker) messages.Reply {
 	if r.ID == messages.MasterID {
 		s.noteDeclared(r, queuesAsOf)
 	}
+	s.noteCopied(r)
 	s.grantLease(m)
 
 	if before != nil && r.ID < before.lowest().ID {

@@ -42,6 +42,7 @@ func (s *step) remove(broker BrokerKey, reason messages.Reason) {
 // recordDeparture ends m's lease and adds m to the outcome. The caller must take it out of its group.
 func (s *step) recordDeparture(m *member, reason messages.Reason) {
 	s.endLease(m.key())
+	s.copied.Delete(s.epoch, m.key())
 	if len(s.peers) > 0 {
 		s.markBrokerDirty(m.key()) // A peer's claim on the broker may now apply, in any group.
 	}

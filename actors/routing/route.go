@@ -40,7 +40,8 @@ func (v *View) Route(request messages.GetRoute, env Env, out *messages.Route, is
 	if isKnown == nil || zoned || ordered || !isKnown(Stamp{l, mappings, v.groupChanges, promote, env.Drained}) {
 		l.describe(v.groups, promote, zoned, request.Zone, out)
 		env.Drained.mask(out.Queues)
-		out.Mappings, out.OrderConf, out.Ordered = mappings.describe(out.Mappings), orderConf, ordered
+		out.Mappings = mappings.describe(out.Mappings)
+		out.OrderConf, out.Ordered = env.Drained.maskOrder(orderConf), ordered
 	}
 	return true
 }
@@ -62,7 +63,8 @@ func (l *layout) describe(groups cow.Map[string, *group], promote, zoned bool, z
 		out.Queues[n] = q
 		g.describe(&out.Groups[n], true)
 		if promoted {
-			out.Groups[n].Members[0].ID = messages.MasterID
+			acting := &out.Groups[n].Members[0]
+			acting.ID, acting.IsActing = messages.MasterID, true
 		}
 		n++
 	}

@@ -77,6 +77,8 @@ type Outcome struct {
 	// OutrankedBy is set when a registration was ignored, because this broker holds the same id
 	// with a greater state version.
 	OutrankedBy *messages.Broker
+	// MasterLacks is set when a slave has been promoted without some of its group's topics.
+	MasterLacks messages.TopicSample
 	// Unwiped counts the wiped queues that a registration made writable again.
 	Unwiped int
 	// NeedsSweep is set if some queues are undeclared, so that the caller must call [Tables.Sweep].

@@ -47,7 +47,8 @@ type View struct {
 	brokers  cow.Map[BrokerKey, *liveness]
 	origins  cow.Map[string, origins]         // The key is a group.
 	manual   cow.Map[string, cow.Set[string]] // It has each group's manual topics.
-	peers    []peer                           // They are sorted by name. Change one only through editPeer.
+	copied   cow.Map[BrokerKey, *copiedTopics]
+	peers    []peer // They are sorted by name. Change one only through editPeer.
 
 	commands      cow.Map[commandKey, command]
 	forgottenUpTo moment

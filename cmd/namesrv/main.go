@@ -16,6 +16,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/admin"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/failover"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/migrate"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/serve"
 )
@@ -26,6 +27,7 @@ var version string
 func main() {
 	root := serve.Root(buildVersion())
 	root.AddCommand(admin.Commands()...)
+	root.AddCommand(failover.Commands()...)
 	root.AddCommand(
 		cli.Group("kv", "Read, write, back up and restore the namespaced config",
 			admin.KVCommands(), migrate.KVCommands()),

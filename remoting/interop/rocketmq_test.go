@@ -47,7 +47,8 @@ func release(t *testing.T, line string) *rocketMQ {
 			`<configuration><root level="OFF"/></configuration>`)
 	}
 	output, err := exec.Command("javac", "-nowarn", "-proc:none", "-cp", r.classPath, "-d", r.home,
-		"testdata/Loopback.java", "testdata/Traffic.java", "testdata/Stream.java").CombinedOutput()
+		"testdata/Loopback.java", "testdata/Traffic.java", "testdata/Stream.java", "testdata/Steady.java",
+	).CombinedOutput()
 	if err != nil {
 		t.Fatalf("javac: %v\n%s", err, output)
 	}

@@ -29,10 +29,10 @@ var (
 		"no permission: a caller at your address needs a key and its secret, which are taken only over https"}
 )
 
-// serveToReaders serves the paths of a pattern to those who have the role read.
-func (h *Handler) serveToReaders(pattern string, serve handlerFunc) {
+// serveTo serves the paths of a pattern to those who have a role.
+func (h *Handler) serveTo(needs messages.Role, pattern string, serve handlerFunc) {
 	h.mux.HandleFunc("GET "+pattern, func(w http.ResponseWriter, r *http.Request) {
-		if err := h.authorize(r); err != nil {
+		if err := h.authorize(r, needs); err != nil {
 			refuse(w, r, err)
 			return
 		}
@@ -41,7 +41,7 @@ func (h *Handler) serveToReaders(pattern string, serve handlerFunc) {
 }
 
 // authorize counts and logs a refusal. As over TCP, a wrong secret takes nothing away.
-func (h *Handler) authorize(r *http.Request) error {
+func (h *Handler) authorize(r *http.Request, needs messages.Role) error {
 	if h.isRebound(r) {
 		return errHostName
 	}
@@ -49,16 +49,16 @@ func (h *Handler) authorize(r *http.Request) error {
 		return errNoRules
 	}
 	rules, origin := h.policy.Rules(), access.OriginAt(r.RemoteAddr)
-	if rules.RoleAt(origin) >= messages.RoleRead {
+	if rules.RoleAt(origin) >= needs {
 		return nil
 	}
-	attempt := policy.Attempt{What: "HTTP", Needs: messages.RoleRead, Origin: origin, Addr: r.RemoteAddr}
+	attempt := policy.Attempt{What: "HTTP", Needs: needs, Origin: origin, Addr: r.RemoteAddr}
 	isConfidential := origin.IsLoopback() || r.TLS != nil && r.TLS.HandshakeComplete
 	key, secret, hasKey := r.BasicAuth()
 	if hasKey && isConfidential {
 		var role messages.Role
 		role, attempt.Signature = rules.CheckSecret(key, secret)
-		if role >= messages.RoleRead {
+		if role >= needs {
 			return nil
 		}
 		if attempt.Signature != messages.SignatureUnknownKey { // An unknown key may be a secret in the wrong field.

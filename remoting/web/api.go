@@ -36,7 +36,7 @@ func (h *Handler) resources() map[string]handlerFunc {
 func unknownResource(w *response, _ *http.Request) {
 	writeError(w, messages.ErrNotFound.With("under /api/v1/ are overview, clusters, groups, brokers, topics, "+
 		"topics/NAME, missing-topics, namespaces, kv, keys, value, clients, audit, history, peers, "+
-		"controller and events"))
+		"controller, master and events"))
 }
 
 // ask answers a read from the published state, and adds what comes from the addressFile.

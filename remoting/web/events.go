@@ -59,7 +59,7 @@ func (h *Handler) events(w *response, r *http.Request) {
 	}
 	for err == nil && w.writePiece(piece, events.Held()) == nil {
 		events.Wait(ctx, keepAliveInterval)
-		if ctx.Err() != nil || h.authorize(r) != nil { // The rules may have changed.
+		if ctx.Err() != nil || h.authorize(r, messages.RoleRead) != nil { // The rules may have changed.
 			return
 		}
 		piece, err = events.Read(ctx)

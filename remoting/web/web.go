@@ -16,8 +16,10 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/actor-namesrv/namesrv/actors"
+	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 	"github.com/actor-namesrv/namesrv/remoting/internal/policy"
@@ -64,6 +66,7 @@ type Handler struct {
 	stallTimeout time.Duration
 	slowReaders  atomic.Uint64
 
+	mastersWaits   singleflight.Group // The checks that wait for a change share one request to the leader.
 	topicIndex     atomic.Pointer[topicIndex]
 	isShuttingDown atomic.Bool
 	closed         context.Context
@@ -94,14 +97,15 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 	h.mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, r *http.Request) { report(w, h.health(r.Context())) })
 	h.mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) { report(w, h.readiness()) })
 	console, _ := fs.Sub(embedded, "console") // The name is valid.
-	h.serveToReaders("/", plain(http.FileServerFS(console)))
-	h.serveToReaders("/metrics", plain(h.metricsPage(config.Metrics)))
-	h.serveToReaders("/api/", unknownResource)
+	h.serveTo(messages.RoleRead, "/", plain(http.FileServerFS(console)))
+	h.serveTo(messages.RoleRead, "/metrics", plain(h.metricsPage(config.Metrics)))
+	h.serveTo(messages.RoleRead, "/api/", unknownResource)
+	h.serveTo(messages.RoleLookup, "/api/v1/master", h.checkMaster)
 	for name, handler := range h.resources() {
-		h.serveToReaders("/api/v1/"+name, handler)
+		h.serveTo(messages.RoleRead, "/api/v1/"+name, handler)
 	}
 	if config.Profiler != nil {
-		h.serveToReaders("/debug/pprof/", plain(config.Profiler))
+		h.serveTo(messages.RoleRead, "/debug/pprof/", plain(config.Profiler))
 	}
 	return h
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -107,19 +106,4 @@ func (v *View) answer(request messages.Request) messages.Reply {
 		reply.Entries = append(reply.Entries, entry)
 	}
 	return reply
-}
-
-// LostGroups returns the groups, by name, whose last broker has left since a time.
-func (v *View) LostGroups(since time.Time, exists func(group string) bool) []messages.LostGroup {
-	lost := map[string]messages.LostGroup{}
-	for _, e := range v.byKind[messages.AuditLeft] {
-		if e.Broker != nil && e.Time.After(since) && !exists(e.Subject) {
-			lost[e.Subject] = messages.LostGroup{
-				Name: e.Subject, Cluster: e.Broker.Cluster, Time: e.Time, Reason: e.Reason,
-			}
-		}
-	}
-	groups := slices.AppendSeq([]messages.LostGroup{}, maps.Values(lost))
-	slices.SortFunc(groups, func(a, b messages.LostGroup) int { return cmp.Compare(a.Name, b.Name) })
-	return groups
 }

@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"time"
@@ -37,9 +38,15 @@ type (
 		proposal election.Proposal
 		cause    string
 	}
-	noticeAnswered struct {
+	noticeProgressed struct {
 		kit.Internal
-		notice messages.RoleNotice
+		notice   messages.RoleNotice
+		progress messages.NoticeProgress
+	}
+	inquired struct {
+		kit.Internal
+		master  election.Broker
+		replies []*messages.Heard
 	}
 	// alarm comes at a time that the rules have asked for.
 	alarm struct {
@@ -50,11 +57,10 @@ type (
 
 type controllerActor struct {
 	*Controller
-	family   *kit.Family
-	state    kit.Writer[election.View]
-	channels *channel.Channels
-	timers   channel.Directory
-	sampled  *zap.Logger // It is for what a broker repeats each second.
+	family  *kit.Family
+	state   kit.Writer[election.View]
+	timers  channel.Directory
+	sampled *zap.Logger // It is for what a broker repeats each second.
 
 	node       *election.Node
 	calls      map[election.Ticket]*kit.Call
@@ -69,9 +75,12 @@ func Add(
 ) *Controller {
 	state, view := kit.NewState(&election.View{})
 	layout, _ := settings.Load().ControllerLayout() // The settings are valid.
-	c := &Controller{view: view, routes: routes, settings: settings, layout: layout, stopped: family.Context().Done()}
+	c := &Controller{
+		view: view, routes: routes, settings: settings, layout: layout, channels: channels,
+		life: family.Context(), startedAt: time.Now(),
+	}
 	a := &controllerActor{
-		Controller: c, family: family, state: state, channels: channels, timers: channels.NewDirectory(),
+		Controller: c, family: family, state: state, timers: channels.NewDirectory(),
 		sampled: family.Log.WithOptions(zap.WrapCore(func(core zapcore.Core) zapcore.Core {
 			return zapcore.NewSamplerWithOptions(core, time.Minute, 3, 0)
 		})),
@@ -115,15 +124,19 @@ func (a *controllerActor) Receive(ctx actor.Context) {
 		a.carryOut(ctx, a.node.Lead(message.leads, a.env(0)))
 	case *proposalFailed:
 		a.carryOut(ctx, a.node.Fail(message.proposal, message.cause, a.env(0)))
-	case *noticeAnswered:
-		a.carryOut(ctx, a.node.Told(message.notice, a.env(0)))
+	case *noticeProgressed:
+		a.carryOut(ctx, a.node.Told(message.notice, message.progress, a.env(0)))
+	case *inquired:
+		a.carryOut(ctx, a.node.Inquired(message.master, message.replies, a.env(0)))
 	case *alarm:
 		a.carryOut(ctx, a.node.Wake(message.group, a.env(0)))
 	}
 }
 
 func (a *controllerActor) env(from routing.Channel) election.Env {
-	return election.Env{Settings: a.settings.Load(), Now: time.Now(), Channel: from}
+	return election.Env{
+		Settings: a.settings.Load(), Now: time.Now(), Channel: from, HasOtherNodes: len(a.layout.Nodes) > 1,
+	}
 }
 
 func (a *controllerActor) registeredMaster(request messages.Request) messages.RegisteredMaster {
@@ -171,8 +184,14 @@ func (a *controllerActor) carryOut(ctx actor.Context, outcome election.Outcome) 
 	}
 	for _, notice := range outcome.Notices {
 		if hooks != nil {
-			hooks.Notify(notice, func() { a.self.Send(&noticeAnswered{notice: notice}) })
+			hooks.Notify(notice, func(progress messages.NoticeProgress) {
+				a.self.Offer(&noticeProgressed{notice: notice, progress: progress})
+			})
 		}
+	}
+	for _, master := range outcome.Inquiries {
+		result := &inquired{master: master}
+		a.self.Go(func(ctx context.Context) { result.replies = a.askWhomOthersHear(ctx, master.Group) }, result)
 	}
 	for _, due := range outcome.Alarms {
 		kit.After(ctx, time.Until(due.At), &alarm{group: due.Group})

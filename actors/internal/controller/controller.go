@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/channel"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
 	"github.com/actor-namesrv/namesrv/actors/internal/peering"
 	"github.com/actor-namesrv/namesrv/actors/kit"
@@ -14,24 +15,28 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Hooks is what the controller asks of the port that serves it. None may block.
+// Hooks is what the controller asks of the port that serves it. Only Ask may block.
 type Hooks struct {
 	Log peering.Log
-	// Notify makes one attempt to reach a broker, and calls answered if that replies.
-	Notify func(notice messages.RoleNotice, answered func())
+	// Notify makes one attempt to reach a broker, and reports how far that gets.
+	Notify func(notice messages.RoleNotice, report func(messages.NoticeProgress))
+	// Ask sends a request to another node. It fails at once if that is known to be down.
+	Ask func(ctx context.Context, node messages.ControllerNode, request messages.Request) (messages.Reply, error)
 	// Describe adds the leader and Raft's status.
 	Describe func(*messages.ControllerStatus)
 }
 
 // Controller is the ControllerActor as Raft and readers see it. It is a [peering.Machine].
 type Controller struct {
-	self     *kit.Ref
-	view     kit.Reader[election.View]
-	routes   kit.Reader[routing.View]
-	settings kit.Reader[messages.Settings]
-	layout   messages.ControllerLayout
-	hooks    atomic.Pointer[Hooks]
-	stopped  <-chan struct{}
+	self      *kit.Ref
+	view      kit.Reader[election.View]
+	routes    kit.Reader[routing.View]
+	settings  kit.Reader[messages.Settings]
+	layout    messages.ControllerLayout
+	hooks     atomic.Pointer[Hooks]
+	channels  *channel.Channels
+	life      context.Context // It ends when the server stops.
+	startedAt time.Time
 }
 
 // Join has the controller use these hooks until Leave. It fails if it has some already.
@@ -71,6 +76,9 @@ func (c *Controller) read(request messages.Request) kit.Work {
 	status, isStatus := request.(*messages.GetControllerStatus)
 	isBrief := isStatus && status.Brief
 	return func() messages.Reply {
+		if r, isForHeard := request.(*messages.ListHeard); isForHeard {
+			return c.heard(view, r.Group)
+		}
 		if view.Serves() && !isBrief && !c.isStillLeader(arrival) {
 			return c.answer(view.AsFollower(), request)
 		}
@@ -90,7 +98,7 @@ func (c *Controller) isStillLeader(since time.Time) bool {
 	select {
 	case isLeader := <-result:
 		return isLeader
-	case <-c.stopped:
+	case <-c.life.Done():
 		return false
 	}
 }
@@ -102,7 +110,9 @@ func (c *Controller) answer(view *election.View, request messages.Request) messa
 	case *messages.GetControllerStatus:
 		status := c.brief(view)
 		if !r.Brief {
-			view.Report(status, c.settings.Load())
+			nodes := append(c.askWhomOthersHear(c.life, ""), c.heard(view, ""))
+			around := election.Surroundings{Settings: c.settings.Load(), Routes: c.routes.Load(), Nodes: nodes}
+			view.Report(status, around)
 		}
 		return status
 	}

@@ -46,6 +46,10 @@ func staleAdvice(name, cause string) string {
 	return "lost or stale: " + cause + "; " + rebuildAdvice(name)
 }
 
+func removedAdvice(name string) string {
+	return "if it was removed on purpose, stop it, and if not, " + rebuildAdvice(name)
+}
+
 func rebuildAdvice(name string) string { return "run `namesrv controller rebuild " + name + "`" }
 
 func (v *View) whyUnconfirmed(g *group) string {

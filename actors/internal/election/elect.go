@@ -9,9 +9,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// firstHeartbeatWait is how long a broker's request for an election waits for its first heartbeat,
-// which the request can overtake. Only the heartbeat shows whether the broker has a log from before
-// the controller lost its state.
+// firstHeartbeatWait is how long a starting broker's request for an election waits for its heartbeat,
+// which the request can overtake. Only the heartbeat shows what log the broker has, and a broker that
+// is refused takes no messages until it asks again, 5 s later.
 const firstHeartbeatWait = time.Second
 
 // hasUnknownMember reports whether this node has never had a heartbeat from some member.
@@ -122,13 +122,16 @@ func (s *step) elect(name string, id int64, isDesignated bool, since time.Time) 
 	if isDesignated {
 		winner, reason = s.winner(g, cmp.Or(id, messages.AnyID)), messages.ElectionDesignated
 	}
-	if g.MasterEpoch == 0 && id != messages.AnyID {
-		if _, isMember := g.member(id); !isMember {
-			return refuse(messages.ErrNotRegistered, unknownMember(g, id))
-		}
-		if after := since.Add(firstHeartbeatWait); !s.presenceOf(g, id).isHeard() && s.Now.Before(after) {
-			return decision{after: after}
-		}
+	_, isMember := g.member(id)
+	isFirst := g.MasterEpoch == 0 && id != messages.AnyID
+	if isFirst && !isMember {
+		return refuse(messages.ErrNotRegistered, unknownMember(g, id))
+	}
+	needsHeartbeat := isMember && !s.presenceOf(g, id).isHeard() && (isFirst || winner == 0 && !isDesignated)
+	if after := since.Add(firstHeartbeatWait); needsHeartbeat && s.Now.Before(after) {
+		return decision{after: after}
+	}
+	if isFirst {
 		winner, reason = id, messages.ElectionFirst
 	}
 	switch {

@@ -60,9 +60,12 @@ func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
 		next.log.hasRestarted = false
 	}
 	if old.isHeard() {
-		next.noticeEpoch, next.nextNoticeAt = old.noticeEpoch, old.nextNoticeAt
+		next.notice = old.notice
 	} else if g != nil && (!old.isAlive() || r.Epoch < g.MasterEpoch) {
-		next.noticeEpoch = g.MasterEpoch
+		next.notice.epoch = g.MasterEpoch
+	}
+	if old != nil && g != nil && next.log.latestEpoch() < int64(g.MasterEpoch) {
+		next.awaitsRoleUntil = old.awaitsRoleUntil
 	}
 	s.setPresence(b, next)
 	s.warnIfUntrusted(g, next)
@@ -129,10 +132,14 @@ func (s *step) presumeMasterAlive(g *group) {
 	}
 }
 
-// forgetPresumedMasters undoes presumeMasterAlive, whose presences are on channel 0.
+// forgetPresumedMasters undoes presumeMasterAlive and inquire, whose presences are on channel 0.
 func (s *step) forgetPresumedMasters() {
 	for _, b := range s.BrokersOn(0) {
-		if s.presence(b).isPresumedAlive {
+		if p := s.presence(b); p.inquiry.death != "" {
+			s.updatePresence(p, func(p *presence) {
+				p.death, p.isPresumedAlive, p.inquiry = p.inquiry.death, false, inquiry{}
+			})
+		} else if p.isPresumedAlive {
 			s.setPresence(b, nil)
 		}
 	}
@@ -156,6 +163,18 @@ func (s *step) afterGroupChange(name string, old *group) {
 		}
 	}
 	if isNewEpoch {
-		s.scheduleNotices(g, func(*presence) bool { return true })
+		s.beginEpoch(g, cmp.Or(old, &group{}).Master)
 	}
+}
+
+// beginEpoch has the members told of an election. former is the id of the master before it, or zero.
+func (s *step) beginEpoch(g *group, former int64) {
+	var delay time.Duration
+	if winner := s.presenceOf(g, g.Master); s.serves && winner != nil && g.Master != former {
+		s.awaitRole(winner, rolePollTime)
+		if s.presenceOf(g, former).isAlive() {
+			delay = handoverTime
+		}
+	}
+	s.scheduleNotices(g, delay, func(*presence) bool { return true })
 }

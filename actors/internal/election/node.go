@@ -26,7 +26,8 @@ type Node struct {
 	// lastEntry is the id of the last entry that this node has proposed.
 	lastEntry uint64
 	// queues has the waiting requests of each group. Imports use the empty name.
-	queues map[string]*requestQueue
+	queues  map[string]*requestQueue
+	masters masters
 }
 
 // NewNode returns a follower with no groups. initialGroups must be empty or pass [CheckImport]. nonce
@@ -34,6 +35,7 @@ type Node struct {
 // other nodes, and from its own before a restart.
 func NewNode(initialGroups []messages.SyncState, nonce uint64) *Node {
 	n := &Node{initialGroups: imported(initialGroups), lastEntry: nonce, queues: map[string]*requestQueue{}}
+	n.masters.version = nonce/2 + 1 // So it is never zero, and no other node has the same.
 	n.importFile = map[string]messages.SyncState{}
 	for _, g := range initialGroups {
 		n.importFile[g.Name] = g
@@ -51,6 +53,7 @@ func (n *Node) Freeze() *View {
 func (n *Node) Rewind(v *View) {
 	n.View = *v
 	clear(n.queues)
+	n.masters.waiting = nil
 }
 
 // Env is what the rules need to know besides the state and the input.
@@ -62,6 +65,8 @@ type Env struct {
 	// Registered is the master that this server's routes have for the input's group, if any. The
 	// caller must set it for a heartbeat and for a rebuild.
 	Registered messages.RegisteredMaster
+	// HasOtherNodes is false for a controller of one node.
+	HasOtherNodes bool
 }
 
 // Ticket is a number that the caller gives a request, and gets back with the answer. It is never zero.
@@ -76,9 +81,12 @@ type Outcome struct {
 	// Leases lists the leases that began, ended or moved to another channel. The caller must look
 	// each one up and set or cancel its timer.
 	Leases []LeaseRef
-	// Notices must each be sent once. Pass those that are answered to [Node.Told]; the others come
+	// Notices must each be sent once. Pass their progress to [Node.Told]. Those that get no answer come
 	// again in a later Outcome.
 	Notices []messages.RoleNotice
+	// Inquiries lists masters that this leader has lost. The caller must ask the other nodes whom they
+	// hear in each one's group, and pass what they answer within a short time to [Node.Inquired].
+	Inquiries []Broker
 	// Alarms say when the caller must call [Node.Wake].
 	Alarms []Alarm
 
@@ -131,6 +139,7 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 	s := step{Node: n, Env: env}
 	name, refusal := validate(request, env.Settings)
 	heartbeat, isHeartbeat := request.(*messages.ControllerHeartbeat)
+	_, isForMasters := request.(*messages.ListMasters)
 	switch {
 	case refusal != nil:
 		s.answer(ticket, refusal)
@@ -138,6 +147,8 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 		s.answer(ticket, s.heartbeat(heartbeat))
 	case !n.serves:
 		s.answer(ticket, NotLeader())
+	case isForMasters:
+		s.listMasters(pendingRequest{ticket: ticket, request: request, since: env.Now})
 	default:
 		if r, isRegistration := request.(*messages.RegisterID); isRegistration {
 			s.noteRegistration(r)
@@ -160,6 +171,7 @@ func (n *Node) Lead(leads bool, env Env) Outcome {
 		s.failRequests(name, "this node is no longer the leader", NotLeader())
 	}
 	clear(n.queues)
+	s.resetMasters()
 	s.forgetPresumedMasters()
 	n.leads, n.serves = leads && n.stuck == nil, false
 	switch {
@@ -187,7 +199,7 @@ func (s *step) takeOver() {
 		if g.Unconfirmed || s.hasUnknownMember(g) {
 			s.Alarms = append(s.Alarms, Alarm{g.Name, s.discoveryEndsAt})
 		}
-		s.scheduleNotices(g, func(p *presence) bool { return p.log.end.epoch < g.MasterEpoch })
+		s.scheduleNotices(g, 0, func(p *presence) bool { return p.log.end.epoch < g.MasterEpoch })
 		s.advance(g.Name)
 	}
 }

@@ -6,16 +6,33 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-const noticeInterval = time.Second
+const (
+	// noticeInterval is the time between attempts to deliver a notice. It doubles with each notice that is
+	// delivered and not answered, since that holds one of the broker's 16 admin threads.
+	noticeInterval, longestNoticeInterval = time.Second, time.Minute
+	// handoverTime is how long the notices wait when a live master is replaced. Proxies take the traffic off
+	// it meanwhile, so it refuses no message as a slave, and its successor can copy the last ones.
+	handoverTime = 100 * time.Millisecond
+)
+
+// dueNotice is a notice that a broker has yet to answer. The zero dueNotice is none.
+type dueNotice struct {
+	epoch  int32
+	nextAt time.Time
+	pause  time.Duration // It followed the last delivery.
+}
 
 // scheduleNotices decides which of the members that are heard must be notified of the current master.
 // It cancels the notices of the others.
-func (s *step) scheduleNotices(g *group, needsNotice func(*presence) bool) {
+func (s *step) scheduleNotices(g *group, delay time.Duration, needsNotice func(*presence) bool) {
+	if delay > 0 {
+		s.Alarms = append(s.Alarms, Alarm{g.Name, s.Now.Add(delay)})
+	}
 	for _, p := range s.heardMembers(g) {
 		s.updatePresence(p, func(p *presence) {
-			p.noticeEpoch, p.nextNoticeAt = 0, time.Time{}
+			p.notice = dueNotice{}
 			if needsNotice(p) {
-				p.noticeEpoch = g.MasterEpoch
+				p.notice = dueNotice{epoch: g.MasterEpoch, nextAt: s.Now.Add(delay)}
 			}
 		})
 	}
@@ -32,24 +49,41 @@ func (s *step) notify(name string) {
 	var state *messages.SyncState
 	for _, m := range g.Members {
 		p := s.presenceOf(g, m.ID)
-		if !p.isHeard() || p.noticeEpoch != g.MasterEpoch || s.Now.Before(p.nextNoticeAt) {
+		if !p.isHeard() || p.notice.epoch != g.MasterEpoch || s.Now.Before(p.notice.nextAt) {
 			continue
 		}
 		if state == nil {
 			state = s.describe(g)
 			s.Alarms = append(s.Alarms, Alarm{name, s.Now.Add(noticeInterval)})
 		}
-		s.updatePresence(p, func(p *presence) { p.nextNoticeAt = s.Now.Add(noticeInterval) })
+		s.updatePresence(p, func(p *presence) { p.notice.nextAt = s.Now.Add(noticeInterval) })
 		s.Notices = append(s.Notices, messages.RoleNotice{To: state.Member(m.ID), Group: *state})
 	}
 }
 
-// Told says that a broker has answered a notice, so that it is not sent again.
-func (n *Node) Told(notice messages.RoleNotice, env Env) Outcome {
-	s := step{Node: n, Env: env}
-	p := n.presenceOf(n.groups.Get(notice.Group.Name), notice.To.ID)
-	if p.isHeard() && p.noticeEpoch == notice.Group.MasterEpoch {
-		s.updatePresence(p, func(p *presence) { p.noticeEpoch = 0 })
+// Told says how far a notice has got. One that the broker has answered is not sent again.
+func (n *Node) Told(notice messages.RoleNotice, progress messages.NoticeProgress, env Env) Outcome {
+	s, name := step{Node: n, Env: env}, notice.Group.Name
+	p := n.presenceOf(n.groups.Get(name), notice.To.ID)
+	if !p.isHeard() || p.notice.epoch != notice.Group.MasterEpoch {
+		return s.Outcome
 	}
+	switch progress {
+	case messages.NoticeSent:
+		pause := min(2*max(p.notice.pause, noticeInterval), longestNoticeInterval)
+		s.updatePresence(p, func(p *presence) { p.notice.pause, p.notice.nextAt = pause, env.Now.Add(pause) })
+		s.Alarms = append(s.Alarms, Alarm{name, env.Now.Add(pause)})
+		if isFirst := p.notice.pause == 0; isFirst && env.Now.Before(p.awaitsRoleUntil) {
+			s.awaitRole(n.presence(p.Broker), messages.NoticeReplyTime)
+		}
+	case messages.NoticeObeyed:
+		s.updatePresence(p, func(p *presence) { p.notice, p.awaitsRoleUntil = dueNotice{}, time.Time{} })
+	case messages.NoticeRefused:
+		s.updatePresence(p, func(p *presence) { p.notice = dueNotice{} })
+		if env.Now.Before(p.awaitsRoleUntil) {
+			s.awaitRole(n.presence(p.Broker), rolePollTime)
+		}
+	}
+	s.advance(name)
 	return s.Outcome
 }

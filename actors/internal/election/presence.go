@@ -38,9 +38,10 @@ type presence struct {
 	priority int32
 	log      logReport
 
-	// noticeEpoch is the master epoch of which the broker must still be notified, or zero.
-	noticeEpoch  int32
-	nextNoticeAt time.Time
+	notice  dueNotice
+	inquiry inquiry
+	// awaitsRoleUntil is in the future for a new master that is not known to have taken its role.
+	awaitsRoleUntil time.Time
 }
 
 func (p *presence) isAlive() bool { return p != nil && p.death == "" }

@@ -113,6 +113,8 @@ func (s *step) refuseUnknownID(g *group, r *messages.RegisterID) decision {
 	if g != nil {
 		cause = unknownMember(g, r.ID)
 	}
+	s.warn("refusing a broker that was removed, or whose id the controller has lost; it cannot take messages",
+		r.Group, fmt.Sprintf("%s has the id %d; %s", r.Addr, r.ID, removedAdvice(r.Group)))
 	return refuse(messages.ErrNotRegistered, cause+"; "+rebuildAdvice(r.Group))
 }
 

@@ -63,6 +63,7 @@ func (s *step) advance(name string) {
 	}
 	q := s.queueOf(name)
 	s.expire(q)
+	s.inquire(name)
 	isPaused := s.Now.Before(q.pausedUntil)
 	if q.proposed == nil && !isPaused {
 		s.propose(q, s.automaticChange(name))
@@ -82,6 +83,7 @@ func (s *step) advance(name string) {
 	if q.proposed == nil {
 		s.notify(name)
 	}
+	s.updateMasters(name)
 	if q.proposed == nil && len(q.waiting) == 0 && !isPaused {
 		delete(s.queues, name)
 	}

@@ -140,11 +140,11 @@ func (s *script) run(verb string, c command) {
 		s.showsNotices = true
 	case "told":
 		i := slices.IndexFunc(s.notices, func(n messages.RoleNotice) bool { return n.To.ID == c.number("id", 0) })
-		s.handle(s.node.Told(s.notices[i], s.env(0)))
+		s.handle(s.node.Told(s.notices[i], messages.NoticeObeyed, s.env(0)))
 	case "show":
 		status := &messages.ControllerStatus{}
 		status.Leader.ID = "n0"
-		s.node.Report(status, s.settings)
+		s.node.Report(status, Surroundings{Settings: s.settings, Routes: &routing.View{}})
 		for _, g := range status.Groups {
 			s.printf("%s; %s", stateText(&g), cmp.Or(g.Obstacle, "ready"))
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
@@ -143,7 +144,7 @@ func (w *world) command(request messages.Request) {
 // rebuild that hears every member must lose no message.
 func (w *world) followAdvice() {
 	for _, name := range simulatedGroups {
-		state := w.leader.diagnose(name, w.settings)
+		state := w.leader.diagnose(name, Surroundings{Settings: w.settings, Routes: &routing.View{}})
 		rebuild := &messages.RebuildGroup{Group: name, Registered: w.runningMaster(name)}
 		ignoresMaster := func(b *simulatedBroker) bool {
 			return b.epoch != state.MasterEpoch || b.masterID != state.MasterID

@@ -138,7 +138,7 @@ func (w *world) handle(n *simulatedNode, o Outcome) {
 		w.send(func() {
 			if b.channel == channel && b.phase >= registered {
 				w.takeRole(b, &notice.Group)
-				w.onNode(n, 0, func(env Env) Outcome { return n.Told(notice, env) })
+				w.onNode(n, 0, func(env Env) Outcome { return n.Told(notice, messages.NoticeObeyed, env) })
 			}
 		})
 	}

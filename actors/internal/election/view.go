@@ -2,6 +2,7 @@ package election
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/cow"
@@ -96,16 +97,25 @@ func (v *View) Answer(request messages.Request) messages.Reply {
 	return kit.Unhandled(request)
 }
 
+// Surroundings is what a report needs to know from outside this node's state.
+type Surroundings struct {
+	Settings *messages.Settings
+	// Routes are those of the name server that this node runs in.
+	Routes *routing.View
+	// Nodes has what each node that has answered hears, this one included.
+	Nodes []*messages.Heard
+}
+
 // Report adds the groups and the elections to status. The caller must fill in its leader and nodes
 // first, because they can be an obstacle for every group.
-func (v *View) Report(status *messages.ControllerStatus, settings *messages.Settings) {
+func (v *View) Report(status *messages.ControllerStatus, around Surroundings) {
 	status.Groups = []messages.SyncState{}
 	status.Elections = []messages.Election{}
 	status.Totals = map[messages.ElectionReason]uint64{}
 	names := slices.AppendSeq(slices.Collect(v.groups.Keys()), v.presences.Keys())
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		state := v.diagnose(name, settings)
+		state := v.diagnose(name, around)
 		state.Obstacle = cmp.Or(obstacleToAll(status), state.Obstacle)
 		status.Groups = append(status.Groups, *state)
 	}
@@ -122,7 +132,7 @@ func (v *View) Report(status *messages.ControllerStatus, settings *messages.Sett
 
 // diagnose describes a group and what is wrong with it. The name may be that of a group which brokers
 // have reported and the controller does not know.
-func (v *View) diagnose(name string, settings *messages.Settings) *messages.SyncState {
+func (v *View) diagnose(name string, around Surroundings) *messages.SyncState {
 	g := v.groups.Get(name)
 	state := v.describe(cmp.Or(g, &group{Name: name}))
 	state.Stale = v.staleness(name)
@@ -136,21 +146,41 @@ func (v *View) diagnose(name string, settings *messages.Settings) *messages.Sync
 	switch {
 	case g == nil:
 		state.Stale = cmp.Or(state.Stale, "its brokers are starting, with ids that the controller does not know")
-		state.Obstacle = staleAdvice(name, state.Stale)
+		state.Obstacle = staleAdvice(name, state.Stale) + ", or stop them if the group was decommissioned"
 	case g.Unconfirmed:
 		state.Awaited = v.compareLogs(g, messages.RegisteredMaster{}).awaited
 		state.Obstacle = v.whyUntrusted(name)
 	case state.Stale != "":
 		state.Obstacle = staleAdvice(name, state.Stale)
+	case whyPartlyHeard(g, around.Nodes) != "":
+		state.Obstacle = whyPartlyHeard(g, around.Nodes)
 	case g.Master == 0 && g.MasterEpoch > 0 && len(v.heardMembers(g)) > 0:
 		state.Obstacle = "it has no master: " + v.whyNoMaster(g)
 	case g.IsMasterAssumed && len(v.heardMembers(g)) > 1:
 		state.Obstacle = "no live slave is in sync; if that lasts for a minute, another member may be the master: " +
 			nameServerAdvice(name)
 	default:
-		state.Obstacle = state.FindObstacle(settings.EnableElectUncleanMaster)
+		allowsUnclean := around.Settings.EnableElectUncleanMaster
+		state.Obstacle = cmp.Or(state.FindObstacle(allowsUnclean), v.whyTopicsWouldFail(g, around))
 	}
 	return state
+}
+
+// whyTopicsWouldFail returns "" unless every live slave of the set is known to lack topics. A slave is in
+// sync once it has the messages, but it copies topics on a timer.
+func (v *View) whyTopicsWouldFail(g *group, around Surroundings) (cause string) {
+	for _, p := range v.heardMembers(g) {
+		if p.ID == g.Master || !g.isInSet(p.ID) {
+			continue
+		}
+		lacks := around.Routes.Lacks(routing.BrokerKey{Cluster: g.Cluster, Addr: p.Addr}, around.Settings)
+		if lacks.Count == 0 {
+			return ""
+		}
+		cause = fmt.Sprintf("no slave in sync has declared its master's topics, which takes up to a minute; "+
+			"the broker %d lacks %v", p.ID, lacks)
+	}
+	return cause
 }
 
 // obstacleToAll returns what keeps the whole controller from holding elections, or "".

@@ -176,27 +176,10 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	}
 }
 
-func (a *routeActor) logRegistration(r *messages.RegisterBroker, outcome routing.Outcome) {
-	if outcome.FormerCluster != "" {
-		a.family.Log.Warn("group moved to another cluster; check its brokers' brokerClusterName",
-			zap.String("group", r.Group), zap.String("from", outcome.FormerCluster), zap.String("to", r.Cluster))
-	}
-	if other := outcome.OutrankedBy; other != nil {
-		a.family.Log.Warn("turned a broker away as stale, since another holds its id with a greater state version; "+
-			"it is told of success",
-			zap.String("group", r.Group), zap.Int64("id", r.ID), zap.String("addr", r.Addr),
-			zap.Int64("stateVersion", r.Version.StateVersion),
-			zap.String("holder", other.Addr), zap.Int64("holderStateVersion", other.Version.StateVersion))
-	}
-	if outcome.Unwiped > 0 {
-		a.family.Log.Info("a registration ended a wipe of the write permission",
-			zap.String("group", r.Group), zap.String("addr", r.Addr), zap.Int("topics", outcome.Unwiped))
-	}
-}
-
 // commit publishes the tables, and does what the outcome asks for. The call is nil if no
 // caller has asked for the change.
 func (a *routeActor) commit(ctx actor.Context, c *kit.Call, outcome routing.Outcome) {
+	a.logReturns(outcome)
 	before, after := a.state.Load(), a.tables.Freeze()
 	if after.Revision() == before.Revision() { // At most a lease has moved.
 		a.state.Publish(after)

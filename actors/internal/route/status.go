@@ -1,6 +1,7 @@
 package route
 
 import (
+	"slices"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -30,6 +31,12 @@ func (r *Reader) status() *messages.Status {
 		Cold: r.isCold(r.settings.Load()), Filling: r.isFilling(),
 		KVDigest: r.config.Load().Digest(), Peers: []messages.PeerStatus{},
 	}
+	if settings := r.settings.Load(); settings.EnableControllerInNamesrv {
+		layout, _ := settings.ControllerLayout() // The settings are valid.
+		for _, node := range layout.Nodes {
+			status.Controller = append(status.Controller, node.Addr)
+		}
+	}
 	if hooks := r.peers.Load(); hooks != nil {
 		hooks.Describe(status)
 	}
@@ -41,6 +48,11 @@ func (r *Reader) status() *messages.Status {
 func (r *Reader) fleet() *messages.Fleet {
 	view := r.Routes.Load()
 	fleet := view.Fleet(r.env())
-	fleet.Lost = r.trail.Load().LostGroups(time.Now().Add(-time.Hour), view.HasGroup)
+	isDrained := func(group string) bool { return slices.Contains(fleet.Drained, group) }
+	fleet.Lost = r.trail.Load().LostGroups(time.Now(), view.HasGroup, isDrained)
+	displaced := r.trail.Load().Displaced(time.Now())
+	for i, g := range fleet.Groups {
+		fleet.Groups[i].RivalMasters = displaced.Rivals(g.Group, view.Master(g.Name))
+	}
 	return fleet
 }

@@ -3,6 +3,7 @@
 package addresses
 
 import (
+	"maps"
 	"math"
 	"net"
 	"net/netip"
@@ -24,7 +25,8 @@ type Audience struct {
 	Port     int // The port that is opened for these clients, or zero.
 	networks access.Networks
 	targets  map[endpoint]endpoint
-	hosts    map[string]bool // The hosts that the keys of targets name.
+	hosts    map[string]bool   // The hosts that the keys of targets name.
+	masters  map[string]string // It has the address that stands for each group's master.
 }
 
 // endpoint has an empty port if it stands for a whole host.
@@ -104,11 +106,17 @@ func (a *Audience) Map(addr string) (string, bool) {
 	return net.JoinHostPort(to.host, port), true
 }
 
-// Unmapped returns the groups' brokers that the map has no entry for.
+// GroupAddresses returns the address that the map gives to each group's master.
+func (a *Audience) GroupAddresses() map[string]string { return maps.Clone(a.masters) }
+
+// Unmapped returns the groups' brokers that the map has no entry for. If it has only entries of groups,
+// its clients are not behind a NAT, and the slaves of those groups need none.
 func (a *Audience) Unmapped(groups ...messages.Group) (addrs []string) {
 	for _, g := range groups {
+		_, hasGroupAddress := a.masters[g.Name]
 		for _, m := range g.Members {
-			if _, isMapped := a.Map(m.Addr); !isMapped {
+			needsNone := hasGroupAddress && (isMaster(m) || len(a.targets) == 0)
+			if _, isMapped := a.Map(m.Addr); !isMapped && !needsNone {
 				addrs = append(addrs, m.Addr)
 			}
 		}
@@ -116,6 +124,9 @@ func (a *Audience) Unmapped(groups ...messages.Group) (addrs []string) {
 	slices.Sort(addrs)
 	return addrs
 }
+
+// isMaster is false for a slave that acts as the master, since no proxy sends it the group's traffic.
+func isMaster(m messages.Member) bool { return m.ID == messages.MasterID && !m.IsActing }
 
 // canonical returns the same text for all the ways to write a host. Java, for one, writes IPv6 addresses in full.
 func canonical(host string) string {

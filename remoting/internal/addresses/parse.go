@@ -38,7 +38,9 @@ func Load(path string) (*Book, error) {
 		}
 		name, property := key[1], key[2]
 		if byName[name] == nil {
-			byName[name] = &Audience{Name: name, targets: map[endpoint]endpoint{}, hosts: map[string]bool{}}
+			byName[name] = &Audience{
+				Name: name, targets: map[endpoint]endpoint{}, hosts: map[string]bool{}, masters: map[string]string{},
+			}
 		}
 		if err := byName[name].set(property, entry.Value); err != nil {
 			return nil, fmt.Errorf("%s:%d: %s: %w", path, entry.Line, entry.Key, err)
@@ -74,25 +76,38 @@ func (a *Audience) set(property, value string) (err error) {
 func (a *Audience) add(item string) error {
 	inside, outside, hasArrow := strings.Cut(item, ">")
 	if !hasArrow {
-		return errors.New("an entry must be HOST:PORT>HOST:PORT, or HOST>HOST")
-	}
-	from, err := parseEndpoint(inside)
-	if err != nil {
-		return err
+		return errors.New("an entry must be HOST:PORT>HOST:PORT, HOST>HOST, or GROUP>HOST:PORT")
 	}
 	to, err := parseEndpoint(outside)
-	earlier, isRepeated := a.targets[from]
+	switch {
+	case err != nil:
+		return err
+	case to.host == "0.0.0.0" || to.host == "::":
+		return errors.New("clients cannot dial that address")
+	case to.port != "" && isGroupName(inside):
+		return addOnce(a.masters, inside, net.JoinHostPort(to.host, to.port))
+	}
+	from, err := parseEndpoint(inside)
 	switch {
 	case err != nil:
 		return err
 	case from.port == "" && to.port != "":
 		return errors.New("a whole host cannot go to one port; give the broker's port too")
-	case to.host == "0.0.0.0" || to.host == "::":
-		return errors.New("clients cannot dial that address")
-	case isRepeated && earlier != to:
+	}
+	a.hosts[from.host] = true
+	return addOnce(a.targets, from, to)
+}
+
+// isGroupName is false for whatever has a port, and for an IP address, even a mistyped one.
+func isGroupName(text string) bool {
+	return !strings.Contains(text, ":") && strings.Trim(text, "0123456789.") != ""
+}
+
+func addOnce[T comparable](entries map[T]T, from, to T) error {
+	if earlier, isRepeated := entries[from]; isRepeated && earlier != to {
 		return errors.New("an earlier entry maps it to another address")
 	}
-	a.targets[from], a.hosts[from.host] = to, true
+	entries[from] = to
 	return nil
 }
 
@@ -145,10 +160,13 @@ func (b *Book) check() error {
 			claims = append(claims, fmt.Sprint("the port ", a.Port))
 		}
 		switch {
-		case len(a.targets) == 0:
+		case len(a.targets)+len(a.masters) == 0:
 			return fmt.Errorf("it needs a line %s.map", a.Name)
 		case len(claims) == 0:
 			return fmt.Errorf("it needs a line %s.clients or %[1]s.port", a.Name)
+		}
+		if err := a.checkGroupAddresses(); err != nil {
+			return err
 		}
 		for _, claim := range claims {
 			other := owners[claim]
@@ -157,6 +175,20 @@ func (b *Book) check() error {
 			}
 			owners[claim] = a.Name
 		}
+	}
+	return nil
+}
+
+// checkGroupAddresses refuses an address that two groups have, since one would get the other's messages.
+func (a *Audience) checkGroupAddresses() error {
+	groupAt := map[string]string{}
+	for _, group := range slices.Sorted(maps.Keys(a.masters)) {
+		addr := a.masters[group]
+		if other, isTaken := groupAt[addr]; isTaken {
+			return fmt.Errorf("%s.map gives %s to both %.80q and %.80q; each group needs its own",
+				a.Name, addr, other, group)
+		}
+		groupAt[addr] = group
 	}
 	return nil
 }

@@ -22,12 +22,12 @@ func (a *Audience) Rewrite(reply messages.Reply) {
 	case *messages.Clusters:
 		a.groups(r.Groups)
 	case *messages.Members:
-		a.members(r.Members)
+		a.members(r.Group, r.Members)
 	case *messages.TopicList:
 		a.address(&r.BrokerAddr)
 	case *messages.Fleet:
 		for _, g := range r.Groups {
-			a.members(g.Members)
+			a.members(g.Name, g.Members)
 		}
 	case *messages.Event:
 		r.Brokers, r.Departed = slices.Clone(r.Brokers), slices.Clone(r.Departed)
@@ -55,13 +55,13 @@ func (a *Audience) Routes(routes iter.Seq[*messages.SharedRoute]) iter.Seq[*mess
 
 func (a *Audience) groups(groups []messages.Group) {
 	for _, g := range groups {
-		a.members(g.Members)
+		a.members(g.Name, g.Members)
 	}
 }
 
-func (a *Audience) members(members []messages.Member) {
+func (a *Audience) members(group string, members []messages.Member) {
 	for i := range members {
-		a.address(&members[i].Addr)
+		a.member(group, isMaster(members[i]), &members[i].Addr)
 		for j := range members[i].FilterServers {
 			a.address(&members[i].FilterServers[j])
 		}
@@ -69,8 +69,16 @@ func (a *Audience) members(members []messages.Member) {
 }
 
 func (a *Audience) broker(b *messages.Broker) {
-	a.address(&b.Addr)
+	a.member(b.Group, b.ID == messages.MasterID, &b.Addr)
 	a.address(&b.HAAddr)
+}
+
+func (a *Audience) member(group string, isMaster bool, addr *string) {
+	if groupAddress, hasOne := a.masters[group]; hasOne && isMaster {
+		*addr = groupAddress
+	} else {
+		a.address(addr)
+	}
 }
 
 func (a *Audience) address(addr *string) { *addr, _ = a.Map(*addr) }

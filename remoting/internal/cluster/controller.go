@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"go.uber.org/zap"
 
@@ -24,6 +25,9 @@ type node struct {
 	layout messages.ControllerLayout
 	dialer *outbound.Dialer
 	log    *zap.Logger
+	// clients has the connection of each other node's link, or nil while that node is down. The map itself
+	// never changes.
+	clients map[messages.ControllerNode]*atomic.Pointer[client.Client]
 }
 
 // OpenController starts the controller's Raft group from what is stored, and joins the
@@ -39,18 +43,22 @@ func OpenController(
 		return nil, nil, err
 	}
 	layout, _ := ns.Settings().ControllerLayout() // The settings are valid if the controller is on.
-	n := &node{group, layout, dialer, log.With(zap.String("raft", "controller"))}
-	hooks := &backend.ControllerHooks{Log: group, Notify: notifier.OfferRole, Describe: n.describe}
-	if err := controller.Join(hooks); err != nil {
-		return nil, nil, err
+	n := &node{
+		group: group, layout: layout, dialer: dialer, log: log.With(zap.String("raft", "controller")),
+		clients: map[messages.ControllerNode]*atomic.Pointer[client.Client]{},
 	}
 	var addresses []string
 	var runs []func(context.Context)
 	for _, other := range layout.Nodes {
 		if other != layout.Self {
+			n.clients[other] = &atomic.Pointer[client.Client]{}
 			addresses = append(addresses, other.Addr)
 			runs = append(runs, func(ctx context.Context) { n.follow(ctx, other) })
 		}
+	}
+	hooks := &backend.ControllerHooks{Log: group, Notify: notifier.OfferRole, Ask: n.send, Describe: n.describe}
+	if err := controller.Join(hooks); err != nil {
+		return nil, nil, err
 	}
 	if err := n.open(ns.Settings(), controller, addresses); err != nil {
 		controller.Leave()
@@ -91,7 +99,9 @@ func (n *node) follow(ctx context.Context, other messages.ControllerNode) {
 		c, _ := l.connect(client.DefaultTimeout) // The settings are valid.
 		hello, err := l.ask(ctx, c)
 		if err == nil {
+			n.clients[other].Store(c)
 			reported, err = "", l.keepAsking(ctx, c, hello, func(answer) {})
+			n.clients[other].Store(nil)
 		}
 		c.Close()
 		if ctx.Err() != nil {
@@ -126,6 +136,14 @@ func (n *node) ask(ctx context.Context, c *client.Client, other messages.Control
 	default:
 		return answer{identity: status.Raft.Member, raft: status.Raft}, nil
 	}
+}
+
+func (n *node) send(ctx context.Context, to messages.ControllerNode, request messages.Request) (messages.Reply, error) {
+	c := n.clients[to].Load()
+	if c == nil {
+		return nil, fmt.Errorf("the controller's node %s does not answer", to.ID)
+	}
+	return c.Ask(ctx, request)
 }
 
 func (n *node) describe(status *messages.ControllerStatus) {

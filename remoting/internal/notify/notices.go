@@ -21,7 +21,7 @@ import (
 
 const (
 	lowestIDTimeout = 3 * time.Second
-	roleTimeout     = 2 * time.Second
+	roleDialTimeout = 2 * time.Second
 	// The controller offers a notice again each second. So one that gets no socket by then is
 	// dropped, and none goes out long after its broker was last known to be alive.
 	roleLifetime = time.Second
@@ -45,36 +45,40 @@ func Start(ns *actors.NameServer, name string, tlsConfig func() *tls.Config, log
 	})
 }
 
-// OfferRole makes one attempt to tell a broker of its master, and calls answered if the broker
-// replies. It does not block.
-func (n *Notifier) OfferRole(role messages.RoleNotice, answered func()) {
-	n.actor.Offer(&notice{to: role.To.Addr, expires: time.Now().Add(roleLifetime), send: func(ctx context.Context) {
-		if n.sendRole(ctx, role) {
-			answered()
-		}
-	}})
+// OfferRole makes one attempt to tell a broker of its master, and reports how far that gets. It does
+// not block.
+func (n *Notifier) OfferRole(role messages.RoleNotice, report func(messages.NoticeProgress)) {
+	send := func(ctx context.Context) { n.sendRole(ctx, role, report) }
+	n.actor.Offer(&notice{to: role.To.Addr, expires: time.Now().Add(roleLifetime), send: send})
 }
 
-func (n *Notifier) sendRole(ctx context.Context, role messages.RoleNotice) (isAnswered bool) {
-	ctx, cancel := context.WithTimeout(ctx, roleTimeout)
+func (n *Notifier) sendRole(ctx context.Context, role messages.RoleNotice, report func(messages.NoticeProgress)) {
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	dialer := outbound.Dialer{TLS: n.tls} // It does not sign, since a broker could replay that to a node.
+	timeout := time.AfterFunc(roleDialTimeout, cancel)
+	defer timeout.Stop()
+	// The dialer does not sign, since a broker could replay that to a node.
+	dialer := outbound.Dialer{TLS: n.tls, Connected: func() {
+		timeout.Reset(messages.NoticeReplyTime)
+		report(messages.NoticeSent)
+	}}
 	socket, _, err := dialer.Open(ctx, wire.DialAddress(role.To.Addr), protocol.WriteRoleNotice(role))
 	if err == nil {
 		_ = socket.Close() // The reply has been read.
-		return true
+		report(messages.NoticeObeyed)
+		return
 	}
 	broker := zap.String("addr", role.To.Addr)
 	refusal, isRefusal := errors.AsType[*messages.Error](err)
 	if !isRefusal || refusal.Code == messages.ErrBusy {
 		n.log.Debug("cannot tell a broker of its master; trying again", broker, zap.Error(err))
-		return false
+		return
 	}
 	if !n.wasRefused.Swap(true) {
 		n.log.Warn("a broker has refused the notice of its master, as those do that require signatures; "+
 			"such brokers learn of it within 5 s", broker, zap.Error(err))
 	}
-	return true
+	report(messages.NoticeRefused)
 }
 
 func (n *Notifier) ofLowestID(change *messages.LowestIDChanged) *notice {

@@ -22,6 +22,8 @@ var ErrUnanswered = errors.New("no answer came")
 type Dialer struct {
 	TLS                  func() *tls.Config // It returns nil for plain TCP.
 	AccessKey, SecretKey string
+	// Connected, if it is set, is called by Open when its request is about to be written.
+	Connected func()
 }
 
 // Open sends the first request of a new connection. It returns the reply's body and
@@ -30,6 +32,9 @@ func (d *Dialer) Open(ctx context.Context, addr string, request *wire.Frame) (ne
 	socket, data, err := d.dial(ctx, addr, request)
 	if err != nil {
 		return nil, nil, err
+	}
+	if d.Connected != nil {
+		d.Connected()
 	}
 	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	body, err := exchange(socket, data)

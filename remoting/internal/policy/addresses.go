@@ -53,19 +53,20 @@ func (p *Policy) Query(
 	}
 	reply := query(request)
 	if fleet, ok := reply.(*messages.Fleet); ok {
-		addUnmapped(fleet, p.Addresses())
+		addAudiences(fleet, p.Addresses())
 	}
 	audience.Rewrite(reply)
 	return reply
 }
 
-func addUnmapped(fleet *messages.Fleet, book *addresses.Book) {
+func addAudiences(fleet *messages.Fleet, book *addresses.Book) {
 	groups := make([]messages.Group, len(fleet.Groups))
 	for i, g := range fleet.Groups {
 		groups[i] = g.Group
 	}
-	fleet.Unmapped = map[string][]string{}
+	fleet.Unmapped, fleet.GroupAddresses = map[string][]string{}, map[string]map[string]string{}
 	for _, audience := range book.Audiences() {
 		fleet.Unmapped[audience.Name] = append([]string{}, audience.Unmapped(groups...)...)
+		fleet.GroupAddresses[audience.Name] = audience.GroupAddresses()
 	}
 }

@@ -86,6 +86,8 @@ var controllerEntries = append([]Entry{
 		func(r *messages.ImportGroups) *wire.Frame { return request(appendJSON(nil, r.Groups)) },
 		doneReply),
 	jsonEntry[messages.RebuildGroup](21915, jsonReply[messages.Rebuilt]()),
+	jsonEntry[messages.ListHeard](21916, jsonReply[messages.Heard]()),
+	jsonEntry[messages.ListMasters](21917, jsonReply[messages.Masters]()),
 }, settingsEntries(1010, 1009)...)
 
 const timeoutField = "heartbeatTimeoutMills" // RocketMQ spells it so.

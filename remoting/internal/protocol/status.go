@@ -17,6 +17,8 @@ var statusEntries = []Entry{
 	jsonEntry[messages.ListAudit](21912, jsonReply[messages.Audit]()),
 	jsonEntry[messages.ListClients](21913, jsonReply[messages.Clients]()),
 	jsonEntry[messages.ListMissingTopics](21914, jsonReply[messages.MissingTopics]()),
+	jsonEntry[messages.ExplainGroup](21918, jsonReply[messages.GroupReport]()),
+	jsonEntry[messages.ForgetGroup](21919, doneReply),
 }
 
 // jsonEntry is the entry of a request whose body is the JSON of its struct. An empty body stands for zero values.

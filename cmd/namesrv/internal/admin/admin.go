@@ -14,7 +14,7 @@ import (
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
 		newStatusCommand(), newBrokersCommand(), newTopicsCommand(), newRouteCommand(),
-		newDrainCommand(), newUndrainCommand(), newClientsCommand(), newMissingTopicsCommand(),
+		newClientsCommand(), newMissingTopicsCommand(),
 		newAuditCommand(), newPeersCommand(), newDiffCommand(), newWatchCommand(), newVersionCommand(),
 	}
 }

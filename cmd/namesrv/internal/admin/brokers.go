@@ -88,6 +88,12 @@ func groupState(g messages.GroupState) string {
 	if !g.HasMaster() {
 		states = append(states, "no master")
 	}
+	if len(g.RivalMasters) > 0 {
+		states = append(states, strings.Join(g.RivalMasters, " and ")+" take id 0 in turn")
+	}
+	if g.MasterLacks.Count > 0 {
+		states = append(states, "the master lacks topics: "+g.MasterLacks.String())
+	}
 	if g.Drained {
 		states = append(states, "drained")
 	}
@@ -120,7 +126,7 @@ type absentGroups struct {
 
 func absentOf(fleet *messages.Fleet) absentGroups {
 	drained := slices.DeleteFunc(append([]string{}, fleet.Drained...), func(name string) bool {
-		return hasGroup(fleet, name)
+		return cli.HasGroup(fleet, name)
 	})
 	return absentGroups{append([]messages.LostGroup{}, fleet.Lost...), drained}
 }

@@ -136,7 +136,5 @@ func elect(ctx context.Context, c *cli.Controllers, args []string, isUnclean boo
 	if elected.Stayed {
 		verb = "is already"
 	}
-	line := fmt.Sprintf("%d at %s %s the master of %s, in epoch %d",
-		g.MasterID, g.Member(g.MasterID).Addr, verb, g.Name, g.MasterEpoch)
-	return cli.Show(c.Output, g, cli.Table{{line}})
+	return cli.Show(c.Output, g, cli.Table{{cli.MasterLine(&g, verb)}})
 }

@@ -45,8 +45,8 @@ func findTopics(ctx context.Context, api messages.API, filter messages.FindTopic
 		return nil, err
 	}
 	if len(list.Topics) == 0 && filter.Group != "" {
-		if fleet, err := api.GetFleet(ctx); err == nil && !hasGroup(fleet, filter.Group) {
-			return nil, unknownGroup(fleet, filter.Group)
+		if fleet, err := api.GetFleet(ctx); err == nil && !cli.HasGroup(fleet, filter.Group) {
+			return nil, cli.UnknownGroup(fleet, filter.Group)
 		}
 	}
 	return list.Topics, nil

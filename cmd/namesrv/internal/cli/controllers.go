@@ -19,8 +19,10 @@ import (
 // Controllers is the nodes that a subcommand talks to, and the name servers beside them.
 type Controllers struct {
 	*Servers
-	nodes  string
-	groups []string // As CLUSTER/GROUP.
+	// Statuses has what each name server said of itself when a [FleetCommand] began.
+	Statuses []Answer[*messages.Status]
+	nodes    string
+	groups   []string // As CLUSTER/GROUP.
 }
 
 // ControllerCommand is [RemoteCommand] with the flags that name a controller's nodes.

@@ -66,6 +66,12 @@ func (s *Servers) AddressList() string {
 	return cmp.Or(s.List, os.Getenv("NAMESRV_ADDR"), defaultServer)
 }
 
+// Count returns how many servers that list has.
+func (s *Servers) Count() int {
+	addresses, _ := client.SplitAddresses(s.AddressList()) // Asking them reports a bad list.
+	return len(addresses)
+}
+
 // AskAt asks the first server of list that answers.
 func AskAt[T any](s *Servers, list string, ask func(messages.API) (T, error)) (result T, err error) {
 	c, err := client.New(list, s.Config)

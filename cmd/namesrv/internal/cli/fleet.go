@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// FleetCommand is [RemoteCommand] for a command that needs all name servers and the controller. Unless -a
+// names the controller's nodes, they are those that a name server runs among.
+func FleetCommand(cmd *cobra.Command, run func(context.Context, *Controllers, []string) error) *cobra.Command {
+	c := &Controllers{}
+	cmd.Flags().StringVarP(&c.nodes, "controllerAddr", "a", "",
+		"some of the controller's nodes, as `host:port;host:port`, if it does not run in the name servers")
+	return RemoteCommand(cmd, func(ctx context.Context, s *Servers, args []string) error {
+		c.Servers = s
+		statuses, err := AskEach(s, func(api messages.API) (*messages.Status, error) {
+			return AskOurs(ctx, api, api.GetStatus)
+		})
+		if err != nil {
+			return err
+		}
+		c.Statuses = statuses
+		c.includePeers(ctx)
+		for _, a := range c.Statuses {
+			if a.Err == nil {
+				c.nodes = cmp.Or(c.nodes, strings.Join(a.Value.Controller, ";"))
+			}
+		}
+		return run(ctx, c, args)
+	})
+}
+
+// includePeers adds the peers of the listed name servers to the list, if it lacks some. Each server
+// has its own routes and audit trail, and without replicateKv its own drains.
+func (c *Controllers) includePeers(ctx context.Context) {
+	var list []string
+	instances := map[string]bool{}
+	for _, a := range c.Statuses {
+		list = append(list, a.Server)
+		if a.Err == nil {
+			instances[a.Value.Instance] = true
+		}
+	}
+	for _, a := range c.Statuses {
+		if a.Err != nil || len(a.Value.Peers) <= len(list) {
+			continue
+		}
+		for _, peer := range a.Value.Peers {
+			if peer.State == messages.PeerSelf || slices.Contains(list, peer.Addr) {
+				continue
+			}
+			status, err := AskAt(c.Servers, peer.Addr, func(api messages.API) (*messages.Status, error) {
+				return AskOurs(ctx, api, api.GetStatus)
+			})
+			if err != nil || !instances[status.Instance] { // It may be listed under another name.
+				list = append(list, peer.Addr)
+				c.Statuses = append(c.Statuses, Answer[*messages.Status]{peer.Addr, status, err})
+			}
+		}
+	}
+	c.List = strings.Join(list, ";")
+}
+
+// HasNodes reports whether a [FleetCommand] has found a controller, or been told of one.
+func (c *Controllers) HasNodes() bool { return c.nodes != "" }
+
+// ReadGroup returns a group's state from the leader, or nil if the controller does not have it.
+func (c *Controllers) ReadGroup(ctx context.Context, name string) (*messages.SyncState, error) {
+	states, err := AskLeader[*messages.SyncStates](ctx, c, &messages.ListSyncStates{Groups: []string{name}})
+	if err != nil || len(states.Groups) == 0 {
+		return nil, err
+	}
+	return &states.Groups[0], nil
+}

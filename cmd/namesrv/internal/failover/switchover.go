@@ -1,0 +1,263 @@
+package failover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const (
+	// clientsPollTime is a little more than the 30 s for which Java's and Go's clients keep a route.
+	clientsPollTime = 35 * time.Second
+	// registrationTime is how long a new master gets to appear in the routes. Without a notice it learns of its
+	// role within 5 s.
+	registrationTime = 30 * time.Second
+	pollInterval     = 100 * time.Millisecond
+
+	switchoverReason = "namesrv switchover; undrain if that is no longer running"
+)
+
+// switchover is one run of the command.
+type switchover struct {
+	*cli.Controllers
+	group string
+
+	to             int64
+	wait           time.Duration
+	topicsTimeout  time.Duration
+	force, noDrain bool
+}
+
+func newSwitchoverCommand() *cobra.Command {
+	s := &switchover{}
+	cmd := &cobra.Command{
+		Use: "switchover GROUP", Short: "Make a slave its group's master, without failing a send", Args: cli.Arguments(1, 1),
+		Long: `Make a slave its group's master, without failing a send.
+
+It checks that the slave is in sync and has the topics. It then drains the group, waits until the clients
+have asked for routes, elects the slave, and undrains. If other groups cannot take the traffic meanwhile,
+it says what the switch will cost, and does nothing without --force.`,
+	}
+	flags := cmd.Flags()
+	flags.Int64Var(&s.to, "to", 0, "the slave's `id` in controller status (default: the lowest that is ready)")
+	flags.DurationVar(&s.wait, "wait", clientsPollTime, "how long the clients need to see a drain")
+	flags.DurationVar(&s.topicsTimeout, "topicsTimeout", 90*time.Second,
+		"how long the slave gets to copy and declare its master's topics")
+	flags.BoolVar(&s.force, "force", false, "switch without a drain if a drain would not help, although sends may fail")
+	flags.BoolVar(&s.noDrain, "noDrain", false, "switch at once, since all clients use the group's one address")
+	return cli.FleetCommand(cmd, func(ctx context.Context, c *cli.Controllers, args []string) error {
+		switch {
+		case s.to < 1 && flags.Changed("to"):
+			return fmt.Errorf("--to is %d, but must be a member's number in `namesrv controller status`", s.to)
+		case s.wait < 0 || s.topicsTimeout < 0:
+			return errors.New("--wait and --topicsTimeout cannot be negative")
+		}
+		// A closed terminal or pipe must not leave the group drained either.
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+		defer stop()
+		s.Controllers, s.group = c, args[0]
+		return s.run(ctx)
+	})
+}
+
+func (s *switchover) say(format string, args ...any) {
+	s.Cmd.PrintErrf(time.Now().Format(time.TimeOnly)+" "+format+"\n", args...)
+}
+
+func (s *switchover) run(ctx context.Context) error {
+	before, err := s.awaitSuccessor(ctx)
+	if err != nil {
+		return err
+	}
+	if before.state.MasterID == s.to {
+		return s.show(before.state, "is already")
+	}
+	s.say("%d at %s is in sync", before.successor.ID, before.successor.Addr)
+	s.to = before.successor.ID
+
+	var elected *messages.SyncState
+	switch costs := before.costs(s.noDrain); {
+	case len(costs) > 0 && !s.force:
+		return fmt.Errorf("%s.\n%s\nTo switch all the same, add --force",
+			strings.Join(costs, "; "), s.whoPays(ctx))
+	case len(costs) > 0:
+		s.say("not draining, since %s", strings.Join(costs, "; "))
+		elected, err = s.elect(ctx, before)
+	case s.noDrain:
+		elected, err = s.elect(ctx, before)
+	default:
+		elected, err = s.electWhileDrained(ctx, before)
+	}
+	if err != nil {
+		return err
+	}
+	return s.show(elected, "is now")
+}
+
+func (s *switchover) show(g *messages.SyncState, verb string) error {
+	g.Name = s.group
+	return cli.Show(s.Output, g, cli.Table{{cli.MasterLine(g, verb)}})
+}
+
+// whoPays says which clients a switch without a drain costs anything.
+func (s *switchover) whoPays(ctx context.Context) string {
+	text := "Without a drain, each client's sends to " + s.group + " fail until it next asks for routes: " +
+		"up to 30 s by default."
+	fleet, err := cli.AskAny(s.Servers, func(api messages.API) (*messages.Fleet, error) {
+		return cli.AskOurs(ctx, api, api.GetFleet)
+	})
+	if err != nil {
+		return text
+	}
+	var spared []string
+	for audience, addresses := range fleet.GroupAddresses {
+		if addresses[s.group] != "" {
+			spared = append(spared, audience)
+		}
+	}
+	if len(spared) > 0 {
+		slices.Sort(spared)
+		text += " Clients of " + strings.Join(spared, " and ") + " use the group's one address, and are not affected."
+	}
+	return text
+}
+
+// electWhileDrained undoes its own drain, whatever happens. It leaves one that was there before.
+func (s *switchover) electWhileDrained(ctx context.Context, before *situation) (_ *messages.SyncState, err error) {
+	var undrained []string
+	for _, a := range before.reports {
+		if !a.Value.Drained {
+			undrained = append(undrained, a.Server)
+		}
+	}
+	if len(undrained) == 0 {
+		s.say("%s is drained already, and will stay so", s.group)
+	} else {
+		defer func() { err = errors.Join(err, s.undrain(context.WithoutCancel(ctx), undrained)) }()
+		if err := s.drain(ctx, undrained); err != nil {
+			return nil, err
+		}
+	}
+	// Another drain may have begun since the check, of the group that was to take the traffic.
+	if _, err := s.checkAgain(ctx, before); err != nil {
+		return nil, err
+	}
+	s.say("waiting %v for the clients to ask for routes", s.wait)
+	if err := pause(ctx, s.wait); err != nil {
+		return nil, fmt.Errorf("%w; the master has not changed", err)
+	}
+	now, err := s.checkAgain(ctx, before)
+	if err != nil {
+		return nil, err
+	}
+	return s.elect(ctx, now)
+}
+
+func (s *switchover) checkAgain(ctx context.Context, before *situation) (*situation, error) {
+	now, err := s.awaitSuccessor(ctx)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%w; nobody was elected", err)
+	case now.state.MasterEpoch != before.state.MasterEpoch:
+		return nil, fmt.Errorf("another election has made %d the master meanwhile", now.state.MasterID)
+	case len(now.reports.whatIsStranded()) > 0:
+		return nil, fmt.Errorf("by now %s; nobody was elected", strings.Join(now.reports.whatIsStranded(), "; "))
+	}
+	return now, nil
+}
+
+// drain is not cut short by an interrupt, since a write that is given up could land after the undrain.
+func (s *switchover) drain(ctx context.Context, servers []string) error {
+	for _, server := range servers {
+		_, err := cli.AskAt(s.Servers, server, func(api messages.API) (struct{}, error) {
+			return struct{}{}, api.PutKV(context.WithoutCancel(ctx), messages.DrainedNamespace, s.group, switchoverReason)
+		})
+		if err != nil {
+			return fmt.Errorf("cannot drain %s on %s: %w", s.group, server, err)
+		}
+	}
+	s.say("drained %s", s.group)
+	return nil
+}
+
+// undrain leaves a drain that an operator has given another reason meanwhile.
+func (s *switchover) undrain(ctx context.Context, servers []string) error {
+	var failures []error
+	for _, server := range servers {
+		_, err := cli.AskAt(s.Servers, server, func(api messages.API) (struct{}, error) {
+			reason, err := api.GetKV(ctx, messages.DrainedNamespace, s.group)
+			if err == nil && reason != switchoverReason {
+				s.say("leaving the drain on %s, which somebody else has set meanwhile", server)
+				return struct{}{}, nil
+			}
+			return struct{}{}, api.DeleteKV(ctx, messages.DrainedNamespace, s.group)
+		})
+		if err != nil {
+			failures = append(failures, fmt.Errorf("%s may still be drained on %s, so run `namesrv undrain %[1]s`: %[3]w",
+				s.group, server, err))
+		}
+	}
+	if len(failures) == 0 {
+		s.say("ended the drain")
+	}
+	return errors.Join(failures...)
+}
+
+// elect returns once the routes show the new master. It is not cut short by an interrupt, since an
+// earlier undrain would send producers to the old one.
+func (s *switchover) elect(ctx context.Context, now *situation) (*messages.SyncState, error) {
+	if err := pause(ctx, 0); err != nil {
+		return nil, fmt.Errorf("%w; the master has not changed", err)
+	}
+	ctx = context.WithoutCancel(ctx)
+	request := &messages.DesignateMaster{Cluster: now.cluster(), Group: s.group, ID: s.to}
+	elected, err := cli.AskLeader[*messages.Elected](ctx, s.Controllers, request)
+	if err != nil {
+		return nil, fmt.Errorf("cannot elect %d: %w", s.to, err)
+	}
+	s.say("elected %d in epoch %d", s.to, elected.Group.MasterEpoch)
+	for deadline := time.Now().Add(registrationTime); ; time.Sleep(pollInterval) {
+		behind := s.serversWithout(ctx, now.successor.Addr)
+		if len(behind) == 0 {
+			s.say("the routes show the new master")
+			return &elected.Group, nil
+		}
+		if time.Now().After(deadline) {
+			return nil, fmt.Errorf("%d is elected, but after %v it is not the master in the routes of %s; see its log",
+				s.to, registrationTime, strings.Join(behind, ", "))
+		}
+	}
+}
+
+// serversWithout returns the name servers that answer, and do not have that master.
+func (s *switchover) serversWithout(ctx context.Context, master string) (behind []string) {
+	found, _ := explainOnEach(ctx, s.Servers, s.group) // The list has been used before.
+	for _, a := range found {
+		if a.Err == nil && (!a.Value.Group.HasMaster() || a.Value.Group.Members[0].Addr != master) {
+			behind = append(behind, a.Server)
+		}
+	}
+	return behind
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return nil
+}

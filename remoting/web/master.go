@@ -1,0 +1,165 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+const (
+	// holdTime is how long a check is held back while its answer is the one that the caller knows.
+	holdTime = time.Second
+	// leaderTimeout leaves a proxy time to ask another server. The leader itself holds a request for a second.
+	leaderTimeout = 1500 * time.Millisecond
+	// routesInterval is how often a held check looks at the routes.
+	routesInterval = 20 * time.Millisecond
+	// errorPause keeps a proxy that asks again at once from spinning while there is no answer.
+	errorPause = 50 * time.Millisecond
+)
+
+// masterCheck asks whether a broker is its group's master now.
+type masterCheck struct {
+	group, addr string
+	known       *bool // It is the answer that the caller has, or nil.
+}
+
+// errMasterUnknown is no "no": a server that has merely lost sight of a master must not get it cut off.
+var errMasterUnknown = errors.New("this server knows of no master of that group, nor of that broker as a slave")
+
+// checkMaster answers 200 for yes and 409 for no, so that a proxy can tell both from a failure.
+func (h *Handler) checkMaster(w *response, r *http.Request) {
+	q := newQuery(r)
+	check := readMasterCheck(q)
+	if q.err != nil {
+		writeError(w, q.err)
+		return
+	}
+	isMaster, err := h.answerFromController(r.Context(), check)
+	if errors.Is(err, errMasterUnknown) {
+		isMaster, err = h.answerFromRoutes(r.Context(), check)
+	}
+	if err != nil {
+		sleep(r.Context(), errorPause)
+		writeError(w, statusError{http.StatusServiceUnavailable, err.Error()})
+		return
+	}
+	body, _ := json.Marshal(map[string]bool{"master": isMaster}) // It always encodes.
+	if isMaster {
+		writeJSON(w, http.StatusOK, body)
+	} else {
+		writeJSON(w, http.StatusConflict, body)
+	}
+}
+
+func readMasterCheck(q *query) masterCheck {
+	check := masterCheck{group: q.Get("group"), addr: q.Get("addr")}
+	if check.group == "" {
+		q.reject("group", "", "a brokerName")
+	}
+	if check.addr == "" {
+		q.reject("addr", "", "a broker's address, as it registers it")
+	}
+	if text := q.Get("known"); text != "" {
+		known, err := strconv.ParseBool(text)
+		if err != nil {
+			q.reject("known", text, "true or false")
+		}
+		check.known = &known
+	}
+	return check
+}
+
+var withoutBrackets = strings.NewReplacer("[", "", "]", "")
+
+// isAbout ignores the brackets of an IPv6 address, which HAProxy cannot have in a server's name.
+func (c masterCheck) isAbout(addr string) bool {
+	return addr != "" && withoutBrackets.Replace(addr) == withoutBrackets.Replace(c.addr)
+}
+
+func (c masterCheck) isNews(isMaster bool) bool { return c.known == nil || *c.known != isMaster }
+
+// answerFromController gives the leader's answer, which is why all servers give the same. It returns
+// errMasterUnknown if the controller does not decide for the group.
+func (h *Handler) answerFromController(ctx context.Context, c masterCheck) (isMaster bool, err error) {
+	if !h.hasController {
+		return false, errMasterUnknown
+	}
+	hold := time.NewTimer(holdTime)
+	defer hold.Stop()
+	masters, err := h.listMasters(ctx, &messages.ListMasters{Group: c.group})
+	for err == nil {
+		addr, isKnown := masters.Addrs[c.group]
+		if !isKnown {
+			return false, errMasterUnknown
+		}
+		if isMaster = c.isAbout(addr); c.isNews(isMaster) {
+			return isMaster, nil
+		}
+		next := &messages.ListMasters{Known: masters.Version}
+		wait := func() (any, error) { return h.listMasters(h.closed, next) }
+		select {
+		case result := <-h.mastersWaits.DoChan(strconv.FormatUint(next.Known, 10), wait):
+			masters, _ = result.Val.(*messages.Masters) // It is nil after an error.
+			err = result.Err
+		case <-hold.C:
+			return isMaster, nil
+		}
+	}
+	return false, err
+}
+
+func (h *Handler) listMasters(ctx context.Context, request *messages.ListMasters) (*messages.Masters, error) {
+	ctx, cancel := context.WithTimeout(ctx, leaderTimeout)
+	defer cancel()
+	reply, err := h.ns.Ask(ctx, request)
+	if errors.Is(err, messages.ErrNotLeader) {
+		reply, err = h.ns.Backend().Controller.AskLeader(ctx, request)
+	}
+	switch {
+	case errors.Is(err, messages.ErrUnsupported): // The leader has yet to be upgraded.
+		return nil, errMasterUnknown
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, errors.New("the controller's leader does not answer")
+	}
+	masters, _ := reply.(*messages.Masters) // It is nil after an error.
+	return masters, err
+}
+
+func (h *Handler) answerFromRoutes(ctx context.Context, c masterCheck) (isMaster bool, err error) {
+	for deadline := time.Now().Add(holdTime); ; {
+		isMaster, err = h.isRegisteredMaster(c)
+		isNews := c.known == nil || err == nil && c.isNews(isMaster)
+		if isNews || time.Now().After(deadline) || !sleep(ctx, routesInterval) {
+			return isMaster, err
+		}
+	}
+}
+
+func (h *Handler) isRegisteredMaster(c masterCheck) (bool, error) {
+	if master := h.ns.View().Master(c.group); master.Addr != "" {
+		return c.isAbout(master.Addr), nil
+	}
+	group, _ := h.ns.Query(&messages.GetMembers{Group: c.group}).(*messages.Members) // It cannot be refused.
+	isSlave := func(m messages.Member) bool { return c.isAbout(m.Addr) && m.ID != messages.MasterID }
+	if slices.ContainsFunc(group.Members, isSlave) {
+		return false, nil
+	}
+	return false, errMasterUnknown
+}
+
+// sleep reports false if ctx ends first.
+func sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
