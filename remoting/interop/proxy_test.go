@@ -56,11 +56,11 @@ func (s *proxiedSet) startProxy() *process {
 	return proxy
 }
 
-// startMember starts a broker with RocketMQ's own periods, apart from that for checking transactions.
+// startMember starts a broker with the settings that docs/failover.md advises. It also checks transactions sooner.
 func (r *rocketMQ) startMember(s *proxiedSet) *broker {
 	dir := r.t.TempDir()
 	return r.startBroker(s.direct, -1, "enableControllerMode=true", "controllerAddr="+s.String(),
-		"allAckInSyncStateSet=true", "transactionCheckInterval=5000", "transactionCheckMax=100",
+		"allAckInSyncStateSet=true", "haSendHeartbeatInterval=100", "transactionCheckInterval=5000", "transactionCheckMax=100",
 		"storePathEpochFile="+filepath.Join(dir, "epochs"), "storePathBrokerIdentity="+filepath.Join(dir, "identity"))
 }
 
