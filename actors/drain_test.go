@@ -94,7 +94,7 @@ func TestARouteSaysWhyItCannotBeWrittenTo(t *testing.T) {
 	}, report.Verdicts)
 }
 
-func TestStaticAndOrderedTopicsStayWritableThroughADrain(t *testing.T) {
+func TestOnlyStaticTopicsStayWritableThroughADrain(t *testing.T) {
 	r := start(t, setup{settings: func(s *messages.Settings) { s.OrderMessageEnable = true }})
 	a := master("a", time.Hour)
 	a.Topics = append(a.Topics, messages.TopicConfig{Name: "plain", WriteQueues: 1, Perm: 6})
@@ -103,7 +103,7 @@ func TestStaticAndOrderedTopicsStayWritableThroughADrain(t *testing.T) {
 	require.NoError(t, r.PutKV(t.Context(), messages.OrderNamespace, "u", "a:1"))
 	require.NoError(t, r.PutKV(t.Context(), messages.DrainedNamespace, "a", ""))
 	for filter, want := range map[messages.FindTopics][]string{
-		{Unwritable: true}: {"plain"}, {Group: "a", Undrainable: true}: {"t", "u"},
+		{Unwritable: true}: {"plain", "u"}, {Group: "a", Undrainable: true}: {"t"},
 	} {
 		found, err := r.FindTopics(t.Context(), &filter)
 		require.NoError(t, err)

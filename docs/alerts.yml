@@ -91,6 +91,14 @@ groups:
         expr: namesrv_data_read_only == 1
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} cannot use its data folder, and refuses KV writes; its log says why."}
+      - alert: NamesrvMasterLacksTopics
+        expr: namesrv_masters_lacking_topics > 0
+        labels: {severity: critical}
+        annotations: {summary: "{{ $value }} new masters refuse topics that they had not copied; the log names them."}
+      - alert: NamesrvRivalMasters
+        expr: namesrv_groups_with_rival_masters > 0
+        labels: {severity: critical}
+        annotations: {summary: "In {{ $value }} groups two brokers take id 0 in turn; namesrv brokers names them."}
       - alert: NamesrvGroupLost
         expr: namesrv_lost_groups > 0
         for: 2m

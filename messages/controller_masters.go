@@ -16,7 +16,7 @@ type Masters struct {
 	isReply
 	// Version changes whenever Addrs does, for any group, and with the leader. It is never zero.
 	Version uint64 `json:"version,string"`
-	// Addrs has each group's master, or "" if it has none or the one elected has yet to take its role.
+	// Addrs has each group's master, or "" if it has none, or one that has yet to take its role or is stopping.
 	// It leaves out a group whose stored master may be out of date.
 	Addrs map[string]string `json:"addrs"`
 }

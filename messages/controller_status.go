@@ -64,6 +64,7 @@ const (
 	ElectionTimeout      ElectionReason = "timeout"      // The master was silent.
 	ElectionDisconnected ElectionReason = "disconnected" // Its connection closed.
 	ElectionRestarted    ElectionReason = "restarted"    // It registered again.
+	ElectionStopped      ElectionReason = "stopped"      // It unregistered, and a slave has its whole log.
 	ElectionVacant       ElectionReason = "vacant"       // A group without a live master got a candidate.
 	ElectionRequested    ElectionReason = "requested"    // A broker asked.
 	ElectionDesignated   ElectionReason = "designated"   // An operator named the winner.

@@ -128,6 +128,12 @@ func TestTheControllerFailsOverAfterEveryDiskIsReplacedAndItsLeaderIsKilled(t *t
 	t.Parallel()
 	c := newControlled(t, 3)
 	killMaster := c.addPair()
+	for _, node := range c.nodes { // Two nodes are enough to serve, so the third may not have the log yet.
+		c.await("every node's vote", func() bool {
+			status, err := node.GetControllerStatus(t.Context())
+			return err == nil && isWhole(status)
+		})
+	}
 	for _, m := range c.members {
 		httpAddress := reusableAddress(t)
 		m.flags = append(m.flags, "--httpAddress", httpAddress)

@@ -71,7 +71,7 @@ func TestTheCostOfAFailover(t *testing.T) {
 	for _, topic := range []string{"plain", "ordered", "transactions"} {
 		r.createTopic(s.servers[0], topic)
 	}
-	r.startMember(s)
+	second := r.startMember(s)
 	s.awaitInSync()
 	s.startProxy()
 
@@ -108,6 +108,8 @@ func TestTheCostOfAFailover(t *testing.T) {
 	measure("switch", switchOver)
 	measure("switch back", switchOver)
 	measure("kill -9", func() { first.stop(syscall.SIGKILL) })
+	first.boot(t)
+	measure("kill -TERM", func() { second.stop(syscall.SIGTERM) })
 
 	// The proxy keeps its choice without any name server.
 	from := time.Now().UnixMilli()

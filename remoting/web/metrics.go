@@ -114,10 +114,14 @@ func (h *Handler) collectFleet(out samples) {
 	if err != nil {
 		return
 	}
-	var wiped int
+	var wiped, lacking, rivalled int
 	for _, g := range fleet.Groups {
 		wiped += oneIf(g.WipedTopics > 0)
+		lacking += oneIf(g.MasterLacks.Count > 0)
+		rivalled += oneIf(len(g.RivalMasters) > 0)
 	}
+	out.gauge("masters_lacking_topics", "Masters that were promoted before they had copied some topics.", lacking)
+	out.gauge("groups_with_rival_masters", "Groups in which brokers take id 0 from each other in turn.", rivalled)
 	out.gauge("drained_groups", "Groups that are drained.", len(fleet.Drained))
 	out.gauge("wiped_groups", "Groups with a master whose write permission is wiped, for any topic.", wiped)
 	out.gauge("lost_groups", "Groups that have lost their last broker within the last hour.", len(fleet.Lost))

@@ -43,6 +43,10 @@ type (
 		notice   messages.RoleNotice
 		progress messages.NoticeProgress
 	}
+	unregistered struct {
+		kit.Internal
+		master messages.Broker
+	}
 	inquired struct {
 		kit.Internal
 		master  election.Broker
@@ -87,6 +91,13 @@ func Add(
 		node: election.NewNode(seed, rand.Uint64()), calls: map[election.Ticket]*kit.Call{},
 	}
 	c.self = family.Add(string(messages.OwnerController), a, c.read)
+	family.Listen(func(event kit.Event) {
+		for _, change := range event.Described() {
+			if change.Reason == messages.ReasonUnregistered && change.Broker.ID == messages.MasterID {
+				c.self.Offer(&unregistered{master: *change.Broker})
+			}
+		}
+	})
 	return c
 }
 
@@ -126,6 +137,8 @@ func (a *controllerActor) Receive(ctx actor.Context) {
 		a.carryOut(ctx, a.node.Fail(message.proposal, message.cause, a.env(0)))
 	case *noticeProgressed:
 		a.carryOut(ctx, a.node.Told(message.notice, message.progress, a.env(0)))
+	case *unregistered:
+		a.carryOut(ctx, a.node.Unregistered(message.master, a.env(0)))
 	case *inquired:
 		a.carryOut(ctx, a.node.Inquired(message.master, message.replies, a.env(0)))
 	case *alarm:

@@ -18,7 +18,7 @@
 //   - A broker is heard while its heartbeats arrive. Only a broker that is heard can be elected.
 //   - It is alive if it is heard, or if it is presumed alive because this node has had no chance to
 //     hear it. So is a master that another node may hear, which the leader finds out by an inquiry.
-//     A master that is alive is replaced only at an operator's request.
+//     A master that is alive is replaced only at an operator's request, or when it is stopping.
 //   - It is present if it is heard, or has just tried to register. A rebuild takes the brokers that
 //     are present as the group's members.
 //

@@ -37,7 +37,10 @@ func (s *step) servingMaster(name string) (addr string, isKnown bool) {
 	if g == nil || g.IsMasterAssumed || s.whyUntrusted(name) != "" {
 		return "", false
 	}
-	if p := s.presenceOf(g, g.Master); p != nil && s.Now.Before(p.awaitsRoleUntil) {
+	p := s.presenceOf(g, g.Master)
+	awaitsRole := p != nil && s.Now.Before(p.awaitsRoleUntil)
+	isStopping := p != nil && !p.unregisteredAt.IsZero()
+	if awaitsRole || isStopping {
 		return "", true
 	}
 	m, _ := g.member(g.Master)

@@ -38,6 +38,9 @@ type presence struct {
 	priority int32
 	log      logReport
 
+	// unregisteredAt is set for a master that has left the routes by its own request, and not returned.
+	unregisteredAt time.Time
+
 	notice  dueNotice
 	inquiry inquiry
 	// awaitsRoleUntil is in the future for a new master that is not known to have taken its role.

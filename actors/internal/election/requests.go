@@ -114,7 +114,7 @@ func (s *step) automaticChange(name string) decision {
 	case g.IsMasterAssumed:
 		return decision{entry: s.checkAssumedMaster(g)}
 	default:
-		return decision{entry: cmp.Or(s.replaceMaster(g), s.markShortened(g))}
+		return decision{entry: cmp.Or(s.replaceMaster(g), s.replaceStopping(g), s.markShortened(g))}
 	}
 }
 

@@ -58,6 +58,10 @@ type script struct {
 	alarms       []Alarm
 	showsNotices bool
 	notices      []messages.RoleNotice
+
+	hasOtherNodes  bool
+	others         []*messages.Heard // These are the replies to an inquiry.
+	mastersVersion uint64
 }
 
 type command struct {
@@ -83,7 +87,10 @@ func (c command) numbers(key string) (all []int64) {
 func (c command) number(key string, fallback int64) int64 { return append(c.numbers(key), fallback)[0] }
 
 func (s *script) env(channel int64) Env {
-	return Env{Settings: s.settings, Now: s.now, Channel: routing.Channel(channel), Registered: s.registered}
+	return Env{
+		Settings: s.settings, Now: s.now, Channel: routing.Channel(channel), Registered: s.registered,
+		HasOtherNodes: s.hasOtherNodes,
+	}
 }
 
 func (s *script) printf(format string, args ...any) {
@@ -140,17 +147,40 @@ func (s *script) run(verb string, c command) {
 		s.showsNotices = true
 	case "told":
 		i := slices.IndexFunc(s.notices, func(n messages.RoleNotice) bool { return n.To.ID == c.number("id", 0) })
-		s.handle(s.node.Told(s.notices[i], messages.NoticeObeyed, s.env(0)))
+		progress := map[string]messages.NoticeProgress{
+			"sent": messages.NoticeSent, "obeyed": messages.NoticeObeyed, "refused": messages.NoticeRefused,
+		}
+		s.handle(s.node.Told(s.notices[i], progress[c.text("as", "obeyed")], s.env(0)))
+	case "other": // From now on the node n1 answers so, or not at all.
+		s.hasOtherNodes, s.others = true, otherNode(c)
+	case "masters":
+		s.submit(&messages.ListMasters{}, 0)
+	case "await":
+		s.submit(&messages.ListMasters{Known: s.mastersVersion}, 0)
+	case "unregister":
+		s.handle(s.node.Unregistered(messages.Broker{Group: "g", Addr: c.text("addr", "")}, s.env(0)))
 	case "show":
 		status := &messages.ControllerStatus{}
 		status.Leader.ID = "n0"
-		s.node.Report(status, Surroundings{Settings: s.settings, Routes: &routing.View{}})
+		nodes := append([]*messages.Heard{{Node: "n0", Brokers: s.node.Heard("", s.now)}}, s.others...)
+		s.node.Report(status, Surroundings{Settings: s.settings, Routes: &routing.View{}, Nodes: nodes})
 		for _, g := range status.Groups {
 			s.printf("%s; %s", stateText(&g), cmp.Or(g.Obstacle, "ready"))
 		}
 	default:
 		s.submit(requestOf(verb, c), c.number("channel", c.number("id", 0)))
 	}
+}
+
+func otherNode(c command) []*messages.Heard {
+	if c.HasArg("silent") {
+		return nil
+	}
+	reply := &messages.Heard{Node: "n1", Brokers: map[string][]messages.HeardBroker{}, IsUnsure: c.HasArg("unsure")}
+	for _, id := range c.numbers("hears") {
+		reply.Brokers["g"] = append(reply.Brokers["g"], messages.HeardBroker{ID: id, Addr: fmt.Sprint("b", id)})
+	}
+	return []*messages.Heard{reply}
 }
 
 func exported(c command) []messages.SyncState {
@@ -258,7 +288,10 @@ func (s *script) handle(o Outcome) {
 		s.printf("warning: %s", w.Detail)
 	}
 	for _, a := range o.Answers {
-		if _, isDone := a.Reply.(*messages.Done); !isDone || a.Ticket != heartbeatTicket {
+		if masters, ok := a.Reply.(*messages.Masters); ok {
+			s.mastersVersion = masters.Version
+			s.printf("at %v: masters %v", s.now.Sub(start), masters.Addrs)
+		} else if _, isDone := a.Reply.(*messages.Done); !isDone || a.Ticket != heartbeatTicket {
 			s.printf("%s", replyText(a.Reply))
 		}
 	}
@@ -268,6 +301,9 @@ func (s *script) handle(o Outcome) {
 			s.printf("at %v: tell %s of master %d in epoch %d",
 				s.now.Sub(start), n.To.Addr, n.Group.MasterID, n.Group.MasterEpoch)
 		}
+	}
+	for _, master := range o.Inquiries {
+		s.handle(s.node.Inquired(master, s.others, s.env(0)))
 	}
 	for _, p := range o.Proposals {
 		if s.holdsCommits {

@@ -125,6 +125,7 @@ func (v *View) Report(status *messages.ControllerStatus, around Surroundings) {
 	for _, reason := range []messages.ElectionReason{
 		messages.ElectionFirst, messages.ElectionTimeout, messages.ElectionDisconnected, messages.ElectionRestarted,
 		messages.ElectionVacant, messages.ElectionRequested, messages.ElectionDesignated, messages.ElectionRebuilt,
+		messages.ElectionStopped,
 	} {
 		status.Totals[reason] = v.totals[reason]
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 func load(t *testing.T, content string) (*Book, error) {
@@ -56,7 +58,9 @@ func TestMistakesAreNamed(t *testing.T) {
 		"o.port=1\no.map=a>b,\nc:1>d:2":            `end this one with \`,
 		"o.port=1\no.map=a>b\no.map=c>d":           "is on line 2 too",
 		"o.port=1\no.map=a=b":                      "must be HOST:PORT>HOST:PORT",
-		"o.port=1\no.map=a>b:1":                    "a whole host cannot go to one port",
+		"o.port=1\no.map=a>m:1,b>M:1":              `gives m:1 to both "a" and "b"`,
+		"o.port=1\no.map=a>m:1,a>m:2":              "an earlier entry",
+		"o.port=1\no.map=10.0.0.1>b:1":             "a whole host cannot go to one port",
 		"o.port=1\no.map=a>b,a>c":                  "an earlier entry",
 		"o.port=1\no.map=10.0.0.256>b":             "neither an IP address nor a host name",
 		"o.port=1\no.map=a:1>b:70000":              "from 1 to 65535",
@@ -64,5 +68,31 @@ func TestMistakesAreNamed(t *testing.T) {
 	} {
 		_, err := load(t, content)
 		require.ErrorContains(t, err, want, content)
+	}
+}
+
+func TestOnlyTheMasterGetsItsGroupsAddress(t *testing.T) {
+	book, err := load(t, "lan.port=1\nlan.map=a>mq:1\nnat.port=2\nnat.map=a>mq:1, 10.0.0.1>gate")
+	require.NoError(t, err)
+	lan, nat := book.Audiences()[0], book.Audiences()[1]
+	for _, test := range []struct {
+		audience       *Audience
+		group          string
+		isActing       bool
+		want, unmapped []string
+	}{
+		{lan, "a", false, []string{"mq:1", "10.0.0.1:7", "10.0.0.2:7"}, nil},
+		{lan, "a", true, []string{"10.0.0.3:7", "10.0.0.1:7", "10.0.0.2:7"}, nil},
+		{nat, "a", false, []string{"mq:1", "gate:7", "10.0.0.2:7"}, []string{"10.0.0.2:7"}},
+		{nat, "A", false, []string{"10.0.0.3:7", "gate:7", "10.0.0.2:7"}, []string{"10.0.0.2:7", "10.0.0.3:7"}},
+	} {
+		members := []messages.Member{
+			{Addr: "10.0.0.3:7", IsActing: test.isActing}, {ID: 1, Addr: "10.0.0.1:7"}, {ID: 2, Addr: "10.0.0.2:7"},
+		}
+		report := &messages.RouteReport{}
+		report.Groups = []messages.Group{{Name: test.group, Members: members}}
+		test.audience.Rewrite(report)
+		require.Equal(t, test.want, []string{members[0].Addr, members[1].Addr, members[2].Addr})
+		require.Equal(t, test.unmapped, report.Unmapped)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -52,21 +51,24 @@ func (r reports) firstFailure() error {
 	return nil
 }
 
-// whatIsStranded says which topics a drain would leave with no writable group, on any of the servers.
+// whatIsStranded says which topics a drain would leave with no writable group. If the servers differ, it
+// goes by the one with the most.
 func (r reports) whatIsStranded() (causes []string) {
+	worst := &messages.GroupReport{}
 	for _, report := range r.answered() {
-		g := report.Group
-		if report.Stranded.Count > 0 {
-			causes = append(causes, fmt.Sprintf("%s is the only writable group of these topics: %v",
-				g.Name, report.Stranded))
-		}
-		if report.StrandedInZone.Count > 0 {
-			causes = append(causes, fmt.Sprintf("%s is the only writable group of these topics in the zone %s: %v",
-				g.Name, g.Zone, report.StrandedInZone))
+		if report.Stranded.Count+report.StrandedInZone.Count > worst.Stranded.Count+worst.StrandedInZone.Count {
+			worst = report
 		}
 	}
-	slices.Sort(causes)
-	return slices.Compact(causes)
+	if worst.Stranded.Count > 0 {
+		causes = append(causes, fmt.Sprintf("%s is the only writable group of these topics: %v",
+			worst.Group.Name, worst.Stranded))
+	}
+	if worst.StrandedInZone.Count > 0 {
+		causes = append(causes, fmt.Sprintf("%s is the only writable group of these topics in the zone %s: %v",
+			worst.Group.Name, worst.Group.Zone, worst.StrandedInZone))
+	}
+	return causes
 }
 
 // checkName fails unless some name server knows of the group.

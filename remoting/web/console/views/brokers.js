@@ -5,6 +5,8 @@ import { Start } from "./problems.js";
 function state(group) {
   const flags = [
     group.members[0].id !== 0 && toned("bad", "no master"),
+    group.rivalMasters && toned("bad", `${group.rivalMasters.join(" and ")} take id 0 in turn`),
+    group.masterLacks && toned("bad", `the master lacks ${count(group.masterLacks.count, "topic")}`),
     group.drained && toned("warn", "drained"),
     group.wipedTopics > 0 && toned("warn", `wiped (${count(group.wipedTopics, "topic")})`),
   ].filter(Boolean);
