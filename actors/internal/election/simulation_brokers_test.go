@@ -1,6 +1,7 @@
 package election
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -122,10 +123,11 @@ func (w *world) takeRole(b *simulatedBroker, g *messages.SyncState) {
 		return
 	}
 	key := groupEpoch{b.Group, g.MasterEpoch}
-	if known, isKnown := w.masters[key]; isKnown {
-		require.Equal(w.t, known, g.MasterID, "two masters in the epoch %d", g.MasterEpoch)
+	// A backup may be from before a rebuild that has used its epoch again. A broker that is further ignores it.
+	if isIgnoredBackup := g.Unconfirmed && g.MasterEpoch < b.epoch; !isIgnoredBackup {
+		require.Equal(w.t, cmp.Or(w.masters[key], g.MasterID), g.MasterID, "two masters in the epoch %d", g.MasterEpoch)
+		w.masters[key] = g.MasterID
 	}
-	w.masters[key] = g.MasterID
 	b.phase = running
 	if g.MasterEpoch > b.epoch {
 		w.note("%s follows %d in epoch %d, with %d records", b.Addr, g.MasterID, g.MasterEpoch, len(b.log))

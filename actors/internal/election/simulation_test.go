@@ -67,7 +67,7 @@ type simulatedNode struct {
 }
 
 func (w *world) env(channel routing.Channel) Env {
-	return Env{Settings: w.settings, Now: w.now, Channel: channel}
+	return Env{Settings: w.settings, Now: w.now, Channel: channel, HasOtherNodes: true}
 }
 
 // note adds to the history that a failing seed prints.
@@ -131,6 +131,9 @@ func (w *world) handle(n *simulatedNode, o Outcome) {
 		wake := func(env Env) Outcome { return n.Wake(alarm.Group, env) }
 		w.later = append(w.later, event{alarm.At, func() { w.onNode(n, 0, wake) }})
 	}
+	for _, master := range o.Inquiries {
+		w.inquire(n, master)
+	}
 	for _, notice := range o.Notices {
 		b := w.broker(notice.Group.Name, notice.To.ID)
 		channel := b.channel
@@ -142,6 +145,17 @@ func (w *world) handle(n *simulatedNode, o Outcome) {
 			}
 		})
 	}
+}
+
+// inquire gives a leader the replies of the other nodes, apart from those that are paused or lost.
+func (w *world) inquire(leader *simulatedNode, master Broker) {
+	var replies []*messages.Heard
+	for i, n := range w.nodes {
+		if n != leader && !w.now.Before(n.pausedUntil) && !w.chance(10) {
+			replies = append(replies, &messages.Heard{Node: fmt.Sprint(i), Brokers: n.Heard(master.Group, w.now)})
+		}
+	}
+	w.after(tick, func() { w.onNode(leader, 0, func(env Env) Outcome { return leader.Inquired(master, replies, env) }) })
 }
 
 // commit appends an entry to the log, and checks each change that it makes to a group.

@@ -68,6 +68,7 @@ func warnOfDrain(s *cli.Servers, found reports, stranded string) {
 		s.Cmd.PrintErrf("namesrv: static topics cannot be drained; move these with mqadmin remappingStaticTopic: %v\n",
 			static)
 	}
+	found.warnOfOrder(s)
 	s.Cmd.PrintErrln("namesrv: mqadmin updateTopicPerm sees the drained permission, so do not use it before undrain")
 }
 
