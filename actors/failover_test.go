@@ -50,7 +50,8 @@ func TestAnOrderedTopicIsWritableOnlyOnTheUndrainedGroupsOfItsOrder(t *testing.T
 	require.NoError(t, err)
 	require.Equal(t, "a:0;b:2", route.OrderConf)
 	require.Equal(t, []messages.Verdict{
-		{Group: "a", Obstacle: messages.ObstacleDrained}, {Group: "b"}, {Group: "d", Obstacle: messages.ObstacleNotInOrder},
+		{Group: "a", Obstacle: messages.ObstacleDrained}, {Group: "b"},
+		{Group: "d", Obstacle: messages.ObstacleNotInOrder},
 	}, r.verdicts("t"))
 	require.Equal(t, []string{"t"}, r.explain("b").Stranded.Names)
 }

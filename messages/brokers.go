@@ -2,6 +2,7 @@ package messages
 
 import (
 	"context"
+	"strings"
 	"time"
 )
 
@@ -181,3 +182,9 @@ func (api API) Heartbeat(ctx context.Context, request *Heartbeat) error { return
 func (api API) QueryDataVersion(ctx context.Context, request *QueryDataVersion) (*VersionStatus, error) {
 	return ask[*VersionStatus](ctx, api, request)
 }
+
+var withoutBrackets = strings.NewReplacer("[", "", "]", "")
+
+// IsSameAddr compares brokers' addresses. RocketMQ writes an IPv6 host with or without brackets, and HAProxy
+// cannot have those in a server's name.
+func IsSameAddr(a, b string) bool { return withoutBrackets.Replace(a) == withoutBrackets.Replace(b) }

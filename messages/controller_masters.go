@@ -1,11 +1,13 @@
 package messages
 
 // ListMasters asks the leader which brokers run as masters (code 21917). The reply is [*Masters].
-// It changes nothing, but goes to its owner as a write does, since its reply can wait for a change.
+// It changes no group, but goes to its owner as a write does, since its reply can wait for a change.
 // Java's controller has no such request.
 type ListMasters struct {
 	isRequest
 	Group string `json:"group,omitempty"` // If it is set, the reply has no other group.
+	// ProxyAsksAbout is the address of a member of Group that a proxy is checking, if any.
+	ProxyAsksAbout string `json:"proxyAsksAbout,omitempty"`
 	// Known is the Version of an earlier reply. While that is still the current one, the leader holds
 	// the request back, for a second at most.
 	Known uint64 `json:"known,string"`

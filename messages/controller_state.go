@@ -37,6 +37,8 @@ type SyncMember struct {
 	ID    int64  `json:"id"`
 	Addr  string `json:"addr"`
 	Alive bool   `json:"alive,omitempty"`
+	// IsUnknownToProxy is set in a status if a proxy checks other members, and not this live member.
+	IsUnknownToProxy bool `json:"unknownToProxy,omitempty"`
 }
 
 // SyncStates answers [ListSyncStates].

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -140,7 +139,8 @@ func TestADecommissionLeavesNothingOfAGroup(t *testing.T) {
 	awaitFleets("no problem", func(f *messages.Fleet) bool { return len(f.Problems()) == 0 })
 	leader, _ := c.leading(func(s *messages.ControllerStatus) bool { return len(s.Groups) == 0 })
 
-	_, err = c.nodes[leader].Ask(t.Context(), &messages.RegisterID{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1"})
+	comeback := &messages.RegisterID{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1"}
+	_, err = c.nodes[leader].Ask(t.Context(), comeback)
 	require.ErrorIs(t, err, messages.ErrNotRegistered)
 	c.await("the warning", func() bool { return strings.Contains(c.members[leader].log(), "127.0.0.1:1 has the id 1") })
 }
@@ -233,8 +233,8 @@ func TestTheProxysConfigurationHasEveryMemberAndNoStrayText(t *testing.T) {
 	}
 	require.NotContains(t, config, "does not answer checks")
 
-	stray := net.JoinHostPort("127.0.0.1\nlisten x", "4")
-	_, err = c.members[0].RegisterBroker(t.Context(), &messages.RegisterBroker{Cluster: "c", Group: odd, ID: 1, Addr: stray})
+	stray := &messages.RegisterBroker{Cluster: "c", Group: odd, ID: 1, Addr: "127.0.0.1\nlisten x:4"}
+	_, err = c.members[0].RegisterBroker(t.Context(), stray)
 	require.NoError(t, err)
 	c.requireRefused("is not host:port", "haproxy", "apps", "--httpAddress", httpAddress)
 }

@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -76,13 +75,6 @@ func readMasterCheck(q *query) masterCheck {
 	return check
 }
 
-var withoutBrackets = strings.NewReplacer("[", "", "]", "")
-
-// isAbout ignores the brackets of an IPv6 address, which HAProxy cannot have in a server's name.
-func (c masterCheck) isAbout(addr string) bool {
-	return addr != "" && withoutBrackets.Replace(addr) == withoutBrackets.Replace(c.addr)
-}
-
 func (c masterCheck) isNews(isMaster bool) bool { return c.known == nil || *c.known != isMaster }
 
 // answerFromController gives the leader's answer, which is why all servers give the same. It returns
@@ -93,13 +85,18 @@ func (h *Handler) answerFromController(ctx context.Context, c masterCheck) (isMa
 	}
 	hold := time.NewTimer(holdTime)
 	defer hold.Stop()
-	masters, err := h.listMasters(ctx, &messages.ListMasters{Group: c.group})
+	first := &messages.ListMasters{Group: c.group}
+	if c.known != nil { // A person who tries the check once is no proxy.
+		first.ProxyAsksAbout = c.addr
+	}
+	masters, err := h.listMasters(ctx, first)
 	for err == nil {
 		addr, isKnown := masters.Addrs[c.group]
 		if !isKnown {
 			return false, errMasterUnknown
 		}
-		if isMaster = c.isAbout(addr); c.isNews(isMaster) {
+		isMaster = addr != "" && messages.IsSameAddr(addr, c.addr)
+		if c.isNews(isMaster) {
 			return isMaster, nil
 		}
 		next := &messages.ListMasters{Known: masters.Version}
@@ -144,10 +141,12 @@ func (h *Handler) answerFromRoutes(ctx context.Context, c masterCheck) (isMaster
 
 func (h *Handler) isRegisteredMaster(c masterCheck) (bool, error) {
 	if master := h.ns.View().Master(c.group); master.Addr != "" {
-		return c.isAbout(master.Addr), nil
+		return messages.IsSameAddr(master.Addr, c.addr), nil
 	}
 	group, _ := h.ns.Query(&messages.GetMembers{Group: c.group}).(*messages.Members) // It cannot be refused.
-	isSlave := func(m messages.Member) bool { return c.isAbout(m.Addr) && m.ID != messages.MasterID }
+	isSlave := func(m messages.Member) bool {
+		return messages.IsSameAddr(m.Addr, c.addr) && m.ID != messages.MasterID
+	}
 	if slices.ContainsFunc(group.Members, isSlave) {
 		return false, nil
 	}

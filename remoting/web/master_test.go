@@ -19,7 +19,8 @@ func TestWithoutAControllerTheMasterCheckFollowsTheRoutes(t *testing.T) {
 		handler := web.New(ns, nil, web.Config{})
 		defer handler.Close()
 		register := func(addr string, id int64) {
-			_, err := ns.RegisterBroker(t.Context(), &messages.RegisterBroker{Cluster: "c", Group: "g", Addr: addr, ID: id})
+			broker := &messages.RegisterBroker{Cluster: "c", Group: "g", Addr: addr, ID: id}
+			_, err := ns.RegisterBroker(t.Context(), broker)
 			require.NoError(t, err)
 		}
 		check := func(query string) int { // The caller has a public address, and so only the role lookup.

@@ -111,7 +111,9 @@ func (c *Controller) answer(view *election.View, request messages.Request) messa
 		status := c.brief(view)
 		if !r.Brief {
 			nodes := append(c.askWhomOthersHear(c.life, ""), c.heard(view, ""))
-			around := election.Surroundings{Settings: c.settings.Load(), Routes: c.routes.Load(), Nodes: nodes}
+			around := election.Surroundings{
+				Settings: c.settings.Load(), Routes: c.routes.Load(), Nodes: nodes, Now: time.Now(),
+			}
 			view.Report(status, around)
 		}
 		return status

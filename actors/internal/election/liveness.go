@@ -64,6 +64,9 @@ func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
 	} else if g != nil && (!old.isAlive() || r.Epoch < g.MasterEpoch) {
 		next.notice.epoch = g.MasterEpoch
 	}
+	if old != nil {
+		next.checks = old.checks
+	}
 	if old.isAlive() && s.Registered.Addr != r.Addr && g != nil && g.Master == r.ID {
 		next.unregisteredAt = old.unregisteredAt
 	}

@@ -139,7 +139,7 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 	s := step{Node: n, Env: env}
 	name, refusal := validate(request, env.Settings)
 	heartbeat, isHeartbeat := request.(*messages.ControllerHeartbeat)
-	_, isForMasters := request.(*messages.ListMasters)
+	forMasters, isForMasters := request.(*messages.ListMasters)
 	switch {
 	case refusal != nil:
 		s.answer(ticket, refusal)
@@ -148,6 +148,7 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 	case !n.serves:
 		s.answer(ticket, NotLeader())
 	case isForMasters:
+		s.noteCheck(forMasters)
 		s.listMasters(pendingRequest{ticket: ticket, request: request, since: env.Now})
 	default:
 		if r, isRegistration := request.(*messages.RegisterID); isRegistration {

@@ -43,6 +43,7 @@ type presence struct {
 
 	notice  dueNotice
 	inquiry inquiry
+	checks  proxyChecks
 	// awaitsRoleUntil is in the future for a new master that is not known to have taken its role.
 	awaitsRoleUntil time.Time
 }

@@ -155,6 +155,15 @@ func (s *script) run(verb string, c command) {
 		s.hasOtherNodes, s.others = true, otherNode(c)
 	case "masters":
 		s.submit(&messages.ListMasters{}, 0)
+	case "proxy": // It checks these members for a while.
+		quiet := len(s.output)
+		for range c.number("s", 10) {
+			s.repeat(1)
+			for _, id := range c.numbers("checks") {
+				s.submit(&messages.ListMasters{Group: "g", ProxyAsksAbout: fmt.Sprint("b", id)}, 0)
+			}
+		}
+		s.output = s.output[:quiet]
 	case "await":
 		s.submit(&messages.ListMasters{Known: s.mastersVersion}, 0)
 	case "unregister":
@@ -163,7 +172,7 @@ func (s *script) run(verb string, c command) {
 		status := &messages.ControllerStatus{}
 		status.Leader.ID = "n0"
 		nodes := append([]*messages.Heard{{Node: "n0", Brokers: s.node.Heard("", s.now)}}, s.others...)
-		s.node.Report(status, Surroundings{Settings: s.settings, Routes: &routing.View{}, Nodes: nodes})
+		s.node.Report(status, Surroundings{Settings: s.settings, Routes: &routing.View{}, Nodes: nodes, Now: s.now})
 		for _, g := range status.Groups {
 			s.printf("%s; %s", stateText(&g), cmp.Or(g.Obstacle, "ready"))
 		}

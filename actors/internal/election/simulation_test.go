@@ -155,7 +155,8 @@ func (w *world) inquire(leader *simulatedNode, master Broker) {
 			replies = append(replies, &messages.Heard{Node: fmt.Sprint(i), Brokers: n.Heard(master.Group, w.now)})
 		}
 	}
-	w.after(tick, func() { w.onNode(leader, 0, func(env Env) Outcome { return leader.Inquired(master, replies, env) }) })
+	input := func(env Env) Outcome { return leader.Inquired(master, replies, env) }
+	w.after(tick, func() { w.onNode(leader, 0, input) })
 }
 
 // commit appends an entry to the log, and checks each change that it makes to a group.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 	"github.com/actor-namesrv/namesrv/actors/kit"
@@ -104,6 +105,7 @@ type Surroundings struct {
 	Routes *routing.View
 	// Nodes has what each node that has answered hears, this one included.
 	Nodes []*messages.Heard
+	Now   time.Time
 }
 
 // Report adds the groups and the elections to status. The caller must fill in its leader and nodes
@@ -144,6 +146,10 @@ func (v *View) diagnose(name string, around Surroundings) *messages.SyncState {
 			state.Cluster = cmp.Or(state.Cluster, p.Cluster)
 		}
 	}
+	var unknownToProxy string
+	if g != nil {
+		unknownToProxy = v.markUnknownToProxy(g, state, around.Now)
+	}
 	switch {
 	case g == nil:
 		state.Stale = cmp.Or(state.Stale, "its brokers are starting, with ids that the controller does not know")
@@ -162,7 +168,7 @@ func (v *View) diagnose(name string, around Surroundings) *messages.SyncState {
 			nameServerAdvice(name)
 	default:
 		allowsUnclean := around.Settings.EnableElectUncleanMaster
-		state.Obstacle = cmp.Or(state.FindObstacle(allowsUnclean), v.whyTopicsWouldFail(g, around))
+		state.Obstacle = cmp.Or(unknownToProxy, state.FindObstacle(allowsUnclean), v.whyTopicsWouldFail(g, around))
 	}
 	return state
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -72,9 +73,18 @@ func (c *Controllers) HasNodes() bool { return c.nodes != "" }
 
 // ReadGroup returns a group's state from the leader, or nil if the controller does not have it.
 func (c *Controllers) ReadGroup(ctx context.Context, name string) (*messages.SyncState, error) {
-	states, err := AskLeader[*messages.SyncStates](ctx, c, &messages.ListSyncStates{Groups: []string{name}})
-	if err != nil || len(states.Groups) == 0 {
+	var groups []messages.SyncState
+	status, err := AskLeader[*messages.ControllerStatus](ctx, c, &messages.GetControllerStatus{})
+	if err == nil {
+		groups, err = status.Groups, NeedLeader(status)
+	} else if errors.Is(err, messages.ErrUnsupported) { // It is Java's controller.
+		var states *messages.SyncStates
+		states, err = AskLeader[*messages.SyncStates](ctx, c, &messages.ListSyncStates{Groups: []string{name}})
+		groups = cmp.Or(states, &messages.SyncStates{}).Groups
+	}
+	i := slices.IndexFunc(groups, func(g messages.SyncState) bool { return g.Name == name && len(g.Members) > 0 })
+	if err != nil || i < 0 {
 		return nil, err
 	}
-	return &states.Groups[0], nil
+	return &groups[i], nil
 }

@@ -290,7 +290,7 @@ func tryCheck(ctx context.Context, s *cli.Servers, addr string) error {
 	if err != nil {
 		return errors.Unwrap(err) // The wrapper only repeats the URL.
 	}
-	defer response.Body.Close()
+	_ = response.Body.Close() // Only the status counts.
 	if response.StatusCode != http.StatusBadRequest {
 		return errors.New("it says " + response.Status)
 	}

@@ -97,9 +97,13 @@ func (n *situation) chooseSuccessor(named int64) error {
 	}
 	isReady := func(m messages.SyncMember) bool {
 		lacks, isKnown := n.lacks(m)
-		return isKnown && lacks.Count == 0
+		return isKnown && lacks.Count == 0 && !m.IsUnknownToProxy
 	}
 	n.successor = slaves[max(slices.IndexFunc(slaves, isReady), 0)]
+	if m := n.successor; m.IsUnknownToProxy {
+		return fmt.Errorf("the proxy does not know the broker %d at %s, so its clients would have no master; "+
+			"run `namesrv haproxy` again, and reload it", m.ID, m.Addr)
+	}
 	return nil
 }
 

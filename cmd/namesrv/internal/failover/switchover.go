@@ -42,7 +42,8 @@ type switchover struct {
 func newSwitchoverCommand() *cobra.Command {
 	s := &switchover{}
 	cmd := &cobra.Command{
-		Use: "switchover GROUP", Short: "Make a slave its group's master, without failing a send", Args: cli.Arguments(1, 1),
+		Use: "switchover GROUP", Short: "Make a slave its group's master, without failing a send",
+		Args: cli.Arguments(1, 1),
 		Long: `Make a slave its group's master, without failing a send.
 
 It checks that the slave is in sync and has the topics. It then drains the group, waits until the clients
@@ -63,8 +64,8 @@ it says what the switch will cost, and does nothing without --force.`,
 		case s.wait < 0 || s.topicsTimeout < 0:
 			return errors.New("--wait and --topicsTimeout cannot be negative")
 		}
-		// A closed terminal or pipe must not leave the group drained either.
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+		signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) // A closed terminal or pipe must not leave the group drained.
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 		defer stop()
 		s.Controllers, s.group = c, args[0]
 		return s.run(ctx)
@@ -172,6 +173,8 @@ func (s *switchover) checkAgain(ctx context.Context, before *situation) (*situat
 		return nil, fmt.Errorf("%w; nobody was elected", err)
 	case now.state.MasterEpoch != before.state.MasterEpoch:
 		return nil, fmt.Errorf("another election has made %d the master meanwhile", now.state.MasterID)
+	case slices.ContainsFunc(now.reports.answered(), func(r *messages.GroupReport) bool { return !r.Drained }):
+		return nil, errors.New("somebody has ended the drain meanwhile; nobody was elected")
 	case len(now.reports.whatIsStranded()) > 0:
 		return nil, fmt.Errorf("by now %s; nobody was elected", strings.Join(now.reports.whatIsStranded(), "; "))
 	}
@@ -180,9 +183,10 @@ func (s *switchover) checkAgain(ctx context.Context, before *situation) (*situat
 
 // drain is not cut short by an interrupt, since a write that is given up could land after the undrain.
 func (s *switchover) drain(ctx context.Context, servers []string) error {
+	ctx = context.WithoutCancel(ctx)
 	for _, server := range servers {
 		_, err := cli.AskAt(s.Servers, server, func(api messages.API) (struct{}, error) {
-			return struct{}{}, api.PutKV(context.WithoutCancel(ctx), messages.DrainedNamespace, s.group, switchoverReason)
+			return struct{}{}, api.PutKV(ctx, messages.DrainedNamespace, s.group, switchoverReason)
 		})
 		if err != nil {
 			return fmt.Errorf("cannot drain %s on %s: %w", s.group, server, err)
@@ -205,8 +209,8 @@ func (s *switchover) undrain(ctx context.Context, servers []string) error {
 			return struct{}{}, api.DeleteKV(ctx, messages.DrainedNamespace, s.group)
 		})
 		if err != nil {
-			failures = append(failures, fmt.Errorf("%s may still be drained on %s, so run `namesrv undrain %[1]s`: %[3]w",
-				s.group, server, err))
+			const format = "%s may still be drained on %s, so run `namesrv undrain %[1]s`: %[3]w"
+			failures = append(failures, fmt.Errorf(format, s.group, server, err))
 		}
 	}
 	if len(failures) == 0 {
