@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strconv"
@@ -13,8 +14,6 @@ import (
 )
 
 const (
-	// holdTime is how long a check is held back while its answer is the one that the caller knows.
-	holdTime = time.Second
 	// leaderTimeout leaves a proxy time to ask another server. The leader itself holds a request for a second.
 	leaderTimeout = 1500 * time.Millisecond
 	// routesInterval is how often a held check looks at the routes.
@@ -22,6 +21,10 @@ const (
 	// errorPause keeps a proxy that asks again at once from spinning while there is no answer.
 	errorPause = 50 * time.Millisecond
 )
+
+// holdTime returns how long to hold a check back while its answer is the one that the caller knows. It
+// varies, or a proxy's checks would all come again at the same moment.
+func holdTime() time.Duration { return time.Second - rand.N(400*time.Millisecond) }
 
 // masterCheck asks whether a broker is its group's master now.
 type masterCheck struct {
@@ -83,7 +86,7 @@ func (h *Handler) answerFromController(ctx context.Context, c masterCheck) (isMa
 	if !h.hasController {
 		return false, errMasterUnknown
 	}
-	hold := time.NewTimer(holdTime)
+	hold := time.NewTimer(holdTime())
 	defer hold.Stop()
 	first := &messages.ListMasters{Group: c.group}
 	if c.known != nil { // A person who tries the check once is no proxy.
@@ -130,7 +133,7 @@ func (h *Handler) listMasters(ctx context.Context, request *messages.ListMasters
 }
 
 func (h *Handler) answerFromRoutes(ctx context.Context, c masterCheck) (isMaster bool, err error) {
-	for deadline := time.Now().Add(holdTime); ; {
+	for deadline := time.Now().Add(holdTime()); ; {
 		isMaster, err = h.isRegisteredMaster(c)
 		isNews := c.known == nil || err == nil && c.isNews(isMaster)
 		if isNews || time.Now().After(deadline) || !sleep(ctx, routesInterval) {

@@ -43,7 +43,7 @@ func TestWithoutAControllerTheMasterCheckFollowsTheRoutes(t *testing.T) {
 
 		began := time.Now()
 		require.Equal(t, http.StatusConflict, check("group=g&addr=b:1&known=false"))
-		require.InDelta(t, 1, time.Since(began).Seconds(), 0.05)
+		require.InDelta(t, 0.8, time.Since(began).Seconds(), 0.25)
 		began = time.Now()
 		time.AfterFunc(300*time.Millisecond, func() { register("b:1", 0) })
 		require.Equal(t, http.StatusOK, check("group=g&addr=b:1&known=false"))
