@@ -59,7 +59,7 @@ func TestAnOrderedTopicIsWritableOnlyOnTheUndrainedGroupsOfItsOrder(t *testing.T
 func TestAReportNamesTheTopicsThatADrainWouldStrand(t *testing.T) {
 	r := start(t, setup{})
 	a := broker("a", "a", 0, "alone", "in-zone", "beyond-zone", "static", "%RETRY%g", "rmq_sys_SYNC_BROKER_MEMBER_a")
-	a.Mappings = []messages.Mapping{{Topic: "static", Group: "a", TotalQueues: 1}}
+	a.Mappings = []messages.Mapping{{Topic: "static", Group: "a", TotalQueues: 1, Queues: []messages.QueueID{{}}}}
 	near, far := broker("near", "near", 0, "in-zone"), broker("far", "far", 0, "beyond-zone")
 	a.Zone, near.Zone, far.Zone = "east", "EAST", "west"
 	for _, b := range []*messages.RegisterBroker{a, near, far} {
@@ -133,6 +133,12 @@ func TestBrokersThatTakeIDZeroInTurnAreNamed(t *testing.T) {
 		require.Equal(t, "g: g0 and g1", r.fleetOnceSettled().Problems()[0].Subject)
 		r.register(broker("g", "g1", 1))
 		require.Empty(t, r.fleetOnceSettled().Problems())
+
+		takeTurns("h", 0, 0, 0)
+		_, err := r.Ask(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "h", Addr: "h0"})
+		require.NoError(t, err)
+		advance(time.Second)
+		require.Equal(t, []string{"h1"}, r.explain("h").Displaced, "it runs, although the group has no broker")
 	})
 }
 

@@ -24,10 +24,12 @@ type GroupReport struct {
 	Stranded TopicSample `json:"stranded"`
 	// StrandedInZone has the further ones that it leaves with none in the group's zone.
 	StrandedInZone TopicSample `json:"strandedInZone"`
-	// Static has the topics on which a drain has no effect.
+	// Static has the static topics with queues on the group, on which a drain has no effect.
 	Static TopicSample `json:"static"`
 	// Ordered has the topics whose value in [OrderNamespace] gives the group queues.
 	Ordered TopicSample `json:"ordered"`
+	// Displaced has the brokers that have lately lost id 0 to another, and may still be running.
+	Displaced []string `json:"displaced,omitempty"`
 	// SlavesLack has, by address, the group's topics that each slave has not declared. It leaves out
 	// a slave that has not registered with this server.
 	SlavesLack map[string]TopicSample `json:"slavesLack"`

@@ -38,11 +38,13 @@ func (g *group) isOwnTopic(topic string) bool {
 	return isNamedAfterGroup || hasSystemPrefix || isMadeOnDemand(topic) || slices.Contains(systemTopics, topic)
 }
 
-func (v *View) explainGroup(name string, env Env) *messages.GroupReport {
+// ExplainGroup returns what depends on a group. The caller must fill in its displaced brokers.
+func (v *View) ExplainGroup(name string, env Env) *messages.GroupReport {
 	show := func(topics []string) messages.TopicSample { return listed(sample(topics, longSample), env.Settings) }
 	report := &messages.GroupReport{
 		Group: messages.Group{Name: name}, Drained: env.Drained.has(name),
-		Ordered: show(orderedOn(name, env)), SlavesLack: map[string]messages.TopicSample{},
+		Ordered: show(orderedOn(name, env)), Static: show(v.staticOn(name, env)),
+		SlavesLack: map[string]messages.TopicSample{},
 	}
 	g := v.groups.Get(name)
 	if g == nil {
@@ -62,20 +64,35 @@ func (v *View) explainGroup(name string, env Env) *messages.GroupReport {
 	isWritableInZone := v.writability(env, func(other *group) bool {
 		return other != g && strings.EqualFold(other.zone, g.zone)
 	})
-	var static, stranded, strandedInZone []string
+	var stranded, strandedInZone []string
 	for topic := range v.placements.topicsOn(name) {
 		switch {
-		case g.isOwnTopic(topic) || !isWritableHere(topic):
-		case v.isStatic(topic, env):
-			static = append(static, topic)
+		case g.isOwnTopic(topic) || !isWritableHere(topic) || v.isStatic(topic, env):
 		case !isWritableElsewhere(topic):
 			stranded = append(stranded, topic)
 		case g.zone != "" && !isWritableInZone(topic):
 			strandedInZone = append(strandedInZone, topic)
 		}
 	}
-	report.Static, report.Stranded, report.StrandedInZone = show(static), show(stranded), show(strandedInZone)
+	report.Stranded, report.StrandedInZone = show(stranded), show(strandedInZone)
 	return report
+}
+
+// staticOn returns the static topics whose current mapping has queues on a group. The mappings stay when
+// the group's brokers leave.
+func (v *View) staticOn(group string, env Env) (topics []string) {
+	for topic, mappings := range v.mappings.All() {
+		i, isMapped := mappings.search(group)
+		if !isMapped || !v.isStatic(topic, env) {
+			continue
+		}
+		own := mappings.list[i]
+		isOutdated := slices.ContainsFunc(mappings.list, func(m messages.Mapping) bool { return m.Epoch > own.Epoch })
+		if len(own.Queues) > 0 && !isOutdated {
+			topics = append(topics, topic)
+		}
+	}
+	return topics
 }
 
 // forgetGroup changes no table. Its effect is its entry in the audit trail, from which lost groups are found.

@@ -37,8 +37,6 @@ func (v *View) Answer(request messages.Request, env Env) messages.Reply {
 		return v.findTopics(r, env)
 	case *messages.ExplainRoute:
 		return v.explain(r, env)
-	case *messages.ExplainGroup:
-		return v.explainGroup(r.Group, env)
 	}
 	return unsupported(request)
 }

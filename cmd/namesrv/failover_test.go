@@ -82,7 +82,7 @@ func TestASwitchoverChecksDrainsElectsAndUndrains(t *testing.T) {
 	c.register("g", 1, 0, "old", "new")
 	c.register("g", 2, 2, "old")
 	require.Contains(t, c.command("status"), "the broker 2 lacks new")
-	c.requireRefused("has not declared these topics: new", "switchover", "g", "--force", "--topicsTimeout", "0s")
+	c.requireRefused("has copied these topics: new", "switchover", "g", "--force", "--readyTimeout", "0s")
 	c.requireRefused("no member with the id 7", "switchover", "g", "--to", "7")
 	c.requireRefused("the nearest is g", "switchover", "G")
 
@@ -105,13 +105,13 @@ func TestASwitchoverChecksDrainsElectsAndUndrains(t *testing.T) {
 	c.awaitMaster(1, 1)
 
 	completed := c.begin("switchover", "g", "--wait", "0s")
-	completed.await("elected 2 in epoch 2")
+	completed.await("elected the broker 2 in epoch 2")
 	require.Equal(t, 2, c.drainedServers(), "until the routes have the new master")
 	c.register("g", 2, 0, "old", "new")
 	completed.await("2 at 127.0.0.1:2 is now the master of g")
 	require.NoError(t, completed.Wait())
 	require.Zero(t, c.drainedServers())
-	c.requireRefused("no live slave that is in sync", "switchover", "g", "--force")
+	c.requireRefused("is not in sync", "switchover", "g", "--force", "--readyTimeout", "0s")
 }
 
 func TestADecommissionLeavesNothingOfAGroup(t *testing.T) {

@@ -101,6 +101,11 @@ func TestTheCostOfAFailover(t *testing.T) {
 		event()
 		clients.awaitFlow(producers, consumers)
 		periods = append(periods, period{name, from, time.Now().UnixMilli()})
+		// A broker that knew a consumer on two connections would give half of its queues to nobody.
+		connections := r.admin(s.direct, "consumerConnection -g java-consumer")
+		if count := strings.Count(connections, "@java-consumer"); count != 1 {
+			t.Fatalf("after the %s:\n%s", name, connections)
+		}
 	}
 	switchOver := func() {
 		contains(t, ourCommand(t, "switchover", group, "--force", "-n", s.direct), "is now the master")
@@ -123,6 +128,7 @@ func TestTheCostOfAFailover(t *testing.T) {
 	}
 
 	clients.stopSending()
+	requireAllDelivered(clients, plain)
 	result := clients.read()
 	t.Log("\n" + costTable(result, periods, producers, consumers))
 	for _, p := range periods {
@@ -132,7 +138,6 @@ func TestTheCostOfAFailover(t *testing.T) {
 			}
 		}
 	}
-	requireAllDelivered(clients, plain)
 }
 
 func costTable(r record, periods []period, producers, consumers []string) string {
@@ -152,8 +157,9 @@ func costTable(r record, periods []period, producers, consumers []string) string
 			return fmt.Sprintf("%.2f s, %d, %.2f s", outage.Seconds(), failed, slowest.Seconds())
 		})
 	}
+	row("longest delay of a message", func(p period) string { return p.name })
 	for _, name := range consumers {
-		row(name, func(p period) string { return fmt.Sprintf("%.2f s", r.pause(name, p).Seconds()) })
+		row(name, func(p period) string { return fmt.Sprintf("%.2f s", r.delay(name, p).Seconds()) })
 	}
 	_ = table.Flush()
 	return text.String()

@@ -174,12 +174,14 @@ type period struct {
 	from, to int64
 }
 
+func (p period) has(at int64) bool { return p.from <= at && at <= p.to }
+
 // cost returns a producer's longest time between two acknowledgements, its slowest good send, and its failed sends.
 func (r record) cost(name string, p period) (outage, slowest time.Duration, failed int) {
 	var times []int64
 	for _, one := range r.sends[name] {
 		switch {
-		case one.end < p.from || one.end > p.to:
+		case !p.has(one.end):
 		case one.isOK:
 			times = append(times, one.end)
 			slowest = max(slowest, time.Duration(one.end-one.began)*time.Millisecond)
@@ -190,15 +192,26 @@ func (r record) cost(name string, p period) (outage, slowest time.Duration, fail
 	return longestGap(times, p), slowest, failed
 }
 
-// pause returns a consumer's longest time between two messages.
-func (r record) pause(name string, p period) time.Duration {
-	var times []int64
-	for _, got := range r.receipts[name] {
-		if got.at >= p.from && got.at <= p.to {
-			times = append(times, got.at)
+// delay returns the longest time that a message of the period took from its acknowledgement to a consumer.
+// The time between two messages would hide a queue that nobody reads.
+func (r record) delay(name string, p period) time.Duration {
+	type message struct {
+		sender string
+		number int
+	}
+	firstGot := map[message]int64{}
+	for _, got := range slices.Backward(r.receipts[name]) {
+		firstGot[message{got.sender, got.number}] = got.at
+	}
+	var longest int64
+	for sender, sends := range r.sends {
+		for _, one := range sends {
+			if at, isGot := firstGot[message{sender, one.number}]; isGot && one.isOK && p.has(one.end) {
+				longest = max(longest, at-one.end)
+			}
 		}
 	}
-	return longestGap(times, p)
+	return time.Duration(longest) * time.Millisecond
 }
 
 func longestGap(times []int64, p period) time.Duration {

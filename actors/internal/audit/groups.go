@@ -61,14 +61,19 @@ func (v *View) lastNumber(kind messages.AuditKind, subject string) uint64 {
 // address is the state version that the broker then had.
 type Displaced map[string]map[string]int64
 
-// Displaced returns the masters that were replaced in the last two minutes.
+// Displaced returns the masters that were replaced in the last two minutes, and have not left in
+// another way since.
 func (v *View) Displaced(now time.Time) Displaced {
-	displaced := Displaced{}
+	displaced, hasLeftSince := Displaced{}, map[string]bool{}
 	for _, e := range slices.Backward(v.byKind[messages.AuditLeft]) {
 		if now.Sub(e.Time) > rivalTime {
 			break
 		}
-		if e.Reason != messages.ReasonReplaced || e.Broker == nil || e.Broker.ID != messages.MasterID {
+		if e.Broker == nil || hasLeftSince[e.Broker.Addr] {
+			continue
+		}
+		if e.Reason != messages.ReasonReplaced || e.Broker.ID != messages.MasterID {
+			hasLeftSince[e.Broker.Addr] = true
 			continue
 		}
 		if displaced[e.Subject] == nil {

@@ -146,9 +146,10 @@ func (v *View) diagnose(name string, around Surroundings) *messages.SyncState {
 			state.Cluster = cmp.Or(state.Cluster, p.Cluster)
 		}
 	}
-	var unknownToProxy string
+	var unknownToProxy, partlyHeard string
 	if g != nil {
 		unknownToProxy = v.markUnknownToProxy(g, state, around.Now)
+		partlyHeard = whyPartlyHeard(g, around.Nodes)
 	}
 	switch {
 	case g == nil:
@@ -159,8 +160,10 @@ func (v *View) diagnose(name string, around Surroundings) *messages.SyncState {
 		state.Obstacle = v.whyUntrusted(name)
 	case state.Stale != "":
 		state.Obstacle = staleAdvice(name, state.Stale)
-	case whyPartlyHeard(g, around.Nodes) != "":
-		state.Obstacle = whyPartlyHeard(g, around.Nodes)
+	case partlyHeard != "" && g.Master == 0:
+		state.Obstacle = "it has no master: " + v.whyNoMaster(g) + "; also, " + partlyHeard
+	case partlyHeard != "":
+		state.Obstacle = partlyHeard
 	case g.Master == 0 && g.MasterEpoch > 0 && len(v.heardMembers(g)) > 0:
 		state.Obstacle = "it has no master: " + v.whyNoMaster(g)
 	case g.IsMasterAssumed && len(v.heardMembers(g)) > 1:

@@ -63,11 +63,13 @@ func (r *Reader) HasRoute(topic string) bool {
 }
 
 func (r *Reader) read(request messages.Request) kit.Work {
-	switch request.(type) {
+	switch request := request.(type) {
 	case *messages.GetStatus:
 		return func() messages.Reply { return r.status() }
 	case *messages.GetFleet:
 		return func() messages.Reply { return r.fleet() }
+	case *messages.ExplainGroup:
+		return func() messages.Reply { return r.explainGroup(request.Group) }
 	case *messages.GetRoute, *messages.ExplainRoute:
 		if refusal := r.RefuseLookups(); refusal != nil {
 			return func() messages.Reply { return refusal }

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -55,4 +56,10 @@ func (r *Reader) fleet() *messages.Fleet {
 		fleet.Groups[i].RivalMasters = displaced.Rivals(g.Group, view.Master(g.Name))
 	}
 	return fleet
+}
+
+func (r *Reader) explainGroup(name string) *messages.GroupReport {
+	report := r.Routes.Load().ExplainGroup(name, r.env())
+	report.Displaced = slices.Sorted(maps.Keys(r.trail.Load().Displaced(time.Now())[name]))
+	return report
 }

@@ -109,14 +109,13 @@ func (a *Audience) Map(addr string) (string, bool) {
 // GroupAddresses returns the address that the map gives to each group's master.
 func (a *Audience) GroupAddresses() map[string]string { return maps.Clone(a.masters) }
 
-// Unmapped returns the groups' brokers that the map has no entry for. If it has only entries of groups,
-// its clients are not behind a NAT, and the slaves of those groups need none.
+// Unmapped returns the groups' brokers that the map has no entry for. Those of a group that has an
+// address need none.
 func (a *Audience) Unmapped(groups ...messages.Group) (addrs []string) {
 	for _, g := range groups {
 		_, hasGroupAddress := a.masters[g.Name]
 		for _, m := range g.Members {
-			needsNone := hasGroupAddress && (isMaster(m) || len(a.targets) == 0)
-			if _, isMapped := a.Map(m.Addr); !isMapped && !needsNone {
+			if _, isMapped := a.Map(m.Addr); !isMapped && !hasGroupAddress {
 				addrs = append(addrs, m.Addr)
 			}
 		}

@@ -71,28 +71,33 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 }
 
-func TestOnlyTheMasterGetsItsGroupsAddress(t *testing.T) {
-	book, err := load(t, "lan.port=1\nlan.map=a>mq:1\nnat.port=2\nnat.map=a>mq:1, 10.0.0.1>gate")
+func TestARouteHasOnlyTheAddressOfAGroupThatHasOne(t *testing.T) {
+	book, err := load(t, "o.port=1\no.map=a>mq:1, 10.0.0.1>gate")
 	require.NoError(t, err)
-	lan, nat := book.Audiences()[0], book.Audiences()[1]
+	groupOf := func(name string, isActing bool) []messages.Group {
+		members := []messages.Member{{Addr: "10.0.0.2:7", IsActing: isActing}, {ID: 1, Addr: "10.0.0.1:7"}}
+		return []messages.Group{{Name: name, Members: members}}
+	}
 	for _, test := range []struct {
-		audience       *Audience
-		group          string
-		isActing       bool
+		groups         []messages.Group
 		want, unmapped []string
 	}{
-		{lan, "a", false, []string{"mq:1", "10.0.0.1:7", "10.0.0.2:7"}, nil},
-		{lan, "a", true, []string{"10.0.0.3:7", "10.0.0.1:7", "10.0.0.2:7"}, nil},
-		{nat, "a", false, []string{"mq:1", "gate:7", "10.0.0.2:7"}, []string{"10.0.0.2:7"}},
-		{nat, "A", false, []string{"10.0.0.3:7", "gate:7", "10.0.0.2:7"}, []string{"10.0.0.2:7", "10.0.0.3:7"}},
+		{groupOf("a", false), []string{"mq:1"}, nil},
+		{groupOf("a", true), []string{"10.0.0.2:7", "gate:7"}, nil},
+		{groupOf("A", false), []string{"10.0.0.2:7", "gate:7"}, []string{"10.0.0.2:7"}},
 	} {
-		members := []messages.Member{
-			{Addr: "10.0.0.3:7", IsActing: test.isActing}, {ID: 1, Addr: "10.0.0.1:7"}, {ID: 2, Addr: "10.0.0.2:7"},
-		}
 		report := &messages.RouteReport{}
-		report.Groups = []messages.Group{{Name: test.group, Members: members}}
-		test.audience.Rewrite(report)
-		require.Equal(t, test.want, []string{members[0].Addr, members[1].Addr, members[2].Addr})
+		report.Groups = test.groups
+		book.Audiences()[0].Rewrite(report)
+		var got []string
+		for _, m := range report.Groups[0].Members {
+			got = append(got, m.Addr)
+		}
+		require.Equal(t, test.want, got)
 		require.Equal(t, test.unmapped, report.Unmapped)
 	}
+
+	clusters := &messages.Clusters{Groups: groupOf("a", false)}
+	book.Audiences()[0].Rewrite(clusters)
+	require.Equal(t, []messages.Member{{Addr: "mq:1"}, {ID: 1, Addr: "gate:7"}}, clusters.Groups[0].Members)
 }

@@ -15,10 +15,10 @@ func (a *Audience) Rewrite(reply messages.Reply) {
 	}
 	switch r := reply.(type) {
 	case *messages.Route:
-		a.groups(r.Groups)
+		a.route(r)
 	case *messages.RouteReport:
 		r.Unmapped = a.Unmapped(r.Groups...)
-		a.groups(r.Groups)
+		a.route(&r.Route)
 	case *messages.Clusters:
 		a.groups(r.Groups)
 	case *messages.Members:
@@ -51,6 +51,18 @@ func (a *Audience) Routes(routes iter.Seq[*messages.SharedRoute]) iter.Seq[*mess
 			}
 		}
 	}
+}
+
+// route leaves out the slaves of a group whose master is behind the group's address. A consumer sends
+// heartbeats to each broker in its route, so a promoted slave would know it on two connections. It would
+// count as two consumers, and half of its queues would go unread for up to two minutes.
+func (a *Audience) route(r *messages.Route) {
+	for i, g := range r.Groups {
+		if _, hasAddress := a.masters[g.Name]; hasAddress && len(g.Members) > 0 && isMaster(g.Members[0]) {
+			r.Groups[i].Members = g.Members[:1]
+		}
+	}
+	a.groups(r.Groups)
 }
 
 func (a *Audience) groups(groups []messages.Group) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -66,6 +67,18 @@ func (c *Controllers) includePeers(ctx context.Context) {
 		}
 	}
 	c.List = strings.Join(list, ";")
+}
+
+// WhyIncomplete returns "" unless the list of name servers seems to lack some. Servers that are not peers
+// know of each other only as the controller's nodes.
+func (c *Controllers) WhyIncomplete() string {
+	for _, a := range c.Statuses {
+		if a.Err == nil && len(a.Value.Controller) > len(c.Statuses) {
+			return fmt.Sprintf("-n lists only %d of the %d name servers that run the controller",
+				len(c.Statuses), len(a.Value.Controller))
+		}
+	}
+	return ""
 }
 
 // HasNodes reports whether a [FleetCommand] has found a controller, or been told of one.

@@ -22,7 +22,7 @@ It removes the group from the controller, ends its drain, and stops it from bein
 First drain the group, wait until its consumers have caught up, and stop its brokers.`,
 	}
 	force := cmd.Flags().Bool("force", false,
-		"also if it was not drained, a topic's order names it, or a name server does not answer")
+		"also if it was not drained, a static or ordered topic still uses it, or a name server does not answer")
 	return cli.FleetCommand(cmd, func(ctx context.Context, c *cli.Controllers, args []string) error {
 		return decommission(ctx, c, args[0], *force)
 	})
@@ -42,8 +42,8 @@ func decommission(ctx context.Context, c *cli.Controllers, group string, force b
 			return err
 		}
 	}
-	if err := checkName(ctx, c.Servers, group); err != nil && state == nil {
-		return err
+	if checkName(ctx, c.Servers, group) != nil && state == nil { // It suggests no other name, which may be in use.
+		return fmt.Errorf("there is no group %q; it has been decommissioned already, or the name is wrong", group)
 	}
 	if err := checkStopped(group, found, state); err != nil {
 		return err
@@ -61,6 +61,7 @@ func decommission(ctx context.Context, c *cli.Controllers, group string, force b
 	} else if !c.HasNodes() {
 		c.Cmd.PrintErrln("namesrv: no listed name server runs a controller; if there is one, repeat this with -a")
 	}
+	c.Cmd.PrintErrln("ending its drain, and its alarm as a lost group:")
 	return cli.ChangeEach(c.Servers, func(api messages.API) error {
 		_, err := cli.AskOurs(ctx, api, func(ctx context.Context) (struct{}, error) {
 			return struct{}{}, api.ForgetGroup(ctx, group)
@@ -107,6 +108,14 @@ func objectionsTo(group string, found reports) (objections []string) {
 	if ordered := found.answered()[0].Ordered; ordered.Count > 0 {
 		objections = append(objections, fmt.Sprintf("producers would send to %s again, unless you take it out of "+
 			"the order of these topics with mqadmin updateOrderConf: %v", group, ordered))
+	}
+	if static := found.answered()[0].Static; static.Count > 0 {
+		objections = append(objections, fmt.Sprintf("these static topics have queues on %s, so start it and move them "+
+			"with mqadmin remappingStaticTopic: %v", group, static))
+	}
+	if displaced := found.answered()[0].Displaced; len(displaced) > 0 {
+		objections = append(objections,
+			strings.Join(displaced, " and ")+" lost id 0 to another broker within two minutes, and may still be running")
 	}
 	return objections
 }

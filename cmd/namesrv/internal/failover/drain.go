@@ -26,7 +26,7 @@ List every name server with -n, unless they have replicateKv.`,
 	}
 	cmd.Flags().StringVar(&reason, "reason", "", "a note, which is kept as the value in KV")
 	cmd.Flags().BoolVar(&force, "force", false,
-		"also if that leaves topics with no writable group, or if the group has no broker now")
+		"also if that leaves topics with no writable group, or if no server knows the group")
 	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, args []string) error {
 		return drain(ctx, s, args[0], reason, force)
 	})
@@ -69,7 +69,7 @@ func warnOfDrain(s *cli.Servers, found reports, stranded string) {
 			static)
 	}
 	found.warnOfOrder(s)
-	s.Cmd.PrintErrln("namesrv: mqadmin updateTopicPerm sees the drained permission, so do not use it before undrain")
+	s.Cmd.PrintErrln("note: mqadmin updateTopicPerm sees the drained permission, so do not use it before undrain")
 }
 
 func newUndrainCommand() *cobra.Command {

@@ -121,8 +121,12 @@ func (f haproxyFlags) configure(ctx context.Context, c *cli.Controllers, audienc
 		if g.Brokers, err = proxyServers(brokers[name]); err != nil {
 			return nil, fmt.Errorf("a broker of %q: %w", name, err)
 		}
+		if slices.Contains(brokers[name], addresses[name]) {
+			return nil, fmt.Errorf("the address of %q is %s, which is a broker's own; give it one on the proxy",
+				name, addresses[name])
+		}
 		if len(g.Brokers) == 1 {
-			c.Cmd.PrintErrf("namesrv: %q has only one broker so far; run this again when it has a slave\n", name)
+			c.Cmd.PrintErrf("note: %q has only one broker, so make the file anew once it has a slave\n", name)
 		}
 		config.Groups = append(config.Groups, g)
 	}
@@ -242,6 +246,12 @@ func (f haproxyFlags) checkServers(ctx context.Context, c *cli.Controllers) ([]p
 	if err != nil {
 		return nil, fmt.Errorf("--httpAddress: %w", err)
 	}
+	if slices.Contains(addresses, fmt.Sprint("127.0.0.1:", f.checkPort)) {
+		return nil, fmt.Errorf("--checkPort is %d, which a name server uses", f.checkPort)
+	}
+	if missing := c.WhyIncomplete(); missing != "" && f.httpAddress == "" {
+		c.Cmd.PrintErrf("note: %s, and the proxy will ask no others\n", missing)
+	}
 	servers, err := proxyServers(addresses)
 	var failures []error
 	for _, server := range servers {
@@ -249,7 +259,7 @@ func (f haproxyFlags) checkServers(ctx context.Context, c *cli.Controllers) ([]p
 			failures = append(failures, fmt.Errorf("%s does not answer checks: %w", server.Addr, err))
 		}
 	}
-	const advice = "the servers need an httpAddress that the proxy can reach, since the default is on loopback"
+	const advice = "a server must be up, with an httpAddress that the proxy can reach (the default is on loopback)"
 	if len(failures) == len(servers) && f.httpAddress == "" {
 		return nil, errors.Join(append(failures, errors.New(advice+"; if it is another, give --httpAddress"))...)
 	}

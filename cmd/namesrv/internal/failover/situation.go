@@ -17,13 +17,13 @@ type situation struct {
 	successor messages.SyncMember
 }
 
-// awaitSuccessor returns once a slave is ready. It waits only for topics, which a slave copies by itself.
+// awaitSuccessor returns once a slave is ready. It waits for what a live slave does by itself.
 func (s *switchover) awaitSuccessor(ctx context.Context) (*situation, error) {
-	deadline := time.Now().Add(s.topicsTimeout)
-	for isFirst := true; ; isFirst = false {
+	deadline, lastCause := time.Now().Add(s.readyTimeout), ""
+	for {
 		now, err := s.look(ctx)
 		if ctx.Err() != nil {
-			return nil, pause(ctx, 0)
+			return nil, errInterrupted
 		}
 		if err != nil {
 			return nil, err
@@ -31,17 +31,16 @@ func (s *switchover) awaitSuccessor(ctx context.Context) (*situation, error) {
 		if err := now.chooseSuccessor(s.to); err != nil {
 			return nil, err
 		}
-		lacks, _ := now.lacks(now.successor)
-		if lacks.Count == 0 {
+		cause := now.whyUnready(now.successor)
+		switch {
+		case cause == "":
 			return now, nil
+		case !time.Now().Before(deadline):
+			return nil, errors.New(cause)
+		case cause != lastCause:
+			s.say("%s; waiting up to %v", cause, time.Until(deadline).Round(time.Second))
 		}
-		cause := fmt.Sprintf("%d at %s has not declared these topics: %v", now.successor.ID, now.successor.Addr, lacks)
-		if !time.Now().Before(deadline) {
-			return nil, errors.New(cause + "; as the master it would refuse their messages")
-		}
-		if isFirst {
-			s.say("%s; waiting up to %v", cause, s.topicsTimeout)
-		}
+		lastCause = cause
 		if err := pause(ctx, 5*pollInterval); err != nil {
 			return nil, err
 		}
@@ -71,40 +70,44 @@ func (s *switchover) look(ctx context.Context) (*situation, error) {
 	return &situation{state: state, reports: found}, nil
 }
 
-// chooseSuccessor takes the id that the operator has named, or zero.
+// chooseSuccessor takes the id that the operator has named, or zero. It prefers a slave that is ready.
 func (n *situation) chooseSuccessor(named int64) error {
 	g := n.state
-	var slaves []messages.SyncMember
-	for _, m := range g.Members {
-		if m.Alive && m.ID != g.MasterID && slices.Contains(g.Set, m.ID) && (named == 0 || m.ID == named) {
-			slaves = append(slaves, m)
-		}
-	}
-	switch m := g.Member(named); {
+	slaves := slices.DeleteFunc(slices.Clone(g.Members), func(m messages.SyncMember) bool {
+		return !m.Alive || m.ID == g.MasterID
+	})
+	switch n.successor = g.Member(named); {
 	case g.MasterID == 0:
 		return fmt.Errorf("%s has no master to switch from; see `namesrv controller status`", g.Name)
-	case named == g.MasterID:
-		n.successor = m
-		return nil
-	case named != 0 && m.ID == 0:
+	case named != 0 && n.successor.ID == 0:
 		return fmt.Errorf("%s has no member with the id %d; see `namesrv controller status`", g.Name, named)
-	case named != 0 && !m.Alive:
-		return fmt.Errorf("the broker %d at %s is not alive", m.ID, m.Addr)
-	case named != 0 && len(slaves) == 0:
-		return fmt.Errorf("the broker %d at %s is not in sync, so a switch would lose messages", m.ID, m.Addr)
+	case named != 0 && !n.successor.Alive:
+		return errors.New(describe(n.successor) + " is not alive")
+	case named != 0:
+		return nil
 	case len(slaves) == 0:
-		return fmt.Errorf("%s has no live slave that is in sync, so a switch would lose messages", g.Name)
+		return errors.New(g.Name + " has no live slave")
 	}
-	isReady := func(m messages.SyncMember) bool {
-		lacks, isKnown := n.lacks(m)
-		return isKnown && lacks.Count == 0 && !m.IsUnknownToProxy
-	}
+	isReady := func(m messages.SyncMember) bool { return n.whyUnready(m) == "" }
 	n.successor = slaves[max(slices.IndexFunc(slaves, isReady), 0)]
-	if m := n.successor; m.IsUnknownToProxy {
-		return fmt.Errorf("the proxy does not know the broker %d at %s, so its clients would have no master; "+
-			"run `namesrv haproxy` again, and reload it", m.ID, m.Addr)
-	}
 	return nil
+}
+
+func describe(m messages.SyncMember) string { return fmt.Sprintf("the broker %d at %s", m.ID, m.Addr) }
+
+// whyUnready returns why a live member must not be elected now, or "".
+func (n *situation) whyUnready(m messages.SyncMember) string {
+	switch lacks, _ := n.lacks(m); {
+	case m.ID == n.state.MasterID:
+		return ""
+	case !slices.Contains(n.state.Set, m.ID):
+		return describe(m) + " is not in sync, so a switch would lose messages"
+	case m.IsUnknownToProxy:
+		return "the proxy does not know " + describe(m) + " (run `namesrv haproxy` again, and reload it)"
+	case lacks.Count > 0:
+		return fmt.Sprintf("%s has not reported that it has copied these topics: %v", describe(m), lacks)
+	}
+	return ""
 }
 
 // lacks returns the most topics that any name server finds a slave to lack. It reports false if the
@@ -120,19 +123,26 @@ func (n *situation) lacks(slave messages.SyncMember) (most messages.TopicSample,
 
 func (n *situation) cluster() string { return n.reports.answered()[0].Group.Cluster }
 
-// costs returns why the switch may fail sends, or nothing.
-func (n *situation) costs(noDrain bool) (costs []string) {
+// risks returns what may go wrong after the switch, with or without a drain.
+func (n *situation) risks() (risks []string) {
 	if _, isKnown := n.lacks(n.successor); !isKnown {
-		costs = append(costs, fmt.Sprintf("%s has not registered as a slave, so it may lack topics", n.successor.Addr))
+		risks = append(risks, describe(n.successor)+" has not registered as a slave, so it may lack topics")
 	}
-	if noDrain {
-		return costs
+	if n.state.Obstacle != "" {
+		risks = append(risks, "the group is not ready to fail over: "+n.state.Obstacle)
 	}
+	return risks
+}
+
+// whyNoDrain returns why sends would fail in spite of a drain, or because of it.
+func (s *switchover) whyNoDrain(n *situation) (causes []string) {
 	if err := n.reports.firstFailure(); err != nil {
-		costs = append(costs, fmt.Sprintf("a drain would not hold on every name server (%v)", err))
+		causes = append(causes, fmt.Sprintf("a drain would not hold on every name server (%v)", err))
+	} else if missing := s.WhyIncomplete(); missing != "" {
+		causes = append(causes, missing)
 	}
 	if static := n.reports.answered()[0].Static; static.Count > 0 {
-		costs = append(costs, fmt.Sprint("these topics are static, and cannot be drained: ", static))
+		causes = append(causes, fmt.Sprint("these topics are static, and cannot be drained: ", static))
 	}
-	return append(costs, n.reports.whatIsStranded()...)
+	return append(causes, n.reports.whatIsStranded()...)
 }

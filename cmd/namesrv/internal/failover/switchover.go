@@ -28,6 +28,8 @@ const (
 	switchoverReason = "namesrv switchover; undrain if that is no longer running"
 )
 
+var errInterrupted = errors.New("interrupted; the master has not changed")
+
 // switchover is one run of the command.
 type switchover struct {
 	*cli.Controllers
@@ -35,7 +37,7 @@ type switchover struct {
 
 	to             int64
 	wait           time.Duration
-	topicsTimeout  time.Duration
+	readyTimeout   time.Duration
 	force, noDrain bool
 }
 
@@ -48,24 +50,26 @@ func newSwitchoverCommand() *cobra.Command {
 
 It checks that the slave is in sync and has the topics. It then drains the group, waits until the clients
 have asked for routes, elects the slave, and undrains. If other groups cannot take the traffic meanwhile,
-it says what the switch will cost, and does nothing without --force.`,
+it says what the switch will cost, and does nothing without --force.
+
+List every name server with -n, unless they are peers.`,
 	}
 	flags := cmd.Flags()
 	flags.Int64Var(&s.to, "to", 0, "the slave's `id` in controller status (default: the lowest that is ready)")
 	flags.DurationVar(&s.wait, "wait", clientsPollTime, "how long the clients need to see a drain")
-	flags.DurationVar(&s.topicsTimeout, "topicsTimeout", 90*time.Second,
-		"how long the slave gets to copy and declare its master's topics")
-	flags.BoolVar(&s.force, "force", false, "switch without a drain if a drain would not help, although sends may fail")
+	flags.DurationVar(&s.readyTimeout, "readyTimeout", 90*time.Second,
+		"how long the slave gets to catch up with its master's messages and topics")
+	flags.BoolVar(&s.force, "force", false, "switch although sends may fail; it drains only if that helps")
 	flags.BoolVar(&s.noDrain, "noDrain", false, "switch at once, since all clients use the group's one address")
 	return cli.FleetCommand(cmd, func(ctx context.Context, c *cli.Controllers, args []string) error {
 		switch {
 		case s.to < 1 && flags.Changed("to"):
 			return fmt.Errorf("--to is %d, but must be a member's number in `namesrv controller status`", s.to)
-		case s.wait < 0 || s.topicsTimeout < 0:
-			return errors.New("--wait and --topicsTimeout cannot be negative")
+		case s.wait < 0 || s.readyTimeout < 0:
+			return errors.New("--wait and --readyTimeout cannot be negative")
 		}
 		signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) // A closed terminal or pipe must not leave the group drained.
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGQUIT)
 		defer stop()
 		s.Controllers, s.group = c, args[0]
 		return s.run(ctx)
@@ -84,26 +88,31 @@ func (s *switchover) run(ctx context.Context) error {
 	if before.state.MasterID == s.to {
 		return s.show(before.state, "is already")
 	}
-	s.say("%d at %s is in sync", before.successor.ID, before.successor.Addr)
+	s.say("%s is in sync", describe(before.successor))
 	s.to = before.successor.ID
 
-	var elected *messages.SyncState
-	switch costs := before.costs(s.noDrain); {
-	case len(costs) > 0 && !s.force:
-		return fmt.Errorf("%s.\n%s\nTo switch all the same, add --force",
-			strings.Join(costs, "; "), s.whoPays(ctx))
-	case len(costs) > 0:
-		s.say("not draining, since %s", strings.Join(costs, "; "))
-		elected, err = s.elect(ctx, before)
-	case s.noDrain:
-		elected, err = s.elect(ctx, before)
-	default:
-		elected, err = s.electWhileDrained(ctx, before)
+	var whyNoDrain []string
+	if !s.noDrain {
+		whyNoDrain = s.whyNoDrain(before)
 	}
-	if err != nil {
-		return err
+	if costs := slices.Concat(before.risks(), whyNoDrain); len(costs) > 0 && !s.force {
+		if len(whyNoDrain) > 0 {
+			costs = append(costs, s.whoPays(ctx))
+		}
+		return fmt.Errorf("nothing was changed:\n- %s\nTo switch all the same, add --force", strings.Join(costs, "\n- "))
 	}
-	return s.show(elected, "is now")
+	elect := s.electWhileDrained
+	if len(whyNoDrain) > 0 {
+		s.say("not draining, since %s", strings.Join(whyNoDrain, "; "))
+	}
+	if len(whyNoDrain) > 0 || s.noDrain {
+		elect = s.elect
+	}
+	elected, err := elect(ctx, before)
+	if elected != nil { // The undrain may have failed after it.
+		err = errors.Join(s.show(elected, "is now"), err)
+	}
+	return err
 }
 
 func (s *switchover) show(g *messages.SyncState, verb string) error {
@@ -113,8 +122,8 @@ func (s *switchover) show(g *messages.SyncState, verb string) error {
 
 // whoPays says which clients a switch without a drain costs anything.
 func (s *switchover) whoPays(ctx context.Context) string {
-	text := "Without a drain, each client's sends to " + s.group + " fail until it next asks for routes: " +
-		"up to 30 s by default."
+	text := "without a drain, each client's sends to " + s.group + " fail until it next asks for routes: " +
+		"up to 30 s by default"
 	fleet, err := cli.AskAny(s.Servers, func(api messages.API) (*messages.Fleet, error) {
 		return cli.AskOurs(ctx, api, api.GetFleet)
 	})
@@ -129,7 +138,7 @@ func (s *switchover) whoPays(ctx context.Context) string {
 	}
 	if len(spared) > 0 {
 		slices.Sort(spared)
-		text += " Clients of " + strings.Join(spared, " and ") + " use the group's one address, and are not affected."
+		text += "; those of " + strings.Join(spared, " and ") + " do not, since they use the group's one address"
 	}
 	return text
 }
@@ -143,7 +152,7 @@ func (s *switchover) electWhileDrained(ctx context.Context, before *situation) (
 		}
 	}
 	if len(undrained) == 0 {
-		s.say("%s is drained already, and will stay so", s.group)
+		s.say("%s is drained already, and will stay so until `namesrv undrain %[1]s`", s.group)
 	} else {
 		before.reports.warnOfOrder(s.Servers)
 		defer func() { err = errors.Join(err, s.undrain(context.WithoutCancel(ctx), undrained)) }()
@@ -157,7 +166,7 @@ func (s *switchover) electWhileDrained(ctx context.Context, before *situation) (
 	}
 	s.say("waiting %v for the clients to ask for routes", s.wait)
 	if err := pause(ctx, s.wait); err != nil {
-		return nil, fmt.Errorf("%w; the master has not changed", err)
+		return nil, err
 	}
 	now, err := s.checkAgain(ctx, before)
 	if err != nil {
@@ -169,6 +178,8 @@ func (s *switchover) electWhileDrained(ctx context.Context, before *situation) (
 func (s *switchover) checkAgain(ctx context.Context, before *situation) (*situation, error) {
 	now, err := s.awaitSuccessor(ctx)
 	switch {
+	case errors.Is(err, errInterrupted):
+		return nil, err
 	case err != nil:
 		return nil, fmt.Errorf("%w; nobody was elected", err)
 	case now.state.MasterEpoch != before.state.MasterEpoch:
@@ -199,11 +210,12 @@ func (s *switchover) drain(ctx context.Context, servers []string) error {
 // undrain leaves a drain that an operator has given another reason meanwhile.
 func (s *switchover) undrain(ctx context.Context, servers []string) error {
 	var failures []error
+	result := "ended the drain"
 	for _, server := range servers {
 		_, err := cli.AskAt(s.Servers, server, func(api messages.API) (struct{}, error) {
 			reason, err := api.GetKV(ctx, messages.DrainedNamespace, s.group)
 			if err == nil && reason != switchoverReason {
-				s.say("leaving the drain on %s, which somebody else has set meanwhile", server)
+				result = "left the drain, since somebody else has set it meanwhile"
 				return struct{}{}, nil
 			}
 			return struct{}{}, api.DeleteKV(ctx, messages.DrainedNamespace, s.group)
@@ -214,7 +226,7 @@ func (s *switchover) undrain(ctx context.Context, servers []string) error {
 		}
 	}
 	if len(failures) == 0 {
-		s.say("ended the drain")
+		s.say("%s", result)
 	}
 	return errors.Join(failures...)
 }
@@ -222,8 +234,8 @@ func (s *switchover) undrain(ctx context.Context, servers []string) error {
 // elect returns once the routes show the new master. It is not cut short by an interrupt, since an
 // earlier undrain would send producers to the old one.
 func (s *switchover) elect(ctx context.Context, now *situation) (*messages.SyncState, error) {
-	if err := pause(ctx, 0); err != nil {
-		return nil, fmt.Errorf("%w; the master has not changed", err)
+	if ctx.Err() != nil {
+		return nil, errInterrupted
 	}
 	ctx = context.WithoutCancel(ctx)
 	request := &messages.DesignateMaster{Cluster: now.cluster(), Group: s.group, ID: s.to}
@@ -231,7 +243,7 @@ func (s *switchover) elect(ctx context.Context, now *situation) (*messages.SyncS
 	if err != nil {
 		return nil, fmt.Errorf("cannot elect %d: %w", s.to, err)
 	}
-	s.say("elected %d in epoch %d", s.to, elected.Group.MasterEpoch)
+	s.say("elected the broker %d in epoch %d", s.to, elected.Group.MasterEpoch)
 	for deadline := time.Now().Add(registrationTime); ; time.Sleep(pollInterval) {
 		behind := s.serversWithout(ctx, now.successor.Addr)
 		if len(behind) == 0 {
@@ -245,11 +257,14 @@ func (s *switchover) elect(ctx context.Context, now *situation) (*messages.SyncS
 	}
 }
 
-// serversWithout returns the name servers that answer, and do not have that master.
+// serversWithout returns the name servers that answer and have the group, but not that master.
 func (s *switchover) serversWithout(ctx context.Context, master string) (behind []string) {
 	found, _ := explainOnEach(ctx, s.Servers, s.group) // The list has been used before.
 	for _, a := range found {
-		if a.Err == nil && (!a.Value.Group.HasMaster() || a.Value.Group.Members[0].Addr != master) {
+		if a.Err != nil || len(a.Value.Group.Members) == 0 {
+			continue
+		}
+		if g := a.Value.Group; !g.HasMaster() || g.Members[0].Addr != master {
 			behind = append(behind, a.Server)
 		}
 	}
@@ -262,7 +277,7 @@ func pause(ctx context.Context, length time.Duration) error {
 	case <-ctx.Done():
 	}
 	if ctx.Err() != nil {
-		return errors.New("interrupted")
+		return errInterrupted
 	}
 	return nil
 }
