@@ -114,8 +114,8 @@ func objectionsTo(group string, found reports) (objections []string) {
 			"with mqadmin remappingStaticTopic: %v", group, static))
 	}
 	if displaced := found.answered()[0].Displaced; len(displaced) > 0 {
-		objections = append(objections,
-			strings.Join(displaced, " and ")+" lost id 0 to another broker within two minutes, and may still be running")
+		objections = append(objections, strings.Join(displaced, " and ")+
+			" lost id 0 to another broker within two minutes, and may still be running")
 	}
 	return objections
 }

@@ -99,7 +99,8 @@ func (s *switchover) run(ctx context.Context) error {
 		if len(whyNoDrain) > 0 {
 			costs = append(costs, s.whoPays(ctx))
 		}
-		return fmt.Errorf("nothing was changed:\n- %s\nTo switch all the same, add --force", strings.Join(costs, "\n- "))
+		return fmt.Errorf("nothing was changed:\n- %s\nTo switch all the same, add --force",
+			strings.Join(costs, "\n- "))
 	}
 	elect := s.electWhileDrained
 	if len(whyNoDrain) > 0 {
