@@ -51,7 +51,8 @@ func startProxiedSet(t *testing.T) *proxiedSet {
 func (s *proxiedSet) startProxy() *process {
 	config := ourCommand(s.t, "haproxy", "apps", "-n", s.direct, "--httpAddress", s.http,
 		"--checkPort", fmt.Sprint(freePorts(s.t, 1)))
-	proxy := start(s.t, exec.Command("haproxy", "-db", "-f", writeLines(s.t, filepath.Join(s.t.TempDir(), "cfg"), config)))
+	path := writeLines(s.t, filepath.Join(s.t.TempDir(), "haproxy.cfg"), config)
+	proxy := start(s.t, exec.Command("haproxy", "-db", "-f", path))
 	proxy.await("is DOWN") // That is the slave.
 	return proxy
 }
@@ -60,7 +61,8 @@ func (s *proxiedSet) startProxy() *process {
 func (r *rocketMQ) startMember(s *proxiedSet) *broker {
 	dir := r.t.TempDir()
 	return r.startBroker(s.direct, -1, "enableControllerMode=true", "controllerAddr="+s.String(),
-		"allAckInSyncStateSet=true", "haSendHeartbeatInterval=100", "transactionCheckInterval=5000", "transactionCheckMax=100",
+		"allAckInSyncStateSet=true", "haSendHeartbeatInterval=100",
+		"transactionCheckInterval=5000", "transactionCheckMax=100",
 		"storePathEpochFile="+filepath.Join(dir, "epochs"), "storePathBrokerIdentity="+filepath.Join(dir, "identity"))
 }
 

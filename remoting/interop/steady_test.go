@@ -127,9 +127,11 @@ func (s *steady) read() record {
 			if !strings.HasSuffix(line, "\n") { // It is still being written.
 				break
 			}
-			if n, _ := fmt.Sscanf(line, "sent %s %d %d %d %t", &name, &one.number, &one.began, &one.end, &one.isOK); n == 5 {
+			_, notSend := fmt.Sscanf(line, "sent %s %d %d %d %t", &name, &one.number, &one.began, &one.end, &one.isOK)
+			_, notReceipt := fmt.Sscanf(line, "got %s %s %d %d", &name, &got.sender, &got.number, &got.at)
+			if notSend == nil {
 				r.sends[name] = append(r.sends[name], one)
-			} else if n, _ := fmt.Sscanf(line, "got %s %s %d %d", &name, &got.sender, &got.number, &got.at); n == 4 {
+			} else if notReceipt == nil {
 				r.receipts[name] = append(r.receipts[name], got)
 			}
 		}
