@@ -3,6 +3,7 @@ package kit
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -96,5 +97,15 @@ func Background(work func(context.Context)) (stop func()) {
 	return func() {
 		cancel()
 		running.Wait()
+	}
+}
+
+// Pause waits for a length of time, away from any actor. It reports false if ctx ends first.
+func Pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }

@@ -64,7 +64,7 @@ func (s *step) noteCopied(r *messages.RegisterBroker) {
 	}
 	isTimeToPrune := s.Now.Sub(next.prunedAt) > pruneInterval
 	if isTimeToPrune {
-		next.hashes, next.prunedAt = s.hashesOfShared(r.Group, next), s.Now
+		next.hashes, next.prunedAt = s.hashesStillOn(r.Group, next), s.Now
 	}
 	next.add(r.Topics)
 	next.isMaster, next.last = isMaster, id
@@ -97,8 +97,8 @@ func (c *copiedTopics) add(topics []messages.TopicConfig) {
 	}
 }
 
-// hashesOfShared returns those of c's hashes whose topics the group has.
-func (v *View) hashesOfShared(group string, c *copiedTopics) (hashes []uint32) {
+// hashesStillOn returns those of c's hashes whose topics the group has.
+func (v *View) hashesStillOn(group string, c *copiedTopics) (hashes []uint32) {
 	for topic := range v.placements.topicsOn(group) {
 		if c.has(topic) {
 			hashes = append(hashes, shortHash(topic))
@@ -147,5 +147,5 @@ func (v *View) Lacks(broker BrokerKey, settings *messages.Settings) messages.Top
 	if m == nil {
 		return messages.TopicSample{}
 	}
-	return listed(sample(v.lacking(m.Group, v.copied.Get(broker)), shortSample), settings)
+	return hideUnlisted(sample(v.lacking(m.Group, v.copied.Get(broker)), shortSample), settings)
 }

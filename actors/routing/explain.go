@@ -126,7 +126,7 @@ func (v *View) Fleet(env Env) *messages.Fleet {
 			state.ActingID = g.Members[0].ID
 		}
 		if lacking := v.lacking(g.Name, v.copiedByMaster(v.groups.Get(g.Name))); len(lacking) > 0 {
-			state.MasterLacks = listed(sample(lacking, shortSample), env.Settings)
+			state.MasterLacks = hideUnlisted(sample(lacking, shortSample), env.Settings)
 		}
 		for _, m := range v.groups.Get(g.Name).members {
 			if v.brokers.Get(m.key()).unheard {

@@ -7,7 +7,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// A sample names so many topics: in a cell of a table, and in a message of its own.
+// A short sample of topics fits in a cell of a table. A long one is for a message of its own.
 const shortSample, longSample = 10, 200
 
 // sample sorts topics in place.
@@ -16,8 +16,8 @@ func sample(topics []string, most int) messages.TopicSample {
 	return messages.TopicSample{Count: len(topics), Names: slices.Clone(topics[:min(len(topics), most)])}
 }
 
-// listed returns as much of a sample as a caller may see.
-func listed(s messages.TopicSample, settings *messages.Settings) messages.TopicSample {
+// hideUnlisted takes the names out of a sample if the settings forbid listing topics.
+func hideUnlisted(s messages.TopicSample, settings *messages.Settings) messages.TopicSample {
 	if !settings.EnableTopicList {
 		s.Names = nil
 	}
@@ -40,7 +40,9 @@ func (g *group) isOwnTopic(topic string) bool {
 
 // ExplainGroup returns what depends on a group. The caller must fill in its displaced brokers.
 func (v *View) ExplainGroup(name string, env Env) *messages.GroupReport {
-	show := func(topics []string) messages.TopicSample { return listed(sample(topics, longSample), env.Settings) }
+	show := func(topics []string) messages.TopicSample {
+		return hideUnlisted(sample(topics, longSample), env.Settings)
+	}
 	report := &messages.GroupReport{
 		Group: messages.Group{Name: name}, Drained: env.Drained.has(name),
 		Ordered: show(orderedOn(name, env)), Static: show(v.staticOn(name, env)),

@@ -45,10 +45,10 @@ type View struct {
 	mappings cow.Map[string, *mappingSet] // The key is a topic.
 	groups   cow.Map[string, *group]
 	brokers  cow.Map[BrokerKey, *liveness]
-	origins  cow.Map[string, origins]         // The key is a group.
-	manual   cow.Map[string, cow.Set[string]] // It has each group's manual topics.
-	copied   cow.Map[BrokerKey, *copiedTopics]
-	peers    []peer // They are sorted by name. Change one only through editPeer.
+	origins  cow.Map[string, origins]          // The key is a group.
+	manual   cow.Map[string, cow.Set[string]]  // It has each group's manual topics.
+	copied   cow.Map[BrokerKey, *copiedTopics] // It has the topics that each slave has declared.
+	peers    []peer                            // They are sorted by name. Change one only through editPeer.
 
 	commands      cow.Map[commandKey, command]
 	forgottenUpTo moment

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -32,7 +33,8 @@ type masterCheck struct {
 	known       *bool // It is the answer that the caller has, or nil.
 }
 
-// errMasterUnknown is no "no": a server that has merely lost sight of a master must not get it cut off.
+// errMasterUnknown gives the status 503, and not 409. A proxy cuts a broker off for a 409, which a server
+// must not cause merely because it has lost sight of the master.
 var errMasterUnknown = errors.New("this server knows of no master of that group, nor of that broker as a slave")
 
 // checkMaster answers 200 for yes and 409 for no, so that a proxy can tell both from a failure.
@@ -48,7 +50,7 @@ func (h *Handler) checkMaster(w *response, r *http.Request) {
 		isMaster, err = h.answerFromRoutes(r.Context(), check)
 	}
 	if err != nil {
-		sleep(r.Context(), errorPause)
+		kit.Pause(r.Context(), errorPause)
 		writeError(w, statusError{http.StatusServiceUnavailable, err.Error()})
 		return
 	}
@@ -78,7 +80,8 @@ func readMasterCheck(q *query) masterCheck {
 	return check
 }
 
-func (c masterCheck) isNews(isMaster bool) bool { return c.known == nil || *c.known != isMaster }
+// mustAnswerNow is false if the caller has that answer already.
+func (c masterCheck) mustAnswerNow(isMaster bool) bool { return c.known == nil || *c.known != isMaster }
 
 // answerFromController gives the leader's answer, which is why all servers give the same. It returns
 // errMasterUnknown if the controller does not decide for the group.
@@ -99,7 +102,7 @@ func (h *Handler) answerFromController(ctx context.Context, c masterCheck) (isMa
 			return false, errMasterUnknown
 		}
 		isMaster = addr != "" && messages.IsSameAddr(addr, c.addr)
-		if c.isNews(isMaster) {
+		if c.mustAnswerNow(isMaster) {
 			return isMaster, nil
 		}
 		next := &messages.ListMasters{Known: masters.Version}
@@ -135,8 +138,8 @@ func (h *Handler) listMasters(ctx context.Context, request *messages.ListMasters
 func (h *Handler) answerFromRoutes(ctx context.Context, c masterCheck) (isMaster bool, err error) {
 	for deadline := time.Now().Add(holdTime()); ; {
 		isMaster, err = h.isRegisteredMaster(c)
-		isNews := c.known == nil || err == nil && c.isNews(isMaster)
-		if isNews || time.Now().After(deadline) || !sleep(ctx, routesInterval) {
+		mustAnswer := c.known == nil || err == nil && c.mustAnswerNow(isMaster)
+		if mustAnswer || time.Now().After(deadline) || !kit.Pause(ctx, routesInterval) {
 			return isMaster, err
 		}
 	}
@@ -154,14 +157,4 @@ func (h *Handler) isRegisteredMaster(c masterCheck) (bool, error) {
 		return false, nil
 	}
 	return false, errMasterUnknown
-}
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

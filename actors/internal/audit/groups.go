@@ -10,8 +10,10 @@ import (
 )
 
 const (
+	// lostTime is how long a group counts as lost.
 	lostTime = time.Hour
-	// rivalTime is twice the longest period of a broker's registrations.
+	// rivalTime is how long a master that was replaced counts as perhaps still running. It is twice
+	// the longest period of a broker's registrations.
 	rivalTime = 2 * time.Minute
 )
 

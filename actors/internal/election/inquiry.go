@@ -24,7 +24,8 @@ type inquiry struct {
 	death messages.ElectionReason
 	// isOver says that no node hears the master.
 	isOver bool
-	pause  time.Duration
+	// pause is the time until the other nodes are asked again.
+	pause time.Duration
 	// witness is the node that last said that it hears the master, at witnessedAt.
 	witness     string
 	witnessedAt time.Time
@@ -68,8 +69,9 @@ func (n *Node) Inquired(master Broker, replies []*messages.Heard, env Env) Outco
 	return s.Outcome
 }
 
+// after returns the inquiry as it is after one more round of replies.
 func (i inquiry) after(replies []*messages.Heard, master Broker, now time.Time) inquiry {
-	// A witness that is silent or has restarted has not taken its word back.
+	// A witness that does not answer, or has just restarted, counts for a while as still hearing the master.
 	isWitnessed := now.Sub(i.witnessedAt) < presumedAliveTime
 	for _, reply := range replies {
 		if reply.Node == i.witness && !reply.IsUnsure {
@@ -118,18 +120,19 @@ func whyPartlyHeard(g *group, nodes []*messages.Heard) string {
 	var causes []string
 	for _, m := range g.Members {
 		var isRunning bool
-		var deaf []string
+		var notHearing []string
 		for _, node := range nodes {
 			if b, hears := findHeard(node, g.Name, m.ID, m.Addr); hears {
 				isRunning = isRunning || !b.IsNew
 			} else if !node.IsUnsure {
-				deaf = append(deaf, node.Node)
+				notHearing = append(notHearing, node.Node)
 			}
 		}
-		if isRunning && len(deaf) > 0 {
-			slices.Sort(deaf)
+		if isRunning && len(notHearing) > 0 {
+			slices.Sort(notHearing)
 			causes = append(causes,
-				fmt.Sprintf("the broker %d at %s is not heard by %s", m.ID, m.Addr, strings.Join(deaf, " or ")))
+				fmt.Sprintf("the broker %d at %s is not heard by %s",
+					m.ID, m.Addr, strings.Join(notHearing, " or ")))
 		}
 	}
 	if len(causes) == 0 {

@@ -19,7 +19,7 @@ const (
 type dueNotice struct {
 	epoch  int32
 	nextAt time.Time
-	pause  time.Duration // It followed the last delivery.
+	pause  time.Duration // It is how long to wait after the latest delivery, or zero before the first.
 }
 
 // scheduleNotices decides which of the members that are heard must be notified of the current master.

@@ -29,7 +29,8 @@ func (s *step) noteCheck(r *messages.ListMasters) {
 	}
 }
 
-// markUnknownToProxy marks those members in state, and returns the obstacle that they are, or "".
+// markUnknownToProxy sets IsUnknownToProxy for the live members that no proxy checks. It returns the text for
+// the group's Obstacle, or "" if there are none.
 func (v *View) markUnknownToProxy(g *group, state *messages.SyncState, now time.Time) (obstacle string) {
 	var latest proxyChecks
 	for _, p := range v.presencesIn(g.Name) {

@@ -117,7 +117,7 @@ func (n *node) follow(ctx context.Context, other messages.ControllerNode) {
 				zap.String("node", other.ID), zap.String("addr", other.Addr), zap.Error(err))
 		}
 		reported = kind
-		pause(ctx, wait)
+		kit.Pause(ctx, wait)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
@@ -41,7 +42,7 @@ func (p *peer) run(ctx context.Context) {
 		if !errors.Is(err, errRecovering) {
 			p.report(server{isSelf: p.view.Load().state == messages.PeerSelf})
 		}
-		pause(ctx, wait)
+		kit.Pause(ctx, wait)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
@@ -79,7 +80,7 @@ func (l *link) keepAsking(ctx context.Context, c *client.Client, first answer, p
 
 func (l *link) awaitNextQuestion(ctx context.Context, last answer) {
 	for range keepAliveInterval / changingInterval {
-		if !pause(ctx, changingInterval) || isChanging(last.raft) || l.group != nil && isChanging(l.group.Status()) {
+		if !kit.Pause(ctx, changingInterval) || isChanging(last.raft) || l.group != nil && isChanging(l.group.Status()) {
 			return
 		}
 	}
@@ -91,7 +92,7 @@ func isChanging(status *messages.RaftStatus) bool { return status != nil && stat
 // be made proves nothing, so a failing DNS ends no link. The first check comes soon, since the
 // link's other connections may have been made a moment later than the first, to another server.
 func (l *link) recheck(ctx context.Context, identity string) error {
-	for wait := 5 * shortPause; pause(ctx, wait); wait = recheckInterval {
+	for wait := 5 * shortPause; kit.Pause(ctx, wait); wait = recheckInterval {
 		if latest, err := l.askOnce(ctx); err == nil && latest.identity != identity {
 			return errOtherServer
 		}
@@ -106,14 +107,4 @@ func (l *link) askOnce(ctx context.Context) (answer, error) {
 	}
 	defer c.Close()
 	return l.ask(ctx, c)
-}
-
-// pause reports false if ctx ends first.
-func pause(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

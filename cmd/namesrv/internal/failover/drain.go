@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,8 +43,8 @@ func drain(ctx context.Context, s *cli.Servers, group, reason string, force bool
 		return err
 	}
 	stranded := strings.Join(found.whatIsStranded(), "; ")
-	isNew := slices.ContainsFunc(found.answered(), func(r *messages.GroupReport) bool { return !r.Drained })
-	if stranded != "" && isNew && !force {
+	isDrainedAlready := len(found.undrainedServers()) == 0
+	if stranded != "" && !isDrainedAlready && !force {
 		return fmt.Errorf("%s; their sends would fail, so give them another group, or add --force", stranded)
 	}
 	err = changeDrain(ctx, s, func(api messages.API) error {

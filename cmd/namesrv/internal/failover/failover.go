@@ -20,6 +20,12 @@ func Commands() []*cobra.Command {
 	}
 }
 
+// anyFleet returns the groups as the first name server that answers has them.
+func anyFleet(ctx context.Context, s *cli.Servers) (*messages.Fleet, error) {
+	return cli.AskAny(s, func(api messages.API) (*messages.Fleet, error) { return cli.AskOurs(ctx, api, api.GetFleet) })
+}
+
+// reports has what each name server says of one group, or why it has not answered.
 type reports []cli.Answer[*messages.GroupReport]
 
 // explainOnEach asks every name server what depends on a group.
@@ -39,6 +45,16 @@ func (r reports) answered() (all []*messages.GroupReport) {
 		}
 	}
 	return all
+}
+
+// undrainedServers returns the servers that have answered, and do not have the group drained.
+func (r reports) undrainedServers() (servers []string) {
+	for _, a := range r {
+		if a.Err == nil && !a.Value.Drained {
+			servers = append(servers, a.Server)
+		}
+	}
+	return servers
 }
 
 // firstFailure returns nil if every server has answered.

@@ -138,9 +138,7 @@ func (f haproxyFlags) configure(ctx context.Context, c *cli.Controllers, audienc
 }
 
 func groupAddresses(ctx context.Context, s *cli.Servers, audience string) (map[string]string, error) {
-	fleet, err := cli.AskAny(s, func(api messages.API) (*messages.Fleet, error) {
-		return cli.AskOurs(ctx, api, api.GetFleet)
-	})
+	fleet, err := anyFleet(ctx, s)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -97,7 +98,7 @@ func (s *switchover) run(ctx context.Context) error {
 	}
 	if costs := slices.Concat(before.risks(), whyNoDrain); len(costs) > 0 && !s.force {
 		if len(whyNoDrain) > 0 {
-			costs = append(costs, s.whoPays(ctx))
+			costs = append(costs, s.costWithoutDrain(ctx))
 		}
 		return fmt.Errorf("nothing was changed:\n- %s\nTo switch all the same, add --force",
 			strings.Join(costs, "\n- "))
@@ -121,13 +122,11 @@ func (s *switchover) show(g *messages.SyncState, verb string) error {
 	return cli.Show(s.Output, g, cli.Table{{cli.MasterLine(g, verb)}})
 }
 
-// whoPays says which clients a switch without a drain costs anything.
-func (s *switchover) whoPays(ctx context.Context) string {
+// costWithoutDrain says which clients fail to send after a switch without a drain, and for how long.
+func (s *switchover) costWithoutDrain(ctx context.Context) string {
 	text := "without a drain, each client's sends to " + s.group + " fail until it next asks for routes: " +
 		"up to 30 s by default"
-	fleet, err := cli.AskAny(s.Servers, func(api messages.API) (*messages.Fleet, error) {
-		return cli.AskOurs(ctx, api, api.GetFleet)
-	})
+	fleet, err := anyFleet(ctx, s.Servers)
 	if err != nil {
 		return text
 	}
@@ -145,13 +144,8 @@ func (s *switchover) whoPays(ctx context.Context) string {
 }
 
 // electWhileDrained undoes its own drain, whatever happens. It leaves one that was there before.
-func (s *switchover) electWhileDrained(ctx context.Context, before *situation) (_ *messages.SyncState, err error) {
-	var undrained []string
-	for _, a := range before.reports {
-		if !a.Value.Drained {
-			undrained = append(undrained, a.Server)
-		}
-	}
+func (s *switchover) electWhileDrained(ctx context.Context, before *groupStatus) (_ *messages.SyncState, err error) {
+	undrained := before.reports.undrainedServers()
 	if len(undrained) == 0 {
 		s.say("%s is drained already, and will stay so until `namesrv undrain %[1]s`", s.group)
 	} else {
@@ -166,8 +160,8 @@ func (s *switchover) electWhileDrained(ctx context.Context, before *situation) (
 		return nil, err
 	}
 	s.say("waiting %v for the clients to ask for routes", s.wait)
-	if err := pause(ctx, s.wait); err != nil {
-		return nil, err
+	if !kit.Pause(ctx, s.wait) {
+		return nil, errInterrupted
 	}
 	now, err := s.checkAgain(ctx, before)
 	if err != nil {
@@ -176,7 +170,7 @@ func (s *switchover) electWhileDrained(ctx context.Context, before *situation) (
 	return s.elect(ctx, now)
 }
 
-func (s *switchover) checkAgain(ctx context.Context, before *situation) (*situation, error) {
+func (s *switchover) checkAgain(ctx context.Context, before *groupStatus) (*groupStatus, error) {
 	now, err := s.awaitSuccessor(ctx)
 	switch {
 	case errors.Is(err, errInterrupted):
@@ -185,7 +179,7 @@ func (s *switchover) checkAgain(ctx context.Context, before *situation) (*situat
 		return nil, fmt.Errorf("%w; nobody was elected", err)
 	case now.state.MasterEpoch != before.state.MasterEpoch:
 		return nil, fmt.Errorf("another election has made %d the master meanwhile", now.state.MasterID)
-	case slices.ContainsFunc(now.reports.answered(), func(r *messages.GroupReport) bool { return !r.Drained }):
+	case len(now.reports.undrainedServers()) > 0:
 		return nil, errors.New("somebody has ended the drain meanwhile; nobody was elected")
 	case len(now.reports.whatIsStranded()) > 0:
 		return nil, fmt.Errorf("by now %s; nobody was elected", strings.Join(now.reports.whatIsStranded(), "; "))
@@ -234,7 +228,7 @@ func (s *switchover) undrain(ctx context.Context, servers []string) error {
 
 // elect returns once the routes show the new master. It is not cut short by an interrupt, since an
 // earlier undrain would send producers to the old one.
-func (s *switchover) elect(ctx context.Context, now *situation) (*messages.SyncState, error) {
+func (s *switchover) elect(ctx context.Context, now *groupStatus) (*messages.SyncState, error) {
 	if ctx.Err() != nil {
 		return nil, errInterrupted
 	}
@@ -270,15 +264,4 @@ func (s *switchover) serversWithout(ctx context.Context, master string) (behind 
 		}
 	}
 	return behind
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	if ctx.Err() != nil {
-		return errInterrupted
-	}
-	return nil
 }

@@ -7,21 +7,22 @@ import (
 	"slices"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// situation is a group as the controller and the name servers see it at one moment.
-type situation struct {
+// groupStatus is a group as the controller and the name servers see it at one moment.
+type groupStatus struct {
 	state     *messages.SyncState
 	reports   reports
-	successor messages.SyncMember
+	successor messages.SyncMember // It is the slave that is to become the master.
 }
 
-// awaitSuccessor returns once a slave is ready. It waits for what a live slave does by itself.
-func (s *switchover) awaitSuccessor(ctx context.Context) (*situation, error) {
+// awaitSuccessor returns once a slave is ready. It waits for a live slave to catch up.
+func (s *switchover) awaitSuccessor(ctx context.Context) (*groupStatus, error) {
 	deadline, lastCause := time.Now().Add(s.readyTimeout), ""
 	for {
-		now, err := s.look(ctx)
+		now, err := s.readStatus(ctx)
 		if ctx.Err() != nil {
 			return nil, errInterrupted
 		}
@@ -41,13 +42,13 @@ func (s *switchover) awaitSuccessor(ctx context.Context) (*situation, error) {
 			s.say("%s; waiting up to %v", cause, time.Until(deadline).Round(time.Second))
 		}
 		lastCause = cause
-		if err := pause(ctx, 5*pollInterval); err != nil {
-			return nil, err
+		if !kit.Pause(ctx, 5*pollInterval) {
+			return nil, errInterrupted
 		}
 	}
 }
 
-func (s *switchover) look(ctx context.Context) (*situation, error) {
+func (s *switchover) readStatus(ctx context.Context) (*groupStatus, error) {
 	found, err := explainOnEach(ctx, s.Servers, s.group)
 	switch {
 	case err != nil:
@@ -67,11 +68,11 @@ func (s *switchover) look(ctx context.Context) (*situation, error) {
 		}
 		return nil, fmt.Errorf("the controller does not have %s; its brokers need enableControllerMode=true", s.group)
 	}
-	return &situation{state: state, reports: found}, nil
+	return &groupStatus{state: state, reports: found}, nil
 }
 
 // chooseSuccessor takes the id that the operator has named, or zero. It prefers a slave that is ready.
-func (n *situation) chooseSuccessor(named int64) error {
+func (n *groupStatus) chooseSuccessor(named int64) error {
 	g := n.state
 	slaves := slices.DeleteFunc(slices.Clone(g.Members), func(m messages.SyncMember) bool {
 		return !m.Alive || m.ID == g.MasterID
@@ -96,7 +97,7 @@ func (n *situation) chooseSuccessor(named int64) error {
 func describe(m messages.SyncMember) string { return fmt.Sprintf("the broker %d at %s", m.ID, m.Addr) }
 
 // whyUnready returns why a live member must not be elected now, or "".
-func (n *situation) whyUnready(m messages.SyncMember) string {
+func (n *groupStatus) whyUnready(m messages.SyncMember) string {
 	switch lacks, _ := n.lacks(m); {
 	case m.ID == n.state.MasterID:
 		return ""
@@ -112,7 +113,7 @@ func (n *situation) whyUnready(m messages.SyncMember) string {
 
 // lacks returns the most topics that any name server finds a slave to lack. It reports false if the
 // slave has registered with none of them.
-func (n *situation) lacks(slave messages.SyncMember) (most messages.TopicSample, isKnown bool) {
+func (n *groupStatus) lacks(slave messages.SyncMember) (most messages.TopicSample, isKnown bool) {
 	for _, report := range n.reports.answered() {
 		if lacks, hasSlave := report.SlavesLack[slave.Addr]; hasSlave && lacks.Count >= most.Count {
 			most, isKnown = lacks, true
@@ -121,10 +122,10 @@ func (n *situation) lacks(slave messages.SyncMember) (most messages.TopicSample,
 	return most, isKnown
 }
 
-func (n *situation) cluster() string { return n.reports.answered()[0].Group.Cluster }
+func (n *groupStatus) cluster() string { return n.reports.answered()[0].Group.Cluster }
 
 // risks returns what may go wrong after the switch, with or without a drain.
-func (n *situation) risks() (risks []string) {
+func (n *groupStatus) risks() (risks []string) {
 	if _, isKnown := n.lacks(n.successor); !isKnown {
 		risks = append(risks, describe(n.successor)+" has not registered as a slave, so it may lack topics")
 	}
@@ -135,7 +136,7 @@ func (n *situation) risks() (risks []string) {
 }
 
 // whyNoDrain returns why sends would fail in spite of a drain, or because of it.
-func (s *switchover) whyNoDrain(n *situation) (causes []string) {
+func (s *switchover) whyNoDrain(n *groupStatus) (causes []string) {
 	if err := n.reports.firstFailure(); err != nil {
 		causes = append(causes, fmt.Sprintf("a drain would not hold on every name server (%v)", err))
 	} else if missing := s.WhyIncomplete(); missing != "" {
