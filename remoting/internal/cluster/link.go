@@ -80,7 +80,10 @@ func (l *link) keepAsking(ctx context.Context, c *client.Client, first answer, p
 
 func (l *link) awaitNextQuestion(ctx context.Context, last answer) {
 	for range keepAliveInterval / changingInterval {
-		if !kit.Pause(ctx, changingInterval) || isChanging(last.raft) || l.group != nil && isChanging(l.group.Status()) {
+		if !kit.Pause(ctx, changingInterval) {
+			return
+		}
+		if isChanging(last.raft) || l.group != nil && isChanging(l.group.Status()) {
 			return
 		}
 	}
