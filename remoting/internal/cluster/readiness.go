@@ -22,6 +22,9 @@ func (s survey) readiness(hasCaughtUp bool, uptime time.Duration) (isReady, isFi
 	case s.hasMajority():
 		isReady = hasCaughtUp && s.isVoter(s.self) && s.leader != ""
 		return isReady, isReady
+	case uptime <= settlingTime && !s.isVoter(s.self) && s.where(hasALog) != "":
+		// The others may yet elect a leader, with the vote of a founder that has not got the log so far.
+		return false, false
 	}
 	// A silent server may be the way to a group in which this one has yet to get its vote.
 	mayBeNew := !s.isVoter(s.self) && (s.where(isDown) != "" || s.where(s.isInAnotherGroup) != "")

@@ -63,6 +63,7 @@ func isDown(other server) bool            { return !other.isLive && !other.isSel
 func hasReplicationOff(other server) bool { return other.isLive && other.status == nil }
 func cannotWrite(other server) bool       { return other.answering() != "" && other.status.CannotWrite }
 func hasStoodDown(other server) bool      { return other.answering() != "" && other.status.StoodDown }
+func hasALog(other server) bool           { return other.answering() != "" && other.status.Group != "" }
 func hasALeader(other server) bool        { return other.answering() != "" && other.status.Leader != "" }
 
 func (s survey) isRepeat(other server) bool {

@@ -229,3 +229,13 @@ func TestANewMemberIsReadyWithoutAVoteOnlyIfThereIsNoGroupToWaitFor(t *testing.T
 		require.False(t, isFinal, name)
 	}
 }
+
+func TestANewMemberWaitsAWhileForAGroupOfWhichOnlyOneHasTheLog(t *testing.T) {
+	withLog := follower("b", "").with(func(s *messages.RaftStatus) { s.Voters = 3 })
+	withoutLog := follower("c", "").with(func(s *messages.RaftStatus) { s.Group, s.Role = "", messages.RaftWaiting })
+	s := emptyBeside("a", withLog, withoutLog)
+	isReady, _ := s.readiness(true, time.Second)
+	require.False(t, isReady, "replacing b now would lose the state")
+	isReady, _ = s.readiness(true, time.Minute)
+	require.True(t, isReady, "the majority is lost, and the routes must be served")
+}
