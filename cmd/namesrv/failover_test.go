@@ -77,7 +77,7 @@ func (r *runningCommand) await(text string) {
 
 func TestASwitchoverChecksDrainsElectsAndUndrains(t *testing.T) {
 	t.Parallel()
-	c := newControlled(t, 2)
+	c := newControlled(t, 2, "--orderMessageEnable")
 	c.addPair()
 	c.register("g", 1, 0, "old", "new")
 	c.register("g", 2, 2, "old")
@@ -95,6 +95,9 @@ func TestASwitchoverChecksDrainsElectsAndUndrains(t *testing.T) {
 	require.Contains(t, c.command("status"), "ready")
 
 	c.register("other", 3, 0, "old", "new")
+	require.NoError(t, c.members[0].PutKV(t.Context(), messages.OrderNamespace, "old", "g:1;other:1"))
+	c.requireRefused("would break the order of messages in these topics: old", "switchover", "g")
+	require.NoError(t, c.members[0].DeleteKV(t.Context(), messages.OrderNamespace, "old"))
 	interrupted := c.begin("switchover", "g", "--wait", "1h")
 	interrupted.await("waiting 1h")
 	require.Equal(t, 2, c.drainedServers())

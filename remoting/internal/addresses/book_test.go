@@ -83,7 +83,8 @@ func TestARouteHasOnlyTheAddressOfAGroupThatHasOne(t *testing.T) {
 		want, unmapped []string
 	}{
 		{groupOf("a", false), []string{"mq:1"}, nil},
-		{groupOf("a", true), []string{"10.0.0.2:7", "gate:7"}, nil},
+		{groupOf("a", true), []string{"10.0.0.2:7"}, nil},
+		{[]messages.Group{{Name: "a", Members: []messages.Member{{ID: 1, Addr: "10.0.0.1:7"}}}}, []string{"mq:1"}, nil},
 		{groupOf("A", false), []string{"10.0.0.2:7", "gate:7"}, []string{"10.0.0.2:7"}},
 	} {
 		report := &messages.RouteReport{}

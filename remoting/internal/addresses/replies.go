@@ -53,16 +53,22 @@ func (a *Audience) Routes(routes iter.Seq[*messages.SharedRoute]) iter.Seq[*mess
 	}
 }
 
-// route leaves out the slaves of a group whose master is behind the group's address. A consumer sends
-// heartbeats to each broker in its route, so a promoted slave would know it on two connections. It would
-// count as two consumers, and half of its queues would go unread for up to two minutes.
+// route never shows a slave's own address in a group that has an address. A consumer sends heartbeats to
+// each broker in its route, so a promoted slave would know it on two connections. It would count as two
+// consumers, and half of its queues would go unread for up to two minutes.
 func (a *Audience) route(r *messages.Route) {
+	a.groups(r.Groups)
 	for i, g := range r.Groups {
-		if _, hasAddress := a.masters[g.Name]; hasAddress && len(g.Members) > 0 && isMaster(g.Members[0]) {
-			r.Groups[i].Members = g.Members[:1]
+		groupAddress, hasAddress := a.masters[g.Name]
+		if !hasAddress || len(g.Members) == 0 {
+			continue
+		}
+		// Clients need one broker in each group, so a slave stays while there is no master.
+		r.Groups[i].Members = g.Members[:1]
+		if first := &g.Members[0]; !first.IsActing {
+			first.Addr = groupAddress
 		}
 	}
-	a.groups(r.Groups)
 }
 
 func (a *Audience) groups(groups []messages.Group) {

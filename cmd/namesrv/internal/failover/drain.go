@@ -67,7 +67,10 @@ func warnOfDrain(s *cli.Servers, found reports, stranded string) {
 		s.Cmd.PrintErrf("namesrv: static topics cannot be drained; move these with mqadmin remappingStaticTopic: %v\n",
 			static)
 	}
-	found.warnOfOrder(s)
+	if all := found.answered(); len(all) > 0 && all[0].Ordered.Count > 0 {
+		s.Cmd.PrintErrln("namesrv: these ordered topics have fewer queues during a drain, "+
+			"so messages with one key can overtake each other:", all[0].Ordered)
+	}
 	s.Cmd.PrintErrln("note: mqadmin updateTopicPerm sees the drained permission, so do not use it before undrain")
 }
 

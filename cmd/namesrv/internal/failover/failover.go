@@ -87,14 +87,6 @@ func (r reports) whatIsStranded() (causes []string) {
 	return causes
 }
 
-// warnOfOrder says that a drain reorders ordered topics, if the group has any.
-func (r reports) warnOfOrder(s *cli.Servers) {
-	if all := r.answered(); len(all) > 0 && all[0].Ordered.Count > 0 {
-		s.Cmd.PrintErrln("namesrv: these ordered topics have fewer queues during a drain, "+
-			"so messages with one key can overtake each other:", all[0].Ordered)
-	}
-}
-
 // checkName fails unless some name server knows of the group.
 func checkName(ctx context.Context, s *cli.Servers, group string) error {
 	if group == "" {

@@ -149,7 +149,6 @@ func (s *switchover) electWhileDrained(ctx context.Context, before *groupStatus)
 	if len(undrained) == 0 {
 		s.say("%s is drained already, and will stay so until `namesrv undrain %[1]s`", s.group)
 	} else {
-		before.reports.warnOfOrder(s.Servers)
 		defer func() { err = errors.Join(err, s.undrain(context.WithoutCancel(ctx), undrained)) }()
 		if err := s.drain(ctx, undrained); err != nil {
 			return nil, err

@@ -135,7 +135,7 @@ func (n *groupStatus) risks() (risks []string) {
 	return risks
 }
 
-// whyNoDrain returns why sends would fail in spite of a drain, or because of it.
+// whyNoDrain returns why a drain would not keep sends from failing, or would do harm of its own.
 func (s *switchover) whyNoDrain(n *groupStatus) (causes []string) {
 	if err := n.reports.firstFailure(); err != nil {
 		causes = append(causes, fmt.Sprintf("a drain would not hold on every name server (%v)", err))
@@ -144,6 +144,9 @@ func (s *switchover) whyNoDrain(n *groupStatus) (causes []string) {
 	}
 	if static := n.reports.answered()[0].Static; static.Count > 0 {
 		causes = append(causes, fmt.Sprint("these topics are static, and cannot be drained: ", static))
+	}
+	if ordered := n.reports.answered()[0].Ordered; ordered.Count > 0 {
+		causes = append(causes, fmt.Sprint("a drain would break the order of messages in these topics: ", ordered))
 	}
 	return append(causes, n.reports.whatIsStranded()...)
 }
