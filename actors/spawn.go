@@ -9,6 +9,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/backend"
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/checkup"
 	"github.com/actor-namesrv/namesrv/actors/internal/clients"
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
@@ -100,7 +101,9 @@ func assemble(system *actor.ActorSystem, config Config) (*NameServer, error) {
 	ns.settings = settings.Add(family, initial, config.settingsFile(), config.overriddenKeys())
 	machine := kv.Add(family, disk, stored, ns.settings)
 	values := machine.Views
-	ns.routes = route.Add(family, stored.Routes, values, ns.settings, trail, &ns.peers, ns.channels.NewDirectory())
+	health := checkup.Add(family, initial)
+	ns.routes = route.Add(
+		family, stored.Routes, values, ns.settings, trail, &ns.peers, ns.channels.NewDirectory(), health.NoteRefusal)
 	ns.watches = watch.Add(family, ns.routes.Routes, values)
 	disk.AddSnapshotActors(family, ns.routes.Routes, trail)
 	ns.backend.Clients = clients.Add(family, ns.routes.HasRoute)
@@ -110,6 +113,11 @@ func assemble(system *actor.ActorSystem, config Config) (*NameServer, error) {
 
 	ns.backend.Lookup, ns.backend.Recovering = ns.routes.Lookup, ns.channels.Recovering
 	ns.backend.Replica = backend.NewReplica(family, &ns.peers, ns.routes, machine, stored.RaftLog)
+	health.Sources = checkup.Sources{
+		Query: ns.Query, Ready: ns.Ready, Peers: ns.backend.Replica.Peers,
+		Routes: ns.routes.Routes, Folder: disk, Controller: ns.backend.Controller,
+	}
+	ns.backend.Health = health
 	ns.countDepartures()
 	family.Listen(func(event kit.Event) {
 		if changed, ok := event.(*settings.Event); ok {

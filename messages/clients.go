@@ -14,26 +14,44 @@ var clientRequests = []Declaration{
 type ListClients struct {
 	isRequest
 	Page
+	Kind ClientKind `json:"kind,omitempty"` // If it is set, the reply has only those.
 }
+
+// ClientKind is what a connection is for. Only that of a broker is more than the caller's claim.
+type ClientKind string
+
+// The kinds of connection.
+const (
+	KindClient  ClientKind = "client" // A producer, a consumer, mqadmin, or any other program.
+	KindBroker  ClientKind = "broker"
+	KindPeer    ClientKind = "peer"    // Another server of the set.
+	KindCommand ClientKind = "command" // A command of namesrv, such as the one that asks.
+)
+
+// ClientKinds returns every kind of connection.
+func ClientKinds() []ClientKind { return []ClientKind{KindClient, KindBroker, KindPeer, KindCommand} }
 
 // Clients answers [ListClients].
 type Clients struct {
 	isReply
 	Clients []Client `json:"clients"` // The oldest comes first.
 	Total   int      `json:"total"`   // It counts the matches on all pages.
+	// Counts has all connections by kind, whatever was searched for. Earlier releases leave it out.
+	Counts map[ClientKind]int `json:"counts,omitempty"`
 }
 
 // Client is one connection that has sent a request.
 type Client struct {
-	Addr      string    `json:"addr"`
-	Language  string    `json:"language"`
-	Version   int64     `json:"version"`
-	Release   string    `json:"release"` // It is the name of Version, such as 5.3.3.
-	IsBroker  bool      `json:"isBroker"`
-	Audience  string    `json:"audience,omitempty"` // It is named in the addressFile.
-	AccessKey string    `json:"accessKey,omitempty"`
-	Signature Signature `json:"signature,omitempty"`
-	TLS       bool      `json:"tls"`
+	Kind      ClientKind `json:"kind"`
+	Addr      string     `json:"addr"`
+	Language  string     `json:"language"`
+	Version   int64      `json:"version"`
+	Release   string     `json:"release"` // It is the name of Version, such as 5.3.3.
+	IsBroker  bool       `json:"isBroker"`
+	Audience  string     `json:"audience,omitempty"` // It is named in the addressFile.
+	AccessKey string     `json:"accessKey,omitempty"`
+	Signature Signature  `json:"signature,omitempty"`
+	TLS       bool       `json:"tls"`
 
 	Since       time.Time `json:"since"`
 	LastRequest time.Time `json:"lastRequest"`

@@ -24,11 +24,13 @@ type ControllerNode struct {
 	Addr string `json:"addr"` // Brokers dial it.
 }
 
-// GetControllerStatus asks any node for all that it knows (code 21907). The reply is
+// GetControllerStatus asks any node about itself, the groups and the elections (code 21907). Only the
+// leader knows whether a group could fail over, so another node asks it for the groups. The reply is
 // [*ControllerStatus]. Java's controller has no such request.
 type GetControllerStatus struct {
 	isRequest
 	Brief bool // It leaves out the groups and the elections.
+	Own   bool // The node gives its own state of the groups, and asks no leader.
 }
 
 // ControllerStatus answers [GetControllerStatus].

@@ -43,6 +43,7 @@ const (
 	OwnerWatches  Owner = "watch"
 	OwnerAudit    Owner = "audit"
 	OwnerClients  Owner = "clients"
+	OwnerHealth   Owner = "health"
 	// OwnerController exists only with enableControllerInNamesrv.
 	OwnerController Owner = "controller"
 )
@@ -62,7 +63,7 @@ type Declaration struct {
 func Declarations() []Declaration {
 	return slices.Concat(
 		brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests,
-		statusRequests, fleetRequests, auditRequests, clientRequests, controllerRequests,
+		statusRequests, fleetRequests, auditRequests, clientRequests, healthRequests, controllerRequests,
 	)
 }
 

@@ -27,6 +27,7 @@ func TestDeclarations(t *testing.T) {
 		},
 		"role read reads audit":   {"ListAudit"},
 		"role read reads clients": {"ListClients", "ListMissingTopics"},
+		"role read reads health":  {"GetHealth"},
 		"role read reads kv":      {"GetKV", "ListKV", "ListNamespaces"},
 		"role read writes watch":  {"Watch", "Ack", "Unwatch"},
 		"role broker writes route": {

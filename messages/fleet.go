@@ -2,6 +2,8 @@ package messages
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -27,6 +29,8 @@ type Fleet struct {
 	Groups  []GroupState `json:"groups"`
 	Drained []string     `json:"drained"` // It also has those without a broker.
 	Lost    []LostGroup  `json:"lost"`
+	// DrainReasons has the reason of each drain that was given one.
+	DrainReasons map[string]string `json:"drainReasons,omitempty"`
 	// Unmapped has, for each audience of the addressFile, the addresses that its map lacks.
 	Unmapped map[string][]string `json:"unmapped,omitempty"`
 	// GroupAddresses has, for each audience, the address that it gives to the master of each group.
@@ -45,6 +49,77 @@ type GroupState struct {
 	MasterLacks TopicSample `json:"masterLacks,omitzero"`
 	// RivalMasters has the addresses of brokers that take id 0 from each other in turn.
 	RivalMasters []string `json:"rivalMasters,omitempty"`
+	DrainReason  string   `json:"drainReason,omitempty"`
+	// Stranded has the group's topics that drains leave with no writable group.
+	Stranded TopicSample `json:"stranded,omitzero"`
+	// Left is set for a group with no master, if the audit trail has the last master's leaving. For a
+	// group that is lost, it is about the last broker.
+	Left *Leaving `json:"left,omitempty"`
+}
+
+// Leaving says when and why a broker has left the routes.
+type Leaving struct {
+	Addr   string    `json:"addr"`
+	Time   time.Time `json:"time"`
+	Reason Reason    `json:"reason"`
+}
+
+// GroupStates returns the kinds of problem that [GroupState.States] can have.
+func GroupStates() []ProblemKind {
+	return []ProblemKind{
+		ProblemLost, ProblemNoMaster, ProblemRivalMasters, ProblemLacksTopics, ProblemStranded,
+		ProblemDrained, ProblemWiped, ProblemUnheard,
+	}
+}
+
+// States returns what is wrong with the group, the worst first.
+func (g *GroupState) States() []ProblemKind {
+	holds := map[ProblemKind]bool{
+		ProblemLost:         len(g.Members) == 0 && g.Left != nil,
+		ProblemNoMaster:     len(g.Members) > 0 && !g.HasMaster(),
+		ProblemRivalMasters: len(g.RivalMasters) > 0,
+		ProblemLacksTopics:  g.MasterLacks.Count > 0,
+		ProblemStranded:     g.Stranded.Count > 0,
+		ProblemDrained:      g.Drained,
+		ProblemWiped:        g.WipedTopics > 0,
+		ProblemUnheard:      g.Unheard > 0,
+	}
+	return slices.DeleteFunc(GroupStates(), func(kind ProblemKind) bool { return !holds[kind] })
+}
+
+// Texts returns what a search for groups looks at.
+func (g *GroupState) Texts() []string {
+	texts := []string{g.Name, g.Cluster, g.Zone, g.DrainReason}
+	for _, m := range g.Members {
+		texts = append(texts, m.Addr)
+	}
+	if g.Left != nil {
+		texts = append(texts, g.Left.Addr)
+	}
+	return texts
+}
+
+// Absent returns the groups that have no broker, and are lost or drained. They are sorted by name.
+func (f *Fleet) Absent() []GroupState {
+	absent := map[string]GroupState{}
+	for _, g := range f.Lost {
+		absent[g.Name] = GroupState{Group: Group{Cluster: g.Cluster}, Left: new(g.Leaving)}
+	}
+	for _, name := range f.Drained {
+		g := absent[name]
+		g.Drained, g.DrainReason = true, f.DrainReasons[name]
+		absent[name] = g
+	}
+	for _, g := range f.Groups {
+		delete(absent, g.Name)
+	}
+	var groups []GroupState
+	for _, name := range slices.Sorted(maps.Keys(absent)) {
+		g := absent[name]
+		g.Name, g.Members = name, []Member{}
+		groups = append(groups, g)
+	}
+	return groups
 }
 
 // HasMaster reports whether the group has a broker with [MasterID].
@@ -53,10 +128,9 @@ func (g *Group) HasMaster() bool { return len(g.Members) > 0 && g.Members[0].ID 
 // LostGroup is a group that has lost its last broker within the last hour. A group is not lost
 // if it is drained and that broker has stopped cleanly, or after [ForgetGroup].
 type LostGroup struct {
-	Name    string    `json:"name"`
-	Cluster string    `json:"cluster"`
-	Time    time.Time `json:"time"`
-	Reason  Reason    `json:"reason"`
+	Name    string `json:"name"`
+	Cluster string `json:"cluster"`
+	Leaving
 }
 
 // FindTopics asks for the topics that meet every condition which is set (code
@@ -66,6 +140,8 @@ type FindTopics struct {
 	Cluster    string `json:"cluster,omitempty"`
 	Group      string `json:"group,omitempty"`
 	Unwritable bool   `json:"unwritable,omitempty"` // A producer would find no queue, on any group.
+	// Stranded keeps those that only drains make unwritable, apart from what brokers make for themselves.
+	Stranded bool `json:"stranded,omitempty"`
 	// Undrainable keeps the static topics, whose permissions producers ignore.
 	Undrainable bool `json:"undrainable,omitempty"`
 }

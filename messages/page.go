@@ -39,7 +39,8 @@ func (p Page) Check() *Error {
 }
 
 // Select returns one page of the items whose texts match its search, and how many match on
-// all pages. Every list that has pages is cut by it. The result is never nil.
+// all pages. Every list that has pages is cut by it. The result is never nil. Without a search,
+// texts may be nil.
 func Select[T any](page Page, items []T, texts func(T) []string) (shown []T, total int) {
 	shown = []T{}
 	limit := cmp.Or(page.Limit, DefaultPageSize)

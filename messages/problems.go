@@ -2,33 +2,63 @@ package messages
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 )
 
-// Problem is one thing that is wrong now. The console and the commands both take theirs from
-// the methods in this file, so that they cannot disagree.
-type Problem struct {
-	Severity Severity
-	Area     Area
-	Text     string // It is the same for all problems of one kind.
-	Subject  string // It names what has the problem, such as a group or an address, or is empty.
-	Detail   string // It says more about this subject, or is empty.
-}
+// ProblemKind names a kind of problem. Metrics and scripts depend on these names.
+type ProblemKind string
 
-// Severity says whether a [Problem] costs service now.
+// The kinds of problem. [AllProblems] says what each means.
+const (
+	ProblemServerDown        ProblemKind = "server-down"
+	ProblemNotReady          ProblemKind = "not-ready"
+	ProblemDiskFails         ProblemKind = "disk-fails"
+	ProblemKVLeader          ProblemKind = "kv-no-leader"
+	ProblemNodeDown          ProblemKind = "controller-node-down"
+	ProblemControllerLeader  ProblemKind = "controller-no-leader"
+	ProblemRestoreUnfinished ProblemKind = "restore-unfinished"
+	ProblemStale             ProblemKind = "stale"
+	ProblemUnconfirmed       ProblemKind = "unconfirmed"
+	ProblemNoMaster          ProblemKind = "no-master"
+	ProblemLost              ProblemKind = "lost"
+	ProblemLacksTopics       ProblemKind = "lacks-topics"
+	ProblemRivalMasters      ProblemKind = "rival-masters"
+	ProblemStranded          ProblemKind = "stranded-topics"
+	ProblemRefused           ProblemKind = "broker-refused"
+	ProblemNotAMember        ProblemKind = "broker-not-a-member"
+	ProblemFilesFail         ProblemKind = "files-not-in-force"
+
+	ProblemKVMembers         ProblemKind = "kv-not-whole"
+	ProblemControllerMembers ProblemKind = "controller-not-whole"
+	ProblemDisagreement      ProblemKind = "disagreement"
+	ProblemNoFailover        ProblemKind = "no-failover"
+	ProblemDiskFull          ProblemKind = "disk-nearly-full"
+	ProblemDiskSlow          ProblemKind = "disk-slow"
+	ProblemDenied            ProblemKind = "broker-denied"
+	ProblemOutranked         ProblemKind = "broker-outranked"
+	ProblemSecondHand        ProblemKind = "second-hand"
+	ProblemUnheard           ProblemKind = "unheard"
+	ProblemSilent            ProblemKind = "silent"
+	ProblemUnmapped          ProblemKind = "unmapped"
+	ProblemStrangers         ProblemKind = "strangers"
+	ProblemDrained           ProblemKind = "drained"
+	ProblemWiped             ProblemKind = "wiped"
+	ProblemCold              ProblemKind = "cold"
+	ProblemUnchecked         ProblemKind = "unchecked"
+)
+
+// Severity says how urgent a [Problem] is.
 type Severity string
 
 // The severities.
 const (
-	SeverityFailure Severity = "failure"
+	SeverityFailure Severity = "failure" // A server or some service is lost now.
 	SeverityWarning Severity = "warning"
 )
 
-// Area is where to look for more about a [Problem]: a view of the console, and a command.
+// Area is the view of the console that has more about a [Problem].
 type Area string
 
 // The areas.
@@ -39,111 +69,150 @@ const (
 	AreaController Area = "controller"
 )
 
-// Problems is a list of them.
+// Problem is one kind of thing that is wrong, and every case of it.
+type Problem struct {
+	Kind     ProblemKind `json:"kind"`
+	Severity Severity    `json:"severity"`
+	Area     Area        `json:"view,omitempty"`
+	Text     string      `json:"text"`
+	Remedy   string      `json:"remedy"`
+	Cases    []Case      `json:"cases"`
+}
+
+// Case is one thing that has a [Problem].
+type Case struct {
+	// Subject is such as a group or an address. In a [ServerHealth] it is empty for that server itself.
+	Subject string `json:"subject"`
+	Detail  string `json:"detail,omitempty"`
+	// Command mends this case, if one does. It is quoted for a shell, and lacks only -n.
+	Command string `json:"command,omitempty"`
+	// SeenBy names the servers that report the case, unless all of them do, or the subject itself.
+	SeenBy []string `json:"seenBy,omitempty"`
+}
+
+// AllProblems returns every kind of problem, with no cases. The most urgent comes first.
+func AllProblems() []Problem { return slices.Clone(allProblems) }
+
+const lostMajorityRemedy = "Start the servers that are down. If most have lost their folders, " +
+	"run `namesrv recover -c FILE` on each server in turn, while it is stopped."
+
+var allProblems = []Problem{
+	failure(ProblemServerDown, AreaPeers, "Servers that cannot be reached",
+		"Start each, or mend the network. `namesrv check -c FILE` says why one does not start."),
+	failure(ProblemNotReady, AreaServer, "Servers that are not ready",
+		"Give one that is starting a few seconds. Otherwise its log says more."),
+	failure(ProblemDiskFails, AreaServer, "Servers that cannot write to their data folder",
+		"Make room there, or mend the disk. Restart a server whose data is read-only."),
+	failure(ProblemKVLeader, AreaPeers, "Servers that know no leader for KV, and so take no changes to it",
+		lostMajorityRemedy),
+	failure(ProblemNodeDown, AreaController, "Nodes of the controller that cannot be reached",
+		"Start each, or mend the network."),
+	failure(ProblemControllerLeader, AreaController, "Nodes of the controller that know no leader, and so elect nobody",
+		lostMajorityRemedy),
+	failure(ProblemRestoreUnfinished, AreaServer, "A restore has not finished",
+		"If it was interrupted, run `namesrv restore FILE` again."),
+	failure(ProblemStale, AreaController, "Groups whose state in the controller is lost or stale, so they get no elections",
+		"Run `namesrv restore FILE` on an empty set, or else `namesrv controller rebuild`."),
+	failure(ProblemUnconfirmed, AreaController, "Groups that get no elections until all their brokers have been heard",
+		"Start their brokers. If one is gone for good, run `namesrv controller rebuild`."),
+	failure(ProblemNoMaster, AreaBrokers, "Groups with no master, which take no messages",
+		"Start the master. With a controller, `namesrv controller status` says why no slave is elected."),
+	failure(ProblemLost, AreaBrokers, "Groups that have lost their last broker in the past hour",
+		"Start their brokers. For a group that is gone for good, run `namesrv drain GROUP --force` "+
+			"and `namesrv decommission GROUP`."),
+	failure(ProblemLacksTopics, AreaBrokers, "Groups whose new master lacks topics, and refuses their messages",
+		"Create those topics again with `mqadmin updateTopic`."),
+	failure(ProblemRivalMasters, AreaBrokers, "Groups whose brokers take id 0 in turn",
+		"Give one of them another brokerName or brokerId."),
+	failure(ProblemStranded, AreaBrokers, "Drains that leave topics with no writable group",
+		"End the drain, or give those topics another group with `mqadmin updateTopic`."),
+	failure(ProblemRefused, AreaBrokers, "Brokers whose registration was refused in the last minute",
+		"Raise the limit that is named, or correct the broker."),
+	failure(ProblemNotAMember, AreaController, "Brokers that the controller has not made members, so they get no role",
+		"Stop one that was removed on purpose. Otherwise rebuild its group."),
+	failure(ProblemFilesFail, AreaServer, "Servers whose changed files are not in force, so that a start would fail",
+		"Run `namesrv check -c FILE` there, and correct what it names."),
+
+	warning(ProblemKVMembers, AreaPeers, "Servers that find KV's group incomplete",
+		"Give a new member a few seconds. Otherwise give every server the same peers and replicateKv."),
+	warning(ProblemControllerMembers, AreaController, "Nodes that find the controller incomplete",
+		"Give a new node a few seconds. Otherwise give every node the same controllerDLegerPeers."),
+	warning(ProblemDisagreement, AreaPeers, "Servers that have other routes or KV than the rest",
+		"`namesrv diff` shows how they differ. Mend KV with `namesrv kv put` or `namesrv kv delete`."),
+	warning(ProblemNoFailover, AreaController, "Groups that could not fail over now",
+		"Start a slave, and let it catch up. `namesrv controller status` shows who is in sync."),
+	warning(ProblemDiskFull, AreaServer, "Servers whose disk is nearly full", "Make room there."),
+	warning(ProblemDiskSlow, AreaServer, "Servers whose disk has taken over a second to answer",
+		"Look at the load on that disk. Routing goes on meanwhile."),
+	warning(ProblemDenied, AreaBrokers, "Hosts whose brokers were denied access in the last minute",
+		"If one is yours, give it the role broker in the accessFile, or add it to trustedNetworks."),
+	warning(ProblemOutranked, AreaBrokers, "Brokers that were turned away in the last minute, since another holds their id",
+		"Restart a former master, so that it becomes a slave. Otherwise give the broker another brokerId."),
+	warning(ProblemSecondHand, AreaBrokers, "Brokers that a server knows only through a peer",
+		"Give a server that has just started 30 s. Otherwise list every server in the broker's namesrvAddr."),
+	warning(ProblemUnheard, AreaBrokers, "Brokers not heard from since a restart, or since a peer was lost",
+		"Give them 30 s. One that is down leaves the routes at its timeout."),
+	warning(ProblemSilent, AreaBrokers, "Brokers that are silent, and will soon be evicted",
+		"Look at the broker and its network."),
+	warning(ProblemUnmapped, AreaBrokers, "Brokers that the addressFile does not map", "Add them to that file."),
+	warning(ProblemStrangers, AreaServer, "Callers from outside trustedNetworks, which may only look up routes",
+		"If one is yours, add it to trustedNetworks and restart."),
+	warning(ProblemDrained, AreaBrokers, "Drained groups", "End each drain when its work is done."),
+	warning(ProblemWiped, AreaBrokers, "Groups whose write permission is wiped",
+		"Give it back with `mqadmin addWritePerm -b GROUP`."),
+	warning(ProblemCold, AreaServer, "Servers that have just started without routes, and may lack some brokers",
+		"Wait until the brokers have registered, which takes 30 s."),
+	warning(ProblemUnchecked, AreaServer, "Servers that could be checked only in part",
+		"Upgrade them to this release of namesrv."),
+}
+
+func failure(kind ProblemKind, area Area, text, remedy string) Problem {
+	return Problem{Kind: kind, Severity: SeverityFailure, Area: area, Text: text, Remedy: remedy}
+}
+
+func warning(kind ProblemKind, area Area, text, remedy string) Problem {
+	return Problem{Kind: kind, Severity: SeverityWarning, Area: area, Text: text, Remedy: remedy}
+}
+
+// Problems has each kind once at most, in the order of [AllProblems].
 type Problems []Problem
 
-// AddFailure adds a problem that costs service now.
-func (p *Problems) AddFailure(area Area, text, subject string) {
-	*p = append(*p, Problem{Severity: SeverityFailure, Area: area, Text: text, Subject: subject})
+// Add adds a case of one of this release's kinds.
+func (p *Problems) Add(kind ProblemKind, c Case) { p.AddTo(allProblems[rankOf(kind)], c) }
+
+// AddTo adds a case to a kind that another server may have described. It ignores the cases that like has.
+func (p *Problems) AddTo(like Problem, c Case) {
+	if i := slices.IndexFunc(*p, func(listed Problem) bool { return listed.Kind == like.Kind }); i >= 0 {
+		(*p)[i].Cases = append((*p)[i].Cases, c)
+		return
+	}
+	like.Cases = []Case{c}
+	*p = append(*p, like)
+	slices.SortStableFunc(*p, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.Severity, b.Severity), rankOf(a.Kind)-rankOf(b.Kind))
+	})
 }
 
-// AddWarning adds a problem that does not.
-func (p *Problems) AddWarning(area Area, text, subject string) {
-	*p = append(*p, Problem{Severity: SeverityWarning, Area: area, Text: text, Subject: subject})
+func rankOf(kind ProblemKind) int {
+	return slices.IndexFunc(allProblems, func(p Problem) bool { return p.Kind == kind })
 }
 
-// Problems returns what is wrong with the groups.
-func (f *Fleet) Problems() (problems Problems) {
-	for _, g := range f.Lost {
-		problems.AddFailure(AreaBrokers, "Groups that have lost their last broker in the past hour", g.Name)
-	}
-	for _, g := range f.Groups {
-		if !g.HasMaster() {
-			problems.AddFailure(AreaBrokers, "Groups with no master, which take no messages", g.Name)
-		}
-		if g.MasterLacks.Count > 0 {
-			const text = "Groups whose new master lacks topics; create those again with mqadmin updateTopic"
-			problems.AddFailure(AreaBrokers, text, g.Name+": "+g.MasterLacks.String())
-		}
-		if len(g.RivalMasters) > 0 {
-			const text = "Groups whose brokers take id 0 in turn; give one another brokerName or brokerId"
-			problems.AddFailure(AreaBrokers, text, g.Name+": "+strings.Join(g.RivalMasters, " and "))
-		}
-		if g.WipedTopics > 0 {
-			problems.AddWarning(AreaBrokers, "Groups whose write permission is wiped", g.Name)
+// Cases returns those of one kind.
+func (p *Problems) Cases(kind ProblemKind) []Case {
+	for _, problem := range *p {
+		if problem.Kind == kind {
+			return problem.Cases
 		}
 	}
-	for _, name := range f.Drained {
-		problems.AddWarning(AreaBrokers, "Drained groups", name)
-	}
-	for _, audience := range slices.Sorted(maps.Keys(f.Unmapped)) {
-		for _, addr := range f.Unmapped[audience] {
-			problems.AddWarning(AreaBrokers, "Brokers that the addressFile does not map for "+audience, addr)
-		}
-	}
-	return problems
+	return nil
 }
 
-// Problems returns what is wrong between the server and its peers.
-func (s *Status) Problems() (problems Problems) {
-	if s.Cold {
-		const text = "This server has just started without routes, and may not have heard from every broker yet"
-		problems.AddWarning(AreaServer, text, "")
-	}
-	for _, peer := range s.Peers {
-		problems = append(problems, peer.Problems()...)
-	}
-	return append(problems, s.KV.problems(AreaPeers, "KV")...)
-}
+var plainWord = regexp.MustCompile(`^[\w.:@/][\w.:@/%+-]*$`)
 
-// LastingDisagreement is how long peers must differ before that is a problem. A shorter
-// disagreement may be a series of changes that are on their way.
-const LastingDisagreement = 5 * time.Second
-
-// Problems returns what is wrong between the server and this peer. Each has a Detail.
-func (p PeerStatus) Problems() (problems Problems) {
-	warn := func(text, detail string) {
-		problems = append(problems, Problem{SeverityWarning, AreaPeers, text, p.Addr, detail})
+// ShellWord quotes a name that may come from a broker, so that a command can be pasted safely.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
 	}
-	if p.Error != "" || p.State == PeerUnreachable || p.State == PeerUnwatchable {
-		detail := cmp.Or(p.Error, "it is "+string(p.State))
-		warn("Peers that cannot be followed", detail)
-	}
-	var differences []string
-	if p.RoutesDifferFor >= LastingDisagreement {
-		differences = append(differences, fmt.Sprint("routes have differed for ", p.RoutesDifferFor.Round(time.Second)))
-	}
-	if p.KVDiffersFor >= LastingDisagreement {
-		differences = append(differences, fmt.Sprint("KV has differed for ", p.KVDiffersFor.Round(time.Second)))
-	}
-	if len(differences) > 0 {
-		detail := strings.Join(differences, "; ") + " (see namesrv diff)"
-		warn("Peers that have other routes or KV", detail)
-	}
-	return problems
-}
-
-// Problems returns what is wrong with the controller and its groups.
-func (s *ControllerStatus) Problems() Problems {
-	problems := s.Raft.problems(AreaController, "The controller")
-	for _, addr := range s.Absent {
-		problems.AddWarning(AreaController, "Nodes of the controller that are down or cannot write", addr)
-	}
-	for _, g := range s.Groups {
-		if g.Obstacle != "" {
-			problems.AddWarning(AreaController, "Groups that could not fail over now", g.Name)
-		}
-	}
-	return problems
-}
-
-func (s *RaftStatus) problems(area Area, whose string) (problems Problems) {
-	switch {
-	case s == nil || s.Problem == "":
-	case s.Leader == "":
-		problems.AddFailure(area, whose+" has no leader, and takes no changes", s.Problem)
-	default:
-		problems.AddWarning(area, whose+" lacks a member", s.Problem)
-	}
-	return problems
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -2,6 +2,8 @@ package messages
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 )
 
@@ -35,8 +37,9 @@ type Status struct {
 	KVDigest uint64       `json:"kvDigest,string"`
 	Peers    []PeerStatus `json:"peers"`
 	KV       *RaftStatus  `json:"kv,omitempty"` // It is nil without replicateKv.
-	// Controller has the addresses of the controller's nodes, if this server is one of them.
-	Controller []string `json:"controller,omitempty"`
+	// Controller has the addresses of the controller's nodes, if this server is one of them. It is nil
+	// only in the status of an earlier release.
+	Controller []string `json:"controller"`
 }
 
 // PeerState is the state of a server's link to one address of the setting peers.
@@ -60,6 +63,22 @@ type PeerStatus struct {
 	KVDiffersFor    time.Duration `json:"kvDiffersForNanos"`
 }
 
+// LastingDisagreement is how long peers must differ before that is a problem. A shorter
+// disagreement may be a series of changes that are on their way.
+const LastingDisagreement = 5 * time.Second
+
+// Disagreement says in what the peer has differed for too long, or returns "".
+func (p PeerStatus) Disagreement() string {
+	var differences []string
+	if p.RoutesDifferFor >= LastingDisagreement {
+		differences = append(differences, fmt.Sprint("routes have differed for ", p.RoutesDifferFor.Round(time.Second)))
+	}
+	if p.KVDiffersFor >= LastingDisagreement {
+		differences = append(differences, fmt.Sprint("KV has differed for ", p.KVDiffersFor.Round(time.Second)))
+	}
+	return strings.Join(differences, "; ")
+}
+
 // RaftRole is a server's part in a Raft group.
 type RaftRole string
 
@@ -78,6 +97,8 @@ type RaftStatus struct {
 	Role   RaftRole `json:"role"`
 	Leader string   `json:"leader"` // It is an address among the peers, "self", or empty.
 	Voters int      `json:"voters"`
+	// LastIndex is that of the last entry in its log. Earlier releases do not say.
+	LastIndex uint64 `json:"lastIndex,omitempty"`
 	// Problem is empty once there is a leader, the voters are the listed servers, and
 	// none of them has failed to write its log.
 	Problem string `json:"problem,omitempty"`

@@ -52,7 +52,7 @@ type caller struct {
 type identity struct {
 	language  wire.Language
 	version   int64
-	isBroker  bool
+	kind      messages.ClientKind
 	audience  string
 	accessKey string
 	signature messages.Signature
@@ -82,8 +82,8 @@ func (c *caller) Serve(b *transport.Batch, f *wire.Frame) {
 	if !c.authorize(b, f, h.role) {
 		return
 	}
-	if h.role == messages.RoleBroker && !c.identity.isBroker {
-		c.identity.isBroker, c.identity.audience = true, ""
+	if h.role == messages.RoleBroker && !c.isBroker() {
+		c.identity.kind, c.identity.audience = messages.KindBroker, ""
 		c.describe()
 	}
 	if h.opens != nil {
@@ -104,6 +104,20 @@ func (c *caller) Dropped(b *transport.Batch, f *wire.Frame) {
 		header := wire.Header{Code: protocol.CodeHeartbeat, Flag: wire.FlagOneWay}
 		b.Submit(header.Ticket(), heartbeat, func(out []byte, _ wire.Ticket, _ messages.Reply) []byte { return out })
 	}
+}
+
+// Refused has the server's health name a broker that the port turns away. The RouteActor names those
+// that it refuses itself.
+func (c *caller) Refused(t wire.Ticket, refusal *messages.Error) {
+	if t.Code != protocol.CodeRegisterBroker || c.server.kind.isController {
+		return
+	}
+	// Anybody can be turned away, which must not make the whole set count as failing.
+	kind := messages.ProblemDenied
+	if refusal.Code != messages.ErrDenied && max(c.currentRole(), c.signedFor) >= messages.RoleBroker {
+		kind = messages.ProblemRefused
+	}
+	c.server.ns.Backend().Health.NoteRefusal(kind, c.conn.Origin.String(), refusal.Error())
 }
 
 func (c *caller) EndBatch(b *transport.Batch) {
@@ -165,7 +179,7 @@ func (c *caller) identify(f *wire.Frame, needed messages.Role) {
 	c.checkSignature(f, needed)
 	switch {
 	case c.listed == nil:
-		c.listed = &backend.Client{}
+		c.listed, c.identity.kind = &backend.Client{}, protocol.KindOf(f)
 		c.listed.Count(0, f.Code, time.Now())
 		c.describe()
 		if !c.server.kind.isController { // Those callers are brokers, which the other port lists already.
@@ -197,9 +211,12 @@ func (c *caller) describe() {
 	c.listed.Describe(messages.Client{
 		Addr: c.conn.Addr, TLS: c.conn.IsTLS(), Since: c.conn.Opened,
 		Language: id.language.String(), Version: id.version, Release: wire.ReleaseName(id.version),
-		IsBroker: id.isBroker, Audience: id.audience, AccessKey: id.accessKey, Signature: id.signature,
+		Kind: id.kind, IsBroker: c.isBroker(), Audience: id.audience,
+		AccessKey: id.accessKey, Signature: id.signature,
 	})
 }
+
+func (c *caller) isBroker() bool { return c.identity.kind == messages.KindBroker }
 
 // signedKey returns the key of the current request, if its signature is good.
 func (c *caller) signedKey() string {
@@ -211,7 +228,7 @@ func (c *caller) signedKey() string {
 
 // audience returns nil for a caller that gets the brokers' real addresses.
 func (c *caller) audience() *addresses.Audience {
-	if c.identity.isBroker {
+	if c.isBroker() {
 		return nil
 	}
 	if book := c.server.policy.Addresses(); book != c.book {

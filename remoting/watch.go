@@ -120,7 +120,7 @@ func (c *caller) poll(b *transport.Batch, t wire.Ticket, wait time.Duration) {
 	if idle := c.server.transport.Settings.ServerChannelMaxIdleTimeSeconds; idle > 0 {
 		wait = min(wait, time.Duration(idle)*time.Second/2)
 	}
-	isBroker := c.identity.isBroker
+	isBroker := c.isBroker()
 	audience := func() *addresses.Audience {
 		if isBroker {
 			return nil

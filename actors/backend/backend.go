@@ -5,6 +5,7 @@ package backend
 
 import (
 	"github.com/actor-namesrv/namesrv/actors/internal/channel"
+	"github.com/actor-namesrv/namesrv/actors/internal/checkup"
 	"github.com/actor-namesrv/namesrv/actors/internal/clients"
 	"github.com/actor-namesrv/namesrv/actors/internal/controller"
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
@@ -19,6 +20,8 @@ type Backend struct {
 	Family *kit.Family
 	// Clients is told who is connected, and which unknown topics they ask for.
 	Clients *clients.List
+	// Health is told of the brokers that a port turns away.
+	Health *checkup.Checkup
 	// Lookup is that of the NameServer, except that it also answers during a stop.
 	Lookup func(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error
 	// Recovering reports whether the process has just been paused. What callers sent

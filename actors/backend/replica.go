@@ -48,6 +48,14 @@ func (r *Replica) Join(hooks *PeerHooks) { r.hooks.Store(hooks) }
 // Leave undoes Join.
 func (r *Replica) Leave() { r.hooks.Store(nil) }
 
+// Peers returns a way to ask each other server of the setting peers, by its address there.
+func (r *Replica) Peers() map[string]messages.API {
+	if hooks := r.hooks.Load(); hooks != nil {
+		return hooks.Peers()
+	}
+	return nil
+}
+
 // Filled ends the wait for peers, during which lookups are refused. isWarm says that one
 // has given the server its routes; that may also come later.
 func (r *Replica) Filled(isWarm bool) { r.routes.Filled(isWarm) }

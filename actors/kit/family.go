@@ -114,6 +114,7 @@ func (f *Family) measureLateness() {
 		return
 	}
 	for _, r := range f.Members() {
+		r.isLate.Store(r.isProbed.Load())
 		if r.isProbed.Swap(true) {
 			r.late.Add(int64(lateAfter))
 		} else {

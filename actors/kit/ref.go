@@ -34,6 +34,7 @@ type Ref struct {
 	restarts   atomic.Uint64
 	late       atomic.Int64
 	isProbed   atomic.Bool
+	isLate     atomic.Bool
 }
 
 func (f *Family) newRef(name string) *Ref {
@@ -79,6 +80,9 @@ func (r *Ref) Restarts() uint64 { return r.restarts.Load() }
 
 // Late returns for how long, in all, the actor has been a second or more behind.
 func (r *Ref) Late() time.Duration { return time.Duration(r.late.Load()) }
+
+// IsLate reports whether a message has now been waiting for the actor for over a second.
+func (r *Ref) IsLate() bool { return r.isLate.Load() && r.isProbed.Load() }
 
 // SpawnAnother starts a further actor of r's kind, whose panics count as r's.
 func (r *Ref) SpawnAnother(parent actor.SpawnerContext, instance actor.Actor) *actor.PID {

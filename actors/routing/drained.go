@@ -3,6 +3,7 @@ package routing
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -39,4 +40,52 @@ func (d *Drained) mask(queues []messages.Queue) {
 			queues[i].Perm &^= messages.PermWrite
 		}
 	}
+}
+
+// reasons cuts each reason short, since a KV value may have a megabyte.
+func (d *Drained) reasons() map[string]string {
+	const longest = 200
+	reasons := map[string]string{}
+	for _, name := range d.names() {
+		if reason := (*d)[name]; len(reason) > longest {
+			reasons[name] = strings.ToValidUTF8(reason[:longest], "") + "…"
+		} else if reason != "" {
+			reasons[name] = reason
+		}
+	}
+	return reasons
+}
+
+// stranding returns a function that gives the drained groups on which a topic would be writable, unless
+// it is writable on another. It leaves out the topics that brokers make for themselves.
+func (v *View) stranding(env Env) func(topic string) (drained []string) {
+	undrained := env
+	undrained.Drained = nil
+	isWritable := v.writability(env, anyGroup)
+	return func(topic string) (drained []string) {
+		if isWritable(topic) {
+			return nil
+		}
+		for _, handle := range v.topics.Get(topic).queues {
+			q := handle.Value()
+			if v.obstacle(topic, q, undrained) == "" && !v.groups.Get(q.Group).isOwnTopic(topic) {
+				drained = append(drained, q.Group)
+			}
+		}
+		return drained
+	}
+}
+
+func (v *View) strandedByGroup(env Env) map[string][]string {
+	drained := env.Drained.names()
+	if len(drained) == 0 {
+		return nil
+	}
+	stranded, strandedOn := map[string][]string{}, v.stranding(env)
+	for topic := range v.placements.topicsOn(drained...) {
+		for _, group := range strandedOn(topic) {
+			stranded[group] = append(stranded[group], topic)
+		}
+	}
+	return stranded
 }

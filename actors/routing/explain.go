@@ -68,21 +68,29 @@ func (v *View) findTopics(r *messages.FindTopics, env Env) messages.Reply {
 		topics = v.placements.topicsOn(r.Group)
 	case r.Cluster != "":
 		topics = v.placements.topicsOn(v.groupsIn(r.Cluster)...)
-	case !r.Unwritable && !r.Undrainable:
+	case !r.Unwritable && !r.Undrainable && !r.Stranded:
 		enabled, setting = env.Settings.EnableAllTopicList, "enableAllTopicList"
 	}
 	if !enabled {
 		return messages.ErrFailed.With("the server does not list topics, because " + setting + " is false")
 	}
-	list, isWritable := &messages.TopicList{}, v.writability(env, func(*group) bool { return true })
+	list, isWritable, strandedOn := &messages.TopicList{}, v.writability(env, anyGroup), v.stranding(env)
+	isStranded := func(topic string) bool {
+		drained := strandedOn(topic)
+		return len(drained) > 0 && (r.Group == "" || slices.Contains(drained, r.Group))
+	}
 	for topic := range topics {
-		if (!r.Unwritable || !isWritable(topic)) && (!r.Undrainable || v.isStatic(topic, env)) {
+		isLeftOut := r.Unwritable && isWritable(topic) || r.Undrainable && !v.isStatic(topic, env) ||
+			r.Stranded && !isStranded(topic)
+		if !isLeftOut {
 			list.Topics = append(list.Topics, topic)
 		}
 	}
 	slices.Sort(list.Topics)
 	return list
 }
+
+func anyGroup(*group) bool { return true }
 
 // writability returns a function that reports whether producers can send to a topic on one of the groups
 // that count. Where it can, it looks at each layout only once, since thousands of topics may share one.
@@ -118,8 +126,14 @@ func (v *View) Fleet(env Env) *messages.Fleet {
 	fleet := &messages.Fleet{
 		Groups: []messages.GroupState{}, Drained: env.Drained.names(), Lost: []messages.LostGroup{},
 	}
+	fleet.DrainReasons = env.Drained.reasons()
+	stranded := v.strandedByGroup(env)
 	for _, g := range v.Groups() {
 		state := messages.GroupState{Group: g, Drained: env.Drained.has(g.Name)}
+		state.DrainReason = fleet.DrainReasons[g.Name]
+		if topics := stranded[g.Name]; len(topics) > 0 {
+			state.Stranded = hideUnlisted(sample(topics, shortSample), env.Settings)
+		}
 		if g.HasMaster() { // The server itself wipes a group that has lost its master.
 			state.WipedTopics = v.WipedTopics(g.Name)
 		} else if g.ActingMaster && env.Settings.SupportActingMaster {

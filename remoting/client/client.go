@@ -40,6 +40,8 @@ type Config struct {
 	TLS *tls.Config
 	// AccessKey and SecretKey, if set, sign every request.
 	AccessKey, SecretKey string
+	// Kind is for namesrv's own peers and commands, so that a server's list of clients tells them apart.
+	Kind messages.ClientKind
 }
 
 // Client sends requests to one of a list of name servers, and is safe for
@@ -191,7 +193,9 @@ func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Re
 	return nil, fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(failures, "; "))
 }
 
+// sign adds what the frame says of its sender.
 func (c *Client) sign(frame *wire.Frame) {
+	frame.Fields.AddIfSet(protocol.KindField, string(c.config.Kind))
 	if c.config.AccessKey != "" {
 		frame.Sign(c.config.AccessKey, c.config.SecretKey)
 	}

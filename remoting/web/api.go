@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
@@ -13,7 +12,9 @@ import (
 // resources returns what is served under /api/v1/.
 func (h *Handler) resources() map[string]handlerFunc {
 	return map[string]handlerFunc{
-		"overview":         jsonHandler(h.overview),
+		"overview":         withHealth(h, h.overview),
+		"health":           withHealth(h, wholeHealth),
+		"health/{kind}":    withHealth(h, problemPage),
 		"clusters":         jsonHandler(h.clusters),
 		"groups":           jsonHandler(h.groups),
 		"brokers":          jsonHandler(h.brokers),
@@ -28,14 +29,14 @@ func (h *Handler) resources() map[string]handlerFunc {
 		"topics/{name...}": h.replyTo(explainRoute),
 		"missing-topics":   h.replyTo(listMissingTopics),
 		"clients":          h.replyTo(listClients),
-		"audit":            h.replyTo(listAudit),
+		"audit":            h.audit,
 		"events":           h.events,
 	}
 }
 
 func unknownResource(w *response, _ *http.Request) {
-	writeError(w, messages.ErrNotFound.With("under /api/v1/ are overview, clusters, groups, brokers, topics, "+
-		"topics/NAME, missing-topics, namespaces, kv, keys, value, clients, audit, history, peers, "+
+	writeError(w, messages.ErrNotFound.With("under /api/v1/ are overview, health, health/KIND, clusters, groups, "+
+		"brokers, topics, topics/NAME, missing-topics, namespaces, kv, keys, value, clients, audit, history, peers, "+
 		"controller, master and events"))
 }
 
@@ -57,19 +58,12 @@ func explainRoute(q *query) messages.Request {
 
 func listMissingTopics(q *query) messages.Request { return &messages.ListMissingTopics{Page: q.page()} }
 
-func listClients(q *query) messages.Request { return &messages.ListClients{Page: q.page()} }
-
-// listAudit takes the parameter kind any number of times, each with a list of kinds.
-func listAudit(q *query) messages.Request {
-	request, known := &messages.ListAudit{Page: q.page()}, messages.AuditKinds()
-	for name := range strings.SplitSeq(strings.Join(q.Values["kind"], ","), ",") {
-		if kind := messages.AuditKind(name); slices.Contains(known, kind) {
-			request.Kinds = append(request.Kinds, kind)
-		} else if name != "" {
-			q.reject("kind", name, fmt.Sprint("one of ", known))
-		}
+func listClients(q *query) messages.Request {
+	kind := messages.ClientKind(q.Get("kind"))
+	if kind != "" && !slices.Contains(messages.ClientKinds(), kind) {
+		q.reject("kind", string(kind), fmt.Sprint("one of ", messages.ClientKinds()))
 	}
-	return request
+	return &messages.ListClients{Page: q.page(), Kind: kind}
 }
 
 func (h *Handler) peers(q *query) (*messages.Status, error) { return h.ns.GetStatus(q.Context()) }

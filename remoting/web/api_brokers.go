@@ -2,6 +2,8 @@ package web
 
 import (
 	"cmp"
+	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -57,35 +59,64 @@ func (h *Handler) brokers(*query) (map[string][]liveBroker, error) {
 
 type liveGroup struct {
 	messages.GroupState
-	Brokers []liveBroker `json:"brokers"`
+	States  []messages.ProblemKind `json:"states"`
+	Brokers []liveBroker           `json:"brokers"`
 }
 
 type groupPage struct {
 	*messages.Fleet
 	Groups []liveGroup `json:"groups"`
 	Total  int         `json:"total"`
+	// States counts the groups in each state, whatever was searched for.
+	States map[messages.ProblemKind]int `json:"states"`
 }
 
+// anyState asks for all groups, also those that have no broker.
+const anyState = "any"
+
+// groups lists those that have a broker, unless the request names a state.
 func (h *Handler) groups(q *query) (*groupPage, error) {
 	fleet, err := ask[*messages.Fleet](h, &messages.GetFleet{})
 	if err != nil {
 		return nil, err
 	}
-	states, total := messages.Select(q.page(), fleet.Groups, func(g messages.GroupState) []string {
-		texts := []string{g.Name, g.Cluster, g.Zone}
-		for _, m := range g.Members {
-			texts = append(texts, m.Addr)
+	reply := &groupPage{Fleet: fleet, Groups: []liveGroup{}, States: map[messages.ProblemKind]int{}}
+	wanted := messages.ProblemKind(q.Get("state"))
+	if wanted != "" && wanted != anyState && !slices.Contains(messages.GroupStates(), wanted) {
+		q.reject("state", string(wanted), fmt.Sprint("any, or one of ", messages.GroupStates()))
+	}
+	var groups []liveGroup
+	for _, g := range slices.Concat(fleet.Groups, fleet.Absent()) {
+		states := g.States()
+		for _, state := range states {
+			reply.States[state]++
 		}
-		return texts
-	})
-	byGroup, reply := map[string][]liveBroker{}, &groupPage{fleet, []liveGroup{}, total}
+		if wanted == "" && len(g.Members) > 0 || wanted == anyState || slices.Contains(states, wanted) {
+			groups = append(groups, liveGroup{GroupState: g, States: states})
+		}
+	}
+	if wanted != "" {
+		slices.SortFunc(groups, worstFirst)
+	}
+	reply.Groups, reply.Total = messages.Select(q.page(), groups, func(g liveGroup) []string { return g.Texts() })
+	byGroup := map[string][]liveBroker{}
 	for _, b := range liveBrokers(h.ns.View()) {
 		byGroup[b.Group] = append(byGroup[b.Group], b)
 	}
-	for _, state := range states {
-		reply.Groups = append(reply.Groups, liveGroup{state, append([]liveBroker{}, byGroup[state.Name]...)})
+	for i, g := range reply.Groups {
+		reply.Groups[i].Brokers = append([]liveBroker{}, byGroup[g.Name]...)
 	}
 	return reply, nil
+}
+
+func worstFirst(a, b liveGroup) int {
+	rank := func(g liveGroup) int {
+		if len(g.States) == 0 {
+			return math.MaxInt
+		}
+		return slices.Index(messages.GroupStates(), g.States[0])
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Name, b.Name))
 }
 
 // history is the part of the audit trail that is about brokers.

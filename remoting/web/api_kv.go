@@ -1,10 +1,12 @@
 package web
 
 import (
-	"maps"
+	"cmp"
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 type namespacePage struct {
@@ -47,23 +49,36 @@ type keyPage struct {
 }
 
 type keyPreview struct {
-	Key   string `json:"key"`
-	Start string `json:"start"` // It is the start of the value.
-	Bytes int    `json:"bytes"` // It is the length of the whole value.
-	IsCut bool   `json:"isCut"`
+	Namespace string `json:"namespace"`
+	Key       string `json:"key"`
+	Start     string `json:"start"` // It is the start of the value.
+	Bytes     int    `json:"bytes"` // It is the length of the whole value.
+	IsCut     bool   `json:"isCut"`
 }
 
+// keys looks in every namespace, unless the request names one.
 func (h *Handler) keys(q *query) (keyPage, error) {
 	const previewBytes = 160
-	values, err := h.ns.ListKV(q.Context(), q.Get("namespace"))
-	keys, total := selectNames(q.page(), slices.Sorted(maps.Keys(values)))
-	previews := []keyPreview{}
-	for _, key := range keys {
-		length := len(values[key])
-		start := strings.ToValidUTF8(values[key][:min(length, previewBytes)], "") // The cut may split a character.
-		previews = append(previews, keyPreview{key, start, length, length > previewBytes})
+	dump, err := h.kv(q)
+	page := q.page()
+	var found []keyPreview
+	for namespace, values := range dump.Namespaces {
+		for key := range values {
+			if page.Matches(key) {
+				found = append(found, keyPreview{Namespace: namespace, Key: key})
+			}
+		}
 	}
-	return keyPage{previews, total}, err
+	slices.SortFunc(found, func(a, b keyPreview) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Key, b.Key))
+	})
+	shown, total := messages.Select(messages.Page{Offset: page.Offset, Limit: page.Limit}, found, nil)
+	for i, k := range shown {
+		value := dump.Namespaces[k.Namespace][k.Key]
+		shown[i].Start = strings.ToValidUTF8(value[:min(len(value), previewBytes)], "") // The cut may split a character.
+		shown[i].Bytes, shown[i].IsCut = len(value), len(value) > previewBytes
+	}
+	return keyPage{shown, total}, err
 }
 
 func (h *Handler) value(q *query) (map[string]string, error) {

@@ -1,9 +1,7 @@
 package web
 
 import (
-	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -35,16 +33,32 @@ type topicPage struct {
 	Total  int      `json:"total"` // It counts the matches on all pages.
 	Offset int      `json:"offset"`
 	Limit  int      `json:"limit"`
+	// Obstacles says why producers cannot write to some of these topics, if the request has explain=true.
+	Obstacles map[string][]messages.Obstacle `json:"obstacles,omitempty"`
 }
 
 func (h *Handler) topics(q *query) (topicPage, error) {
 	page := q.page()
-	unwritable, err := strconv.ParseBool(cmp.Or(q.Get("unwritable"), "false"))
-	if err != nil {
-		q.reject("unwritable", q.Get("unwritable"), "true or false")
+	names, err := h.sortedTopics(messages.FindTopics{
+		Cluster: q.Get("cluster"), Group: q.Get("group"), Unwritable: q.flag("unwritable"), Stranded: q.flag("stranded"),
+	})
+	reply := topicPage{Offset: page.Offset, Limit: page.Limit, Obstacles: map[string][]messages.Obstacle{}}
+	reply.Topics, reply.Total = selectNames(page, names)
+	if q.flag("explain") {
+		for _, topic := range reply.Topics {
+			route, err := ask[*messages.RouteReport](h, &messages.ExplainRoute{Topic: topic})
+			if err == nil && !route.Writable {
+				reply.Obstacles[topic] = obstaclesOf(route)
+			}
+		}
 	}
-	filter := messages.FindTopics{Cluster: q.Get("cluster"), Group: q.Get("group"), Unwritable: unwritable}
-	names, err := h.sortedTopics(filter)
-	shown, total := selectNames(page, names)
-	return topicPage{shown, total, page.Offset, page.Limit}, err
+	return reply, err
+}
+
+func obstaclesOf(route *messages.RouteReport) (obstacles []messages.Obstacle) {
+	for _, verdict := range route.Verdicts {
+		obstacles = append(obstacles, verdict.Obstacle)
+	}
+	slices.Sort(obstacles)
+	return slices.Compact(obstacles)
 }

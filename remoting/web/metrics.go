@@ -20,6 +20,7 @@ import (
 // servers, give each a label with [prometheus.WrapRegistererWith].
 func (h *Handler) Metrics() prometheus.Collector {
 	return prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		h.collectProblems(out)
 		h.collectRoutes(out)
 		h.collectFleet(out)
 		h.collectPeers(out)
@@ -84,6 +85,18 @@ func oneIf(condition bool) int {
 		return 1
 	}
 	return 0
+}
+
+// collectProblems has only what this server finds, since each of the others is scraped too.
+func (h *Handler) collectProblems(out samples) {
+	report, err := messages.API(h.askSelf).GetHealth(h.closed)
+	if err != nil {
+		return
+	}
+	for _, p := range messages.AllProblems() {
+		out.gauge("problems", "The cases of each kind of problem in namesrv health that this server finds.",
+			len(report.Problems.Cases(p.Kind)), "kind", string(p.Kind), "severity", string(p.Severity))
+	}
 }
 
 func (h *Handler) collectRoutes(out samples) {

@@ -1,14 +1,13 @@
 package web
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/access"
 )
 
-// overview is what an operator comes for: which server this is, and what is wrong now.
+// overview is what an operator comes for: which server this is, and what is wrong with its set now.
 type overview struct {
 	Address       string `json:"address"` // It is empty without TCP.
 	Version       string `json:"version"`
@@ -23,111 +22,66 @@ type overview struct {
 	Audiences  []string             `json:"audiences"`
 	AuditKinds []messages.AuditKind `json:"auditKinds"`
 
-	Problems  []problemKind     `json:"problems"`  // The failures come first.
+	*messages.Health
+	Problems  []problemSample   `json:"problems"`  // The failures come first.
 	Strangers []access.Stranger `json:"strangers"` // trustedNetworks has refused these lately.
 }
 
-// problemKind is one kind of problem, and the first few subjects that have it.
-type problemKind struct {
-	Severity messages.Severity `json:"severity"`
-	Text     string            `json:"text"`
-	View     messages.Area     `json:"view,omitempty"`
-	Subjects []string          `json:"subjects"`
-	Count    int               `json:"count"`
+// problemSample is a problem with only some of its cases.
+type problemSample struct {
+	messages.Problem
+	Subjects []string `json:"subjects"` // They are those of the cases.
+	Count    int      `json:"count"`    // It counts all cases, or those that match a search.
 }
 
-func (h *Handler) overview(q *query) (*overview, error) {
+func sampleOf(problem messages.Problem, page messages.Page) problemSample {
+	sample := problemSample{Problem: problem, Subjects: []string{}}
+	sample.Cases, sample.Count = messages.Select(page, problem.Cases, func(c messages.Case) []string {
+		return []string{c.Subject, c.Detail}
+	})
+	for _, c := range sample.Cases {
+		sample.Subjects = append(sample.Subjects, c.Subject)
+	}
+	return sample
+}
+
+func (h *Handler) overview(q *query, health *messages.Health) (*overview, error) {
+	const casesShown = 5
 	status, err := h.ns.GetStatus(q.Context())
 	if err != nil {
 		return nil, err
 	}
-	fleet, err := ask[*messages.Fleet](h, &messages.GetFleet{})
-	if err != nil {
-		return nil, err
-	}
 	view := h.ns.View()
-	brokers := liveBrokers(view)
 	o := &overview{
 		Version: h.version, HasController: h.hasController, HasPeers: len(status.Peers) > 0, KVDigest: status.KVDigest,
-		Groups: len(fleet.Groups), Brokers: len(brokers), Topics: view.TopicCount(),
-		Audiences:  append([]string{}, slices.Sorted(maps.Keys(fleet.Unmapped))...),
-		AuditKinds: messages.AuditKinds(), Strangers: h.policy.Strangers(),
+		Groups: len(view.Groups()), Brokers: len(view.Brokers()), Topics: view.TopicCount(),
+		Audiences: []string{}, AuditKinds: messages.AuditKinds(),
+		Health: health, Problems: []problemSample{}, Strangers: h.policy.Strangers(),
 	}
+	for _, audience := range h.policy.Addresses().Audiences() {
+		o.Audiences = append(o.Audiences, audience.Name)
+	}
+	slices.Sort(o.Audiences)
 	if h.server != nil {
 		o.Address = h.server.Addr().String()
 	}
 	if err := h.readiness(); err != nil {
 		o.NotReady = err.Error()
 	}
-	problems := slices.Concat(h.problemsOfServer(o), fleet.Problems(), problemsOfBrokers(brokers), status.Problems())
-	if controller, err := h.controller(q); err == nil {
-		problems = append(problems, controller.Problems()...)
+	for _, problem := range health.Problems {
+		o.Problems = append(o.Problems, sampleOf(problem, messages.Page{Limit: casesShown}))
 	}
-	o.Problems = byKind(problems)
 	return o, nil
 }
 
-func byKind(problems messages.Problems) []problemKind {
-	const subjectsShown = 8
-	kinds := []problemKind{}
-	for _, p := range problems {
-		i := slices.IndexFunc(kinds, func(kind problemKind) bool { return kind.Text == p.Text })
-		if i < 0 {
-			i = len(kinds)
-			kinds = append(kinds, problemKind{Severity: p.Severity, Text: p.Text, View: p.Area, Subjects: []string{}})
-		}
-		if p.Subject == "" {
-			continue
-		}
-		kinds[i].Count++
-		if kinds[i].Count <= subjectsShown {
-			kinds[i].Subjects = append(kinds[i].Subjects, p.Subject)
-		}
-	}
-	order := []messages.Severity{messages.SeverityFailure, messages.SeverityWarning}
-	slices.SortStableFunc(kinds, func(a, b problemKind) int {
-		return slices.Index(order, a.Severity) - slices.Index(order, b.Severity)
-	})
-	return kinds
-}
+func wholeHealth(_ *query, health *messages.Health) (*messages.Health, error) { return health, nil }
 
-// problemsOfServer and problemsOfBrokers find what no reply shows, and so only the server itself knows.
-func (h *Handler) problemsOfServer(o *overview) (problems messages.Problems) {
-	const here = messages.AreaServer
-	if o.NotReady != "" {
-		problems.AddFailure(here, "This server is not ready", o.NotReady)
+// problemPage gives a page of the cases of one kind, which may have none.
+func problemPage(q *query, health *messages.Health) (problemSample, error) {
+	known := slices.Concat(health.Problems, messages.AllProblems())
+	i := slices.IndexFunc(known, func(p messages.Problem) bool { return string(p.Kind) == q.PathValue("kind") })
+	if i < 0 {
+		return problemSample{}, messages.ErrNotFound.With("there is no such kind of problem")
 	}
-	if h.ns.Stats().ReadOnly {
-		problems.AddFailure(here, "The data folder cannot be used, so KV writes are refused", "")
-	}
-	failing := h.policy.Failing()
-	for _, files := range slices.Sorted(maps.Keys(failing)) {
-		if failing[files] {
-			problems.AddFailure(here, "Changed files are not in force; the log says why", files)
-		}
-	}
-	if len(o.Strangers) > 0 {
-		const text = "Callers from outside trustedNetworks have been refused, and may only look up routes"
-		problems.AddWarning(here, text, "")
-	}
-	return problems
-}
-
-func problemsOfBrokers(brokers []liveBroker) (problems messages.Problems) {
-	const lateShareOfTimeout = 0.6
-	for _, b := range brokers {
-		var text string
-		switch {
-		case b.Unheard:
-			text = "Brokers not heard from since the restart, or since a peer was lost"
-		case b.Via != "":
-			text = "Brokers that only a peer hears"
-		case b.HeartbeatAge > lateShareOfTimeout*b.Timeout.Seconds():
-			text = "Brokers that are silent, and will soon be evicted"
-		default:
-			continue
-		}
-		problems.AddWarning(messages.AreaBrokers, text, b.Addr)
-	}
-	return problems
+	return sampleOf(known[i], q.page()), nil
 }

@@ -46,6 +46,14 @@ func (q *query) number(name string, most int) int {
 	return n
 }
 
+func (q *query) flag(name string) bool {
+	isSet, err := strconv.ParseBool(cmp.Or(q.Get(name), "false"))
+	if err != nil {
+		q.reject(name, q.Get(name), "true or false")
+	}
+	return isSet
+}
+
 // selectNames returns one page of the names that match its search, and how many match in all.
 func selectNames(page messages.Page, names []string) (shown []string, total int) {
 	return messages.Select(page, names, func(name string) []string { return []string{name} })

@@ -16,6 +16,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/zap"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/actor-namesrv/namesrv/actors"
@@ -67,6 +68,8 @@ type Handler struct {
 	slowReaders  atomic.Uint64
 
 	mastersWaits   singleflight.Group // The checks that wait for a change share one request to the leader.
+	examinations   singleflight.Group
+	trailReads     *semaphore.Weighted // It is a semaphore of memory.
 	topicIndex     atomic.Pointer[topicIndex]
 	isShuttingDown atomic.Bool
 	closed         context.Context
@@ -90,7 +93,7 @@ func New(ns *actors.NameServer, server *remoting.Server, config Config) *Handler
 		version: config.Version, hasController: settings.EnableControllerInNamesrv,
 		hostNames: strings.Fields(config.HostNames),
 		memory:    limits.ForHTTP(settings), streams: limits.NewConnections(maxStreams, 0),
-		stallTimeout: limits.StallTimeout(settings),
+		stallTimeout: limits.StallTimeout(settings), trailReads: semaphore.NewWeighted(2),
 	}
 	h.closed, h.close = context.WithCancel(context.Background())
 

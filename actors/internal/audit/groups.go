@@ -36,12 +36,26 @@ func (v *View) LostGroups(now time.Time, exists, isDrained func(group string) bo
 		// A peer does not say why it withdraws a broker, and reports the group itself if it is lost.
 		isClean := e.Reason == messages.ReasonUnregistered || e.Reason == messages.ReasonWithdrawn
 		if !isClean || !isDrained(name) {
-			lost := messages.LostGroup{Name: name, Cluster: e.Broker.Cluster, Time: e.Time, Reason: e.Reason}
-			groups = append(groups, lost)
+			groups = append(groups, messages.LostGroup{Name: name, Cluster: e.Broker.Cluster, Leaving: e.leaving()})
 		}
 	}
 	slices.SortFunc(groups, func(a, b messages.LostGroup) int { return cmp.Compare(a.Name, b.Name) })
 	return groups
+}
+
+// LastMastersLeft returns, by group, how a master has last left it.
+func (v *View) LastMastersLeft() map[string]*messages.Leaving {
+	left := map[string]*messages.Leaving{}
+	for _, e := range slices.Backward(v.byKind[messages.AuditLeft]) {
+		if e.Broker != nil && e.Broker.ID == messages.MasterID && left[e.Subject] == nil {
+			left[e.Subject] = new(e.leaving())
+		}
+	}
+	return left
+}
+
+func (e *numbered) leaving() messages.Leaving {
+	return messages.Leaving{Addr: e.Broker.Addr, Time: e.Time, Reason: e.Reason}
 }
 
 // IsDecommissioned reports whether a group was decommissioned, and no broker has joined it since.

@@ -102,7 +102,7 @@ func (l *List) answer(request messages.Request) messages.Reply {
 	}
 	switch r := request.(type) {
 	case *messages.ListClients:
-		return pageOfClients(lists.clients, r.Page)
+		return pageOfClients(lists.clients, r)
 	case *messages.ListMissingTopics:
 		return pageOfMissing(stillMissing(lists.missing, time.Now(), l.hasRoute), r.Page)
 	}

@@ -2,6 +2,7 @@ package clients
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -36,19 +37,29 @@ func (c *Client) current() messages.Client {
 
 func rounded(t time.Time) time.Time { return t.UTC().Truncate(time.Millisecond) }
 
-func pageOfClients(clients []*Client, page messages.Page) messages.Reply {
-	if refusal := page.Check(); refusal != nil {
+func pageOfClients(clients []*Client, r *messages.ListClients) messages.Reply {
+	if refusal := r.Check(); refusal != nil {
 		return refusal
 	}
+	if r.Kind != "" && !slices.Contains(messages.ClientKinds(), r.Kind) {
+		return messages.ErrFailed.With(
+			fmt.Sprintf("there is no kind %.40q; the kinds are %v", r.Kind, messages.ClientKinds()))
+	}
+	counts := map[messages.ClientKind]int{}
+	clients = slices.DeleteFunc(clients, func(client *Client) bool {
+		kind := client.description.Load().Kind
+		counts[kind]++
+		return r.Kind != "" && kind != r.Kind
+	})
 	slices.SortFunc(clients, func(first, second *Client) int {
 		a, b := first.description.Load(), second.description.Load()
 		return cmp.Or(a.Since.Compare(b.Since), cmp.Compare(a.Addr, b.Addr))
 	})
-	shown, total := messages.Select(page, clients, func(client *Client) []string {
+	shown, total := messages.Select(r.Page, clients, func(client *Client) []string {
 		c := client.description.Load()
 		return []string{c.Addr, c.Language, c.Release, c.AccessKey, string(c.Signature), c.Audience}
 	})
-	reply := &messages.Clients{Clients: []messages.Client{}, Total: total}
+	reply := &messages.Clients{Clients: []messages.Client{}, Total: total, Counts: counts}
 	for _, client := range shown {
 		reply.Clients = append(reply.Clients, client.current())
 	}

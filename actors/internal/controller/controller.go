@@ -109,13 +109,13 @@ func (c *Controller) answer(view *election.View, request messages.Request) messa
 		return &c.brief(view).ControllerMeta
 	case *messages.GetControllerStatus:
 		status := c.brief(view)
-		if !r.Brief {
-			nodes := append(c.askWhomOthersHear(c.life, ""), c.heard(view, ""))
-			around := election.Surroundings{
-				Settings: c.settings.Load(), Routes: c.routes.Load(), Nodes: nodes, Now: time.Now(),
-			}
-			view.Report(status, around)
+		if r.Brief || !status.IsLeader && !r.Own && c.addLeadersReport(status) {
+			return status
 		}
+		nodes := append(c.askWhomOthersHear(c.life, ""), c.heard(view, ""))
+		view.Report(status, election.Surroundings{
+			Settings: c.settings.Load(), Routes: c.routes.Load(), Nodes: nodes, Now: time.Now(),
+		})
 		return status
 	}
 	return view.Answer(request)

@@ -2,13 +2,18 @@ package controller
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/election"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
 )
+
+// StatusTimeout is how long another node gets to give its status.
+const StatusTimeout = time.Second
 
 const (
 	// A frozen node delays a failover by this much, until its link is found dead.
@@ -40,6 +45,33 @@ func (c *Controller) askWhomOthersHear(ctx context.Context, group string) []*mes
 	}
 	asking.Wait()
 	return slices.DeleteFunc(replies, func(reply *messages.Heard) bool { return reply == nil })
+}
+
+// addLeadersReport reports false if no leader has answered.
+func (c *Controller) addLeadersReport(status *messages.ControllerStatus) bool {
+	ctx, cancel := context.WithTimeout(c.life, StatusTimeout)
+	defer cancel()
+	reply, _ := c.AskLeader(ctx, &messages.GetControllerStatus{Own: true})
+	leaders, hasAnswered := reply.(*messages.ControllerStatus)
+	if !hasAnswered || !leaders.IsLeader {
+		return false
+	}
+	status.Groups, status.Elections, status.Totals = leaders.Groups, leaders.Elections, leaders.Totals
+	return true
+}
+
+// AskNode passes a request to a node, which may be this one.
+func (c *Controller) AskNode(
+	ctx context.Context, node messages.ControllerNode, request messages.Request,
+) (messages.Reply, error) {
+	hooks := c.hooks.Load()
+	switch {
+	case hooks == nil:
+		return nil, errors.New("this server has no port for the controller")
+	case node == c.layout.Self:
+		return kit.ResultOf(c.self.Read(request))
+	}
+	return hooks.Ask(ctx, node, request)
 }
 
 // AskLeader passes a request to the leader, if that is another node.

@@ -81,6 +81,20 @@ func (a *snapshotActor) saveLast(failing string) {
 type Counter struct {
 	Attempts, Failures atomic.Uint64
 	Nanoseconds        atomic.Int64
+	last               atomic.Pointer[attempt]
+}
+
+type attempt struct {
+	at  time.Time
+	err error
+}
+
+// recentFailure forgets a failure after a minute, since nothing repeats a KV write that was refused.
+func (c *Counter) recentFailure() error {
+	if last := c.last.Load(); last != nil && time.Since(last.at) < time.Minute {
+		return last.err
+	}
+	return nil
 }
 
 func (c *Counter) measure(save func() error) error {
@@ -88,6 +102,7 @@ func (c *Counter) measure(save func() error) error {
 	err := save()
 	c.Nanoseconds.Add(int64(time.Since(start)))
 	c.Attempts.Add(1)
+	c.last.Store(&attempt{time.Now(), err})
 	if err != nil {
 		c.Failures.Add(1)
 	}

@@ -5,12 +5,15 @@ package folder
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/internal/audit"
+	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
@@ -125,6 +128,21 @@ func (f *Folder) enrol(contents *Contents) error {
 
 // IsReadOnly reports whether there is a folder that cannot be written to.
 func (f *Folder) IsReadOnly() bool { return f.store != nil && f.store.ReadOnly() != nil }
+
+// Failure returns why the folder cannot be written to now, or nil. Any goroutine may call it.
+func (f *Folder) Failure() error {
+	if f.IsReadOnly() {
+		return fmt.Errorf("its data is read-only, so KV writes are refused: %w", f.store.ReadOnly())
+	}
+	return cmp.Or(f.KVSaves.recentFailure(), f.RouteSaves.recentFailure(), f.AuditSaves.recentFailure())
+}
+
+// IsSlow reports whether an actor that writes to the folder has now been held up for over a second.
+func (f *Folder) IsSlow(family *kit.Family) bool {
+	return slices.ContainsFunc([]string{string(messages.OwnerKV), routesActor, auditActor}, func(name string) bool {
+		return family.Member(name).IsLate()
+	})
+}
 
 func (f *Folder) keepsSnapshots() bool { return f.store != nil && f.store.KeepsRoutes() }
 

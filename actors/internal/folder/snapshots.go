@@ -10,6 +10,9 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/routing"
 )
 
+// These name the SnapshotActors.
+const routesActor, auditActor = "snapshot", "audit-snapshot"
+
 func (f *Folder) maxRouteAge() time.Duration {
 	return time.Duration(f.settings.RouteSnapshotMaxAgeSeconds) * time.Second
 }
@@ -78,7 +81,7 @@ func (f *Folder) AddSnapshotActors(family *kit.Family, routes kit.Reader[routing
 	// After a crash, the age of the routes' snapshot must show how long the server was
 	// down. So it is rewritten at a tenth of the greatest age that is allowed.
 	refresh := min(f.maxRouteAge()/10, time.Minute)
-	ofRoutes := f.addActor(family, "snapshot", &snapshotActor{
+	ofRoutes := f.addActor(family, routesActor, &snapshotActor{
 		revision: func() uint64 { return routes.Load().Revision() },
 		write:    func() error { return f.saveRoutes(routes.Load()) },
 		counter:  &f.RouteSaves, isOff: !f.settings.EnableWarmRestart,
@@ -86,7 +89,7 @@ func (f *Folder) AddSnapshotActors(family *kit.Family, routes kit.Reader[routing
 		failing: "cannot save the routes; serving goes on, but a restart may be cold",
 		working: "the routes are being saved again",
 	})
-	ofAudit := f.addActor(family, "audit-snapshot", &snapshotActor{
+	ofAudit := f.addActor(family, auditActor, &snapshotActor{
 		revision: func() uint64 { return trail.Load().Revision() },
 		write:    func() error { return f.saveAudit(trail.Load()) },
 		counter:  &f.AuditSaves, interval: time.Second,

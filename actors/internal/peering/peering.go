@@ -12,6 +12,9 @@ import (
 type Hooks struct {
 	// Describe adds what the peers know to a status. It must not block.
 	Describe func(*messages.Status)
+	// Peers returns a way to ask each other server that is ours. A request to one that is known to be down
+	// fails at once.
+	Peers func() map[string]messages.API
 	// Filled is closed once the peers have given the server their routes, or have had their time.
 	Filled <-chan struct{}
 }

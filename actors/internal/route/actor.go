@@ -58,12 +58,17 @@ type routeActor struct {
 
 	tables   *routing.Tables
 	sweepDue time.Time // It is zero unless a sweep is on its way.
+
+	noteRefusal NoteRefusal
 }
+
+// NoteRefusal is told of each registration that is turned away. It must not block.
+type NoteRefusal func(kind messages.ProblemKind, addr, cause string)
 
 // Add adds the RouteActor to a family.
 func Add(
 	family *kit.Family, restored *routing.View, config kit.Reader[kv.View], settings kit.Reader[messages.Settings],
-	trail kit.Reader[audit.View], peers *peering.Slot, timers channel.Directory,
+	trail kit.Reader[audit.View], peers *peering.Slot, timers channel.Directory, noteRefusal NoteRefusal,
 ) *Reader {
 	state, routes := kit.NewState(restored)
 	r := &Reader{
@@ -72,7 +77,7 @@ func Add(
 	}
 	r.isWarm.Store(restored.TopicCount() > 0)
 	r.awaitsPeers.Store(settings.Load().Peers != "")
-	owner := &routeActor{state: state, Reader: r, timers: timers, tables: restored.Thaw()}
+	owner := &routeActor{state: state, Reader: r, timers: timers, tables: restored.Thaw(), noteRefusal: noteRefusal}
 	family.Add(string(messages.OwnerRoutes), owner, r.read)
 	return r
 }
@@ -148,6 +153,7 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 		if r, ok := c.Request.(*messages.RegisterBroker); ok {
 			heartbeat := &messages.Heartbeat{Cluster: r.Cluster, Addr: r.Addr, ForRefusal: true}
 			a.commit(ctx, nil, a.tables.Apply(heartbeat, env))
+			a.noteRefusal(messages.ProblemRefused, r.Addr, refusal.Error())
 		}
 		c.Answer(refusal)
 		return

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,7 +15,11 @@ func (a *routeActor) logRegistration(r *messages.RegisterBroker, outcome routing
 		a.family.Log.Warn("group moved to another cluster; check its brokers' brokerClusterName",
 			zap.String("group", r.Group), zap.String("from", outcome.FormerCluster), zap.String("to", r.Cluster))
 	}
+	if refusal, isRefused := outcome.Reply.(*messages.Error); isRefused {
+		a.noteRefusal(messages.ProblemRefused, r.Addr, refusal.Error())
+	}
 	if other := outcome.OutrankedBy; other != nil {
+		a.noteRefusal(messages.ProblemOutranked, r.Addr, fmt.Sprintf("%s has the id %d of %s", other.Addr, r.ID, r.Group))
 		a.family.Log.Warn("turned a broker away as stale, since another holds its id with a greater state version; "+
 			"it is told of success",
 			zap.String("group", r.Group), zap.Int64("id", r.ID), zap.String("addr", r.Addr),

@@ -30,7 +30,7 @@ func (r *Reader) status() *messages.Status {
 	status := &messages.Status{
 		Instance: r.instance, KnowsFor: time.Since(r.started),
 		Cold: r.isCold(r.settings.Load()), Filling: r.isFilling(),
-		KVDigest: r.config.Load().Digest(), Peers: []messages.PeerStatus{},
+		KVDigest: r.config.Load().Digest(), Peers: []messages.PeerStatus{}, Controller: []string{},
 	}
 	if settings := r.settings.Load(); settings.EnableControllerInNamesrv {
 		layout, _ := settings.ControllerLayout() // The settings are valid.
@@ -51,9 +51,12 @@ func (r *Reader) fleet() *messages.Fleet {
 	fleet := view.Fleet(r.env())
 	isDrained := func(group string) bool { return slices.Contains(fleet.Drained, group) }
 	fleet.Lost = r.trail.Load().LostGroups(time.Now(), view.HasGroup, isDrained)
-	displaced := r.trail.Load().Displaced(time.Now())
+	displaced, mastersLeft := r.trail.Load().Displaced(time.Now()), r.trail.Load().LastMastersLeft()
 	for i, g := range fleet.Groups {
 		fleet.Groups[i].RivalMasters = displaced.Rivals(g.Group, view.Master(g.Name))
+		if !g.HasMaster() {
+			fleet.Groups[i].Left = mastersLeft[g.Name]
+		}
 	}
 	return fleet
 }

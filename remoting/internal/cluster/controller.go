@@ -143,6 +143,9 @@ func (n *node) send(ctx context.Context, to messages.ControllerNode, request mes
 	if c == nil {
 		return nil, fmt.Errorf("the controller's node %s does not answer", to.ID)
 	}
+	if r, isStatus := request.(*messages.GetControllerStatus); isStatus && !r.Brief {
+		return (&link{addr: to.Addr, dialer: n.dialer}).askApart(ctx, request)
+	}
 	return c.Ask(ctx, request)
 }
 

@@ -49,8 +49,19 @@ type answer struct {
 // connect reads the TLS files anew each time. The client dials when it is first used.
 func (l *link) connect(timeout time.Duration) (*client.Client, error) {
 	d := l.dialer
-	config := client.Config{Timeout: timeout, TLS: d.TLS(), AccessKey: d.AccessKey, SecretKey: d.SecretKey}
-	return client.New(l.addr, config)
+	return client.New(l.addr, client.Config{
+		Timeout: timeout, TLS: d.TLS(), AccessKey: d.AccessKey, SecretKey: d.SecretKey, Kind: messages.KindPeer,
+	})
+}
+
+// askApart sends a request on a connection of its own, so that a long reply holds up no other question.
+func (l *link) askApart(ctx context.Context, request messages.Request) (messages.Reply, error) {
+	c, err := l.connect(client.DefaultTimeout)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return c.Ask(ctx, request)
 }
 
 func (l *link) report(s server) {

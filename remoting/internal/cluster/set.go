@@ -121,7 +121,7 @@ func (a *setActor) open(dialer *outbound.Dialer, log *zap.Logger) (err error) {
 	}
 	a.set = s
 	a.beginFill()
-	s.replica.Join(&backend.PeerHooks{Describe: s.describe, Filled: s.filled})
+	s.replica.Join(&backend.PeerHooks{Describe: s.describe, Peers: s.askers, Filled: s.filled})
 	a.stopLinks = inBackground(runs)
 	return nil
 }
@@ -195,4 +195,18 @@ func (s *Set) describe(status *messages.Status) {
 	if s.kv != nil {
 		status.KV = s.kv.Status()
 	}
+}
+
+func (s *Set) askers() map[string]messages.API {
+	askers := map[string]messages.API{}
+	for _, p := range s.peers {
+		switch v := p.view.Load(); v.state {
+		case messages.PeerSelf, messages.PeerUnwatchable:
+		case messages.PeerUnreachable:
+			askers[p.addr] = func(context.Context, messages.Request) (messages.Reply, error) { return nil, v.err }
+		default:
+			askers[p.addr] = p.askApart
+		}
+	}
+	return askers
 }

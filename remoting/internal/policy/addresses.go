@@ -40,7 +40,7 @@ func ownPorts(s *messages.Settings) []int {
 }
 
 // Query answers a read as an audience sees it, which may be nil. It adds what the owners do not
-// know: all that comes from the addressFile.
+// know: all that comes from the addressFile, and the problems of the files.
 func (p *Policy) Query(
 	query func(messages.Request) messages.Reply, request messages.Request, audience *addresses.Audience,
 ) messages.Reply {
@@ -52,8 +52,13 @@ func (p *Policy) Query(
 		request, audience = &messages.ExplainRoute{Topic: r.Topic, Zone: r.Zone}, named
 	}
 	reply := query(request)
-	if fleet, ok := reply.(*messages.Fleet); ok {
-		addAudiences(fleet, p.Addresses())
+	switch reply := reply.(type) {
+	case *messages.Fleet:
+		addAudiences(reply, p.Addresses())
+	case *messages.ServerHealth:
+		if r, ok := request.(*messages.GetHealth); ok && r.Peer == "" {
+			p.addProblems(&reply.Problems, query)
+		}
 	}
 	audience.Rewrite(reply)
 	return reply

@@ -71,10 +71,10 @@ var controllerEntries = append([]Entry{
 	entry(1011, readCleanGroup, writeCleanGroup, doneReply),
 	entry(21907,
 		func(d *requestReader) *messages.GetControllerStatus {
-			return &messages.GetControllerStatus{Brief: d.Fields.IsTrue("brief")}
+			return &messages.GetControllerStatus{Brief: d.Fields.IsTrue("brief"), Own: d.Fields.IsTrue("own")}
 		},
 		func(r *messages.GetControllerStatus) *wire.Frame {
-			return request(nil, "brief", strconv.FormatBool(r.Brief))
+			return request(nil, "brief", strconv.FormatBool(r.Brief), "own", strconv.FormatBool(r.Own))
 		},
 		jsonReply[messages.ControllerStatus]()),
 	entry(21908,

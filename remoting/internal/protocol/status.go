@@ -19,6 +19,7 @@ var statusEntries = []Entry{
 	jsonEntry[messages.ListMissingTopics](21914, jsonReply[messages.MissingTopics]()),
 	jsonEntry[messages.ExplainGroup](21918, jsonReply[messages.GroupReport]()),
 	jsonEntry[messages.ForgetGroup](21919, doneReply),
+	jsonEntry[messages.GetHealth](21920, jsonReply[messages.ServerHealth]()),
 }
 
 // jsonEntry is the entry of a request whose body is the JSON of its struct. An empty body stands for zero values.
@@ -34,4 +35,18 @@ func jsonEntry[T any, Q requestPointer[T], R messages.Reply](code int64, reply r
 		},
 		func(r Q) *wire.Frame { return request(appendJSON(nil, r)) },
 		reply)
+}
+
+// KindField is the field of a header in which a peer or a command says what it is.
+const KindField = "namesrvKind"
+
+// KindOf returns what a connection is, as far as its first request shows.
+func KindOf(f *wire.Frame) messages.ClientKind {
+	switch claim := f.Fields.Get(KindField); {
+	case claim == string(messages.KindPeer) || f.Code == CodeRaft || f.Code == CodePropose:
+		return messages.KindPeer
+	case claim == string(messages.KindCommand):
+		return messages.KindCommand
+	}
+	return messages.KindClient
 }

@@ -162,6 +162,7 @@ func (b *Batch) Succeed(t wire.Ticket, body []byte) {
 func (b *Batch) Refuse(t wire.Ticket, refusal *messages.Error) {
 	b.out = t.AppendError(b.out, refusal)
 	b.replied(t, refusal)
+	b.conn.handler.Refused(t, refusal)
 }
 
 // HandOver answers a request, and then lets serve speak another protocol on the connection.

@@ -31,6 +31,8 @@ type Handler interface {
 	Serve(*Batch, *wire.Frame)
 	// Dropped is given the header of a request that has been refused for want of memory.
 	Dropped(*Batch, *wire.Frame)
+	// Refused is told of each request that is refused before it reaches the actors.
+	Refused(wire.Ticket, *messages.Error)
 	// EndBatch follows the last request of a batch, before the replies are written.
 	EndBatch(*Batch)
 	// End is called once, at the connection's end. It is told whether the server is closing.

@@ -13,7 +13,7 @@ import (
 // Commands returns the subcommands of namesrv itself.
 func Commands() []*cobra.Command {
 	return []*cobra.Command{
-		newStatusCommand(), newBrokersCommand(), newTopicsCommand(), newRouteCommand(),
+		newHealthCommand(), newStatusCommand(), newBrokersCommand(), newTopicsCommand(), newRouteCommand(),
 		newClientsCommand(), newMissingTopicsCommand(),
 		newAuditCommand(), newPeersCommand(), newDiffCommand(), newWatchCommand(), newVersionCommand(),
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/actor-namesrv/namesrv/actors/health"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -23,19 +24,29 @@ type shownGroup struct {
 
 func newBrokersCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "brokers", Short: "List the brokers, and what keeps a group from taking messages",
-		Args: cli.Arguments(0, 0),
+		Use: "brokers [SEARCH]", Short: "List the brokers, and what keeps a group from taking messages",
+		Args: cli.Arguments(0, 1),
 	}
 	absent := cmd.Flags().Bool("absent", false,
 		"only the groups that have no broker: those lost within an hour, and drained ones")
-	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, _ []string) error {
+	state := cmd.Flags().String("state", "", fmt.Sprint("only the groups in one `state` of ", messages.GroupStates()))
+	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, args []string) error {
+		wanted, page := messages.ProblemKind(*state), messages.Page{Search: strings.Join(args, "")}
+		if wanted != "" && !slices.Contains(messages.GroupStates(), wanted) {
+			return fmt.Errorf("--state is %q, but must be one of %v", wanted, messages.GroupStates())
+		}
 		fleet, err := cli.AskAny(s, func(api messages.API) (*messages.Fleet, error) { return readFleet(ctx, api) })
 		if err != nil {
 			return err
 		}
-		if *absent {
-			return cli.Show(s.Output, absentOf(fleet), absentOf(fleet).notes())
+		isLeftOut := func(g messages.GroupState) bool {
+			return !page.Matches(g.Texts()...) || wanted != "" && !slices.Contains(g.States(), wanted)
 		}
+		withoutBrokers := slices.DeleteFunc(fleet.Absent(), isLeftOut)
+		if *absent {
+			return cli.Show(s.Output, absentOf(withoutBrokers), absentNotes(withoutBrokers))
+		}
+		fleet.Groups = slices.DeleteFunc(fleet.Groups, isLeftOut)
 		slices.SortStableFunc(fleet.Groups, func(a, b messages.GroupState) int {
 			return cmp.Compare(a.Cluster, b.Cluster)
 		})
@@ -46,7 +57,13 @@ func newBrokersCommand() *cobra.Command {
 				rows.Add(append(row, groupState(g))...)
 			}
 		}
-		return cli.Show(s.Output, groups, rows, append(absentOf(fleet).notes(), unmappedNotes(fleet)...))
+		if wanted != "" { // Without a state, scripts count on a broker in each group.
+			for _, g := range withoutBrokers {
+				groups = append(groups, shownGroup{GroupState: g})
+			}
+		}
+		notes := slices.Concat(detailNotes(fleet.Groups), absentNotes(withoutBrokers), unmappedNotes(fleet))
+		return cli.Show(s.Output, groups, rows, notes)
 	})
 }
 
@@ -101,7 +118,7 @@ func groupState(g messages.GroupState) string {
 		states = append(states, "wiped")
 	}
 	if g.Unheard > 0 {
-		states = append(states, fmt.Sprint(g.Unheard, " not heard from yet"))
+		states = append(states, fmt.Sprint(g.Unheard, " not heard from since a restart or a peer's loss"))
 	}
 	return cmp.Or(strings.Join(states, ", "), "-")
 }
@@ -124,21 +141,50 @@ type absentGroups struct {
 	Drained []string             `json:"drained"`
 }
 
-func absentOf(fleet *messages.Fleet) absentGroups {
-	drained := slices.DeleteFunc(append([]string{}, fleet.Drained...), func(name string) bool {
-		return cli.HasGroup(fleet, name)
-	})
-	return absentGroups{append([]messages.LostGroup{}, fleet.Lost...), drained}
+func absentOf(groups []messages.GroupState) absentGroups {
+	absent := absentGroups{[]messages.LostGroup{}, []string{}}
+	for _, g := range groups {
+		if g.Left != nil {
+			absent.Lost = append(absent.Lost, messages.LostGroup{Name: g.Name, Cluster: g.Cluster, Leaving: *g.Left})
+		}
+		if g.Drained {
+			absent.Drained = append(absent.Drained, g.Name)
+		}
+	}
+	return absent
 }
 
-func (a absentGroups) notes() (notes cli.Table) {
-	for _, g := range a.Lost {
-		notes.Add(fmt.Sprintf("%s lost its last broker at %s: %s", g.Name, timeText(g.Time), g.Reason))
-	}
-	for _, name := range a.Drained {
-		notes.Add(name + " is drained, and has no broker")
+func absentNotes(groups []messages.GroupState) (notes cli.Table) {
+	for _, g := range groups {
+		if g.Left != nil {
+			notes.Add(fmt.Sprintf("%s lost its last broker%s", g.Name, leavingText(g.Left)))
+		}
+		if g.Drained {
+			notes.Add(strings.TrimSuffix(g.Name+" is drained, and has no broker: "+g.DrainReason, ": "))
+		}
 	}
 	return notes
+}
+
+// detailNotes has what is too long for a group's row.
+func detailNotes(groups []messages.GroupState) (notes cli.Table) {
+	for _, g := range groups {
+		if g.Left != nil {
+			notes.Add(fmt.Sprintf("%s lost its master%s", g.Name, leavingText(g.Left)))
+		}
+		if g.DrainReason != "" {
+			notes.Add(g.Name + " is drained: " + g.DrainReason)
+		}
+		if g.Stranded.Count > 0 {
+			notes.Add(fmt.Sprintf("the drain of %s leaves %s with no writable group: %v",
+				g.Name, health.Count(g.Stranded.Count, "topic"), g.Stranded))
+		}
+	}
+	return notes
+}
+
+func leavingText(left *messages.Leaving) string {
+	return strings.TrimSuffix(fmt.Sprintf(" at %s: %s (%s)", timeText(left.Time), left.Reason, left.Addr), " ()")
 }
 
 func unmappedNotes(fleet *messages.Fleet) (notes cli.Table) {

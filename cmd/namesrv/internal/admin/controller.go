@@ -65,6 +65,9 @@ func showController(ctx context.Context, c *cli.Controllers, _ []string) error {
 	if len(status.Absent) > 0 {
 		return errors.New("no answer from " + strings.Join(status.Absent, ", "))
 	}
+	if i := slices.IndexFunc(status.Groups, func(g messages.SyncState) bool { return g.Stale != "" }); i >= 0 {
+		return fmt.Errorf("the state of %s is %s", status.Groups[i].Name, status.Groups[i].Obstacle)
+	}
 	return cli.NeedLeader(status)
 }
 

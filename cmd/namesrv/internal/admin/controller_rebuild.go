@@ -71,17 +71,14 @@ func rebuildGroups(ctx context.Context, c *cli.Controllers, names []string, requ
 
 // awaitPlans repeats a dry run while the leader says that it is too early for any group.
 func awaitPlans(ctx context.Context, c *cli.Controllers, names []string) ([]rebuiltGroup, error) {
-	var shown string
+	waiting := cli.Progress{Cmd: c.Cmd}
 	for end := time.Now().Add(reportTimeout); ; time.Sleep(time.Second) {
 		plans, err := askAboutGroups(ctx, c, names, messages.RebuildGroup{DryRun: true})
 		early := slices.IndexFunc(plans, func(r rebuiltGroup) bool { return r.isTooEarly })
 		if err != nil || early < 0 || time.Now().After(end) {
 			return plans, err
 		}
-		if cause := plans[early].Error; cause != shown {
-			c.Cmd.PrintErrf("namesrv: waiting: %s\n", cli.Escaped(cause))
-			shown = cause
-		}
+		waiting.Say("waiting: " + plans[early].Error)
 	}
 }
 

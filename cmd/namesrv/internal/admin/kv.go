@@ -11,6 +11,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // KVCommands returns this package's subcommands of namesrv kv.
@@ -22,6 +23,9 @@ func KVCommands() []*cobra.Command {
 		cli.RemoteCommand(&cobra.Command{
 			Use: "list [NAMESPACE]", Short: "Print a namespace, or the namespaces", Args: cli.Arguments(0, 1),
 		}, listKV),
+		cli.RemoteCommand(&cobra.Command{
+			Use: "find SEARCH", Short: "Print the keys that contain SEARCH, in every namespace", Args: cli.Arguments(1, 1),
+		}, findKV),
 		cli.RemoteCommand(&cobra.Command{
 			Use: "put NAMESPACE KEY VALUE", Short: "Store a value on every server", Args: cli.Arguments(3, 3),
 		}, putKV),
@@ -56,6 +60,23 @@ func listKV(ctx context.Context, s *cli.Servers, args []string) error {
 		rows.Add(key, values[key])
 	}
 	return cli.Show(s.Output, values, rows)
+}
+
+func findKV(ctx context.Context, s *cli.Servers, args []string) error {
+	kv, err := cli.AskAny(s, func(api messages.API) (persistence.KV, error) { return cli.ReadAllKV(ctx, api) })
+	if err != nil {
+		return err
+	}
+	page, rows := messages.Page{Search: args[0]}, cli.Table{{"NAMESPACE", "KEY", "VALUE"}}
+	for _, namespace := range slices.Sorted(maps.Keys(kv)) {
+		values := kv[namespace]
+		maps.DeleteFunc(values, func(key, _ string) bool { return !page.Matches(key) })
+		for _, key := range slices.Sorted(maps.Keys(values)) {
+			rows.Add(namespace, key, values[key])
+		}
+	}
+	maps.DeleteFunc(kv, func(_ string, values map[string]string) bool { return len(values) == 0 })
+	return cli.Show(s.Output, kv, rows)
 }
 
 func listNamespaces(ctx context.Context, s *cli.Servers) error {

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -16,7 +17,7 @@ import (
 // list is a paged list that each server keeps for itself.
 type list[T any] struct {
 	headings []string
-	fetch    func(context.Context, messages.API, messages.Page) (items []T, total int, err error)
+	fetch    func(context.Context, messages.API, messages.Page) (listPage[T], error)
 	row      func(T) []string
 }
 
@@ -24,22 +25,25 @@ type listPage[T any] struct {
 	cli.Verdict
 	Items []T `json:"items"`
 	Total int `json:"total"`
+
+	summary string // It is printed below the rows.
+}
+
+func addPageFlags(cmd *cobra.Command, page *messages.Page) {
+	cmd.Args = cli.Arguments(0, 1)
+	cmd.Flags().IntVar(&page.Limit, "limit", messages.DefaultPageSize,
+		fmt.Sprint("the most rows in a list, up to ", messages.MaxPageSize))
+	cmd.Flags().IntVar(&page.Offset, "offset", 0, "rows to skip")
 }
 
 // command has cmd show one page from each server.
 func (l list[T]) command(cmd *cobra.Command) *cobra.Command {
 	var page messages.Page
-	cmd.Args = cli.Arguments(0, 1)
-	cmd.Flags().IntVar(&page.Limit, "limit", messages.DefaultPageSize,
-		fmt.Sprint("the most rows from each server, up to ", messages.MaxPageSize))
-	cmd.Flags().IntVar(&page.Offset, "offset", 0, "rows to skip")
+	addPageFlags(cmd, &page)
 	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, args []string) error {
 		page.Search = strings.Join(args, "")
 		answers, err := cli.AskEach(s, func(api messages.API) (listPage[T], error) {
-			return cli.AskOurs(ctx, api, func(ctx context.Context) (p listPage[T], err error) {
-				p.Items, p.Total, err = l.fetch(ctx, api, page)
-				return p, err
-			})
+			return cli.AskOurs(ctx, api, func(ctx context.Context) (listPage[T], error) { return l.fetch(ctx, api, page) })
 		})
 		if err != nil {
 			return err
@@ -65,39 +69,71 @@ func (l list[T]) tables(page listPage[T], offset int) []cli.Table {
 	if !page.OK {
 		return nil
 	}
-	rows, rest := cli.Table{l.headings}, cli.Table{}
+	rows := cli.Table{l.headings}
 	for _, item := range page.Items {
 		rows.Add(l.row(item)...)
 	}
-	if next := offset + len(page.Items); next < page.Total {
-		rest.Add(fmt.Sprintf("%d more; see them with --offset %d", page.Total-next, next))
+	notes := restNote(offset+len(page.Items), page.Total)
+	if page.summary != "" {
+		notes.Add(page.summary)
 	}
-	return []cli.Table{rows, rest}
+	return []cli.Table{rows, notes}
+}
+
+func restNote(next, total int) (note cli.Table) {
+	if next < total {
+		note.Add(fmt.Sprintf("%d more; see them with --offset %d", total-next, next))
+	}
+	return note
 }
 
 func timeText(t time.Time) string { return t.Local().Format(time.DateTime) }
 
 func newClientsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "clients [SEARCH]", Short: "List who is connected, or those whose address, release or key contains SEARCH",
+	}
+	kind := cmd.Flags().String("kind", "", fmt.Sprint("only one `kind` of ", messages.ClientKinds()))
 	return list[messages.Client]{
 		headings: []string{
 			"ADDRESS", "IS", "LANGUAGE", "RELEASE", "KEY", "TLS", "SINCE", "LAST REQUEST", "CODE", "REQUESTS",
 		},
-		fetch: func(ctx context.Context, api messages.API, page messages.Page) ([]messages.Client, int, error) {
-			reply, err := api.ListClients(ctx, page)
-			reply = cmp.Or(reply, &messages.Clients{})
-			return reply.Clients, reply.Total, err
+		fetch: func(ctx context.Context, api messages.API, page messages.Page) (p listPage[messages.Client], _ error) {
+			answer, err := api.Ask(ctx, &messages.ListClients{Page: page, Kind: messages.ClientKind(*kind)})
+			reply, _ := answer.(*messages.Clients) // It is nil after an error.
+			switch {
+			case err != nil:
+				return p, err
+			case reply.Counts == nil && *kind != "":
+				return p, errors.New("it is of an earlier release, which cannot tell the kinds apart")
+			case reply.Counts != nil:
+				p.summary = clientSummary(reply.Counts)
+			}
+			p.Items, p.Total = reply.Clients, reply.Total
+			return p, nil
 		},
 		row: clientRow,
-	}.command(&cobra.Command{
-		Use: "clients [SEARCH]", Short: "List who is connected, or those whose address, release or key contains SEARCH",
-	})
+	}.command(cmd)
+}
+
+func clientSummary(counts map[messages.ClientKind]int) string {
+	users := "No client or broker is connected"
+	if clients, brokers := counts[messages.KindClient], counts[messages.KindBroker]; clients+brokers > 0 {
+		users = fmt.Sprintf("Connections: %d of clients and %d of brokers", clients, brokers)
+	}
+	return fmt.Sprintf("%s. The set's own peers have %d, and its commands %d.",
+		users, counts[messages.KindPeer], counts[messages.KindCommand])
 }
 
 func clientRow(c messages.Client) []string {
-	kind, key, tls := "client", c.AccessKey, "no"
-	if c.IsBroker {
-		kind = "broker"
-	} else if c.Audience != "" {
+	kind, key, tls := string(cmp.Or(c.Kind, messages.KindClient)), c.AccessKey, "no"
+	language, release := c.Language, cmp.Or(c.Release, fmt.Sprint("version ", c.Version))
+	switch {
+	case c.IsBroker:
+		kind = string(messages.KindBroker)
+	case c.Kind == messages.KindPeer || c.Kind == messages.KindCommand: // They only claim a release, for Java's sake.
+		language, release = "namesrv", "-"
+	case c.Audience != "":
 		kind += " (" + c.Audience + ")"
 	}
 	if c.Signature != "" && c.Signature != messages.SignatureValid {
@@ -107,7 +143,7 @@ func clientRow(c messages.Client) []string {
 		tls = "yes"
 	}
 	return []string{
-		c.Addr, kind, c.Language, cmp.Or(c.Release, fmt.Sprint("version ", c.Version)), cmp.Or(key, "-"), tls,
+		c.Addr, kind, language, release, cmp.Or(key, "-"), tls,
 		timeText(c.Since), timeText(c.LastRequest), fmt.Sprint(c.LastCode), fmt.Sprint(c.Requests),
 	}
 }
@@ -115,10 +151,10 @@ func clientRow(c messages.Client) []string {
 func newMissingTopicsCommand() *cobra.Command {
 	return list[messages.MissingTopic]{
 		headings: []string{"TOPIC", "LOOKUPS", "LAST ASKED", "BY"},
-		fetch: func(ctx context.Context, api messages.API, page messages.Page) ([]messages.MissingTopic, int, error) {
+		fetch: func(ctx context.Context, api messages.API, page messages.Page) (listPage[messages.MissingTopic], error) {
 			reply, err := api.ListMissingTopics(ctx, page)
 			reply = cmp.Or(reply, &messages.MissingTopics{})
-			return reply.Topics, reply.Total, err
+			return listPage[messages.MissingTopic]{Items: reply.Topics, Total: reply.Total}, err
 		},
 		row: func(t messages.MissingTopic) []string {
 			return []string{t.Topic, fmt.Sprint(t.Lookups), timeText(t.LastAsked), strings.Join(t.Askers, ", ")}
@@ -126,31 +162,4 @@ func newMissingTopicsCommand() *cobra.Command {
 	}.command(&cobra.Command{
 		Use: "missing-topics [SEARCH]", Short: "List the unknown topics that are asked for most, and by whom",
 	})
-}
-
-func newAuditCommand() *cobra.Command {
-	var names []string
-	cmd := &cobra.Command{Use: "audit [SEARCH]", Short: "Show what has happened and who did it, the latest first"}
-	cmd.Flags().StringSliceVar(&names, "kind", nil, fmt.Sprintf("only these `kinds`, of %v", messages.AuditKinds()))
-	return list[messages.AuditEntry]{
-		headings: []string{"TIME", "WHAT", "SUBJECT", "BY", "KEY", "DETAIL"},
-		fetch: func(ctx context.Context, api messages.API, page messages.Page) ([]messages.AuditEntry, int, error) {
-			var kinds []messages.AuditKind
-			for _, name := range names {
-				kinds = append(kinds, messages.AuditKind(name))
-			}
-			reply, err := api.ListAudit(ctx, page, kinds...)
-			reply = cmp.Or(reply, &messages.Audit{})
-			return reply.Entries, reply.Total, err
-		},
-		row: func(e messages.AuditEntry) []string {
-			if !e.LastHeard.IsZero() {
-				e.Detail += "; last heard " + timeText(e.LastHeard)
-			}
-			return []string{
-				timeText(e.Time), string(e.Kind), e.Subject, cmp.Or(e.Caller, "-"), cmp.Or(e.AccessKey, "-"),
-				cmp.Or(e.Detail, "-"),
-			}
-		},
-	}.command(cmd)
 }

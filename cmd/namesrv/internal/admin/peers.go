@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +24,8 @@ func newPeersCommand() *cobra.Command {
 		Long: `Show how each name server stands with its peers.
 
 It fails unless each follows all its peers and agrees with them, and any group that
-replicates KV is whole. So a script can wait for it between restarts.`,
+replicates KV is whole. It says nothing of the controller: for the whole set,
+and between restarts, use namesrv health.`,
 	}
 	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, _ []string) error {
 		answers, err := cli.AskEach(s, func(api messages.API) (*messages.Status, error) {
@@ -107,9 +107,11 @@ func ProblemOf(status *messages.Status) error {
 }
 
 func problemWith(peer messages.PeerStatus) string {
-	var details []string
-	for _, problem := range peer.Problems() {
-		details = append(details, problem.Detail)
+	switch {
+	case peer.Error != "":
+		return peer.Error
+	case peer.Disagreement() != "":
+		return peer.Disagreement() + " (see namesrv diff)"
 	}
-	return strings.Join(details, "; ")
+	return ""
 }

@@ -24,14 +24,34 @@ func newTopicsCommand() *cobra.Command {
 	cmd.Flags().StringVar(&filter.Group, "group", "", "only this group's topics")
 	cmd.Flags().BoolVar(&filter.Unwritable, "unwritable", false,
 		"only those that a producer could not send to, on any group")
+	cmd.Flags().BoolVar(&filter.Stranded, "stranded", false, "only the topics that drains leave with no writable group")
 	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, args []string) error {
+		filter.Unwritable = filter.Unwritable || filter.Stranded // An earlier release knows only that.
 		topics, err := cli.AskAny(s, func(api messages.API) ([]string, error) { return findTopics(ctx, api, filter) })
 		if err != nil {
 			return err
 		}
 		page := messages.Page{Search: strings.Join(args, "")}
-		return cli.ShowNames(s.Output, slices.DeleteFunc(topics, func(name string) bool { return !page.Matches(name) }))
+		topics = slices.DeleteFunc(topics, func(name string) bool { return !page.Matches(name) })
+		if !filter.Unwritable && !s.AsJSON {
+			defer noteStranded(ctx, s, topics)
+		}
+		return cli.ShowNames(s.Output, topics)
 	})
+}
+
+// noteStranded leaves the list itself to scripts. It says nothing if the server cannot tell.
+func noteStranded(ctx context.Context, s *cli.Servers, shown []string) {
+	stranded, _ := cli.AskAny(s, func(api messages.API) ([]string, error) {
+		return findTopics(ctx, api, messages.FindTopics{Unwritable: true, Stranded: true})
+	})
+	count := len(slices.DeleteFunc(slices.Clone(shown), func(name string) bool {
+		_, isStranded := slices.BinarySearch(stranded, name)
+		return !isStranded
+	}))
+	if count > 0 {
+		s.Cmd.PrintErrf("namesrv: %d of these cannot be written to; --stranded lists them\n", count)
+	}
 }
 
 func findTopics(ctx context.Context, api messages.API, filter messages.FindTopics) ([]string, error) {

@@ -19,23 +19,51 @@ import (
 // Controllers is the nodes that a subcommand talks to, and the name servers beside them.
 type Controllers struct {
 	*Servers
-	// Statuses has what each name server said of itself when a [FleetCommand] began.
-	Statuses []Answer[*messages.Status]
-	nodes    string
-	groups   []string // As CLUSTER/GROUP.
+	nodes      string
+	whyUnknown error    // A name server has not said whether it runs a node.
+	groups     []string // As CLUSTER/GROUP.
 }
 
-// ControllerCommand is [RemoteCommand] with the flags that name a controller's nodes.
+const defaultNode = "127.0.0.1:9878"
+
+// ControllerCommand is [RemoteCommand] for a command that needs the controller. It finds that through
+// the name servers, unless -a names its nodes.
 func ControllerCommand(cmd *cobra.Command, run func(context.Context, *Controllers, []string) error) *cobra.Command {
 	c, flags := &Controllers{}, cmd.Flags()
-	flags.StringVarP(&c.nodes, "controllerAddr", "a", "127.0.0.1:9878",
-		"some of the controller's nodes, as `host:port;host:port`")
+	flags.StringVarP(&c.nodes, "controllerAddr", "a", "",
+		"some of the controller's nodes, as `host:port;host:port` (default: those that the name servers of -n run, "+
+			"or else "+defaultNode+")")
 	flags.StringArrayVar(&c.groups, "group", nil,
 		"for Java's controller, which cannot list its groups: one that the name server lacks, as `CLUSTER/GROUP`")
 	return RemoteCommand(cmd, func(ctx context.Context, s *Servers, args []string) error {
 		c.Servers = s
+		if !flags.Changed("controllerAddr") {
+			if err := c.findNodesOrDefault(ctx); err != nil {
+				return err
+			}
+		}
 		return run(ctx, c, args)
 	})
+}
+
+func (c *Controllers) findNodesOrDefault(ctx context.Context) error {
+	if !c.HasNameServer() {
+		c.nodes = defaultNode
+		return nil
+	}
+	if err := c.Find(ctx); err != nil || c.HasNodes() {
+		return err
+	}
+	// A server that has not answered may run a controller, which need not be the one on this host.
+	for _, a := range c.Statuses {
+		if a.Err != nil && !errors.Is(a.Err, ErrNotOurs) {
+			return fmt.Errorf("cannot find the controller through %s: %v", a.Server, a.Verdict())
+		}
+	}
+	c.nodes = defaultNode
+	c.Cmd.PrintErrf("namesrv: %v; trying %s\n",
+		cmp.Or(c.whyUnknown, errors.New("the name servers run no controller, and -a names none")), defaultNode)
+	return nil
 }
 
 // FindLeader returns the leader's address, or if no leader answers, that of a node which does.

@@ -10,7 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/actor-namesrv/namesrv/actors/health"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/set"
 )
 
 // FleetCommand is [RemoteCommand] for a command that needs all name servers and the controller. Unless -a
@@ -21,52 +23,66 @@ func FleetCommand(cmd *cobra.Command, run func(context.Context, *Controllers, []
 		"some of the controller's nodes, as `host:port;host:port`, if it does not run in the name servers")
 	return RemoteCommand(cmd, func(ctx context.Context, s *Servers, args []string) error {
 		c.Servers = s
-		statuses, err := AskEach(s, func(api messages.API) (*messages.Status, error) {
-			return AskOurs(ctx, api, api.GetStatus)
-		})
-		if err != nil {
+		if err := c.Find(ctx); err != nil {
 			return err
-		}
-		c.Statuses = statuses
-		c.includePeers(ctx)
-		for _, a := range c.Statuses {
-			if a.Err == nil {
-				c.nodes = cmp.Or(c.nodes, strings.Join(a.Value.Controller, ";"))
-			}
 		}
 		return run(ctx, c, args)
 	})
 }
 
-// includePeers adds the peers of the listed name servers to the list, if it lacks some. Each server
-// has its own routes and audit trail, and without replicateKv its own drains.
-func (c *Controllers) includePeers(ctx context.Context) {
-	var list []string
-	instances := map[string]bool{}
+// Find surveys the name servers, and looks for the controller. A command that waits calls it again.
+func (c *Controllers) Find(ctx context.Context) error {
+	if err := c.Survey(ctx); err != nil {
+		return err
+	}
+	c.findNodes(ctx)
+	return nil
+}
+
+// findNodes asks the name servers where the controller is, unless -a has said so.
+func (c *Controllers) findNodes(ctx context.Context) {
 	for _, a := range c.Statuses {
-		list = append(list, a.Server)
 		if a.Err == nil {
-			instances[a.Value.Instance] = true
+			c.nodes = cmp.Or(c.nodes, strings.Join(a.Value.Controller, ";"))
 		}
 	}
 	for _, a := range c.Statuses {
-		if a.Err != nil || len(a.Value.Peers) <= len(list) {
+		cannotSay := errors.Is(a.Err, ErrNotOurs) || a.Err == nil && a.Value.Controller == nil
+		if c.nodes != "" || !cannotSay {
 			continue
 		}
-		for _, peer := range a.Value.Peers {
-			if peer.State == messages.PeerSelf || slices.Contains(list, peer.Addr) {
-				continue
-			}
-			status, err := AskAt(c.Servers, peer.Addr, func(api messages.API) (*messages.Status, error) {
-				return AskOurs(ctx, api, api.GetStatus)
-			})
-			if err != nil || !instances[status.Instance] { // It may be listed under another name.
-				list = append(list, peer.Addr)
-				c.Statuses = append(c.Statuses, Answer[*messages.Status]{peer.Addr, status, err})
-			}
+		nodes, err := AskAt(c.Servers, a.Server, func(api messages.API) (string, error) { return nodesIn(ctx, api) })
+		c.nodes = nodes
+		if err != nil {
+			c.whyUnknown = fmt.Errorf("%s does not say whether it runs a controller (%w)", a.Server, err)
 		}
 	}
-	c.List = strings.Join(list, ";")
+}
+
+// nodesIn reads the settings of Java's server or of an earlier release, whose status does not have the nodes.
+func nodesIn(ctx context.Context, api messages.API) (string, error) {
+	values, err := api.GetSettings(ctx)
+	settings := messages.DefaultSettings()
+	for key, value := range values {
+		_ = settings.Set(key, value) // Java's server has many keys that mean nothing here.
+	}
+	if err != nil || !settings.EnableControllerInNamesrv {
+		return "", err
+	}
+	layout, err := settings.ControllerLayout()
+	var addrs []string
+	for _, node := range layout.Nodes {
+		addrs = append(addrs, node.Addr)
+	}
+	return strings.Join(addrs, ";"), err
+}
+
+// WhyNodesUnknown returns nil unless there may be a controller that has not been found.
+func (c *Controllers) WhyNodesUnknown() error {
+	if c.nodes != "" || c.whyUnknown == nil {
+		return nil
+	}
+	return fmt.Errorf("%w; give a key with the role admin, or name the controller's nodes with -a", c.whyUnknown)
 }
 
 // WhyIncomplete returns "" unless the list of name servers seems to lack some. Servers that are not peers
@@ -100,4 +116,32 @@ func (c *Controllers) ReadGroup(ctx context.Context, name string) (*messages.Syn
 		return nil, err
 	}
 	return &groups[i], nil
+}
+
+// Examine asks the nodes themselves, for a controller that no name server has reported on.
+func (c *Controllers) Examine(ctx context.Context) (nodes []messages.NodeHealth, problems messages.Problems) {
+	ask := func(ctx context.Context, node messages.ControllerNode, request messages.Request) (messages.Reply, error) {
+		reply, err := AskAt(c.Servers, node.Addr, func(api messages.API) (messages.Reply, error) {
+			return api.Ask(ctx, request)
+		})
+		return reply, set.Plain(node.Addr, err)
+	}
+	status, err := AskLeader[*messages.ControllerStatus](ctx, c, &messages.GetControllerStatus{})
+	switch {
+	case errors.Is(err, messages.ErrUnsupported):
+		problems.Add(messages.ProblemUnchecked, messages.Case{Subject: c.nodes, Detail: "it is Java's controller"})
+		return nil, problems
+	case err != nil:
+		nodes = []messages.NodeHealth{{ControllerNode: messages.ControllerNode{Addr: c.nodes}, Error: err.Error()}}
+	default:
+		nodes = health.AskNodes(ctx, status.Nodes, ask)
+	}
+	var drained []string
+	if fleet, err := AskAny(c.Servers, func(api messages.API) (*messages.Fleet, error) {
+		return AskOurs(ctx, api, api.GetFleet)
+	}); err == nil {
+		drained = fleet.Drained
+	}
+	health.AddController(&problems, nodes, status, drained)
+	return nodes, problems
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"unicode"
@@ -38,6 +39,21 @@ func Escaped(text string) string {
 	return string(out)
 }
 
+var flatten = strings.NewReplacer("\n", `\n`, "\t", `\t`)
+
+// OneLine is [Escaped] for a text that must not start a line of its own.
+func OneLine(text string) string { return flatten.Replace(Escaped(text)) }
+
+// Visible quotes a text that would look like another: one with a space at either end, or with a character
+// that takes no room or passes for a space.
+func Visible(text string) string {
+	isHidden := func(r rune) bool { return r > unicode.MaxASCII && unicode.In(r, unicode.Zs, unicode.Cf) }
+	if strings.Trim(text, " ") != text || strings.ContainsFunc(Escaped(text), isHidden) {
+		return strconv.Quote(text)
+	}
+	return text
+}
+
 // Output is how a subcommand prints its result.
 type Output struct {
 	Cmd    *cobra.Command
@@ -59,11 +75,10 @@ func (t *Table) Add(cells ...string) { *t = append(*t, cells) }
 func (t Table) String() string {
 	var text strings.Builder
 	aligned := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	flatten := strings.NewReplacer("\n", `\n`, "\t", `\t`)
 	for _, row := range t {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = flatten.Replace(Escaped(cell))
+			cells[i] = OneLine(Visible(cell))
 		}
 		_, _ = fmt.Fprintln(aligned, strings.Join(cells, "\t")) // A Builder cannot fail.
 	}

@@ -3,8 +3,10 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // RequestsInFlight is how many requests a subcommand has unanswered at one server.
@@ -29,4 +31,17 @@ func MasterOf(ctx context.Context, api messages.API, g messages.Group) (addr str
 		return "", 0, err
 	}
 	return g.Members[0].Addr, cmp.Or(version.Stored, &messages.DataVersion{}).StateVersion, nil
+}
+
+// ReadAllKV reads every namespace of one server.
+func ReadAllKV(ctx context.Context, api messages.API) (persistence.KV, error) {
+	names, err := api.ListNamespaces(ctx)
+	if errors.Is(err, messages.ErrUnsupported) {
+		return nil, errors.New("this name server cannot list its KV namespaces; " +
+			"Java's keeps them all in its kvConfig.json")
+	}
+	if err != nil {
+		return nil, err
+	}
+	return persistence.FetchKV(ctx, api, names)
 }

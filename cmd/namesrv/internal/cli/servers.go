@@ -13,6 +13,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
+	"github.com/actor-namesrv/namesrv/remoting/set"
 )
 
 const defaultServer = "127.0.0.1:9876"
@@ -23,13 +24,19 @@ type Servers struct {
 	List   string // The value of -n.
 	Config client.Config
 
+	// Statuses has what each name server has said of itself in [Servers.Survey]. The first Listed are those
+	// that the user has named.
+	Statuses []Answer[*messages.Status]
+	Listed   int
+	named    string // It is the list as the user has given it.
+
 	useTLS, skipVerify bool
 	tlsFiles           client.TLSFiles
 }
 
 // RemoteCommand gives cmd the flags of [Servers], and has it call run.
 func RemoteCommand(cmd *cobra.Command, run func(ctx context.Context, s *Servers, args []string) error) *cobra.Command {
-	s, flags := &Servers{}, cmd.Flags()
+	s, flags := &Servers{Config: client.Config{Kind: messages.KindCommand}}, cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&s.List, "namesrvAddr", "n", "",
 		"name servers, as `host:port;host:port` (default $NAMESRV_ADDR, or else "+defaultServer+")")
@@ -109,10 +116,13 @@ func AskOurs[T any](ctx context.Context, api messages.API, ask func(context.Cont
 	if err == nil {
 		result, err = ask(ctx)
 	}
-	if errors.Is(err, messages.ErrUnsupported) {
-		err = ErrNotOurs
+	if !errors.Is(err, messages.ErrUnsupported) {
+		return result, err
 	}
-	return result, err
+	if _, err := api.GetKV(ctx, messages.OrderNamespace, "-"); errors.Is(err, messages.ErrUnsupported) {
+		return result, errors.New("this is no name server's port; a controller's goes with -a")
+	}
+	return result, ErrNotOurs
 }
 
 // Answer is one server's result.
@@ -151,7 +161,7 @@ type Verdict struct {
 // Verdict says whether the server succeeded.
 func (a Answer[T]) Verdict() Verdict {
 	if a.Err != nil {
-		return Verdict{Server: a.Server, Error: a.Err.Error()}
+		return Verdict{Server: a.Server, Error: set.Plain(a.Server, a.Err).Error()}
 	}
 	return Verdict{Server: a.Server, OK: true}
 }

@@ -2,7 +2,6 @@ package migrate
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -16,19 +15,7 @@ import (
 )
 
 func exportOnline(ctx context.Context, s *cli.Servers) (persistence.KV, error) {
-	return cli.AskAny(s, func(api messages.API) (persistence.KV, error) { return readAllKV(ctx, api) })
-}
-
-func readAllKV(ctx context.Context, api messages.API) (persistence.KV, error) {
-	names, err := api.ListNamespaces(ctx)
-	if errors.Is(err, messages.ErrUnsupported) {
-		return nil, errors.New("this name server cannot list its KV namespaces; " +
-			"Java's keeps them all in its kvConfig.json")
-	}
-	if err != nil {
-		return nil, err
-	}
-	return persistence.FetchKV(ctx, api, names)
+	return cli.AskAny(s, func(api messages.API) (persistence.KV, error) { return cli.ReadAllKV(ctx, api) })
 }
 
 // importOnline writes only what differs, so it can be run again after a failure.
@@ -36,7 +23,7 @@ func importOnline(ctx context.Context, s *cli.Servers, imported persistence.KV, 
 	return cli.ChangeEach(s, func(api messages.API) (err error) {
 		var current persistence.KV
 		if replace {
-			current, err = readAllKV(ctx, api)
+			current, err = cli.ReadAllKV(ctx, api)
 		} else {
 			current, err = persistence.FetchKV(ctx, api, slices.Collect(maps.Keys(imported)))
 		}

@@ -1,0 +1,142 @@
+package health
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// margin is how many further servers one service could lose. It is negative if the service is lost already.
+type margin struct {
+	spare int
+	text  string
+}
+
+// WhyCannotStop returns what would be lost if the server with that index stopped now, or nothing if it can
+// stop. A server that is down already passes if the others do without it.
+func (s Set) WhyCannotStop(index int) (reasons []string) {
+	for _, m := range s.margins(&s.Servers[index]) {
+		if m.spare < 0 {
+			reasons = append(reasons, m.text)
+		}
+	}
+	return reasons
+}
+
+// margins returns those of each service, as they would be without one server. That may be nil.
+func (s Set) margins(without *Server) []margin {
+	var ready []Server
+	for _, server := range s.Servers {
+		if server.isReady() && (without == nil || server.Addr != without.Addr) {
+			ready = append(ready, server)
+		}
+	}
+	return slices.Concat(
+		s.kvMargin(ready, without), s.controllerMargin(without),
+		[]margin{{len(ready) - 1, "clients need a server that is ready, and have " + fmt.Sprint(len(ready))}},
+		s.brokersMargin(ready))
+}
+
+// brokersMargin is that of the broker which the fewest servers hear. A peer's word lasts only as long as that peer.
+func (s Set) brokersMargin(ready []Server) []margin {
+	hearers := map[string]int{}
+	for _, server := range s.answered() {
+		for _, broker := range server.Hears {
+			hearers[broker] = 0
+		}
+	}
+	if len(hearers) == 0 || len(ready) == 0 {
+		return nil
+	}
+	for _, server := range ready {
+		for _, broker := range server.Hears {
+			hearers[broker]++
+		}
+	}
+	fewest := slices.Min(slices.Collect(maps.Values(hearers)))
+	maps.DeleteFunc(hearers, func(_ string, count int) bool { return count > fewest })
+	which := "the broker " + slices.Min(slices.Collect(maps.Keys(hearers)))
+	if len(hearers) > 1 {
+		which = fmt.Sprintf("each of %d brokers, such as %s,", len(hearers), slices.Min(slices.Collect(maps.Keys(hearers))))
+	}
+	text := fmt.Sprintf("%s needs a server that hears it, and has %d", which, fewest)
+	if fewest == 0 {
+		text += " (a broker registers every 30 s, with the servers in its namesrvAddr)"
+	}
+	return []margin{{fewest - 1, text}}
+}
+
+func (s Set) kvMargin(ready []Server, without *Server) []margin {
+	isReplicated := slices.ContainsFunc(s.Servers, func(server Server) bool { return server.kv() != nil })
+	// A server that is known to be no member takes nothing from the group, whatever state that is in.
+	isOutside := without != nil && without.Err == nil && without.kv() == nil
+	// A detached server may have the only copy of a former group's KV.
+	isDetached := without != nil && without.kv() != nil && without.kv().Detached.Group != ""
+	if !isReplicated || isOutside || s.isYetToForm() && !isDetached {
+		return nil
+	}
+	var members []*messages.RaftStatus
+	for _, server := range ready { // One that is catching up is not ready.
+		members = append(members, server.kv())
+	}
+	return []margin{raftMargin("KV's group", members, 0)}
+}
+
+// isYetToForm reports whether replicateKv is being turned on, so that there is no group to lose.
+func (s Set) isYetToForm() bool {
+	return !slices.ContainsFunc(s.Servers, func(server Server) bool {
+		return server.Err != nil || server.kv() != nil && server.kv().Group != ""
+	})
+}
+
+func (s Set) controllerMargin(without *Server) []margin {
+	isNodeKnown := without != nil && without.Err == nil && !without.IsPartial
+	if !s.HasController() || isNodeKnown && without.Node == "" {
+		return nil
+	}
+	var members []*messages.RaftStatus
+	mayBeAmongThem := 0
+	for _, n := range s.nodes() {
+		if isNodeKnown && n.ID == without.Node {
+			continue
+		}
+		members = append(members, n.Raft)
+		isAnothers := slices.ContainsFunc(s.answered(), func(server Server) bool { return server.Node == n.ID })
+		if without != nil && !isNodeKnown && !isAnothers && isWorking(n.Raft) {
+			mayBeAmongThem = 1
+		}
+	}
+	return []margin{raftMargin("the controller", members, mayBeAmongThem)}
+}
+
+func isWorking(s *messages.RaftStatus) bool {
+	if s == nil {
+		return false
+	}
+	hasVote := s.Role == messages.RaftLeader || s.Role == messages.RaftFollower
+	return hasVote && s.Leader != "" && !s.CannotWrite && !s.StoodDown
+}
+
+// raftMargin counts the most working voters that one of them could lead, less those that must not be counted on.
+func raftMargin(name string, members []*messages.RaftStatus, less int) margin {
+	working := slices.DeleteFunc(members, func(s *messages.RaftStatus) bool { return !isWorking(s) })
+	if len(working) == 0 {
+		return margin{-1, name + " needs a leader, and a majority of its members"}
+	}
+	most, voters := 0, 0
+	for _, leader := range working {
+		followers := slices.DeleteFunc(slices.Clone(working), func(s *messages.RaftStatus) bool {
+			return s.Group != leader.Group || !reaches(leader, s) || !reaches(s, leader)
+		})
+		most, voters = max(most, len(followers)-less), max(voters, leader.Voters)
+	}
+	majority := voters/2 + 1
+	return margin{most - majority, fmt.Sprintf("%s needs %d of its %d voters, and has %d", name, majority, voters, most)}
+}
+
+// reaches is true for a server of an earlier release, which does not say.
+func reaches(from, to *messages.RaftStatus) bool {
+	return from.List == nil || from.Member == to.Member || slices.Contains(from.List.Reaches, to.Member)
+}

@@ -1,0 +1,163 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/actor-namesrv/namesrv/messages"
+)
+
+// Set is what the servers of a set have said of themselves, at about one time.
+type Set struct {
+	Servers []Server
+	// These are for a controller that no server has reported on, and that was asked directly.
+	Nodes    []messages.NodeHealth
+	Problems messages.Problems
+}
+
+// Server is one server's answer.
+type Server struct {
+	Addr                   string
+	*messages.ServerHealth       // It is nil after an error. For Java's server, its Status is nil.
+	Err                    error // It says why there is no answer.
+	// IsPartial says that the server is Java's or of an earlier release. It has not said whether it runs a
+	// node of the controller, nor looked at its disk.
+	IsPartial bool
+}
+
+func (s Server) isReady() bool { return s.Err == nil && s.IsReady }
+
+func (s Server) kv() *messages.RaftStatus {
+	if s.Err != nil || s.Status == nil {
+		return nil
+	}
+	return s.Status.KV
+}
+
+func (s Set) answered() []Server {
+	return slices.DeleteFunc(slices.Clone(s.Servers), func(server Server) bool { return server.Err != nil })
+}
+
+// HasController reports whether any node of a controller is known.
+func (s Set) HasController() bool { return len(s.nodes()) > 0 }
+
+// nodes returns each node that anybody lists, with an answer if anybody has got one.
+func (s Set) nodes() []messages.NodeHealth {
+	nodes := slices.Clone(s.Nodes)
+	for _, server := range s.answered() {
+		for _, n := range server.Nodes {
+			i := slices.IndexFunc(nodes, func(listed messages.NodeHealth) bool { return listed.ID == n.ID })
+			if i < 0 {
+				nodes = append(nodes, n)
+			} else if nodes[i].Raft == nil {
+				nodes[i] = n
+			}
+		}
+	}
+	return nodes
+}
+
+// Verdict returns the health of the whole set.
+func (s Set) Verdict() *messages.Health {
+	health := &messages.Health{Verdict: messages.VerdictHealthy, Problems: s.problems()}
+	if len(health.Problems) > 0 {
+		health.Verdict = messages.HealthVerdict(health.Problems[0].Severity)
+	}
+	tightest := slices.MinFunc(s.margins(nil), func(a, b margin) int { return cmp.Compare(a.spare, b.spare) })
+	health.Spare, health.Limit = max(0, tightest.spare), tightest.text
+	for _, server := range s.Servers {
+		health.Servers = append(health.Servers, summaryOf(server))
+	}
+	return health
+}
+
+func summaryOf(server Server) messages.ServerSummary {
+	if server.Err != nil {
+		return messages.ServerSummary{Addr: server.Addr, Error: server.Err.Error()}
+	}
+	summary := messages.ServerSummary{Addr: server.Addr, IsReady: server.IsReady, Brokers: len(server.Hears)}
+	if kv := server.kv(); kv != nil {
+		summary.KV = kv.Role
+	}
+	for _, n := range server.Nodes {
+		if n.ID == server.Node && n.Raft != nil {
+			summary.Controller = n.Raft.Role
+		}
+	}
+	return summary
+}
+
+// problems has each case once, however many servers report it.
+func (s Set) problems() messages.Problems {
+	type caseKey struct {
+		kind    messages.ProblemKind
+		subject string
+	}
+	merged, places := messages.Problems{}, map[caseKey]int{}
+	add := func(reporter string, problems messages.Problems) {
+		for _, p := range problems {
+			for _, c := range p.Cases {
+				c.Subject = cmp.Or(c.Subject, reporter)
+				key := caseKey{p.Kind, c.Subject}
+				if _, isListed := places[key]; !isListed {
+					places[key] = len(merged.Cases(p.Kind))
+					merged.AddTo(p, c)
+				}
+				if listed := &merged.Cases(p.Kind)[places[key]]; !slices.Contains(listed.SeenBy, reporter) {
+					listed.SeenBy = append(listed.SeenBy, reporter)
+				}
+			}
+		}
+	}
+	const wholeSet = ""
+	add(wholeSet, s.problemsBetweenServers())
+	add(wholeSet, s.Problems)
+	answered := s.answered()
+	for _, server := range answered {
+		add(server.Addr, server.Problems)
+	}
+	for _, p := range merged {
+		for i, c := range p.Cases {
+			if len(c.SeenBy) >= len(answered) || c.SeenBy[0] == wholeSet || slices.Contains(c.SeenBy, c.Subject) {
+				p.Cases[i].SeenBy = nil
+			}
+		}
+	}
+	return merged
+}
+
+// problemsBetweenServers finds what no single server can know. Peers compare themselves, and can tell a
+// lasting difference from a change that is on its way, so only other servers are compared here.
+func (s Set) problemsBetweenServers() (problems messages.Problems) {
+	for _, server := range s.Servers {
+		if server.Err != nil {
+			problems.Add(messages.ProblemServerDown, messages.Case{Subject: server.Addr, Detail: server.Err.Error()})
+		}
+	}
+	answered := s.answered()
+	for _, server := range answered {
+		if server.Status != nil && len(server.Status.Peers) > 0 {
+			continue
+		}
+		for _, other := range answered {
+			if detail := difference(server, other); detail != "" {
+				problems.Add(messages.ProblemDisagreement, messages.Case{Subject: server.Addr, Detail: detail})
+				break
+			}
+		}
+	}
+	return problems
+}
+
+func difference(server, other Server) string {
+	for _, broker := range other.Hears {
+		if _, isHeard := slices.BinarySearch(server.Hears, broker); !isHeard {
+			return fmt.Sprintf("it does not hear the broker %s, which %s hears", broker, other.Addr)
+		}
+	}
+	if server.Status != nil && other.Status != nil && server.Status.KVDigest != other.Status.KVDigest {
+		return "it has other KV than " + other.Addr
+	}
+	return ""
+}
