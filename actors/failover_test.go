@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/actor-namesrv/namesrv/actors/health"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -105,10 +106,10 @@ func TestTheTopicsThatASlaveLacksAreNamed(t *testing.T) {
 		require.NoError(t, err)
 		require.Contains(t, unwritable.Topics, "u")
 		require.NotContains(t, unwritable.Topics, "t")
-		require.Equal(t, "g: u", r.fleetOnceSettled().Problems()[0].Subject)
+		require.Equal(t, []string{"lacks-topics g: u"}, problemsOf(r.fleetOnceSettled()))
 
 		register("b", 0, "t", "u")
-		require.Empty(t, r.fleetOnceSettled().Problems())
+		require.Empty(t, problemsOf(r.fleetOnceSettled()))
 	})
 }
 
@@ -125,14 +126,14 @@ func TestBrokersThatTakeIDZeroInTurnAreNamed(t *testing.T) {
 		}
 		takeTurns("elected", 1, 2, 3, 4)
 		takeTurns("replaced", 0, 0)
-		require.Empty(t, r.fleetOnceSettled().Problems())
+		require.Empty(t, problemsOf(r.fleetOnceSettled()))
 
 		takeTurns("g", 0, 0, 0)
 		line := r.onlyLine("take id 0 of a group in turn")
 		require.Equal(t, []any{"g0", "g1"}, []any{line["addr"], line["other"]})
-		require.Equal(t, "g: g0 and g1", r.fleetOnceSettled().Problems()[0].Subject)
+		require.Equal(t, []string{"rival-masters g: g0 and g1"}, problemsOf(r.fleetOnceSettled()))
 		r.register(broker("g", "g1", 1))
-		require.Empty(t, r.fleetOnceSettled().Problems())
+		require.Empty(t, problemsOf(r.fleetOnceSettled()))
 
 		takeTurns("h", 0, 0, 0)
 		_, err := r.Ask(t.Context(), &messages.UnregisterBroker{Cluster: "c", Group: "h", Addr: "h0"})
@@ -172,4 +173,15 @@ func TestAGroupThatWasTakenOutOfServiceIsNotLost(t *testing.T) {
 		stop("stopped")
 		require.Equal(t, []string{"crashed", "stopped"}, lost())
 	})
+}
+
+func problemsOf(fleet *messages.Fleet) (lines []string) {
+	var problems messages.Problems
+	health.AddGroups(&problems, fleet)
+	for _, p := range problems {
+		for _, c := range p.Cases {
+			lines = append(lines, fmt.Sprintf("%s %s: %s", p.Kind, c.Subject, c.Detail))
+		}
+	}
+	return lines
 }

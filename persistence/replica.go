@@ -73,6 +73,24 @@ func HashOf(namespace, key, value string) uint64 {
 // HashOfKey is like [HashOf], but leaves the value out.
 func HashOfKey(namespace, key string) uint64 { return HashOf(namespace, key, "") }
 
+// Count returns the number of keys in all namespaces.
+func (kv KV) Count() (keys int) {
+	for _, values := range kv {
+		keys += len(values)
+	}
+	return keys
+}
+
+// Digest is what a server that has this KV gives as the KVDigest of its status.
+func (kv KV) Digest() (sum uint64) {
+	for namespace, values := range kv {
+		for key, value := range values {
+			sum += HashOf(namespace, key, value)
+		}
+	}
+	return sum
+}
+
 // KeyHashes returns the [HashOfKey] of each key, in ascending order.
 func (kv KV) KeyHashes() (hashes []uint64) {
 	for namespace, values := range kv {
@@ -99,6 +117,18 @@ func (kv KV) Without(hashes []uint64) KV {
 
 // Membership returns that of the KV last loaded or saved. Outside a group it has no Member.
 func (s *Store) Membership() Membership { return s.membership }
+
+// Detach takes the folder out of its group, so that a new group can start from its KV, which it returns.
+// It reports false if the folder is in no group.
+func (s *Store) Detach() (kv KV, wasInGroup bool, err error) {
+	kv, _, err = s.LoadKV()
+	if err != nil || s.membership.Member == "" && s.membership.Group == "" {
+		return kv, false, err
+	}
+	next := s.membership.Leave(kv)
+	next.IsDetached = true
+	return kv, true, s.SaveMemberKV(kv, next)
+}
 
 // RaftLog returns the path of a member's log. Its folder is for that member alone.
 func (s *Store) RaftLog(member string) string {

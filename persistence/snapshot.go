@@ -9,13 +9,14 @@ import (
 	"time"
 )
 
-// A snapshot file is, big-endian:
+// A snapshot or a backup is, big-endian:
 //
 //	8 bytes magic | u32 version | i64 Unix ms when saved | msgpack | u32 CRC-32C of all before
 const (
 	kvMagic       = "NSRV-KV\n"
 	routesMagic   = "NSRV-RT\n"
 	auditMagic    = "NSRV-AU\n"
+	backupMagic   = "NSRV-BK\n"
 	formatVersion = 1
 
 	headerSize   = 8 + 4 + 8

@@ -103,21 +103,19 @@ func addRaft(problems *messages.Problems, s *messages.RaftStatus, subject string
 	}
 }
 
-// AddController adds what is wrong with the controller's nodes and with its groups. status must have the
-// leader's groups, if there is a leader. drained has the names of the drained groups, sorted.
+// AddController adds what is wrong with the controller's nodes and with its groups. status is nil if no
+// node has answered. drained has the names of the drained groups, sorted.
 func AddController(
 	problems *messages.Problems, nodes []messages.NodeHealth, status *messages.ControllerStatus, drained []string,
 ) {
-	hasLeader := false
 	for _, n := range nodes {
 		if n.Raft == nil {
 			problems.Add(messages.ProblemNodeDown, messages.Case{Subject: n.Addr, Detail: n.Error})
 			continue
 		}
 		addRaft(problems, n.Raft, n.Addr, messages.ProblemControllerLeader, messages.ProblemControllerMembers)
-		hasLeader = hasLeader || n.Raft.Role == messages.RaftLeader
 	}
-	if !hasLeader { // That is the one reason why no group could fail over, and a node's own state may be old.
+	if status == nil || !status.IsLeader && !status.HasLeadersGroups { // A node's own state may be old, or empty.
 		return
 	}
 	inRoutes := map[string]int{}

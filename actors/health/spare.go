@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,18 +26,28 @@ func (s Set) WhyCannotStop(index int) (reasons []string) {
 	return reasons
 }
 
-// margins returns those of each service, as they would be without one server. That may be nil.
-func (s Set) margins(without *Server) []margin {
-	var ready []Server
+// tightestMargin also tries the set without each server, since the others may reach each other only through that.
+func (s Set) tightestMargin() margin {
+	margins := s.margins(nil)
 	for _, server := range s.Servers {
-		if server.isReady() && (without == nil || server.Addr != without.Addr) {
-			ready = append(ready, server)
+		for _, m := range slices.Concat(s.kvMargin(&server), s.controllerMargin(&server)) {
+			margins = append(margins, margin{m.spare + 1, "without " + server.Addr + ", " + m.text})
 		}
 	}
-	return slices.Concat(
-		s.kvMargin(ready, without), s.controllerMargin(without),
-		[]margin{{len(ready) - 1, "clients need a server that is ready, and have " + fmt.Sprint(len(ready))}},
-		s.brokersMargin(ready))
+	return slices.MinFunc(margins, func(a, b margin) int { return cmp.Compare(a.spare, b.spare) })
+}
+
+// margins returns those of each service, as they would be without one server. That may be nil.
+func (s Set) margins(without *Server) []margin {
+	ready := s.ready(without)
+	forClients := margin{len(ready) - 1, fmt.Sprint("clients need a server that is ready, and have ", len(ready))}
+	return slices.Concat(s.kvMargin(without), s.controllerMargin(without), []margin{forClients}, s.brokersMargin(ready))
+}
+
+func (s Set) ready(without *Server) []Server {
+	return slices.DeleteFunc(s.answered(), func(server Server) bool {
+		return !server.IsReady || without != nil && server.Addr == without.Addr
+	})
 }
 
 // brokersMargin is that of the broker which the fewest servers hear. A peer's word lasts only as long as that peer.
@@ -57,9 +68,10 @@ func (s Set) brokersMargin(ready []Server) []margin {
 	}
 	fewest := slices.Min(slices.Collect(maps.Values(hearers)))
 	maps.DeleteFunc(hearers, func(_ string, count int) bool { return count > fewest })
-	which := "the broker " + slices.Min(slices.Collect(maps.Keys(hearers)))
+	example := slices.Min(slices.Collect(maps.Keys(hearers)))
+	which := "the broker " + example
 	if len(hearers) > 1 {
-		which = fmt.Sprintf("each of %d brokers, such as %s,", len(hearers), slices.Min(slices.Collect(maps.Keys(hearers))))
+		which = fmt.Sprintf("each of %d brokers, such as %s,", len(hearers), example)
 	}
 	text := fmt.Sprintf("%s needs a server that hears it, and has %d", which, fewest)
 	if fewest == 0 {
@@ -68,7 +80,7 @@ func (s Set) brokersMargin(ready []Server) []margin {
 	return []margin{{fewest - 1, text}}
 }
 
-func (s Set) kvMargin(ready []Server, without *Server) []margin {
+func (s Set) kvMargin(without *Server) []margin {
 	isReplicated := slices.ContainsFunc(s.Servers, func(server Server) bool { return server.kv() != nil })
 	// A server that is known to be no member takes nothing from the group, whatever state that is in.
 	isOutside := without != nil && without.Err == nil && without.kv() == nil
@@ -78,7 +90,7 @@ func (s Set) kvMargin(ready []Server, without *Server) []margin {
 		return nil
 	}
 	var members []*messages.RaftStatus
-	for _, server := range ready { // One that is catching up is not ready.
+	for _, server := range s.ready(without) { // One that is catching up is not ready.
 		members = append(members, server.kv())
 	}
 	return []margin{raftMargin("KV's group", members, 0)}
@@ -128,7 +140,7 @@ func raftMargin(name string, members []*messages.RaftStatus, less int) margin {
 	most, voters := 0, 0
 	for _, leader := range working {
 		followers := slices.DeleteFunc(slices.Clone(working), func(s *messages.RaftStatus) bool {
-			return s.Group != leader.Group || !reaches(leader, s) || !reaches(s, leader)
+			return s.Group != leader.Group || !reaches(leader, s) // A leader dials its followers.
 		})
 		most, voters = max(most, len(followers)-less), max(voters, leader.Voters)
 	}

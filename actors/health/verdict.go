@@ -26,8 +26,6 @@ type Server struct {
 	IsPartial bool
 }
 
-func (s Server) isReady() bool { return s.Err == nil && s.IsReady }
-
 func (s Server) kv() *messages.RaftStatus {
 	if s.Err != nil || s.Status == nil {
 		return nil
@@ -64,7 +62,7 @@ func (s Set) Verdict() *messages.Health {
 	if len(health.Problems) > 0 {
 		health.Verdict = messages.HealthVerdict(health.Problems[0].Severity)
 	}
-	tightest := slices.MinFunc(s.margins(nil), func(a, b margin) int { return cmp.Compare(a.spare, b.spare) })
+	tightest := s.tightestMargin()
 	health.Spare, health.Limit = max(0, tightest.spare), tightest.text
 	for _, server := range s.Servers {
 		health.Servers = append(health.Servers, summaryOf(server))

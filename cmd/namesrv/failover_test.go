@@ -139,7 +139,7 @@ func TestADecommissionLeavesNothingOfAGroup(t *testing.T) {
 	require.NoError(t, c.members[0].PutKV(t.Context(), messages.DrainedNamespace, "g", ""))
 	output, err := command(c.onServers("decommission", "g")...)
 	require.NoError(t, err, output)
-	awaitFleets("no problem", func(f *messages.Fleet) bool { return len(f.Problems()) == 0 })
+	awaitFleets("no problem", func(f *messages.Fleet) bool { return len(f.Lost)+len(f.Drained) == 0 })
 	leader, _ := c.leading(func(s *messages.ControllerStatus) bool { return len(s.Groups) == 0 })
 
 	comeback := &messages.RegisterID{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1"}

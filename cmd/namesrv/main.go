@@ -28,8 +28,9 @@ func main() {
 	root := serve.Root(buildVersion())
 	root.AddCommand(admin.Commands()...)
 	root.AddCommand(failover.Commands()...)
+	root.AddCommand(migrate.Commands()...)
 	root.AddCommand(
-		cli.Group("kv", "Read, write, back up and restore the namespaced config",
+		cli.Group("kv", "Read, write, export and import the namespaced config",
 			admin.KVCommands(), migrate.KVCommands()),
 		cli.Group("controller", "Look into the controller, name a master, and move or rebuild its state",
 			admin.ControllerCommands(), migrate.ControllerCommands()),

@@ -200,3 +200,15 @@ func (c *Client) sign(frame *wire.Frame) {
 		frame.Sign(c.config.AccessKey, c.config.SecretKey)
 	}
 }
+
+// AboutOne rewords the error of a request to one server. A Client's own words are for a list of
+// servers, and would say that none has answered.
+func AboutOne(addr string, err error) error {
+	if errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("it has not answered in time")
+	}
+	if errors.Is(err, ErrUnavailable) {
+		return errors.New(strings.TrimPrefix(err.Error(), ErrUnavailable.Error()+": "+addr+": "))
+	}
+	return err
+}

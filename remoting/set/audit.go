@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
 // Trail is one page of the audit trails of several servers, joined in the order of time.
@@ -53,7 +54,7 @@ func latestEntries(ctx context.Context, server Server, request messages.ListAudi
 		page.Limit = min(wanted-page.Offset, messages.MaxPageSize)
 		reply, err := server.ListAudit(ctx, page, request.Kinds...)
 		if err != nil {
-			return TrailSource{Server: server.Addr, Error: Plain(server.Addr, err).Error()}
+			return TrailSource{Server: server.Addr, Error: client.AboutOne(server.Addr, err).Error()}
 		}
 		source.entries, source.Total = append(source.entries, reply.Entries...), reply.Total
 		if len(reply.Entries) < page.Limit {

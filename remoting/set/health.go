@@ -7,6 +7,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/health"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
 // Examine asks each server for its health. One that answers under two names is counted once.
@@ -17,7 +18,7 @@ func Examine(ctx context.Context, servers []Server) health.Set {
 		if isPartial {
 			report, err = examineInPart(ctx, server.API)
 		}
-		return health.Server{Addr: server.Addr, ServerHealth: report, Err: Plain(server.Addr, err), IsPartial: isPartial}
+		return health.Server{Addr: server.Addr, ServerHealth: report, Err: client.AboutOne(server.Addr, err), IsPartial: isPartial}
 	})
 	instances := map[string]bool{}
 	return health.Set{Servers: slices.DeleteFunc(answers, func(a health.Server) bool {

@@ -3,13 +3,9 @@
 package set
 
 import (
-	"context"
-	"errors"
-	"strings"
 	"sync"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
 // Server is one server, and the way to ask it.
@@ -27,16 +23,4 @@ func askEach[T any](servers []Server, ask func(Server) T) []T {
 	}
 	asking.Wait()
 	return answers
-}
-
-// Plain rewords the error of a request to one server. The client's own words are for a list of
-// servers, and would say that none has answered.
-func Plain(addr string, err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("it has not answered in time")
-	}
-	if errors.Is(err, client.ErrUnavailable) {
-		return errors.New(strings.TrimPrefix(err.Error(), client.ErrUnavailable.Error()+": "+addr+": "))
-	}
-	return err
 }

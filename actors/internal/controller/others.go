@@ -57,6 +57,7 @@ func (c *Controller) addLeadersReport(status *messages.ControllerStatus) bool {
 		return false
 	}
 	status.Groups, status.Elections, status.Totals = leaders.Groups, leaders.Elections, leaders.Totals
+	status.HasLeadersGroups = true
 	return true
 }
 

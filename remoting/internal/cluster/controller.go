@@ -79,9 +79,7 @@ func (n *node) open(settings *messages.Settings, machine backend.Machine, addres
 	}
 	err = n.group.open(groupConfig{
 		name: "controller " + n.layout.Name, memberID: f.member, logPath: f.logPath(), addresses: addresses,
-		advice: advice{
-			whose: "the controller's", detach: "namesrv controller detach", howManySurvivors: "one", folder: f.path,
-		},
+		advice:  advice{whose: "the controller's", detach: "namesrv controller detach", folder: f.path},
 		machine: machine, dialer: n.dialer, log: n.log,
 	})
 	if errors.Is(err, errDamaged) {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/actor-namesrv/namesrv/messages"
 )
 
 // newGroupID returns a random id for a group that replaces none. Otherwise it returns
@@ -43,6 +45,35 @@ func isSuccessor(group, former string) bool {
 	return a.origin == b.origin && a.generation > b.generation
 }
 
+// lastEntryOf has only the index and the term if the entry is in a snapshot.
+func lastEntryOf(store *store, logPath string) (last raft.Log, err error) {
+	snapshots, err := raft.NewFileSnapshotStore(filepath.Dir(logPath), 1, io.Discard)
+	if err != nil {
+		return last, err
+	}
+	if last.Index, err = store.LastIndex(); err == nil && last.Index > 0 {
+		err = store.GetLog(last.Index, &last)
+	}
+	stored, listErr := snapshots.List()
+	if len(stored) > 0 && stored[0].Index > last.Index {
+		last = raft.Log{Index: stored[0].Index, Term: stored[0].Term}
+	}
+	return last, errors.Join(err, listErr)
+}
+
+// positionOf returns how far a stopped member's log goes. It is zero if the log is empty.
+func positionOf(logPath string) (position messages.RaftPosition, err error) {
+	store, err := openStore(logPath)
+	if err != nil {
+		return position, err
+	}
+	last, err := lastEntryOf(store, logPath)
+	if last.Index > 0 {
+		position = messages.RaftPosition{Group: store.text(groupKey), Index: last.Index}
+	}
+	return position, errors.Join(err, store.db.Close())
+}
+
 // detach makes a stopped member the only one of a new group, which has its whole log
 // and then lastEntry.
 func detach(member, logPath string, lastEntry []byte) (err error) {
@@ -51,20 +82,9 @@ func detach(member, logPath string, lastEntry []byte) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.db.Close()) }()
-	snapshots, err := raft.NewFileSnapshotStore(filepath.Dir(logPath), 1, io.Discard)
+	last, err := lastEntryOf(store, logPath)
 	if err != nil {
 		return err
-	}
-	var last raft.Log
-	if last.Index, err = store.LastIndex(); err == nil && last.Index > 0 {
-		err = store.GetLog(last.Index, &last)
-	}
-	stored, listErr := snapshots.List()
-	if err = errors.Join(err, listErr); err != nil {
-		return err
-	}
-	if len(stored) > 0 && stored[0].Index > last.Index {
-		last = raft.Log{Index: stored[0].Index, Term: stored[0].Term}
 	}
 	if last.Index == 0 {
 		return errors.New("its log is empty")

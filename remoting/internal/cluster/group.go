@@ -35,10 +35,9 @@ type groupConfig struct {
 
 // advice is the words for a group in messages to an operator.
 type advice struct {
-	whose            string // It names the group.
-	detach           string // It is the command that starts a new group from this server's state.
-	howManySurvivors string // It is "one" or "each": on so many of them that command must be run.
-	folder           string // It must be moved away for the server to join as a new member.
+	whose  string // It names the group.
+	detach string // It is the command that takes this server out of the group.
+	folder string // It must be moved away for the server to join as a new member.
 }
 
 // Group is this server's part in a Raft group. Its methods may be called from any goroutine.

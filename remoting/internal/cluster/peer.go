@@ -11,6 +11,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
 // A starting server takes its peers' provisional brokers until every live broker
@@ -180,7 +181,7 @@ func (p *peer) describe(now time.Time) messages.PeerStatus {
 	v := p.view.Load()
 	status := messages.PeerStatus{Addr: p.addr, State: v.state}
 	if v.err != nil {
-		status.Error = v.err.Error()
+		status.Error = client.AboutOne(p.addr, v.err).Error()
 	}
 	status.RoutesDifferFor, status.KVDiffersFor = v.ages(now)
 	return status

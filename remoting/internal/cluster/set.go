@@ -134,10 +134,7 @@ func (s *Set) openKV(settings *messages.Settings) error {
 	config := groupConfig{
 		name: "KV", memberID: membership.Member, logPath: s.replica.RaftLog, applied: membership.Applied,
 		addresses: settings.PeerAddresses(), machine: s.replica.KV, checkEntry: s.replica.KV.Check,
-		advice: advice{
-			whose: "KV's", detach: "namesrv kv detach", howManySurvivors: "each",
-			folder: filepath.Dir(s.replica.RaftLog),
-		},
+		advice: advice{whose: "KV's", detach: "namesrv kv detach", folder: filepath.Dir(s.replica.RaftLog)},
 		dialer: s.dialer, log: s.log.With(zap.String("raft", "kv")),
 	}
 	if membership.IsDetached {

@@ -103,12 +103,14 @@ func (s survey) ownProblem() string {
 	switch twins := s.where(func(other server) bool { return other.answering() == s.self }); {
 	case s.standDown.successorAt != "":
 		return "this server has stood down, since its group has been replaced by that of " +
-			s.standDown.successorAt + "; to join that and lose the changes that it lacks, " + rejoin +
+			s.standDown.successorAt + "; to join that and lose the changes that it lacks, " +
+			"stop this server, run `namesrv recover -c FILE`, and start it again" +
 			"; to keep this group, take that server off the list or start it with an empty folder"
 	case s.standDown.isContradicted:
 		return "this server has stood down, since the group has lost changes that this server has, as when " +
 			"another member is put back from a snapshot of its machine; to go on without them, " + rejoin +
-			"; to keep them and lose the group's later ones, " + s.advice.recoverFrom("this one")
+			"; to keep them and lose the group's later ones, stop all servers, " +
+			"run `namesrv recover -c FILE` on this one, and start the rest with empty folders"
 	case twins != "":
 		return twins + " has this server's id, so one of the two has a copy of the other's folder; " +
 			"start the one that has the copy with an empty folder"
@@ -152,7 +154,7 @@ func (s survey) problemWithoutLog(foreign string) string {
 // adviceForJoining is for an empty server beside a group that may never let it in.
 func (s survey) adviceForJoining() string {
 	if s.detached.Group != "" {
-		return "; to form a new group instead, " + s.advice.recoverFromSurvivors()
+		return "; to form a new group instead, " + recoverAdvice
 	}
 	if slices.ContainsFunc(s.others, hasALeader) {
 		return ""
@@ -161,13 +163,7 @@ func (s survey) adviceForJoining() string {
 	return "; " + member.addr + " says: " + member.status.Problem
 }
 
-func (a advice) recoverFrom(survivors string) string {
-	return "stop all servers, run `" + a.detach + "` on " + survivors + ", and start the rest with empty folders"
-}
-
-func (a advice) recoverFromSurvivors() string {
-	return a.recoverFrom(a.howManySurvivors + " of those that have their state")
-}
+const recoverAdvice = "stop each server in turn, run `namesrv recover -c FILE` there, and start it again"
 
 func (s survey) problemWithoutLeader() string {
 	switch absent := cmp.Or(s.where(isDown), s.where(hasReplicationOff)); {
@@ -180,7 +176,7 @@ func (s survey) problemWithoutLeader() string {
 		return "there is no leader, and no answer from " + absent
 	case absent == "" && 2*len(slices.DeleteFunc(s.unreached(), s.isLearner)) >= len(s.voters()):
 		return "there is no leader, since too many members have lost their state or left the group; " +
-			s.advice.recoverFromSurvivors()
+			recoverAdvice
 	}
 	return "there is no leader, which takes a majority of the members"
 }

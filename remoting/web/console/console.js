@@ -3,7 +3,7 @@
 
 import { get, OutOfTouch } from "./api.js";
 import { here } from "./location.js";
-import { html, render, time } from "./parts.js";
+import { html, note, render, time } from "./parts.js";
 import audit from "./views/audit.js";
 import brokers from "./views/brokers.js";
 import { clients, missing } from "./views/clients.js";
@@ -20,7 +20,7 @@ const views = new Map(
   Object.entries({ "": problems, brokers, topics, kv, clients, missing, audit, peers, controller }));
 const unknown = { title: "Not found", load: async () => ({}), draw: () => html`<p>The console has no such page.</p>` };
 
-let shown = {}; // The last that has loaded: overview, view, data and at.
+let shown = {}; // The last that has loaded: overview, view, query, data and at.
 let trouble = ""; // Why that is out of date.
 let loading = null;
 
@@ -44,7 +44,7 @@ async function refresh() {
     }
     const data = await view.load(ask, query, overview);
     if (loading === mine) {
-      shown = { overview, view, data, at: new Date() };
+      shown = { overview, view, query, data, at: new Date() };
     }
     report("");
   } catch (failure) {
@@ -63,14 +63,24 @@ function Status({ overview }) {
   if (overview.notReady) {
     return html`<a class="bad" href="#/">● not ready</a>`;
   }
-  const tone = overview.problems.some((p) => p.severity === "failure") ? "bad" : "warn";
-  return count ? html`<a class=${tone} href="#/">● ${count} to look at</a>` : html`<span class="good">● live</span>`;
+  const tone = overview.verdict === "failure" ? "bad" : "warn";
+  return count ? html`<a class=${tone} href="#/">● ${count} to look at</a>` : html`<span class="good">● healthy</span>`;
+}
+
+// While the server is out of touch, the page stays as it was loaded. Its controls are locked, or they would
+// claim a choice that the data does not follow.
+function Content({ view, query }) {
+  const isLoaded = shown.view === view;
+  if (!trouble) {
+    return isLoaded ? view.draw(shown.data, query, shown.overview) : note("Loading…");
+  }
+  return isLoaded ? view.draw(shown.data, shown.query, shown.overview) : note("This page has not been loaded.");
 }
 
 function draw() {
   const { name, query } = here();
   const view = views.get(name) ?? unknown;
-  const { overview, data, at } = shown;
+  const { overview, at } = shown;
   const listed = [...views].filter(([key]) => key !== "controller" || overview?.hasController);
   document.title = `${view.title} · namesrv ${overview?.address ?? ""}`;
   render(html`
@@ -85,7 +95,9 @@ function draw() {
     <nav>${listed.map(([key, v]) =>
       html`<a key=${key} href="#/${key}" aria-current=${v === view ? "page" : null}>${v.title}</a>`)}</nav>
     <main key=${name} class=${trouble ? "stale" : ""}>
-      ${shown.view === view ? view.draw(data, query, overview) : html`<p class="muted">Loading…</p>`}
+      <fieldset disabled=${!!trouble} onClickCapture=${(event) => trouble && event.preventDefault()}>
+        <${Content} view=${view} query=${query} />
+      </fieldset>
     </main>`, document.getElementById("console"));
 }
 

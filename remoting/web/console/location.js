@@ -23,4 +23,14 @@ export function narrow(changes) {
 }
 
 export const offsetOf = (query) => Math.max(0, parseInt(query.offset, 10) || 0);
-export const pageOf = (query) => ({ search: query.search?.trim(), offset: offsetOf(query), limit: PAGE_SIZE });
+export const pageOf = (query) => ({ search: searchOf(query), offset: offsetOf(query), limit: PAGE_SIZE });
+
+// A search finds parts of names. After "=" it finds only that name, with any spaces that it has.
+export const searchOf = ({ search = "" }) => (search.startsWith("=") ? search : search.trim());
+export const exactly = (name) => ({ search: `=${name}` });
+
+// matches is the server's rule, for the lists that arrive whole.
+export function matches(search, texts) {
+  return search.length > 1 && search.startsWith("=") ? texts.includes(search.slice(1))
+    : texts.some((text) => text.toLowerCase().includes(search.toLowerCase()));
+}

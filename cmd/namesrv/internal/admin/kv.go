@@ -63,7 +63,9 @@ func listKV(ctx context.Context, s *cli.Servers, args []string) error {
 }
 
 func findKV(ctx context.Context, s *cli.Servers, args []string) error {
-	kv, err := cli.AskAny(s, func(api messages.API) (persistence.KV, error) { return cli.ReadAllKV(ctx, api) })
+	kv, err := cli.AskAny(s, func(api messages.API) (persistence.KV, error) {
+		return cli.ReadAllKV(ctx, api, &cli.Progress{Cmd: s.Cmd})
+	})
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/actors/health"
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/set"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 )
 
 // FleetCommand is [RemoteCommand] for a command that needs all name servers and the controller. Unless -a
@@ -124,7 +124,7 @@ func (c *Controllers) Examine(ctx context.Context) (nodes []messages.NodeHealth,
 		reply, err := AskAt(c.Servers, node.Addr, func(api messages.API) (messages.Reply, error) {
 			return api.Ask(ctx, request)
 		})
-		return reply, set.Plain(node.Addr, err)
+		return reply, client.AboutOne(node.Addr, err)
 	}
 	status, err := AskLeader[*messages.ControllerStatus](ctx, c, &messages.GetControllerStatus{})
 	switch {

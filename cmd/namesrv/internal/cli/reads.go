@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
@@ -34,7 +36,7 @@ func MasterOf(ctx context.Context, api messages.API, g messages.Group) (addr str
 }
 
 // ReadAllKV reads every namespace of one server.
-func ReadAllKV(ctx context.Context, api messages.API) (persistence.KV, error) {
+func ReadAllKV(ctx context.Context, api messages.API, progress *Progress) (persistence.KV, error) {
 	names, err := api.ListNamespaces(ctx)
 	if errors.Is(err, messages.ErrUnsupported) {
 		return nil, errors.New("this name server cannot list its KV namespaces; " +
@@ -43,5 +45,14 @@ func ReadAllKV(ctx context.Context, api messages.API) (persistence.KV, error) {
 	if err != nil {
 		return nil, err
 	}
-	return persistence.FetchKV(ctx, api, names)
+	kv := persistence.KV{}
+	for i := range names {
+		progress.Step(fmt.Sprintf("KV: %d of %d namespaces read", i, len(names)))
+		fetched, err := persistence.FetchKV(ctx, api, names[i:i+1])
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(kv, fetched)
+	}
+	return kv, nil
 }

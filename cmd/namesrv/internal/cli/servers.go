@@ -13,7 +13,6 @@ import (
 
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
-	"github.com/actor-namesrv/namesrv/remoting/set"
 )
 
 const defaultServer = "127.0.0.1:9876"
@@ -161,7 +160,7 @@ type Verdict struct {
 // Verdict says whether the server succeeded.
 func (a Answer[T]) Verdict() Verdict {
 	if a.Err != nil {
-		return Verdict{Server: a.Server, Error: set.Plain(a.Server, a.Err).Error()}
+		return Verdict{Server: a.Server, Error: client.AboutOne(a.Server, a.Err).Error()}
 	}
 	return Verdict{Server: a.Server, OK: true}
 }

@@ -42,15 +42,12 @@ func exportController(ctx context.Context, c *cli.Controllers, args []string) er
 	if err != nil {
 		return err
 	}
-	var groups []messages.SyncState
 	for _, g := range status.Groups {
 		if g.Stale != "" || g.Unconfirmed {
 			c.Cmd.PrintErrf("namesrv: warning: the state of %s is %s\n", g.Name, g.Obstacle)
 		}
-		if len(g.Members) > 0 {
-			groups = append(groups, g)
-		}
 	}
+	groups := storedGroups(status)
 	if len(groups) == 0 { // An empty backup would go unnoticed.
 		return errors.New("the controller has no group to export")
 	}
@@ -75,13 +72,12 @@ func writeExport(out cli.Output, file string, groups []messages.SyncState) error
 
 func newControllerDetachCommand() *cobra.Command {
 	cmd := serve.WithServerFlags(&cobra.Command{
-		Use: "detach", Short: "Make a stopped node a controller of its own, after a majority of the nodes is lost",
+		Use: "detach", Short: "Make a stopped node a controller of its own, with all its state",
 		Args: cli.Arguments(0, 0),
-		Long: `Make a stopped node a controller of its own, after a majority of the nodes is lost.
+		Long: `Make a stopped node a controller of its own, with all its state.
 
-It takes the node's settings, as in -c FILE. Run it on one survivor only, and start
-every other listed node with an empty controllerStorePath. The survivor may have missed
-the last elections, so each group then waits until all its brokers have been heard.`,
+It takes the node's settings, as in -c FILE. Every other listed node must then start with an
+empty folder. After a lost majority, use namesrv recover, which does this if it is needed.`,
 	}, func(cmd *cobra.Command, config embed.Config) error {
 		if !config.Settings.EnableControllerInNamesrv {
 			return errors.New("these settings have no controller; name the node's settings file with -c")

@@ -33,6 +33,9 @@ func restoreController(ctx context.Context, c *cli.Controllers, args []string) e
 	if err == nil {
 		c.Cmd.Printf("restored %d groups\n", len(groups))
 	}
+	if errors.Is(err, messages.ErrNotLeader) {
+		return errors.New("the controller has no leader yet; it gets one a moment after all its nodes have started")
+	}
 	if !errors.Is(err, messages.ErrUnsupported) {
 		return err
 	}

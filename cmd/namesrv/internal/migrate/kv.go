@@ -20,14 +20,19 @@ import (
 // maxImportBytes is several times the default of maxKvBytes, since JSON escapes make a file longer.
 const maxImportBytes = 512 << 20
 
+// Commands returns this package's subcommands of namesrv itself.
+func Commands() []*cobra.Command {
+	return []*cobra.Command{newBackupCommand(), newRestoreCommand(), newRecoverCommand()}
+}
+
 // KVCommands returns this package's subcommands of namesrv kv.
 func KVCommands() []*cobra.Command {
 	return []*cobra.Command{newExportCommand(), newImportCommand(), newDetachCommand()}
 }
 
-// backupCommand has cmd work on running servers if it is given -n, and else on a data
-// folder. Both get its FILE argument, which is "-" if there is none.
-func backupCommand(
+// folderOrServersCommand has cmd work on running servers if it is given -n, and else on a
+// data folder. Both get its FILE argument, which is "-" if there is none.
+func folderOrServersCommand(
 	cmd *cobra.Command,
 	offline func(kvConfigPath, file string) error,
 	online func(ctx context.Context, s *cli.Servers, file string) error,
@@ -69,7 +74,7 @@ func newExportCommand() *cobra.Command {
 		}
 		return err
 	}
-	return backupCommand(cmd, func(kvConfigPath, file string) error {
+	return folderOrServersCommand(cmd, func(kvConfigPath, file string) error {
 		if file != "-" {
 			return persistence.ExportKV(kvConfigPath, file)
 		}
@@ -96,7 +101,7 @@ func newImportCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&replace, "replace", false,
 		"drop the keys that FILE lacks; this also replaces a damaged snapshot")
-	return backupCommand(cmd, func(kvConfigPath, file string) error {
+	return folderOrServersCommand(cmd, func(kvConfigPath, file string) error {
 		imported, err := readJavaKV(file, cmd.InOrStdin())
 		if err != nil {
 			return err
@@ -105,7 +110,7 @@ func newImportCommand() *cobra.Command {
 		if err := changeFolder(cmd, kvConfigPath, change); err != nil {
 			return err
 		}
-		cmd.Printf("imported %d keys in %d namespaces\n", countKeys(imported), len(imported))
+		cmd.Printf("imported %d keys in %d namespaces\n", imported.Count(), len(imported))
 		return nil
 	}, func(ctx context.Context, s *cli.Servers, file string) error {
 		imported, err := readJavaKV(file, cmd.InOrStdin())
@@ -122,9 +127,9 @@ func newDetachCommand() *cobra.Command {
 		Args: cli.Arguments(0, 0),
 		Long: `Take a stopped server's data folder out of its replicateKv group, and keep its KV.
 
-Use it on every survivor when a majority of the members' folders is lost for good.
-Start the other servers with empty folders. Once all listed servers are up, they form
-a new group with the KV of the survivor that has the latest.`,
+Once every listed server has been detached or is empty, they form a new group with the KV of
+the one that has the latest. After a lost majority, use namesrv recover, which does this if
+it is needed.`,
 	}
 	kvConfigPath := serve.AddDataFolderFlags(cmd)
 	cmd.RunE = func(*cobra.Command, []string) error {
@@ -136,18 +141,11 @@ a new group with the KV of the survivor that has the latest.`,
 			return err
 		}
 		return changeFolder(cmd, path, func(store *persistence.Store) error {
-			kv, _, err := store.LoadKV()
-			switch membership := store.Membership(); {
-			case err != nil:
-			case membership.Member == "" && membership.Group == "":
-				cmd.Printf("the folder of %s is in no group, and has %d keys\n", path, countKeys(kv))
-			default:
-				membership = membership.Leave(kv)
-				membership.IsDetached = true
-				err = store.SaveMemberKV(kv, membership)
-				if err == nil {
-					cmd.Printf("detached, with %d keys\n", countKeys(kv))
-				}
+			kv, wasInGroup, err := store.Detach()
+			if err == nil && wasInGroup {
+				cmd.Printf("detached, with %d keys\n", kv.Count())
+			} else if err == nil {
+				cmd.Printf("the folder of %s is in no group, and has %d keys\n", path, kv.Count())
 			}
 			return err
 		})
@@ -164,13 +162,6 @@ func changeFolder(cmd *cobra.Command, kvConfigPath string, change func(*persiste
 		cmd.PrintErrln("namesrv:", doubt)
 	}
 	return errors.Join(change(store), store.Close())
-}
-
-func countKeys(kv persistence.KV) (keys int) {
-	for _, values := range kv {
-		keys += len(values)
-	}
-	return keys
 }
 
 func readJavaKV(file string, in io.Reader) (kv persistence.KV, err error) {

@@ -1,16 +1,29 @@
-import { linkTo, PAGE_SIZE, pageOf } from "../location.js";
-import { address, count, html, refusal, Table, time, toned, Toolbar } from "../parts.js";
+import { exactly, linkTo, pageOf } from "../location.js";
+import { address, Choice, count, html, refusal, Table, time, toned, Toolbar, word } from "../parts.js";
 import { Start } from "./problems.js";
 
+const left = (group, who) => group.left && html`: ${who} ${address(group.left.addr)} left at ${time(group.left.time)}${
+  ` (${group.left.reason}). `}<a href=${linkTo("audit", exactly(group.name))}>Its history</a>`;
+
+// Each state has its name in the filter, and what a group's row says of it.
+const states = new Map(Object.entries({
+  lost: ["Lost", (g) => [toned("bad", "lost"), left(g, "its last broker")]],
+  "no-master": ["No master", (g) => [toned("bad", "no master"), left(g, "the master")]],
+  "rival-masters": ["Rival masters", (g) => toned("bad", `${g.rivalMasters.join(" and ")} take id 0 in turn`)],
+  "lacks-topics": ["Master lacks topics", (g) => [
+    toned("bad", `the master lacks ${count(g.masterLacks.count, "topic")}`), g.masterLacks.names &&
+      `: ${g.masterLacks.names.join(", ")}${g.masterLacks.count > g.masterLacks.names.length ? ", …" : ""}`]],
+  "stranded-topics": ["Drain strands topics", (g) => html`
+    <a class="bad" href=${linkTo("topics", { group: g.name, unwritable: "stranded" })}>
+      The drain leaves ${count(g.stranded.count, "topic")} with no writable group</a>`],
+  drained: ["Drained", (g) => [toned("warn", "drained"), g.drainReason && `: ${g.drainReason}`]],
+  wiped: ["Wiped", (g) => toned("warn", `wiped (${count(g.wipedTopics, "topic")})`)],
+  unheard: ["Not heard from", (g) => toned("warn", `${count(g.unheard, "broker")} not heard from`)],
+}));
+
 function state(group) {
-  const flags = [
-    group.members[0].id !== 0 && toned("bad", "no master"),
-    group.rivalMasters && toned("bad", `${group.rivalMasters.join(" and ")} take id 0 in turn`),
-    group.masterLacks && toned("bad", `the master lacks ${count(group.masterLacks.count, "topic")}`),
-    group.drained && toned("warn", "drained"),
-    group.wipedTopics > 0 && toned("warn", `wiped (${count(group.wipedTopics, "topic")})`),
-  ].filter(Boolean);
-  return flags.length ? html`<span class="subjects">${flags}</span>` : toned("good", "in service");
+  return group.states.length === 0 ? toned("good", "in service")
+    : group.states.map((kind) => html`<span key=${kind} class="line">${states.get(kind)[1](group)}</span>`);
 }
 
 function role(id, actingId) {
@@ -37,43 +50,24 @@ function members(group, unmapped, hasPeers) {
     </div>`);
 }
 
-// Absent lists the groups that have no broker, and so no row among the others.
-function Absent({ lost, drained, search }) {
-  const matches = (name) => name.toLowerCase().includes(search.toLowerCase());
-  const rows = lost.filter((g) => matches(g.name)).slice(0, PAGE_SIZE);
-  const names = drained.filter(matches).slice(0, PAGE_SIZE);
-  return html`
-    ${rows.length > 0 && html`
-      <section id="lost">
-        <h2>Groups that have lost their last broker</h2>
-        <${Table} rows=${rows} keyOf=${(g) => g.name} columns=${{
-          Group: (g) => html`<a href=${linkTo("audit", { search: g.name })}>${g.name}</a>`,
-          Cluster: (g) => g.cluster,
-          Since: (g) => time(g.time),
-          Reason: (g) => toned("bad", g.reason),
-        }} />
-      </section>`}
-    ${names.length > 0 && html`
-      <section id="drained">
-        <h2>Drained groups</h2>
-        <p class="subjects">${names.map((name) => html`<span key=${name}>${name}</span>`)}</p>
-      </section>`}`;
-}
-
 export default {
   title: "Brokers",
-  load: (ask, query) => ask("groups", pageOf(query)),
+  load: (ask, query) => ask("groups", { ...pageOf(query), state: query.state ?? "any" }),
   draw: (fleet, query, overview) => refusal(fleet) || html`
-    <${Absent} lost=${fleet.lost} drained=${fleet.drained} search=${query.search?.trim() ?? ""} />
     <section id="brokers">
       <h2>Brokers</h2>
-      <${Toolbar} label="Group, cluster, zone or address" query=${query} total=${fleet.total} />
-      ${overview.brokers === 0 ? html`<${Start} overview=${overview} />` : html`
-        <${Table} rows=${fleet.groups} keyOf=${(g) => g.name} empty="No group matches." columns=${{
-          Group: (g) => html`<a href=${linkTo("topics", { group: g.name })} title="Its topics">${g.name}</a>`,
-          Cluster: (g) => [g.cluster, g.zone && toned("muted", ` in ${g.zone}`)],
-          State: state,
-          Brokers: (g) => members(g, fleet.unmapped ?? {}, overview.hasPeers),
-        }} />`}
+      <${Toolbar} label="Group, cluster, zone or address" query=${query} total=${fleet.total}>
+        <${Choice} name="state" label="State" query=${query} options=${[["", "All states"],
+          ...[...states].map(([kind, [label]]) => [kind, `${label} (${fleet.states[kind] ?? 0})`])]} />
+      <//>
+      ${overview.brokers === 0 && html`<${Start} overview=${overview} />`}
+      <${Table} rows=${fleet.groups} keyOf=${(g) => g.name} empty=${overview.brokers > 0 && "No group matches."}
+        columns=${{
+        Group: (g) => (g.members.length === 0 ? word(g.name)
+          : html`<a href=${linkTo("topics", { group: g.name })} title="Its topics">${word(g.name)}</a>`),
+        Cluster: (g) => g.cluster && [word(g.cluster), g.zone && toned("muted", ` in ${g.zone}`)],
+        State: state,
+        Brokers: (g) => (g.members.length ? members(g, fleet.unmapped ?? {}, overview.hasPeers) : toned("muted", "none")),
+      }} />
     </section>`,
 };

@@ -1,5 +1,5 @@
-import { changed, narrow, pageOf } from "../location.js";
-import { address, Choice, count, html, note, refusal, reveal, Table, toned, Toolbar } from "../parts.js";
+import { changed, exactly, linkTo, narrow, pageOf } from "../location.js";
+import { address, Choice, count, html, name, note, refusal, reveal, Table, toned, Toolbar, word } from "../parts.js";
 
 function members(group, verdict) {
   const role = (id) =>
@@ -13,19 +13,21 @@ function staticQueues({ group, totalQueues, queues }) {
   return `Static on ${group}: of ${count(totalQueues, "logical queue")}, ${here || "none is here"}.`;
 }
 
+const queues = (n) => toned("whole", count(n, "queue"));
+
 function Route({ topic, route }) {
   if (route.error) {
     return html`<p class="warn">
-      ${route.error.startsWith("No topic route") ? `There is no route for ${topic}.` : route.error}</p>`;
+      ${route.error.startsWith("No topic route") ? html`There is no route for ${name(topic)}.` : route.error}</p>`;
   }
   const rows = route.queues.map((queue, i) => ({ ...queue, verdict: route.verdicts[i], shown: route.groups[i] }));
   const obstacles = [...new Set(route.verdicts.map((v) => v.obstacle))].join("; ");
   return html`
     <p>${route.writable ? toned("good", "Writable") : toned("bad", `Not writable: ${obstacles}`)}</p>
     <${Table} rows=${rows} keyOf=${(q) => q.group} columns=${{
-      Group: (q) => q.group,
-      Producers: (q) => (q.verdict.obstacle ? toned("bad", q.verdict.obstacle) : count(q.writeQueues, "queue")),
-      Consumers: (q) => (q.perm & 4 ? count(q.readQueues, "queue") : toned("warn", "no read permission")),
+      Group: (q) => html`<a href=${linkTo("brokers", exactly(q.group))}>${word(q.group)}</a>`,
+      Producers: (q) => (q.verdict.obstacle ? toned("bad whole", q.verdict.obstacle) : queues(q.writeQueues)),
+      Consumers: (q) => (q.perm & 4 ? queues(q.readQueues) : toned("warn", "no read permission")),
       Brokers: (q) => members(q.shown, q.verdict),
     }} />
     ${route.unmapped && html`<p class="warn subjects">Not mapped: ${route.unmapped.map(address)}</p>`}
@@ -36,7 +38,7 @@ function Route({ topic, route }) {
 function Chosen({ topic, route, query, audiences }) {
   return html`
     <section id="route" ref=${reveal}>
-      <h2>Route of ${topic}</h2>
+      <h2 tabindex="-1">Route of ${name(topic)}</h2>
       ${audiences.length > 0 && html`
         <${Choice} name="as" label="Audience" query=${query}
           options=${[["", "Real addresses"], ...audiences.map((name) => [name, `As ${name}`])]} />`}
@@ -48,8 +50,9 @@ export default {
   title: "Topics",
   async load(ask, query) {
     const { topic, group, unwritable, as } = query;
+    const filter = unwritable === "stranded" ? { stranded: true } : { unwritable };
     const [list, route] = await Promise.all([
-      ask("topics", { ...pageOf(query), group, unwritable }),
+      ask("topics", { ...pageOf(query), group, ...filter, explain: true }),
       topic && ask(`topics/${encodeURIComponent(topic)}`, { as }),
     ]);
     return { list, topic, route };
@@ -60,17 +63,18 @@ export default {
     <section key="list" id="topics">
       <h2>Topics</h2>
       <${Toolbar} label="Search; Enter opens that topic" query=${query} total=${list.total}
-        onEnter=${(name) => name && (location.hash = changed({ topic: name }))}>
+        onEnter=${(search) => search && (location.hash = changed({ topic: search.replace(/^=(?=.)/, "") }))}>
         <${Choice} name="unwritable" label="Which topics" query=${query}
-          options=${[["", "All topics"], ["true", "Cannot be written to"]]} />
+          options=${[["", "All topics"], ["true", "Cannot be written to"], ["stranded", "Stranded by a drain"]]} />
         ${query.group && html`<button type="button" title="Show every group's"
           onClick=${() => narrow({ group: undefined })}>On ${query.group} ✕</button>`}
       <//>
       ${refusal(list) || html`
         ${list.total === 0 &&
           note(overview.topics ? "No topic matches." : "No topics yet. They appear when a master registers.")}
-        <ul class="names">${list.topics.map((name) => html`
-          <li key=${name}><a href=${changed({ topic: name })} aria-current=${name === query.topic}>${name}</a></li>`)}
+        <ul class="names">${list.topics.map((listed) => html`
+          <li key=${listed}><a href=${changed({ topic: listed })} aria-current=${listed === query.topic}>${name(listed)}${
+            Object.hasOwn(list.obstacles ?? {}, listed) && toned("bad", ` · ${list.obstacles[listed].join(", ")}`)}</a></li>`)}
         </ul>`}
     </section>`,
 };

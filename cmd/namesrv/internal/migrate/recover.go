@@ -1,0 +1,42 @@
+package migrate
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/serve"
+	"github.com/actor-namesrv/namesrv/remoting"
+	"github.com/actor-namesrv/namesrv/remoting/embed"
+)
+
+func newRecoverCommand() *cobra.Command {
+	cmd := serve.WithServerFlags(&cobra.Command{
+		Use: "recover", Short: "Prepare a stopped server's folder after a lost majority, for KV and the controller",
+		Args: cli.Arguments(0, 0),
+		Long: `Prepare a stopped server's folder after a lost majority, for KV and the controller.
+
+Use it when most servers have lost their folders for good. Take each server in turn, the
+survivors first: stop it, run this with its settings, as in -c FILE, and start it again. That
+includes replacements which have run already.
+
+It asks the other servers, and leaves a group alone that still has its majority. It deletes
+nothing, and can be repeated.`,
+	}, func(cmd *cobra.Command, config embed.Config) error {
+		if !config.Settings.ReplicateKV && !config.Settings.EnableControllerInNamesrv {
+			return errors.New("these settings have neither replicateKv nor a controller; " +
+				"name the server's settings file with -c")
+		}
+		done, err := remoting.Recover(cmd.Context(), config.Settings)
+		for _, line := range done {
+			cmd.Println(line)
+		}
+		if err == nil {
+			cmd.Println("Start this server, and do the same on the next. After the last, run `namesrv health`.")
+		}
+		return err
+	})
+	_ = cmd.Flags().MarkHidden("printConfigItem") // It exists.
+	return cmd
+}

@@ -1,0 +1,314 @@
+package migrate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/actor-namesrv/namesrv/actors/health"
+	"github.com/actor-namesrv/namesrv/actors/kit"
+	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
+)
+
+const (
+	askAgainAfter = 250 * time.Millisecond
+	// Running brokers find a new controller within 10 s, and it then listens to them for 5 s.
+	confirmationTime = 30 * time.Second
+)
+
+// restoreJob is one run of namesrv restore.
+type restoreJob struct {
+	*cli.Controllers
+	only               part
+	replace, isForeign bool
+	wait               time.Duration
+
+	backup   *persistence.Backup
+	progress cli.Progress
+}
+
+// target is what the set holds before the restore.
+type target struct {
+	kv     map[string]persistence.KV // It is by the server that takes the writes.
+	groups []messages.SyncState
+}
+
+func newRestoreCommand() *cobra.Command {
+	var job restoreJob
+	cmd := &cobra.Command{
+		Use: "restore FILE", Short: "Fill an empty set from a backup", Args: cli.Arguments(1, 1),
+		Long: `Fill an empty set from a file that namesrv backup has written. FILE may be - for standard input.
+
+Start the servers first, and leave the brokers running. It changes nothing if the file is
+damaged or of another set, or if the set has data. If it is interrupted, run it again.`,
+	}
+	job.only.addFlag(cmd)
+	cmd.Flags().BoolVar(&job.replace, "replace", false,
+		"make KV that of the backup although the set has data; the controller keeps any groups that it has")
+	cmd.Flags().BoolVar(&job.isForeign, "otherBrokers", false, "go on although no running broker is in the backup")
+	cmd.Flags().DurationVar(&job.wait, "wait", 2*time.Minute, "how long to wait for the servers and their leaders")
+	return cli.FleetCommand(cmd, func(ctx context.Context, c *cli.Controllers, args []string) (err error) {
+		job.Controllers, job.progress.Cmd = c, cmd
+		found, err := job.prepare(ctx, args[0])
+		if err != nil {
+			return fmt.Errorf("nothing was changed: %w", err)
+		}
+		if err := job.write(ctx, found); err != nil {
+			return fmt.Errorf("%w; run the same command again to finish", err)
+		}
+		if err := job.awaitGroups(ctx); err != nil {
+			return err
+		}
+		return cli.Show(c.Output, summaryOf(job.backup), cli.Table{{"restored " + summaryOf(job.backup).String()}})
+	})
+}
+
+func readBackup(path string, stdin io.Reader) (*persistence.Backup, error) {
+	in := stdin
+	if path != "-" {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = file.Close() }() // It was only read.
+		in = file
+	}
+	backup, err := persistence.ReadBackup(in)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return backup, nil
+}
+
+// prepare makes every check that can be made before the first change.
+func (j *restoreJob) prepare(ctx context.Context, path string) (found target, err error) {
+	j.backup, err = readBackup(path, j.Cmd.InOrStdin())
+	if errors.Is(err, persistence.ErrNoBackup) {
+		err = fmt.Errorf("%w; an export goes to `namesrv kv import` or `namesrv controller restore`", err)
+	}
+	if err != nil {
+		return found, err
+	}
+	switch {
+	case j.only == onlyKV && j.backup.KV == nil, j.only == onlyController && len(j.backup.Groups) == 0:
+		return found, fmt.Errorf("%s has nothing for --only %s", path, j.only)
+	case j.only == onlyKV:
+		j.backup.Groups = nil
+	case j.only == onlyController:
+		j.backup.KV = nil
+	}
+	for deadline := time.Now().Add(j.wait); ; {
+		found, err = j.readTarget(ctx)
+		if _, mayPass := errors.AsType[notYet](err); !mayPass || time.Now().After(deadline) {
+			break
+		}
+		j.progress.Say("waiting: " + err.Error())
+		kit.Pause(ctx, askAgainAfter)
+		_ = j.Find(ctx) // The list has been checked.
+	}
+	if err != nil {
+		return found, err
+	}
+	return found, errors.Join(j.checkSameSet(ctx), j.checkEmpty(found))
+}
+
+// notYet is an obstacle that passes once the servers have started.
+type notYet struct{ error }
+
+func (j *restoreJob) readTarget(ctx context.Context) (found target, err error) {
+	for _, a := range j.Statuses {
+		if _, isRefusal := errors.AsType[*messages.Error](a.Err); isRefusal || errors.Is(a.Err, cli.ErrNotOurs) {
+			return found, fmt.Errorf("%s: %w", a.Server, a.Err)
+		}
+	}
+	holders, err := kvHolders(j.Statuses)
+	if err != nil && (j.backup.KV != nil || !j.HasNodes()) {
+		return found, notYet{err}
+	}
+	if len(j.backup.Groups) > 0 {
+		if found.groups, err = j.readGroups(ctx); err != nil {
+			return found, err
+		}
+	}
+	if j.backup.KV == nil {
+		return found, nil
+	}
+	found.kv = map[string]persistence.KV{}
+	for _, addr := range holders {
+		if found.kv[addr], err = readSteadyKV(ctx, j.Servers, addr); err != nil {
+			return found, fmt.Errorf("KV of %s: %w", addr, err)
+		}
+	}
+	return found, nil
+}
+
+func (j *restoreJob) readGroups(ctx context.Context) ([]messages.SyncState, error) {
+	if !j.HasNodes() {
+		return nil, errors.New("the backup has a controller's groups, and these servers run no controller; " +
+			"turn it on, name its nodes with -a, or add --only kv")
+	}
+	status, err := cli.AskLeader[*messages.ControllerStatus](ctx, j.Controllers, &messages.GetControllerStatus{})
+	switch {
+	case errors.Is(err, messages.ErrUnsupported):
+		return nil, errors.New("the controller is Java's, which takes no backup; add --only kv")
+	case errors.Is(err, messages.ErrDenied):
+		return nil, err
+	case err != nil:
+		return nil, notYet{err}
+	case !status.IsLeader && status.Raft != nil && status.Raft.Problem != "":
+		return nil, notYet{fmt.Errorf("the controller has no leader; %s says: %s", status.Self, status.Raft.Problem)}
+	case !status.IsLeader:
+		return nil, notYet{cli.NeedLeader(status)}
+	}
+	return storedGroups(status), nil
+}
+
+// checkSameSet goes by the brokers, which are all that is left of a set that has lost its disks.
+func (j *restoreJob) checkSameSet(ctx context.Context) error {
+	running := runningBrokers(ctx, j.Controllers)
+	isInBackup := func(addr string) bool {
+		_, found := slices.BinarySearch(j.backup.Brokers, addr)
+		return found
+	}
+	if j.isForeign || len(running) == 0 || len(j.backup.Brokers) == 0 || slices.ContainsFunc(running, isInBackup) {
+		return nil
+	}
+	return fmt.Errorf("the backup seems to be of another set: it has brokers such as %s, and none of those here, "+
+		"such as %s; if they have all moved, add --otherBrokers", j.backup.Brokers[0], running[0])
+}
+
+// marker is the key that stands in KV while this backup is being restored. Without it, a set that
+// is half filled could not be told from one that has deleted some keys since the backup.
+func (j *restoreJob) marker() string {
+	return "the backup of " + j.backup.Time.Format("2006-01-02 15:04:05.000 MST")
+}
+
+func (j *restoreJob) isUnderWay(kv persistence.KV) bool {
+	_, isMarked := kv[messages.RestoreNamespace][j.marker()]
+	return isMarked
+}
+
+// checkEmpty also passes a set that is as this restore leaves it, or on the way there.
+func (j *restoreJob) checkEmpty(found target) error {
+	const advice = "; to overwrite its KV, take a backup and then add --replace"
+	if j.replace {
+		return nil
+	}
+	for addr, kv := range found.kv {
+		puts, deletes := changesFrom(kv, j.backup.KV)
+		overwrites := slices.ContainsFunc(puts, func(request messages.Request) bool {
+			put, _ := request.(*messages.PutKV) // They all are.
+			_, exists := kv[put.Namespace][put.Key]
+			return exists
+		})
+		switch {
+		case len(puts)+len(deletes) == 0, j.isUnderWay(kv) && !overwrites:
+		case kv.Count() > 0:
+			return fmt.Errorf("the set is not empty: %s has %s"+advice+", or leave KV alone with --only controller",
+				addr, health.Count(kv.Count(), "KV key"))
+		case len(found.groups) > 0:
+			return fmt.Errorf("the set is not empty: its controller has %s; to fill in KV, add --only kv",
+				health.Count(len(found.groups), "group"))
+		}
+	}
+	if behind := groupsBehind(found.groups, j.backup.Groups); len(found.groups) > 0 && len(behind) > 0 {
+		return errControllerHasGroups(behind)
+	}
+	return nil
+}
+
+// groupsBehind returns the wanted groups that a controller lacks, or has in an earlier epoch.
+func groupsBehind(held, wanted []messages.SyncState) (names []string) {
+	byName := map[string]messages.SyncState{}
+	for _, g := range held {
+		byName[g.Name] = g
+	}
+	for _, g := range wanted {
+		if have, exists := byName[g.Name]; !exists || have.Cluster != g.Cluster || have.MasterEpoch < g.MasterEpoch {
+			names = append(names, g.Name)
+		}
+	}
+	return names
+}
+
+func errControllerHasGroups(behind []string) error {
+	return fmt.Errorf("the controller is not empty, and keeps what it has, since an epoch must never go back; "+
+		"it lacks the backup's state of %s, such as %s, which `namesrv controller rebuild` makes from the brokers",
+		health.Count(len(behind), "group"), behind[0])
+}
+
+// write fills the controller before KV, since nothing can fail over until then.
+func (j *restoreJob) write(ctx context.Context, found target) error {
+	for addr := range found.kv {
+		mark := &messages.PutKV{Namespace: messages.RestoreNamespace, Key: j.marker()}
+		if err := j.change(ctx, addr, []messages.Request{mark}); err != nil {
+			return err
+		}
+	}
+	if len(j.backup.Groups) > 0 && len(found.groups) == 0 {
+		_, err := cli.AskLeader[*messages.Done](ctx, j.Controllers, &messages.ImportGroups{Groups: j.backup.Groups})
+		if err != nil {
+			return fmt.Errorf("the controller: %w", err)
+		}
+	}
+	for addr, kv := range found.kv {
+		delete(kv[messages.RestoreNamespace], j.marker())
+		puts, deletes := changesFrom(kv, j.backup.KV)
+		if !j.replace {
+			deletes = nil
+		}
+		unmark := &messages.DeleteKV{Namespace: messages.RestoreNamespace, Key: j.marker()}
+		// The deletions come first, to make room within maxKvBytes.
+		if err := j.change(ctx, addr, deletes, puts, []messages.Request{unmark}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *restoreJob) change(ctx context.Context, addr string, stages ...[]messages.Request) error {
+	_, err := cli.AskAt(j.Servers, addr, func(api messages.API) (bool, error) {
+		return true, writeAll(ctx, api, &cli.Progress{Cmd: j.Cmd}, stages...)
+	})
+	if err != nil {
+		return fmt.Errorf("KV of %s: %w", addr, err)
+	}
+	return nil
+}
+
+// awaitGroups waits until the brokers have confirmed the restored groups. A group whose brokers are down
+// is confirmed when they start, so that is no failure of the restore.
+func (j *restoreJob) awaitGroups(ctx context.Context) error {
+	if len(j.backup.Groups) == 0 {
+		return nil
+	}
+	for deadline := time.Now().Add(min(j.wait, confirmationTime)); ; kit.Pause(ctx, askAgainAfter) {
+		groups, err := j.readGroups(ctx)
+		if behind := groupsBehind(groups, j.backup.Groups); err == nil && len(behind) > 0 {
+			return fmt.Errorf("KV is restored, but %w", errControllerHasGroups(behind))
+		}
+		waiting := slices.DeleteFunc(groups, func(g messages.SyncState) bool { return !g.Unconfirmed })
+		if err == nil && len(waiting) == 0 {
+			return nil
+		}
+		if err == nil {
+			cause, _, _ := strings.Cut(strings.TrimPrefix(waiting[0].Obstacle, "unconfirmed: "), ";")
+			err = fmt.Errorf("%s still unconfirmed, such as %s: %s",
+				health.Count(len(waiting), "group"), waiting[0].Name, cause)
+		}
+		if time.Now().After(deadline) {
+			j.progress.Say(err.Error() + "; until then it gets no elections, and `namesrv health` fails")
+			return nil
+		}
+		j.progress.Step("waiting: " + err.Error())
+	}
+}
