@@ -175,21 +175,18 @@ func TestRunbookAnotherAddress(t *testing.T) {
 		m.start()
 	}
 	old, kept := o.members[2], []*member{o.members[0], o.members[1], o.members[3]}
-	o.configure(3, o.members...)
-	o.members[3].start()
 	for _, m := range o.members[:3] {
 		restart(m, o.members)
 	}
+	o.configure(3, o.members...)
+	o.members[3].start()
 	o.awaitHealth()
 
-	restart(kept[0], kept)
-	restart(kept[1], kept)
-	if _, err := o.try("health", "--without", kept[2].addr, "--wait", "10s"); err != nil {
-		old.stop()
+	for _, m := range kept {
+		restart(m, kept)
 	}
-	restart(kept[2], kept)
 	o.awaitHealth()
-	old.kill()
+	old.stop()
 	o.requireState()
 	require.Equal(t, 1, o.health().Spare)
 }

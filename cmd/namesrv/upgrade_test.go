@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -49,6 +50,34 @@ func upgradeInTurn(u *upgrade) {
 	u.startAll(u.new)
 	u.requireKept()
 	u.useAll()
+}
+
+// This is the runbook's procedure, in which the new program judges servers that cannot judge themselves.
+func TestUpgradeBehindTheGate(t *testing.T) {
+	s := newMixedSet(t, false)
+	s.addPair()
+	run := func(args ...string) (string, error) {
+		list := s.servers[0].addr + ";" + s.servers[1].addr + ";" + s.servers[2].addr
+		output, err := exec.Command(s.new.path, append(args, "-n", list)...).CombinedOutput()
+		return string(output), err
+	}
+	output, err := run("backup", filepath.Join(t.TempDir(), "backup"))
+	require.NoError(t, err, output)
+	require.Contains(t, output, "1 group of the controller")
+	for i, server := range s.servers {
+		output, err = run("health", "--without", server.addr, "--wait", "1m")
+		require.NoError(t, err, output)
+		require.Contains(t, output, "it is of an earlier release")
+		server.stop()
+		output, err = run("health", "--without", s.servers[(i+1)%3].addr)
+		require.Error(t, err, output)
+		require.Contains(t, output, "KV's group needs")
+		require.Contains(t, output, "the controller needs")
+		server.startAs(s.new)
+	}
+	output, err = run("health", "--wait", "1m")
+	require.NoError(t, err, output)
+	require.NotContains(t, output, "earlier release")
 }
 
 // In a running set, the peers would make up for a file that the new program cannot read.

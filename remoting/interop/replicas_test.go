@@ -31,6 +31,7 @@ func TestNewProducersSendWhileEveryServerIsReplaced(t *testing.T) {
 		}
 	}
 	for _, ns := range set {
+		ourCommand(t, "health", "--without", ns.addr, "--wait", "1m", "-n", list)
 		ns.stop(syscall.SIGKILL)
 		must(t, os.RemoveAll(ns.dataDir))
 		produce(1)

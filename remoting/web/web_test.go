@@ -158,6 +158,7 @@ func testAPI(t *testing.T, start starter) {
 	r.register("a", 0, "Orders", "orders/%RETRY%", "payments")
 	require.NoError(t, r.PutKV(t.Context(), "n", "k", "v"))
 	const group = `{"name":"a","cluster":"c","actingMaster":false,"members":[{"id":0,"addr":"a:1"}]}`
+	const keys = `{"keys":[{"namespace":"n","key":"k","start":"v","bytes":1,"isCut":false}],"total":1}`
 	const route = `{"groups":[` + group + `],"writable":true,"verdicts":[{"group":"a"}],
 		"queues":[{"group":"a","readQueues":4,"writeQueues":4,"perm":6,"sysFlag":0}]}`
 	for path, want := range map[string]string{
@@ -167,7 +168,9 @@ func testAPI(t *testing.T, start starter) {
 		"topics/orders%2F%25RETRY%25":          route,
 		"topics?group=a&limit=1":               `{"topics":["Orders"],"total":3,"offset":0,"limit":1}`,
 		"topics?unwritable=true&limit=1":       `{"topics":[],"total":0,"offset":0,"limit":1}`,
-		"keys?namespace=n":                     `{"keys":[{"key":"k","start":"v","bytes":1,"isCut":false}],"total":1}`,
+		"keys?namespace=n":                     keys,
+		"keys?search=K":                        keys,
+		"keys?search=v":                        `{"keys":[],"total":0}`,
 		"value?namespace=n&key=k":              `{"value":"v"}`,
 		"kv":                                   `{"namespaces":{"n":{"k":"v"}}}`,
 		"kv?namespace=n":                       `{"namespaces":{"n":{"k":"v"}}}`,
@@ -179,7 +182,8 @@ func testAPI(t *testing.T, start starter) {
 	for path, status := range map[string]int{
 		"topics/unknown": 404, "kv?namespace=unknown": 404, "unknown": 404, "topics?limit=-1": 400,
 		"events?subject=kv": 400, "events?subject=x": 400,
-		"audit?kind=x": 400, "topics?unwritable=x": 400,
+		"audit?kind=x": 400, "topics?unwritable=x": 400, "audit?servers=x": 400, "groups?state=x": 400,
+		"clients?kind=x": 400, "health/x": 404,
 		"value?namespace=n&key=x": 404, "topics/Orders?as=outside": 404,
 	} {
 		require.Contains(t, r.get("/api/v1/"+path, status), `{"error":`)

@@ -170,7 +170,7 @@ func (s *script) run(verb string, c command) {
 		s.handle(s.node.Unregistered(messages.Broker{Group: "g", Addr: c.text("addr", "")}, s.env(0)))
 	case "show":
 		status := &messages.ControllerStatus{}
-		status.Leader.ID = "n0"
+		status.Leader.ID, status.Self = "n0", "n0"
 		nodes := append([]*messages.Heard{{Node: "n0", Brokers: s.node.Heard("", s.now)}}, s.others...)
 		s.node.Report(status, Surroundings{Settings: s.settings, Routes: &routing.View{}, Nodes: nodes, Now: s.now})
 		for _, g := range status.Groups {

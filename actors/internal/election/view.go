@@ -200,7 +200,7 @@ func obstacleToAll(status *messages.ControllerStatus) string {
 		return "the controller has no leader"
 	case len(status.Absent) > 0 && 2*len(status.Absent) >= len(status.Nodes):
 		return "no majority of the controller's nodes can store an election"
-	case !status.IsLeader:
+	case status.Leader.ID != status.Self:
 		return "only the controller's leader can tell, and it has not answered"
 	}
 	return ""

@@ -17,7 +17,7 @@ const (
 	promote    action = "gave a member its vote"
 	remove     action = "removed a member that no listed address leads to"
 	leave      action = "left the group, since no other member lists this server"
-	handOver   action = "handed over, since another member does not reach this server"
+	handOver   action = "handed over, since this server and another member do not both reach each other"
 )
 
 // move is one change. Its subject is a member or, to adopt, a group. The zero move does nothing.
@@ -37,7 +37,7 @@ func (s survey) nextMove() move {
 		return move{}
 	}
 	// A replaced member goes before the new one votes, so that a majority never needs the absent one.
-	return cmp.Or(s.removal(), s.admission(), s.resignation())
+	return cmp.Or(s.removal(), s.admission(), s.resignation(), s.handOverForUnreached())
 }
 
 // formation is for the lowest id, once every listed server answers, lists it, and has no log. Two
@@ -177,10 +177,33 @@ func (s survey) resignation() move {
 	case !slices.ContainsFunc(voters, s.doesNotListUs):
 	case len(voters) == len(s.voters())-1 && !slices.ContainsFunc(voters, mayListUs):
 		return s.ifSafe(move{leave, s.self})
-	case heir != "" && s.countMissing(heir) == 0:
+	case heir != "" && s.countMissing(heir) == 0 && s.countUnreachedBy(heir) <= s.countUnreachedBy(s.self):
 		return move{handOver, heir}
 	}
 	return move{}
+}
+
+// handOverForUnreached is for a leader that does not reach a voter which others do, as while that one is being
+// taken off the lists. The voter would fall behind, and the group could not spare a server for the next restart.
+func (s survey) handOverForUnreached() move {
+	heir := s.heir()
+	for _, other := range s.reachedVoters() {
+		isBetter := other.status.List != nil && s.countUnreachedBy(heir) < s.countUnreachedBy(s.self)
+		if other.answering() == heir && isBetter && s.countMissing(heir) == 0 {
+			return move{handOver, heir}
+		}
+	}
+	return move{}
+}
+
+// countUnreachedBy counts the voters that this server, or a voter that it reaches, does not reach. It leaves out
+// this server, which may be the one that is being taken off the lists.
+func (s survey) countUnreachedBy(id string) int {
+	unreached := s.unreached()
+	if i := slices.IndexFunc(s.others, func(other server) bool { return other.answering() == id }); i >= 0 && id != "" {
+		unreached = slices.DeleteFunc(s.voters(), s.others[i].reaches)
+	}
+	return len(slices.DeleteFunc(unreached, func(voter string) bool { return voter == s.self || !s.isVoter(voter) }))
 }
 
 func (s survey) reachedVoters() []server {
@@ -198,9 +221,12 @@ func (s survey) heir() (best string) {
 		id := other.answering()
 		votes := len(slices.DeleteFunc(s.voters(), func(voter string) bool { return !other.reaches(voter) }))
 		canLead := !other.status.CannotWrite && !other.status.StoodDown && 2*votes > len(s.voters())
-		if canLead && (best == "" || s.countMissing(id) < s.countMissing(best)) {
+		if canLead && (best == "" || s.countGaps(id) < s.countGaps(best)) {
 			best = id
 		}
 	}
 	return best
 }
+
+// countGaps counts the links to and from a member that do not work.
+func (s survey) countGaps(id string) int { return s.countMissing(id) + s.countUnreachedBy(id) }

@@ -118,9 +118,10 @@ func TestWhatALeaderDoes(t *testing.T) {
 	bAfterReplacement := follower("b", "a d")
 	d := func(role messages.RaftRole) server { return listed("d", "g", role, "a b").at("c:1") }
 	leaderless := ledByA("a b c", empty("d", ""), empty("e", ""))
-	leaderless.leader, leaderless.advice.detach = "", "detach"
+	leaderless.leader = ""
 	halfLost := ledByA("a b d?", listed("d", "g", messages.RaftLearner, "a"))
 	halfLost.leader = ""
+	mayListA := func(s *messages.RaftStatus) { s.List.AddressesWithoutMember = 1 }
 	silenced := ledByA("a b d?", bAfterReplacement, d(messages.RaftLearner))
 	silenced.followers = []string{"b"}
 	requireMoves(t, map[string]moveCase{
@@ -130,8 +131,13 @@ func TestWhatALeaderDoes(t *testing.T) {
 		"so does one whose name is wrong": {
 			ledByA("a b c", follower("c", "a").at("b:1"), follower("c", "a")), move{}, "b:1 leads to the same server",
 		},
-		"and one that another member reaches": {ledByA("a b c", b), move{}, "no listed address leads to c"},
-		"one that is on no list goes":         {ledByA("a b c", follower("b", "a")), move{remove, "c"}, "leads to c"},
+		"one that another member reaches stays, and that member leads": {
+			ledByA("a b c", b), move{handOver, "b"}, "no listed address leads to c",
+		},
+		"a leader does not hand over to one that reaches fewer": {
+			ledByA("a b c d", follower("b", "a c"), follower("c", "a b"), follower("d", "b c").with(mayListA)), move{}, "",
+		},
+		"one that is on no list goes": {ledByA("a b c", follower("b", "a")), move{remove, "c"}, "leads to c"},
 		"one that cannot write is named": {
 			ledByA("a b c", b, c.with(func(s *messages.RaftStatus) { s.CannotWrite = true })),
 			move{}, "c:1 cannot write",
@@ -146,7 +152,7 @@ func TestWhatALeaderDoes(t *testing.T) {
 		"the old id goes first": {
 			ledByA("a b c d?", bAfterReplacement, d(messages.RaftLearner)), move{remove, "c"}, "no vote yet",
 		},
-		"even if an old report delays that": {ledByA("a b c d?", b, d(messages.RaftLearner)), move{}, "no vote yet"},
+		"even if an old report delays that": {ledByA("a b c d?", b, d(messages.RaftLearner)), move{handOver, "b"}, "no vote yet"},
 		"and not one that is only down": {
 			ledByA("a b f e c d?", bAfterReplacement, follower("f", "a"), silent("e:1"), d(messages.RaftLearner)),
 			move{remove, "c"}, "no vote yet",
@@ -166,7 +172,7 @@ func TestWhatALeaderDoes(t *testing.T) {
 		"a copied folder is named": {
 			ledByA("a b", follower("b", "a"), follower("a", "b")), move{}, "a:1 has this server's id",
 		},
-		"so is a lost majority": {leaderless, move{}, "run `detach`"},
+		"so is a lost majority": {leaderless, move{}, "run `namesrv recover"},
 		"even beside a learner": {halfLost, move{}, "too many members have lost their state"},
 		"another group's member is left out": {
 			ledByA("a b", b, listed("c", "other", messages.RaftLeader, "a")), move{}, "another group has c:1",

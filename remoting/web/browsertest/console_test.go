@@ -100,7 +100,7 @@ func TestConsoleShowsWhatIsWrongFirst(t *testing.T) {
 		Namespace: messages.DrainedNamespace, Key: "broker-03",
 	})
 	s.await("problems", "no master", "broker-37", "lost their last broker", "broker-12", "broker-03")
-	s.requireOnScreen("#problems")
+	s.requireOnScreen(`#problems a[href$="broker-37"]`)
 	require.Regexp(t, `\d{4}-\d\d-\d\d \d\d:\d\d:\d\d`, s.text("console"))
 	s.photograph("now")
 
@@ -112,7 +112,7 @@ func TestConsoleShowsWhatIsWrongFirst(t *testing.T) {
 	evaluate[int](s.page, "history.back(), 0")
 	s.await("problems", "broker-12")
 	s.visit("#/brokers")
-	s.await("lost", "broker-12")
+	s.await("brokers", "broker-12", "its last broker 127.0.112.101:10911 left at")
 	s.photograph("brokers")
 }
 
@@ -218,9 +218,7 @@ func TestConsoleOnAPhone(t *testing.T) {
 		s.await(view[1], view[2])
 		s.photograph("phone-" + view[1])
 		require.Empty(t, s.brokenWords(), view[0])
-		const cutOff = `[...document.querySelectorAll("html, main *")]` +
-			`.filter(e => e.scrollWidth > e.clientWidth + 1).length`
-		require.Zero(t, evaluate[int](s.page, cutOff), "%s is cut off", view[0])
+		require.Empty(t, s.cutOff(), view[0])
 	}
 }
 
@@ -238,7 +236,7 @@ func TestConsoleKeepsFocusAndSelection(t *testing.T) {
 	s.ask(broker(1, 0, "orders", "old-orders"))
 	s.await("route", "broker-01")
 	s.await("topics", "old-orders")
-	require.Equal(t, []string{"orders", "127.0.105.100:10911"},
+	require.Equal(t, []string{"Route of orders", "127.0.105.100:10911"},
 		evaluate[[]string](s.page, "[document.activeElement.textContent, String(getSelection())]"))
 }
 
@@ -279,7 +277,8 @@ func TestConsoleShowsTheController(t *testing.T) {
 	s.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: "127.0.0.1:1;0"},
 		&messages.ControllerHeartbeat{Cluster: "c", Group: "g", ID: 1, Addr: "127.0.0.1:1", Timeout: patience},
 		&messages.ElectMaster{Group: "g", ID: 1})
-	s.await("controller", "The leader is n0", "no slave is alive")
+	s.await("controller", "The leader is n0")
+	s.await("groups", "no slave is alive")
 	s.await("elections", "none → 1")
 	s.photograph("controller")
 	s.visit("#/audit")

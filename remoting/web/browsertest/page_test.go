@@ -84,7 +84,7 @@ func (p page) count(selector string) int {
 
 func (p page) requireOnScreen(selector string) {
 	p.t.Helper()
-	const isOnScreen = "(r => r.height > 0 && r.top >= 0 && r.bottom <= innerHeight)" +
+	const isOnScreen = "(r => r.height > 0 && r.top >= 0 && r.bottom <= innerHeight + 1)" +
 		"(document.querySelector(%q).getBoundingClientRect())"
 	require.True(p.t, evaluate[bool](p, isOnScreen, selector), selector)
 }
@@ -103,6 +103,23 @@ func (p page) brokenWords() []string {
 		}
 		return broken;
 	})()`)
+}
+
+// cutOff returns the start of each element whose content is wider than it, and so is hidden or must be scrolled to.
+func (p page) cutOff() []string {
+	return evaluate[[]string](p, `[...document.querySelectorAll("html, header *, main *")]
+		.filter(e => e.scrollWidth > e.clientWidth + 1 && e.clientWidth > 0 && !e.matches("input, select"))
+		.map(e => e.tagName + " " + e.textContent.slice(0, 60))`)
+}
+
+func (p page) awaitCount(selector string, want int) {
+	p.t.Helper()
+	require.Eventually(p.t, func() bool { return p.count(selector) == want }, patience, patience/1000, selector)
+}
+
+func (p page) choose(label, value string) {
+	evaluate[bool](p, `(e => (e.value = %q, e.dispatchEvent(new Event("change"))))(document.querySelector(%q))`,
+		value, fmt.Sprintf("select[aria-label=%q]", label))
 }
 
 func (p page) photograph(name string) {

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
+)
+
+func TestARestoreThatStopsHalfwayIsSeenAndCanBeFinished(t *testing.T) {
+	t.Parallel()
+	const keys = 200
+	from, file := namesrvtest.Start(t), filepath.Join(t.TempDir(), "backup")
+	for i := range keys {
+		require.NoError(t, from.PutKV(t.Context(), "n", fmt.Sprint(i), strings.Repeat("v", 1000)))
+	}
+	output, err := command("backup", file, "-n", from.Addr)
+	require.NoError(t, err, output)
+
+	s := newSet(t, 1, "--maxKvBytes", "100000", "--maxKvValueBytes", "2000").start()
+	to := s.members[0]
+	requireFailure := func(want string, args ...string) {
+		output, err := command(append(args, "-n", to.addr)...)
+		require.Error(t, err, output)
+		require.Contains(t, output, want)
+	}
+	requireFailure("run the same command again", "restore", file)
+	requireFailure("restore-unfinished", "health")
+	requireFailure("a restore has not finished", "backup", file)
+
+	to.kill()
+	s.flags = nil
+	to.start()
+	require.NoError(t, to.PutKV(t.Context(), "n", "0", "changed meanwhile"))
+	requireFailure("the set is not empty", "restore", file)
+	require.NoError(t, to.DeleteKV(t.Context(), "n", "0"))
+	require.NoError(t, to.PutKV(t.Context(), "n", "added meanwhile", "v"))
+	for _, args := range [][]string{{"restore", file}, {"health"}} {
+		output, err = command(append(args, "-n", to.addr)...)
+		require.NoError(t, err, output)
+	}
+	values, err := to.ListKV(t.Context(), "n")
+	require.NoError(t, err)
+	require.Len(t, values, keys+1)
+}
+
+func TestABackupNeverAltersAValue(t *testing.T) {
+	t.Parallel()
+	from := namesrvtest.Start(t)
+	require.NoError(t, from.PutKV(t.Context(), messages.OrderNamespace, "k", "\xff"))
+	output, err := command("backup", filepath.Join(t.TempDir(), "backup"), "-n", from.Addr)
+	require.Error(t, err, output)
+	require.Contains(t, output, "is not UTF-8")
+}
