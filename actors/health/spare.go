@@ -40,7 +40,7 @@ func (s Set) tightestMargin() margin {
 // margins returns those of each service, as they would be without one server. That may be nil.
 func (s Set) margins(without *Server) []margin {
 	ready := s.ready(without)
-	forClients := margin{len(ready) - 1, fmt.Sprint("clients need a server that is ready, and have ", len(ready))}
+	forClients := margin{len(ready) - 1, fmt.Sprint("clients need 1 ready server, and have ", len(ready))}
 	return slices.Concat(s.kvMargin(without), s.controllerMargin(without), []margin{forClients}, s.brokersMargin(ready))
 }
 
@@ -135,7 +135,7 @@ func isWorking(s *messages.RaftStatus) bool {
 func raftMargin(name string, members []*messages.RaftStatus, less int) margin {
 	working := slices.DeleteFunc(members, func(s *messages.RaftStatus) bool { return !isWorking(s) })
 	if len(working) == 0 {
-		return margin{-1, name + " needs a leader, and a majority of its members"}
+		return margin{-1, name + " has no leader with a majority"}
 	}
 	most, voters := 0, 0
 	for _, leader := range working {

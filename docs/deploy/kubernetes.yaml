@@ -2,7 +2,8 @@
 # name it below, and:
 #   kubectl apply -f kubernetes.yaml
 # A broker should reach every server, so give brokers the list in NAMESRV_PEERS.
-# Clients can use namesrv:9876.
+# Clients can use namesrv:9876. Before you delete a pod or its volume, run
+#   kubectl exec namesrv-0 -- namesrv health --without ITS-NAME-IN-NAMESRV_PEERS
 apiVersion: v1
 kind: Service
 metadata: {name: namesrv-pods}

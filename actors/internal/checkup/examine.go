@@ -80,7 +80,7 @@ func (c *Checkup) addBrokers(report *messages.ServerHealth) {
 	routes := c.Routes.Load()
 	for _, b := range routes.Brokers() {
 		key := routing.BrokerKey{Cluster: b.Cluster, Addr: b.Addr}
-		found := messages.Case{Subject: b.Addr, Detail: "of " + b.Group}
+		found := messages.Case{Subject: b.Addr, Detail: "a broker of " + b.Group}
 		switch lease, _ := routes.Lease(key); {
 		case b.Via != "":
 			found.Detail += ", through " + b.Via

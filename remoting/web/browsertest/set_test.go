@@ -67,7 +67,7 @@ func TestConsoleOfAFollowerSpeaksForTheSet(t *testing.T) {
 
 	ask(third, broker(0, 0))
 	p.visit("#/peers")
-	p.await("second-hand", "127.0.100.100:10911: of broker-00, through "+third.Addr)
+	p.await("second-hand", "127.0.100.100:10911: a broker of broker-00, through "+third.Addr)
 	p.photograph("set-peers")
 
 	// The slave is in sync, but only the follower still hears it.

@@ -205,7 +205,7 @@ func caseLines(cases []messages.Case, showsAll bool, listed []cli.Answer[*messag
 			line += ": " + c.Detail
 		}
 		if len(c.SeenBy) > 0 {
-			line += " (says " + strings.Join(c.SeenBy, " and ") + ")"
+			line += " (seen by " + strings.Join(c.SeenBy, " and ") + ")"
 		}
 		lines = append(lines, line)
 		if c.Command != "" {

@@ -14,7 +14,7 @@ function Case({ found, problem, overview }) {
     <li>
       ${view && isOnThisServer
         ? html`<a href=${linkTo(view, isGroupOrBroker ? exactly(subject) : {})}>${name(subject)}</a>` : name(subject)}
-      ${detail && `: ${detail}`}${seenBy && toned("muted", ` (says ${seenBy.join(" and ")})`)}
+      ${detail && `: ${detail}`}${seenBy && toned("muted", ` (seen by ${seenBy.join(" and ")})`)}
       ${command && html`<${Command} overview=${overview} line=${command} />`}
     </li>`;
 }
