@@ -2,7 +2,6 @@ package messages_test
 
 import (
 	"os"
-	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,7 +15,7 @@ func TestTheManualHasEveryKindOfProblem(t *testing.T) {
 	require.NoError(t, err)
 	for _, p := range messages.AllProblems() {
 		cellsBefore := map[messages.Severity]string{messages.SeverityFailure: "{1}", messages.SeverityWarning: "{2}"}
-		inItsColumn := regexp.MustCompile(`(?m)^\|([^|\n]*\|)` + cellsBefore[p.Severity] + "[^|\n]*`" + string(p.Kind) + "`")
+		inItsColumn := `(?m)^\|([^|\n]*\|)` + cellsBefore[p.Severity] + "[^|\n]*`" + string(p.Kind) + "`"
 		require.Regexp(t, inItsColumn, string(manual))
 		require.NotEmpty(t, p.Remedy)
 	}

@@ -91,7 +91,9 @@ func AddStatus(problems *messages.Problems, status *messages.Status) {
 	}
 }
 
-func addRaft(problems *messages.Problems, s *messages.RaftStatus, subject string, noLeader, notWhole messages.ProblemKind) {
+func addRaft(
+	problems *messages.Problems, s *messages.RaftStatus, subject string, noLeader, notWhole messages.ProblemKind,
+) {
 	found := messages.Case{Subject: subject, Detail: s.Problem}
 	switch {
 	case s.CannotWrite:

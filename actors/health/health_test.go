@@ -115,7 +115,8 @@ func TestEachCaseIsListedOnce(t *testing.T) {
 	require.Equal(t, messages.VerdictFailure, verdict.Verdict)
 	require.Equal(t, []messages.Case{{Subject: "s1", Detail: "full"}}, verdict.Problems[0].Cases)
 	require.Equal(t, []messages.Case{{Subject: "g"}}, verdict.Problems.Cases(messages.ProblemDrained))
-	require.Equal(t, []messages.Case{{Subject: "b", SeenBy: []string{"s1"}}}, verdict.Problems.Cases(messages.ProblemSilent))
+	require.Equal(t, []messages.Case{{Subject: "b", SeenBy: []string{"s1"}}},
+		verdict.Problems.Cases(messages.ProblemSilent))
 	require.Equal(t, []messages.Case{{Subject: "s2"}}, verdict.Problems.Cases("of-a-later-release"))
 }
 

@@ -145,7 +145,8 @@ func raftMargin(name string, members []*messages.RaftStatus, less int) margin {
 		most, voters = max(most, len(followers)-less), max(voters, leader.Voters)
 	}
 	majority := voters/2 + 1
-	return margin{most - majority, fmt.Sprintf("%s needs %d of its %d voters, and has %d", name, majority, voters, most)}
+	text := fmt.Sprintf("%s needs %d of its %d voters, and has %d", name, majority, voters, most)
+	return margin{most - majority, text}
 }
 
 // reaches is true for a server of an earlier release, which does not say.

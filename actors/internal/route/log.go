@@ -19,7 +19,8 @@ func (a *routeActor) logRegistration(r *messages.RegisterBroker, outcome routing
 		a.noteRefusal(messages.ProblemRefused, r.Addr, refusal.Error())
 	}
 	if other := outcome.OutrankedBy; other != nil {
-		a.noteRefusal(messages.ProblemOutranked, r.Addr, fmt.Sprintf("%s has the id %d of %s", other.Addr, r.ID, r.Group))
+		cause := fmt.Sprintf("%s has the id %d of %s", other.Addr, r.ID, r.Group)
+		a.noteRefusal(messages.ProblemOutranked, r.Addr, cause)
 		a.family.Log.Warn("turned a broker away as stale, since another holds its id with a greater state version; "+
 			"it is told of success",
 			zap.String("group", r.Group), zap.Int64("id", r.ID), zap.String("addr", r.Addr),

@@ -121,10 +121,10 @@ func planForKV(
 	}
 	membership := store.Membership()
 	found, about := findRecovery(messages.RaftPosition{Group: membership.Group, Index: membership.Applied}, others)
-	switch {
-	case found == hasMajority:
+	switch found {
+	case hasMajority:
 		return leaveAlone(stillWhole), nil
-	case found == isUnconnected:
+	case isUnconnected:
 		return nil, errUnconnected(about)
 	}
 	return func() (string, error) {
@@ -172,10 +172,10 @@ func planForController(ctx context.Context, settings *messages.Settings, dialer 
 	case isReplaced:
 		return f.setAside("this node joins the controller of " + about), nil
 	case isBehind:
-		return f.setAside("the node at " + about + " has later changes, so this one joins it once it has been recovered"), nil
+		return f.setAside(about + " has later changes, so this node joins it once that has been recovered"), nil
 	}
 	return func() (string, error) {
-		const done = "it goes on from this node's state. Each group gets elections again once all its brokers are heard."
+		const done = "it goes on from this node's state. A group gets elections once all its brokers are heard."
 		return done, DetachController(settings)
 	}, nil
 }

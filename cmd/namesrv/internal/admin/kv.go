@@ -24,7 +24,8 @@ func KVCommands() []*cobra.Command {
 			Use: "list [NAMESPACE]", Short: "Print a namespace, or the namespaces", Args: cli.Arguments(0, 1),
 		}, listKV),
 		cli.RemoteCommand(&cobra.Command{
-			Use: "find SEARCH", Short: "Print the keys that contain SEARCH, in every namespace", Args: cli.Arguments(1, 1),
+			Use: "find SEARCH", Short: "Print the keys that contain SEARCH, in every namespace",
+			Args: cli.Arguments(1, 1),
 		}, findKV),
 		cli.RemoteCommand(&cobra.Command{
 			Use: "put NAMESPACE KEY VALUE", Short: "Store a value on every server", Args: cli.Arguments(3, 3),

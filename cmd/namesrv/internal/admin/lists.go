@@ -43,7 +43,9 @@ func (l list[T]) command(cmd *cobra.Command) *cobra.Command {
 	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, args []string) error {
 		page.Search = strings.Join(args, "")
 		answers, err := cli.AskEach(s, func(api messages.API) (listPage[T], error) {
-			return cli.AskOurs(ctx, api, func(ctx context.Context) (listPage[T], error) { return l.fetch(ctx, api, page) })
+			return cli.AskOurs(ctx, api, func(ctx context.Context) (listPage[T], error) {
+				return l.fetch(ctx, api, page)
+			})
 		})
 		if err != nil {
 			return err
@@ -151,8 +153,8 @@ func clientRow(c messages.Client) []string {
 func newMissingTopicsCommand() *cobra.Command {
 	return list[messages.MissingTopic]{
 		headings: []string{"TOPIC", "LOOKUPS", "LAST ASKED", "BY"},
-		fetch: func(ctx context.Context, api messages.API, page messages.Page) (listPage[messages.MissingTopic], error) {
-			reply, err := api.ListMissingTopics(ctx, page)
+		fetch: func(ctx context.Context, api messages.API, p messages.Page) (listPage[messages.MissingTopic], error) {
+			reply, err := api.ListMissingTopics(ctx, p)
 			reply = cmp.Or(reply, &messages.MissingTopics{})
 			return listPage[messages.MissingTopic]{Items: reply.Topics, Total: reply.Total}, err
 		},

@@ -38,7 +38,8 @@ func (s *Servers) Survey(ctx context.Context) error {
 func withoutRepeats(statuses []Answer[*messages.Status]) (distinct []Answer[*messages.Status]) {
 	for _, a := range statuses {
 		isSame := func(earlier Answer[*messages.Status]) bool {
-			return earlier.Server == a.Server || a.Err == nil && earlier.Err == nil && a.Value.Instance == earlier.Value.Instance
+			haveAnswered := a.Err == nil && earlier.Err == nil
+			return earlier.Server == a.Server || haveAnswered && a.Value.Instance == earlier.Value.Instance
 		}
 		if !slices.ContainsFunc(distinct, isSame) {
 			distinct = append(distinct, a)

@@ -30,7 +30,8 @@ type backupJob struct {
 func newBackupCommand() *cobra.Command {
 	var job backupJob
 	cmd := &cobra.Command{
-		Use: "backup FILE", Short: "Save a running set's KV, drains and controller to one file", Args: cli.Arguments(1, 1),
+		Use: "backup FILE", Short: "Save a running set's KV, drains and controller to one file",
+		Args: cli.Arguments(1, 1),
 		Long: `Save a running set's KV, drains and controller to one file, for namesrv restore.
 
 That is all that the brokers cannot give back. FILE is replaced only by a complete backup,
@@ -135,7 +136,7 @@ func readSteadyKV(ctx context.Context, s *cli.Servers, addr string) (persistence
 			case err != nil || status.KVDigest == read:
 				return kv, err
 			case read == lastRead && status.KVDigest == lastHeld:
-				return nil, errors.New("some key or value is not UTF-8, so RocketMQ's protocol cannot carry it unchanged")
+				return nil, errors.New("some key or value is not UTF-8, so the protocol cannot carry it unchanged")
 			}
 			lastRead, lastHeld = read, status.KVDigest
 		}

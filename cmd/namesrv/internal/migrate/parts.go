@@ -82,5 +82,6 @@ func runningBrokers(ctx context.Context, c *cli.Controllers) (addrs []string) {
 
 // storedGroups leaves out the groups that the controller knows of only from heartbeats.
 func storedGroups(status *messages.ControllerStatus) []messages.SyncState {
-	return slices.DeleteFunc(slices.Clone(status.Groups), func(g messages.SyncState) bool { return len(g.Members) == 0 })
+	isUnknown := func(g messages.SyncState) bool { return len(g.Members) == 0 }
+	return slices.DeleteFunc(slices.Clone(status.Groups), isUnknown)
 }
