@@ -163,7 +163,7 @@ var allProblems = []Problem{
 	warning(ProblemCold, AreaServer, "Servers that have just started without routes, and may lack some brokers",
 		"Wait until the brokers have registered, which takes 30 s."),
 	warning(ProblemUnchecked, AreaServer, "Servers that could be checked only in part",
-		"Upgrade them to this release of namesrv."),
+		"Upgrade one that is Java's or of an earlier release. Otherwise ask again."),
 }
 
 func failure(kind ProblemKind, area Area, text, remedy string) Problem {

@@ -118,6 +118,10 @@ func AddController(
 		addRaft(problems, n.Raft, n.Addr, messages.ProblemControllerLeader, messages.ProblemControllerMembers)
 	}
 	if status == nil || !status.IsLeader && !status.HasLeadersGroups { // A node's own state may be old, or empty.
+		if slices.ContainsFunc(nodes, func(n messages.NodeHealth) bool { return isWorking(n.Raft) }) {
+			const detail = "the controller's leader has not answered in time, so its groups are unknown"
+			problems.Add(messages.ProblemUnchecked, messages.Case{Detail: detail})
+		}
 		return
 	}
 	inRoutes := map[string]int{}

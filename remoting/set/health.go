@@ -18,7 +18,8 @@ func Examine(ctx context.Context, servers []Server) health.Set {
 		if isPartial {
 			report, err = examineInPart(ctx, server.API)
 		}
-		return health.Server{Addr: server.Addr, ServerHealth: report, Err: client.AboutOne(server.Addr, err), IsPartial: isPartial}
+		err = client.AboutOne(server.Addr, err)
+		return health.Server{Addr: server.Addr, ServerHealth: report, Err: err, IsPartial: isPartial}
 	})
 	instances := map[string]bool{}
 	return health.Set{Servers: slices.DeleteFunc(answers, func(a health.Server) bool {

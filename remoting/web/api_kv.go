@@ -75,7 +75,8 @@ func (h *Handler) keys(q *query) (keyPage, error) {
 	shown, total := messages.Select(messages.Page{Offset: page.Offset, Limit: page.Limit}, found, nil)
 	for i, k := range shown {
 		value := dump.Namespaces[k.Namespace][k.Key]
-		shown[i].Start = strings.ToValidUTF8(value[:min(len(value), previewBytes)], "") // The cut may split a character.
+		// The cut may split a character.
+		shown[i].Start = strings.ToValidUTF8(value[:min(len(value), previewBytes)], "")
 		shown[i].Bytes, shown[i].IsCut = len(value), len(value) > previewBytes
 	}
 	return keyPage{shown, total}, err

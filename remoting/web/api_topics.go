@@ -40,7 +40,8 @@ type topicPage struct {
 func (h *Handler) topics(q *query) (topicPage, error) {
 	page := q.page()
 	names, err := h.sortedTopics(messages.FindTopics{
-		Cluster: q.Get("cluster"), Group: q.Get("group"), Unwritable: q.flag("unwritable"), Stranded: q.flag("stranded"),
+		Cluster: q.Get("cluster"), Group: q.Get("group"),
+		Unwritable: q.flag("unwritable"), Stranded: q.flag("stranded"),
 	})
 	reply := topicPage{Offset: page.Offset, Limit: page.Limit, Obstacles: map[string][]messages.Obstacle{}}
 	reply.Topics, reply.Total = selectNames(page, names)

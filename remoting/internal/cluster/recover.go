@@ -186,7 +186,8 @@ func errUnconnected(addr string) error {
 }
 
 func (f folder) setAside(why string) recovery {
-	aside := filepath.Join(filepath.Dir(f.path), "before-"+time.Now().UTC().Format("20060102-150405-")+filepath.Base(f.path))
+	parent, name := filepath.Split(f.path)
+	aside := filepath.Join(parent, "before-"+time.Now().UTC().Format("20060102-150405-")+name)
 	return func() (string, error) {
 		return why + ". Its own state is kept in " + aside + ".", os.Rename(f.path, aside)
 	}

@@ -10,7 +10,9 @@ import (
 
 func TestWhatRecoverFinds(t *testing.T) {
 	member := func(group string, voters int, index uint64) server {
-		status := &messages.RaftStatus{Member: "m", Group: group, Role: messages.RaftFollower, Voters: voters, LastIndex: index}
+		status := &messages.RaftStatus{
+			Member: "m", Group: group, Role: messages.RaftFollower, Voters: voters, LastIndex: index,
+		}
 		return server{addr: "other", isLive: true, status: status}
 	}
 	own := messages.RaftPosition{Group: "g.5.a", Index: 10}

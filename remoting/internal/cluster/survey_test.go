@@ -135,7 +135,8 @@ func TestWhatALeaderDoes(t *testing.T) {
 			ledByA("a b c", b), move{handOver, "b"}, "no listed address leads to c",
 		},
 		"a leader does not hand over to one that reaches fewer": {
-			ledByA("a b c d", follower("b", "a c"), follower("c", "a b"), follower("d", "b c").with(mayListA)), move{}, "",
+			ledByA("a b c d", follower("b", "a c"), follower("c", "a b"), follower("d", "b c").with(mayListA)),
+			move{}, "",
 		},
 		"one that is on no list goes": {ledByA("a b c", follower("b", "a")), move{remove, "c"}, "leads to c"},
 		"one that cannot write is named": {
@@ -152,7 +153,9 @@ func TestWhatALeaderDoes(t *testing.T) {
 		"the old id goes first": {
 			ledByA("a b c d?", bAfterReplacement, d(messages.RaftLearner)), move{remove, "c"}, "no vote yet",
 		},
-		"even if an old report delays that": {ledByA("a b c d?", b, d(messages.RaftLearner)), move{handOver, "b"}, "no vote yet"},
+		"even if an old report delays that": {
+			ledByA("a b c d?", b, d(messages.RaftLearner)), move{handOver, "b"}, "no vote yet",
+		},
 		"and not one that is only down": {
 			ledByA("a b f e c d?", bAfterReplacement, follower("f", "a"), silent("e:1"), d(messages.RaftLearner)),
 			move{remove, "c"}, "no vote yet",

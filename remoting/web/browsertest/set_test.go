@@ -77,7 +77,8 @@ func TestConsoleOfAFollowerSpeaksForTheSet(t *testing.T) {
 		}
 	}
 	for id := range int64(2) {
-		ask(leader, &messages.ClaimID{Cluster: "c", Group: "g", ID: id + 1, CheckCode: fmt.Sprintf("127.0.0.1:%d;0", id+1)})
+		code := fmt.Sprintf("127.0.0.1:%d;0", id+1)
+		ask(leader, &messages.ClaimID{Cluster: "c", Group: "g", ID: id + 1, CheckCode: code})
 		for _, server := range servers {
 			ask(server, heartbeat(id+1, time.Hour))
 		}

@@ -64,7 +64,8 @@ function Status({ overview }) {
     return html`<a class="bad" href="#/">● not ready</a>`;
   }
   const tone = overview.verdict === "failure" ? "bad" : "warn";
-  return count ? html`<a class=${tone} href="#/">● ${count} to look at</a>` : html`<span class="good">● healthy</span>`;
+  return count ? html`<a class=${tone} href="#/">● ${count} to look at</a>`
+    : html`<span class="good">● healthy</span>`;
 }
 
 // While the server is out of touch, the page stays as it was loaded. Its controls are locked, or they would

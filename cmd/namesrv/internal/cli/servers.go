@@ -137,12 +137,16 @@ func AskEach[T any](s *Servers, ask func(messages.API) (T, error)) ([]Answer[T],
 }
 
 func askEachOf[T any](s *Servers, list string, ask func(messages.API) (T, error)) ([]Answer[T], error) {
+	return forEachOf(list, func(address string) (T, error) { return AskAt(s, address, ask) })
+}
+
+func forEachOf[T any](list string, do func(address string) (T, error)) ([]Answer[T], error) {
 	addresses, err := client.SplitAddresses(list)
 	answers := make([]Answer[T], len(addresses))
 	var asking sync.WaitGroup
 	for i, address := range addresses {
 		asking.Go(func() {
-			value, err := AskAt(s, address, ask)
+			value, err := do(address)
 			answers[i] = Answer[T]{address, value, err}
 		})
 	}
@@ -183,7 +187,15 @@ func Failures[T any](answers []Answer[T]) error {
 
 // ChangeEach makes a change on all the servers at once, and prints how it went on each.
 func ChangeEach(s *Servers, change func(messages.API) error) error {
-	answers, err := AskEach(s, func(api messages.API) (struct{}, error) { return struct{}{}, change(api) })
+	return ChangeEachAt(s, func(address string) error {
+		_, err := AskAt(s, address, func(api messages.API) (bool, error) { return true, change(api) })
+		return err
+	})
+}
+
+// ChangeEachAt is [ChangeEach] for a change that makes its own connections.
+func ChangeEachAt(s *Servers, change func(address string) error) error {
+	answers, err := forEachOf(s.AddressList(), func(address string) (bool, error) { return true, change(address) })
 	if err != nil {
 		return err
 	}

@@ -276,10 +276,7 @@ func (j *restoreJob) write(ctx context.Context, found target) error {
 }
 
 func (j *restoreJob) change(ctx context.Context, addr string, stages ...[]messages.Request) error {
-	_, err := cli.AskAt(j.Servers, addr, func(api messages.API) (bool, error) {
-		return true, writeAll(ctx, api, &cli.Progress{Cmd: j.Cmd}, stages...)
-	})
-	if err != nil {
+	if err := writeAll(ctx, j.Servers, addr, stages...); err != nil {
 		return fmt.Errorf("KV of %s: %w", addr, err)
 	}
 	return nil

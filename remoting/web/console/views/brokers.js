@@ -67,7 +67,8 @@ export default {
           : html`<a href=${linkTo("topics", { group: g.name })} title="Its topics">${word(g.name)}</a>`),
         Cluster: (g) => g.cluster && [word(g.cluster), g.zone && toned("muted", ` in ${g.zone}`)],
         State: state,
-        Brokers: (g) => (g.members.length ? members(g, fleet.unmapped ?? {}, overview.hasPeers) : toned("muted", "none")),
+        Brokers: (g) =>
+          (g.members.length ? members(g, fleet.unmapped ?? {}, overview.hasPeers) : toned("muted", "none")),
       }} />
     </section>`,
 };

@@ -5,7 +5,8 @@ function key({ accessKey, signature }) {
   if (!signature) {
     return toned("muted", "none");
   }
-  return [accessKey && word(accessKey), signature !== "valid" && toned(signature === "unchecked" ? "muted" : "bad", ` (${signature})`)];
+  const tone = signature === "unchecked" ? "muted" : "bad";
+  return [accessKey && word(accessKey), signature !== "valid" && toned(tone, ` (${signature})`)];
 }
 
 const kinds = [["client", "Clients"], ["broker", "Brokers"], ["peer", "Peers"], ["command", "namesrv commands"]];

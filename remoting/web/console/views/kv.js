@@ -35,7 +35,8 @@ function Keys({ keys, whole, namespace }) {
         ${refusal(whole) || html`<pre tabindex="0">${whole.value}</pre>`}
       </section>`}
     ${refusal(keys) || html`
-      <${Table} rows=${keys.keys} keyOf=${(k) => JSON.stringify([k.namespace, k.key])} empty="No key matches." columns=${{
+      <${Table} rows=${keys.keys} keyOf=${(k) => JSON.stringify([k.namespace, k.key])}
+        empty="No key matches." columns=${{
         Namespace: namespace === undefined &&
           ((k) => html`<a href=${linkTo("kv", { namespace: k.namespace })}>${word(k.namespace)}</a>`),
         Key: (k) => word(k.key),
@@ -56,7 +57,8 @@ function Namespaces({ namespaces, keys, whole, query, overview }) {
           <li key=${namespace}><a href=${linkTo("kv", { namespace })}>${name(namespace)}</a></li>`)}
         </ul>`}
     </section>
-    ${keys && html`<section id="keys"><h2>Keys in any namespace</h2><${Keys} keys=${keys} whole=${whole} /></section>`}`;
+    ${keys && html`
+      <section id="keys"><h2>Keys in any namespace</h2><${Keys} keys=${keys} whole=${whole} /></section>`}`;
 }
 
 export default {

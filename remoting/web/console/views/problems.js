@@ -42,14 +42,16 @@ function OneKind({ problem, query, overview }) {
     <section id="cases">
       <h2><a href="#/">Now</a> / ${problem.kind}</h2>
       <${Toolbar} label="Search these cases" query=${query} total=${problem.count} />
-      ${refusal(problem) || (problem.count === 0 ? note(query.search ? "No case matches." : "There is no such case now.")
+      ${refusal(problem) || (problem.count === 0
+        ? note(query.search ? "No case matches." : "There is no such case now.")
         : html`<ul class="problems"><${Problem} problem=${problem} overview=${overview} isPaged /></ul>`)}
     </section>`;
 }
 
 function Verdict({ overview: { verdict, spareServers, limit, servers } }) {
   const [tone, text] = {
-    healthy: ["good", "Healthy."], warning: ["warn", "It works, with warnings."], failure: ["bad", "Something has failed."],
+    healthy: ["good", "Healthy."], warning: ["warn", "It works, with warnings."],
+    failure: ["bad", "Something has failed."],
   }[verdict];
   const spare = spareServers ? `${count(spareServers, "server")} of ${servers.length}` : "No server";
   return html`<p id="verdict" class="verdict">${toned(tone, text)} ${spare} may fail, since ${limit}.</p>`;

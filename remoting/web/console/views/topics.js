@@ -46,6 +46,10 @@ function Chosen({ topic, route, query, audiences }) {
     </section>`;
 }
 
+// entry is a topic's name in the list, with what keeps producers from writing to it.
+const entry = (topic, { obstacles = {} }) =>
+  [name(topic), Object.hasOwn(obstacles, topic) && toned("bad", ` · ${obstacles[topic].join(", ")}`)];
+
 export default {
   title: "Topics",
   async load(ask, query) {
@@ -73,8 +77,9 @@ export default {
         ${list.total === 0 &&
           note(overview.topics ? "No topic matches." : "No topics yet. They appear when a master registers.")}
         <ul class="names">${list.topics.map((listed) => html`
-          <li key=${listed}><a href=${changed({ topic: listed })} aria-current=${listed === query.topic}>${name(listed)}${
-            Object.hasOwn(list.obstacles ?? {}, listed) && toned("bad", ` · ${list.obstacles[listed].join(", ")}`)}</a></li>`)}
+          <li key=${listed}>
+            <a href=${changed({ topic: listed })} aria-current=${listed === query.topic}>${entry(listed, list)}</a>
+          </li>`)}
         </ul>`}
     </section>`,
 };
