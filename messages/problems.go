@@ -93,8 +93,11 @@ type Case struct {
 // AllProblems returns every kind of problem, with no cases. The most urgent comes first.
 func AllProblems() []Problem { return slices.Clone(allProblems) }
 
-const lostMajorityRemedy = "Start the servers that are down. If most have lost their folders, " +
-	"run `namesrv recover -c FILE` on each server in turn, while it is stopped."
+const (
+	lostMajorityRemedy = "Start any servers that are down. A new one waits until the others list it. " +
+		"Only if most have lost their folders, run `namesrv recover -c FILE` on each in turn, while it is stopped."
+	notWholeRemedy = "Mend what is named. A new member needs a few seconds, and all servers need the same "
+)
 
 var allProblems = []Problem{
 	failure(ProblemServerDown, AreaPeers, "Servers that cannot be reached",
@@ -102,7 +105,7 @@ var allProblems = []Problem{
 	failure(ProblemNotReady, AreaServer, "Servers that are not ready",
 		"Give one that is starting a few seconds. Otherwise its log says more."),
 	failure(ProblemDiskFails, AreaServer, "Servers that cannot write to their data folder",
-		"Make room there, or mend the disk. Restart a server whose data is read-only."),
+		"Make room there, or mend the disk. Restart a server whose data is read-only or deleted."),
 	failure(ProblemKVLeader, AreaPeers, "Servers that know no leader for KV, and so take no changes to it",
 		lostMajorityRemedy),
 	failure(ProblemNodeDown, AreaController, "Nodes of the controller that cannot be reached",
@@ -114,7 +117,7 @@ var allProblems = []Problem{
 	failure(ProblemStale, AreaController, "Groups that get no elections, since their state is lost or stale",
 		"Run `namesrv restore FILE` on an empty set, or else `namesrv controller rebuild`."),
 	failure(ProblemUnconfirmed, AreaController, "Groups that get no elections until all their brokers have been heard",
-		"Start their brokers. If one is gone for good, run `namesrv controller rebuild`."),
+		"Start their brokers. If one is gone for good, or has lost its store, run `namesrv controller rebuild`."),
 	failure(ProblemNoMaster, AreaBrokers, "Groups with no master, which take no messages",
 		"Start the master. With a controller, `namesrv controller status` says why no slave is elected."),
 	failure(ProblemLost, AreaBrokers, "Groups that have lost their last broker in the past hour",
@@ -134,11 +137,12 @@ var allProblems = []Problem{
 		"Run `namesrv check -c FILE` there, and correct what it names."),
 
 	warning(ProblemKVMembers, AreaPeers, "Servers that find KV's group incomplete",
-		"Give a new member a few seconds. Otherwise give every server the same peers and replicateKv."),
+		notWholeRemedy+"peers and replicateKv."),
 	warning(ProblemControllerMembers, AreaController, "Nodes that find the controller incomplete",
-		"Give a new node a few seconds. Otherwise give every node the same controllerDLegerPeers."),
+		notWholeRemedy+"controllerDLegerPeers."),
 	warning(ProblemDisagreement, AreaPeers, "Servers that have other routes or KV than the rest",
-		"`namesrv diff` shows how they differ. Mend KV with `namesrv kv put` or `namesrv kv delete`."),
+		"`namesrv diff` shows how. For routes, list every server in each broker's namesrvAddr. "+
+			"For KV, use `namesrv kv put` or `namesrv kv delete`."),
 	warning(ProblemNoFailover, AreaController, "Groups that could not fail over now",
 		"Start a slave, and let it catch up. `namesrv controller status` shows who is in sync."),
 	warning(ProblemDiskFull, AreaServer, "Servers whose disk is nearly full", "Make room there."),
@@ -161,7 +165,7 @@ var allProblems = []Problem{
 	warning(ProblemWiped, AreaBrokers, "Groups whose write permission is wiped",
 		"Give it back with `mqadmin addWritePerm -b GROUP`."),
 	warning(ProblemCold, AreaServer, "Servers that have just started without routes, and may lack some brokers",
-		"Wait until the brokers have registered, which takes 30 s."),
+		"Wait. Brokers register within 30 s, and this ends after waitSecondsForService."),
 	warning(ProblemUnchecked, AreaServer, "Servers that could be checked only in part",
 		"Upgrade one that is Java's or of an earlier release. Otherwise ask again."),
 }

@@ -2,6 +2,7 @@ package persistence
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
+	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
 // maxBackupBytes is sixteen times the default of maxKvBytes.
@@ -19,7 +21,18 @@ const maxBackupBytes = 1 << 30
 // ErrNoBackup is the error for a file of another kind.
 var ErrNoBackup = errors.New("it is not a file that `namesrv backup` has written")
 
-var errBackupTooLarge = errors.New("it is larger than 1 GiB, the limit for a backup")
+var (
+	errBackupTooLarge = errors.New("it is larger than 1 GiB, the limit for a backup")
+	errIsBackup       = errors.New("it is a backup, which goes to `namesrv restore`")
+)
+
+// exportText returns the text of a file that should be an export.
+func exportText(data []byte) (string, error) {
+	if bytes.HasPrefix(data, []byte(backupMagic)) {
+		return "", errIsBackup
+	}
+	return textfile.Decode(data)
+}
 
 // Backup is all of a set's state that its brokers cannot give back.
 type Backup struct {

@@ -11,7 +11,6 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/configfile"
 	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
-	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
 const controllerExportVersion = 1
@@ -59,7 +58,7 @@ func ReadControllerExport(path string) ([]messages.SyncState, error) {
 }
 
 func parseControllerExport(data []byte) ([]messages.SyncState, error) {
-	text, err := textfile.Decode(data)
+	text, err := exportText(data)
 	if err != nil {
 		return nil, err
 	}

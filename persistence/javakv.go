@@ -11,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/actor-namesrv/namesrv/persistence/internal/atomicfile"
-	"github.com/actor-namesrv/namesrv/persistence/internal/textfile"
 )
 
 const javaShape = `{"configTable":{"namespace":{"key":"value"}}}`
@@ -21,7 +20,7 @@ var errEmpty = errors.New("it is empty")
 // ParseJavaKV reads the content of a kvConfig.json, as Java's name server or a
 // text editor saved it.
 func ParseJavaKV(data []byte) (KV, error) {
-	text, err := textfile.Decode(data)
+	text, err := exportText(data)
 	if err != nil {
 		return nil, err
 	}

@@ -65,6 +65,9 @@ func TestWhoCanStop(t *testing.T) {
 		{"one is catching up", 3, func(s health.Set) { s.Servers[2].IsReady = false }, []int{2}, 0},
 		{"a node has no vote yet", 3, func(s health.Set) { nodes(s)[2].Raft.Role = messages.RaftLearner }, []int{2}, 0},
 		{"a member cannot write", 3, func(s health.Set) { s.Servers[1].Status.KV.CannotWrite = true }, []int{1}, 0},
+		{"a disk is full", 3, func(s health.Set) {
+			s.Servers[1].Problems.Add(messages.ProblemDiskFails, messages.Case{})
+		}, []int{1}, 0},
 		{"two nodes do not reach each other", 3, func(s health.Set) {
 			nodes(s)[1].Raft.List.Reaches, nodes(s)[2].Raft.List.Reaches = []string{"s0"}, []string{"s0"}
 		}, []int{1, 2}, 0},

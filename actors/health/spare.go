@@ -73,7 +73,7 @@ func (s Set) brokersMargin(ready []Server) []margin {
 	if len(hearers) > 1 {
 		which = fmt.Sprintf("each of %d brokers, such as %s,", len(hearers), example)
 	}
-	text := fmt.Sprintf("%s needs a server that hears it, and has %d", which, fewest)
+	text := fmt.Sprintf("%s is heard by %s", which, Count(fewest, "ready server"))
 	if fewest == 0 {
 		text += " (a broker registers every 30 s, with the servers in its namesrvAddr)"
 	}
@@ -91,7 +91,9 @@ func (s Set) kvMargin(without *Server) []margin {
 	}
 	var members []*messages.RaftStatus
 	for _, server := range s.ready(without) { // One that is catching up is not ready.
-		members = append(members, server.kv())
+		if !server.hasFailedDisk() {
+			members = append(members, server.kv())
+		}
 	}
 	return []margin{raftMargin("KV's group", members, 0)}
 }
@@ -109,14 +111,14 @@ func (s Set) controllerMargin(without *Server) []margin {
 		return nil
 	}
 	var members []*messages.RaftStatus
-	mayBeAmongThem := 0
+	mayBeAmongThem, answered := 0, s.answered()
 	for _, n := range s.nodes() {
-		if isNodeKnown && n.ID == without.Node {
+		host := slices.IndexFunc(answered, func(server Server) bool { return server.Node == n.ID })
+		if isNodeKnown && n.ID == without.Node || host >= 0 && answered[host].hasFailedDisk() {
 			continue
 		}
 		members = append(members, n.Raft)
-		isAnothers := slices.ContainsFunc(s.answered(), func(server Server) bool { return server.Node == n.ID })
-		if without != nil && !isNodeKnown && !isAnothers && isWorking(n.Raft) {
+		if without != nil && !isNodeKnown && host < 0 && isWorking(n.Raft) {
 			mayBeAmongThem = 1
 		}
 	}
@@ -145,7 +147,7 @@ func raftMargin(name string, members []*messages.RaftStatus, less int) margin {
 		most, voters = max(most, len(followers)-less), max(voters, leader.Voters)
 	}
 	majority := voters/2 + 1
-	text := fmt.Sprintf("%s needs %d of its %d voters, and has %d", name, majority, voters, most)
+	text := fmt.Sprintf("%s needs %d of its %s, and has %d", name, majority, Count(voters, "voter"), most)
 	return margin{most - majority, text}
 }
 

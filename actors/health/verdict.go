@@ -26,6 +26,13 @@ type Server struct {
 	IsPartial bool
 }
 
+// hasFailedDisk is true before Raft's next write has failed too.
+func (s Server) hasFailedDisk() bool {
+	return slices.ContainsFunc(s.Problems.Cases(messages.ProblemDiskFails), func(c messages.Case) bool {
+		return c.Subject == ""
+	})
+}
+
 func (s Server) kv() *messages.RaftStatus {
 	if s.Err != nil || s.Status == nil {
 		return nil

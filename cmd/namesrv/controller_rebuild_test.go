@@ -33,7 +33,7 @@ func TestRebuildShowsItsPlanAndThenElectsTheLongestLog(t *testing.T) {
 	require.Contains(t, plan, "waiting: cannot rebuild g yet: its brokers get 10s to report")
 	require.Regexp(t, `g +1 +127.0.0.1:1 +alive +3 +900`, plan)
 	require.Contains(t, plan, "2 at 127.0.0.1:2 would be the master of g, in epoch 1004.")
-	require.Contains(t, c.command("status"), "lost or stale")
+	c.requireStale("lost or stale")
 
 	require.Contains(t, c.command("rebuild", "--yes"), "2 at 127.0.0.1:2 is the master of g, in epoch 1004.")
 	require.Contains(t, c.command("rebuild", "--yes"), "No group needs a rebuild.")

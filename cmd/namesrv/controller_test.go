@@ -40,6 +40,12 @@ func newControlled(t *testing.T, count int, flags ...string) *controlled {
 		m.flags = append(m.flags, flags...)
 	}
 	c.start()
+	for _, node := range c.nodes { // A leader needs only a majority to have the log.
+		c.await("a log", func() bool {
+			status, err := node.GetControllerStatus(t.Context())
+			return err == nil && status.Raft.Group != ""
+		})
+	}
 	return c
 }
 
@@ -48,6 +54,13 @@ func (c *controlled) command(args ...string) string {
 	output, err := command(slices.Concat([]string{"controller"}, args, []string{"-a", strings.Join(c.addrs, ";")})...)
 	require.NoError(c.t, err, output)
 	return output
+}
+
+func (c *controlled) requireStale(cause string) {
+	c.t.Helper()
+	output, err := command("controller", "status", "-n", c.members[0].addr)
+	require.Error(c.t, err, output)
+	require.Contains(c.t, output, cause)
 }
 
 // leading waits for a leader whose status holds.
@@ -228,7 +241,7 @@ func TestLostStateIsNoticedAndRestored(t *testing.T) {
 	c.command("export", export)
 	c.members[0].replace()
 	c.leading(func(s *messages.ControllerStatus) bool { return len(s.Groups) == 1 })
-	require.Contains(t, c.command("status"), "in a group that the controller does not know")
+	c.requireStale("in a group that the controller does not know")
 	require.Contains(t, c.command("restore", export), "restored 1 groups")
 	c.awaitMaster(1, 1)
 

@@ -33,12 +33,6 @@ func TestALostControllerStandsDownWhenItMeetsItsSuccessor(t *testing.T) {
 	c := newControlled(t, 3)
 	c.addPair()
 	i, _ := c.leading(isWhole)
-	for _, node := range c.nodes { // One that has no log yet would simply join the successor.
-		c.await("a log", func() bool {
-			status, err := node.GetControllerStatus(t.Context())
-			return err == nil && status.Raft.Group != ""
-		})
-	}
 	c.kill()
 	survivor := c.members[i]
 	report, err := survivor.offline(append([]string{"controller", "detach"}, survivor.flags...)...)

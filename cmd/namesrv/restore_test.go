@@ -31,7 +31,7 @@ func TestARestoreThatStopsHalfwayIsSeenAndCanBeFinished(t *testing.T) {
 	}
 	requireFailure("run the same command again", "restore", file)
 	requireFailure("restore-unfinished", "health")
-	requireFailure("a restore has not finished", "backup", file)
+	requireFailure("a restore has not finished", "backup", file, "--from", to.addr)
 
 	to.kill()
 	s.flags = nil
@@ -47,6 +47,13 @@ func TestARestoreThatStopsHalfwayIsSeenAndCanBeFinished(t *testing.T) {
 	values, err := to.ListKV(t.Context(), "n")
 	require.NoError(t, err)
 	require.Len(t, values, keys+1)
+
+	// This set has lost its KV, and an application has written to it since.
+	emptied := namesrvtest.Start(t)
+	require.NoError(t, emptied.PutKV(t.Context(), "n", "0", "v"))
+	output, err = command("backup", file, "-n", emptied.Addr)
+	require.Error(t, err, output)
+	require.Contains(t, output, "has 199 KV keys that this backup would lack")
 }
 
 func TestABackupNeverAltersAValue(t *testing.T) {

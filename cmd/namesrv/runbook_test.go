@@ -244,6 +244,18 @@ func TestRecoverLeavesASoundSetAlone(t *testing.T) {
 	o.requireState()
 }
 
+func TestHealthNamesALogThatWasDeletedUnderItsServer(t *testing.T) {
+	t.Parallel()
+	o := newOperated(t, 3, 3)
+	require.NoError(t, os.RemoveAll(filepath.Join(o.members[0].dir, "controller")))
+	o.awaitProblem(messages.ProblemDiskFails, 1)
+	o.fails("has been deleted", "health", "--without", o.members[1].addr)
+	o.gate(o.members[0])
+	o.members[0].stop()
+	o.members[0].start()
+	o.requireState()
+}
+
 func TestRunbookARestore(t *testing.T) {
 	t.Parallel()
 	o, file := newOperated(t, 3, 3), filepath.Join(t.TempDir(), "backup")
@@ -264,8 +276,9 @@ func TestRunbookARestore(t *testing.T) {
 	o.fails("lost or stale", "controller", "status")
 	o.fails("nothing was saved", "backup", file)
 	require.Contains(t, o.run("restore", file), "restored 2 KV keys, with 1 drain, and 1 group")
+	o.run("health")
 	o.requireState()
-	o.run("restore", file)
+	require.Contains(t, o.run("restore", file), "The controller has the backup's groups already")
 	o.requireState()
 }
 

@@ -47,7 +47,9 @@ type refusal struct {
 // view is what the actor publishes.
 type view struct {
 	refusals map[refusalKey]refusal
-	shortage string // It is empty unless a disk is nearly full.
+	// shortage is empty unless a disk is nearly full, or isFull.
+	shortage string
+	isFull   bool
 }
 
 type healthActor struct {
@@ -102,7 +104,8 @@ func (a *healthActor) Receive(ctx actor.Context) {
 			next.refusals[message.refusalKey] = refusal{message.cause, time.Now()}
 		}
 	case *actor.Started, *tidy:
-		next.refusals, next.shortage = maps.Clone(next.refusals), a.findShortage()
+		next.shortage, next.isFull = a.findShortage()
+		next.refusals = maps.Clone(next.refusals)
 		maps.DeleteFunc(next.refusals, func(_ refusalKey, r refusal) bool { return time.Since(r.at) > refusalKeptFor })
 		kit.After(ctx, tidyInterval, &tidy{})
 	}
@@ -119,12 +122,12 @@ func (v *view) count(kind messages.ProblemKind) (count int) {
 }
 
 // findShortage runs here, and not for each question, since a disk that hangs would hold that up.
-func (a *healthActor) findShortage() string {
-	const plenty, leastShare = 1 << 30, 20
+func (a *healthActor) findShortage() (shortage string, isFull bool) {
+	const plenty, leastShare, nextToNothing = 1 << 30, 20, 1 << 20
 	for _, dir := range a.dirs {
-		if free, total := persistence.Space(dir); free < min(plenty, total/leastShare) {
-			return fmt.Sprintf("%s has %d MiB free, of %d", dir, free>>20, total>>20)
+		if free, total := persistence.Space(dir); free < min(plenty, total/leastShare) && !isFull {
+			shortage, isFull = fmt.Sprintf("%s has %d MiB free, of %d", dir, free>>20, total>>20), free < nextToNothing
 		}
 	}
-	return ""
+	return shortage, isFull
 }

@@ -68,8 +68,10 @@ func (c *Checkup) addDisk(problems *messages.Problems, family *kit.Family) {
 	if err := c.Folder.Failure(); err != nil {
 		problems.Add(messages.ProblemDiskFails, messages.Case{Detail: err.Error()})
 	}
-	if shortage := c.state.Load().shortage; shortage != "" {
-		problems.Add(messages.ProblemDiskFull, messages.Case{Detail: shortage})
+	if v := c.state.Load(); v.isFull {
+		problems.Add(messages.ProblemDiskFails, messages.Case{Detail: v.shortage})
+	} else if v.shortage != "" {
+		problems.Add(messages.ProblemDiskFull, messages.Case{Detail: v.shortage})
 	}
 	if c.Folder.IsSlow(family) {
 		problems.Add(messages.ProblemDiskSlow, messages.Case{})

@@ -139,6 +139,11 @@ func (n *node) ask(ctx context.Context, c *client.Client, other messages.Control
 func (n *node) send(ctx context.Context, to messages.ControllerNode, request messages.Request) (messages.Reply, error) {
 	c := n.clients[to].Load()
 	if c == nil {
+		for _, other := range n.group.view.Load().survey.others {
+			if other.addr == to.Addr && other.refusal != nil {
+				return nil, other.refusal
+			}
+		}
 		return nil, fmt.Errorf("the controller's node %s does not answer", to.ID)
 	}
 	if r, isStatus := request.(*messages.GetControllerStatus); isStatus && !r.Brief {

@@ -199,6 +199,9 @@ func (a *groupActor) takeSurvey(now time.Time) survey {
 		others:  slices.Clone(a.servers), lastSeenAt: maps.Clone(a.lastSeenAt), standDown: a.standDown,
 		writeErr: a.disk.lastFailure(), isDenied: now.Sub(a.deniedAt) < callTimeout, advice: a.advice,
 	}
+	if a.isLogDeleted {
+		s.writeErr = errors.New(a.logPath + " has been deleted; take a backup, and then restart this server")
+	}
 	if i := slices.IndexFunc(s.others, func(other server) bool { return other.isSelf }); i >= 0 {
 		s.others = slices.Delete(s.others, i, i+1)
 	}

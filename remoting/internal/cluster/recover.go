@@ -1,12 +1,14 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,16 +26,21 @@ const (
 	isReplaced                   // The recovery has been made from another member.
 	isBehind                     // The majority is lost, and another member has more.
 	isBestLeft                   // The majority is lost, and no member that answers has more.
+	isUnsure                     // The majority may only be down.
 	isUnconnected                // The others have formed a group that has nothing to do with this one.
 )
 
-// findRecovery also returns the address of the server that the finding is about, if there is one.
+// findRecovery also returns the address of the server that the finding is about, if there is one. others has
+// what was found at each listed address, among which is this member's own.
 func findRecovery(own messages.RaftPosition, others []server) (finding, string) {
 	if own.Group == "" {
 		return isEmpty, ""
 	}
 	result, about := isBestLeft, ""
-	present, voters := 1, 0
+	present, voters := 0, 0
+	if own.Index > 0 { // A replacement may have copied the group's KV, and still is no member.
+		present++
+	}
 	for _, other := range others {
 		if other.answering() == "" || other.status.Group == "" {
 			continue
@@ -54,6 +61,10 @@ func findRecovery(own messages.RaftPosition, others []server) (finding, string) 
 	if voters > 0 && 2*present > voters {
 		return hasMajority, ""
 	}
+	silent := len(slices.DeleteFunc(slices.Clone(others), func(s server) bool { return s.isLive })) - 1
+	if own.Index > 0 && silent > 0 && 2*(present+silent) > cmp.Or(voters, len(others)) {
+		return isUnsure, survey{others: others}.where(isDown)
+	}
 	return result, about
 }
 
@@ -62,10 +73,12 @@ type recovery func() (done string, err error)
 
 func leaveAlone(why string) recovery { return func() (string, error) { return why, nil } }
 
-const (
-	emptyAlready = "this server has nothing of its own, and joins the others."
-	stillWhole   = "it has not lost its majority, and is left as it is."
-)
+const stillWhole = "it has not lost its majority, and is left as it is."
+
+// nothingIn names the place, so that a survivor with a mistyped path is not taken for done.
+func nothingIn(path string) string {
+	return "there is no state in " + path + ". If this server is a survivor, check its settings."
+}
 
 // Recover is for a stopped server, after a lost majority. It decides for both groups before it changes either.
 func Recover(ctx context.Context, settings *messages.Settings, dialer *outbound.Dialer) (done []string, err error) {
@@ -109,8 +122,9 @@ func Recover(ctx context.Context, settings *messages.Settings, dialer *outbound.
 func planForKV(
 	ctx context.Context, settings *messages.Settings, store *persistence.Store, dialer *outbound.Dialer,
 ) (recovery, error) {
+	nothing := nothingIn(filepath.Dir(settings.KVConfigPath))
 	if store == nil {
-		return leaveAlone(emptyAlready), nil
+		return leaveAlone(nothing), nil
 	}
 	if _, _, err := store.LoadKV(); err != nil {
 		return nil, err
@@ -124,8 +138,8 @@ func planForKV(
 	switch found {
 	case hasMajority:
 		return leaveAlone(stillWhole), nil
-	case isUnconnected:
-		return nil, errUnconnected(about)
+	case isUnconnected, isUnsure:
+		return nil, refusalOf(found, about)
 	}
 	return func() (string, error) {
 		kv, _, err := store.Detach()
@@ -133,7 +147,7 @@ func planForKV(
 		case found == isReplaced:
 			return "this server joins the group of " + about + ", and keeps a copy of its own KV.", err
 		case found == isEmpty && kv.Count() == 0:
-			return emptyAlready, err
+			return nothing, err
 		}
 		return fmt.Sprintf("detached, with %d keys. A new group forms from the latest KV "+
 			"once every listed server has been recovered and runs.", kv.Count()), err
@@ -144,7 +158,7 @@ func planForKV(
 func planForController(ctx context.Context, settings *messages.Settings, dialer *outbound.Dialer) (recovery, error) {
 	f, err := findFolder(settings)
 	if err != nil || f.member == "" {
-		return leaveAlone(emptyAlready), err
+		return leaveAlone(nothingIn(f.path)), err
 	}
 	var own messages.RaftPosition
 	if err := catchDamage(f.logPath(), func() (err error) {
@@ -164,11 +178,11 @@ func planForController(ctx context.Context, settings *messages.Settings, dialer 
 	}
 	switch found, about := findRecovery(own, others); found {
 	case isEmpty:
-		return leaveAlone(emptyAlready), nil
+		return leaveAlone(nothingIn(f.path)), nil
 	case hasMajority:
 		return leaveAlone(stillWhole), nil
-	case isUnconnected:
-		return nil, errUnconnected(about)
+	case isUnconnected, isUnsure:
+		return nil, refusalOf(found, about)
 	case isReplaced:
 		return f.setAside("this node joins the controller of " + about), nil
 	case isBehind:
@@ -180,9 +194,14 @@ func planForController(ctx context.Context, settings *messages.Settings, dialer 
 	}, nil
 }
 
-func errUnconnected(addr string) error {
-	return errors.New(addr + " is in a group that was formed without this server's state, so nothing was changed; " +
-		"to keep this state, stop the other servers and empty their folders; to give it up, empty this one's")
+func refusalOf(found finding, about string) error {
+	if found == isUnsure {
+		return errors.New("nothing was changed, since the majority may only be down: there is no answer from " + about +
+			", one of which is this server; start the others, with empty folders if theirs are lost, " +
+			"or take them off the list")
+	}
+	return errors.New("nothing was changed, since " + about + " is in a group that was formed without this server's " +
+		"state; to keep this state, stop the other servers and empty their folders; to give it up, empty this one's")
 }
 
 func (f folder) setAside(why string) recovery {

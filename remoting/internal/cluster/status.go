@@ -83,7 +83,8 @@ func (s survey) problem() string {
 	case s.group == "":
 		return s.problemWithoutLog(foreign)
 	case foreign != "":
-		problem := "another group has " + foreign + ", which can join this one only with an empty folder"
+		problem := "another group has " + foreign + ", which can join this one only with an empty folder, " +
+			"or after `namesrv recover`"
 		if s.leader == "" {
 			problem += "; " + s.problemWithoutLeader()
 		}
@@ -110,7 +111,7 @@ func (s survey) ownProblem() string {
 		return "this server has stood down, since the group has lost changes that this server has, as when " +
 			"another member is put back from a snapshot of its machine; to go on without them, " + rejoin +
 			"; to keep them and lose the group's later ones, stop all servers, " +
-			"run `namesrv recover -c FILE` on this one, and start the rest with empty folders"
+			"run `" + s.advice.detach + "` on this one, and start the rest with empty folders"
 	case twins != "":
 		return twins + " has this server's id, so one of the two has a copy of the other's folder; " +
 			"start the one that has the copy with an empty folder"

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io/fs"
+	"os"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -28,6 +30,7 @@ type jobKind string
 const (
 	changeMembers  jobKind = "change the group's members"
 	compactLog     jobKind = "compact Raft's log"
+	findLog        jobKind = "look for Raft's log"
 	storeStandDown jobKind = "store that this server has stood down"
 )
 
@@ -45,6 +48,8 @@ type upkeep struct {
 	wantedSince     time.Time
 	compactedUpTo   uint64
 	storedStandDown standDown
+	// isLogDeleted says that Raft writes to a file which has no name any more, and will be gone at a restart.
+	isLogDeleted bool
 }
 
 // runJob runs work away from the actor, and then has the actor call then with its result.
@@ -94,6 +99,17 @@ func (a *groupActor) keepUp(s survey, now time.Time) {
 			func() { a.storedStandDown = next })
 	}
 	a.compactIfDue()
+	a.lookForLog()
+}
+
+func (a *groupActor) lookForLog() {
+	const interval = 2 * time.Second
+	path, isDeleted := a.logPath, false
+	a.runAlone(findLog, func() error {
+		_, err := os.Stat(path)
+		isDeleted = errors.Is(err, fs.ErrNotExist)
+		return nil
+	}, func() { a.isLogDeleted, a.notBefore[findLog] = isDeleted, time.Now().Add(interval) })
 }
 
 func (a *groupActor) makeMove(s survey, next move) {

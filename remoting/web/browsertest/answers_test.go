@@ -142,7 +142,11 @@ func TestConsoleFitsLongNamesOnEveryScreen(t *testing.T) {
 		b.Addr = fmt.Sprint(i, pod)
 		s.ask(b)
 	}
-	s.ask(drain("broker-00", long))
+	master, slave := broker(20, 0, "t"), broker(20, 1, "t")
+	for i, b := range []*messages.RegisterBroker{master, slave} {
+		b.Group, b.Cluster, b.Addr, b.Topics = long, long, fmt.Sprint("x", i, pod), broker(0, 0).Topics
+	}
+	s.ask(drain("broker-00", long), master, slave, leave(master))
 	c := connect(t, s.port.Addr().String())
 	require.NoError(t, c.PutKV(t.Context(), long, long, long))
 	_, err := c.GetRoute(t.Context(), long+"2")

@@ -59,7 +59,7 @@ func TestConsoleOfAFollowerSpeaksForTheSet(t *testing.T) {
 		}
 	}
 	p := open(t, "http://"+follower.HTTPAddr)
-	p.await("verdict", "Healthy. 1 server of 3 may fail")
+	p.await("verdict", "Healthy. The set can lose 1 server")
 	p.visit("#/clients")
 	p.await("clients", "No client or broker is connected.", "peer")
 	require.NotContains(t, p.text("clients"), "GO")
@@ -103,6 +103,6 @@ func TestConsoleOfAFollowerSpeaksForTheSet(t *testing.T) {
 	p.await("audit", "The entries of "+third.Addr+" are missing")
 	p.photograph("set-audit")
 	p.visit("#/")
-	p.await("problems", "Something has failed. No server may fail", "cannot be reached", third.ControllerAddr)
+	p.await("problems", "Something has failed. The set can lose 0 servers", "cannot be reached", third.ControllerAddr)
 	p.photograph("set-now")
 }

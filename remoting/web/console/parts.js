@@ -46,7 +46,7 @@ export function reveal(section) {
 export function Table({ rows, keyOf, columns, empty }) {
   const cells = Object.entries(columns).filter(([, cell]) => cell);
   return rows.length === 0 ? note(empty) : html`
-    <table class=${cells.length > 4 ? "wide" : ""}>
+    <table class=${cells.length > 4 ? "wide" : `of-${cells.length}`}>
       <thead><tr>${cells.map(([heading]) => html`<th scope="col">${heading}</th>`)}</tr></thead>
       <tbody>${rows.map((row) => html`
         <tr key=${keyOf(row)}>${cells.map(([heading, cell]) =>

@@ -65,7 +65,9 @@ func showController(ctx context.Context, c *cli.Controllers, _ []string) error {
 	if len(status.Absent) > 0 {
 		return errors.New("no answer from " + strings.Join(status.Absent, ", "))
 	}
-	if i := slices.IndexFunc(status.Groups, func(g messages.SyncState) bool { return g.Stale != "" }); i >= 0 {
+	// An unconfirmed group may be stale too, but its brokers are about to mend that.
+	isStale := func(g messages.SyncState) bool { return g.Stale != "" && !g.Unconfirmed }
+	if i := slices.IndexFunc(status.Groups, isStale); i >= 0 {
 		return fmt.Errorf("the state of %s is %s", status.Groups[i].Name, status.Groups[i].Obstacle)
 	}
 	return cli.NeedLeader(status)

@@ -266,7 +266,8 @@ func outcomeText(g messages.SyncState, isAgreed bool) string {
 		return fmt.Sprintf("%s is still %s.", g.Name, g.Obstacle)
 	case len(g.Awaited) > 0:
 		return fmt.Sprintf("%s would first wait for a heartbeat from %s. "+
-			"A running master would then stay, or else the longest log win.",
+			"The log with the latest epoch would then win, even over a running master. "+
+			"Within one epoch, a running master would stay, or else the longest log win.",
 			g.Name, idList(g.Awaited...))
 	}
 	return fmt.Sprintf("%s would stay unconfirmed: %s.", g.Name, g.Obstacle)

@@ -15,6 +15,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/client"
 	"github.com/actor-namesrv/namesrv/remoting/set"
 )
 
@@ -49,13 +50,20 @@ and with 0 if there are only warnings.
 With --without it answers another question, and exits with 0 only if that server can stop
 now. Run it before you stop each server of a set.`,
 	}
-	cmd.Flags().StringVar(&options.without, "without", "", "succeed only if the server at this `address` can stop now")
+	cmd.Flags().Func("without", "succeed only if the server at this `address` can stop now", func(text string) error {
+		addresses, err := client.SplitAddresses(text)
+		if err != nil {
+			return err
+		}
+		if len(addresses) > 1 || options.without != "" {
+			return errors.New("it takes one server; stop that one, and then ask about the next")
+		}
+		options.without = addresses[0]
+		return nil
+	})
 	cmd.Flags().DurationVar(&options.wait, "wait", 0, "keep asking for up to this long, such as 2m, until it succeeds")
 	cmd.Flags().BoolVar(&options.showsAll, "all", false, "list every case of each problem, and not only the first ten")
 	return cli.FleetCommand(cmd, func(ctx context.Context, c *cli.Controllers, _ []string) error {
-		if cmd.Flags().Changed("without") && options.without == "" { // A script's variable may be unset.
-			return errors.New("--without is empty; give it a name server's address")
-		}
 		report, err := awaitHealth(ctx, c, options)
 		if err != nil {
 			return err
@@ -84,6 +92,9 @@ func awaitHealth(ctx context.Context, c *cli.Controllers, options healthOptions)
 }
 
 func readHealth(ctx context.Context, c *cli.Controllers, without string) (report healthReport, err error) {
+	if err := c.Refusal(); err != nil {
+		return report, err
+	}
 	servers := c.Set()
 	for i := c.Listed; i < len(servers); i++ {
 		if c.Statuses[i].Err != nil {
@@ -180,11 +191,8 @@ func printHealth(c *cli.Controllers, r healthReport, showsAll bool) {
 		}
 		say("  To mend: %s\n\n", p.Remedy)
 	}
-	spare := "No server may fail"
-	if r.Spare > 0 {
-		spare = health.Count(r.Spare, "server") + " may fail"
-	}
-	say("Verdict: %s. %s, since %s.\n", r.Verdict, spare, cli.OneLine(r.Limit))
+	spare := health.Count(r.Spare, "server")
+	say("Verdict: %s. The set can lose %s, since %s.\n", r.Verdict, spare, cli.OneLine(r.Limit))
 	if r.Without != nil && r.Without.CanStop {
 		say("%s can stop now.\n", r.Without.Server)
 	}

@@ -96,6 +96,8 @@ func AskAny[T any](s *Servers, ask func(messages.API) (T, error)) (T, error) {
 // ErrNotOurs is what [AskOurs] returns for a server that does not know the request.
 var ErrNotOurs = errors.New("this is Java's name server, or an earlier release, which cannot answer that")
 
+var errNoNameServer = errors.New("this is no name server's port; a controller's goes with -a")
+
 // AskOurs asks what only our server knows. Java's 4.9 leaves such a request unanswered,
 // so silence from a server that answers an ordinary one means the same as a refusal.
 func AskOurs[T any](ctx context.Context, api messages.API, ask func(context.Context) (T, error)) (result T, err error) {
@@ -119,7 +121,7 @@ func AskOurs[T any](ctx context.Context, api messages.API, ask func(context.Cont
 		return result, err
 	}
 	if _, err := api.GetKV(ctx, messages.OrderNamespace, "-"); errors.Is(err, messages.ErrUnsupported) {
-		return result, errors.New("this is no name server's port; a controller's goes with -a")
+		return result, errNoNameServer
 	}
 	return result, ErrNotOurs
 }

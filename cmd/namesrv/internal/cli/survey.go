@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,6 +32,20 @@ func (s *Servers) Survey(ctx context.Context) error {
 		list = append(list, a.Server)
 	}
 	s.List = strings.Join(list, ";")
+	return nil
+}
+
+// Refusal returns an error if a listed server is running, and has turned the survey away. That is a mistake
+// in the command, and says nothing about the set.
+func (s *Servers) Refusal() error {
+	for _, a := range s.Statuses[:s.Listed] {
+		if errors.Is(a.Err, messages.ErrDenied) {
+			return fmt.Errorf("%s: %w; check --accessKey and its secret", a.Server, a.Err)
+		}
+		if errors.Is(a.Err, errNoNameServer) {
+			return fmt.Errorf("%s: %w", a.Server, a.Err)
+		}
+	}
 	return nil
 }
 

@@ -74,6 +74,9 @@ func (s backupSummary) String() string {
 }
 
 func (j *backupJob) take(ctx context.Context) (backup *persistence.Backup, err error) {
+	if err := j.Refusal(); err != nil {
+		return nil, err
+	}
 	backup = &persistence.Backup{Time: time.Now().UTC().Truncate(time.Millisecond)}
 	if j.only != onlyController {
 		if backup.KV, err = j.readKV(ctx); err != nil {
@@ -112,8 +115,9 @@ func (j *backupJob) readKV(ctx context.Context) (kv persistence.KV, err error) {
 		}
 		kv = next
 	}
-	if len(kv[messages.RestoreNamespace]) > 0 && j.from == "" {
-		return nil, errors.New("a restore has not finished, so KV is incomplete" + fromAdvice)
+	for marker := range kv[messages.RestoreNamespace] {
+		return nil, fmt.Errorf("a restore has not finished, so KV is incomplete; run it again or, to give it up, "+
+			"`namesrv kv delete %s %s`", messages.RestoreNamespace, messages.ShellWord(marker))
 	}
 	delete(kv, messages.RestoreNamespace)
 	return kv, nil
@@ -124,6 +128,9 @@ func (j *backupJob) readKV(ctx context.Context) (kv persistence.KV, err error) {
 func readSteadyKV(ctx context.Context, s *cli.Servers, addr string) (persistence.KV, error) {
 	const attempts = 3
 	return cli.AskAt(s, addr, func(api messages.API) (kv persistence.KV, err error) {
+		if _, err := cli.AskOurs(ctx, api, api.GetStatus); err != nil {
+			return nil, err
+		}
 		progress := &cli.Progress{Cmd: s.Cmd}
 		var lastRead, lastHeld uint64
 		for range attempts {
@@ -245,17 +252,30 @@ func checkReplaceable(path string, next *persistence.Backup) error {
 	}
 	const advice = "; choose another name, or delete the file if that is meant"
 	earlier, err := readBackup(path, nil)
-	switch {
-	case err != nil:
+	if err != nil {
 		return fmt.Errorf("%w"+advice, err)
-	case len(earlier.Groups) > 0 && len(next.Groups) == 0:
-		return errors.New(path + " has the controller's groups, and this backup would have none" + advice)
 	}
+	if loss := greatLoss(earlier, next); loss != "" {
+		return fmt.Errorf("%s has %s that this backup would lack%s", path, loss, advice)
+	}
+	return nil
+}
+
+// greatLoss names what a later backup lacks, if that is more than a day's work would delete.
+func greatLoss(earlier, next *persistence.Backup) string {
+	const few = 10
 	for _, namespace := range slices.Sorted(maps.Keys(earlier.KV)) {
 		// A namespace stays when its last key is deleted, so only a set that has lost its KV lacks one.
 		if _, exists := next.KV[namespace]; !exists && len(earlier.KV[namespace]) > 0 {
-			return fmt.Errorf("%s has the KV namespace %q, and this backup would not"+advice, path, namespace)
+			return fmt.Sprintf("the KV namespace %q", namespace)
 		}
 	}
-	return nil
+	if _, deleted := changesFrom(earlier.KV, next.KV); len(deleted) > max(few, earlier.KV.Count()/2) {
+		return health.Count(len(deleted), "KV key")
+	}
+	behind := len(groupsBehind(next.Groups, earlier.Groups))
+	if behind > max(few, len(earlier.Groups)/2) || behind > 0 && behind == len(earlier.Groups) {
+		return "the controller's state of " + health.Count(behind, "group")
+	}
+	return ""
 }

@@ -13,13 +13,14 @@ import (
 
 func newRecoverCommand() *cobra.Command {
 	cmd := serve.WithServerFlags(&cobra.Command{
-		Use: "recover", Short: "Prepare a stopped server's folder after a lost majority, for KV and the controller",
-		Args: cli.Arguments(0, 0),
+		Use:   "recover -c FILE",
+		Short: "Prepare a stopped server's folder after a lost majority, for KV and the controller",
+		Args:  cli.Arguments(0, 0),
 		Long: `Prepare a stopped server's folder after a lost majority, for KV and the controller.
 
-Use it when most servers have lost their folders for good. Take each server in turn, the
-survivors first: stop it, run this with its settings, as in -c FILE, and start it again. That
-includes replacements which have run already.
+Use it when most servers have lost their folders for good. Start those with empty folders.
+Then take each server in turn, the survivors first: stop it, run this with its settings,
+and start it again.
 
 It asks the other servers, and leaves a group alone that still has its majority. It deletes
 nothing, and can be repeated.`,

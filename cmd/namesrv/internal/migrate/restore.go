@@ -62,13 +62,16 @@ damaged or of another set, or if the set has data. If it is interrupted, run it 
 		if err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
-		if err := job.write(ctx, found); err != nil {
+		done := job.partsToWrite(found)
+		if err := job.write(ctx, found, done); errors.Is(err, messages.ErrDenied) {
+			return err
+		} else if err != nil {
 			return fmt.Errorf("%w; run the same command again to finish", err)
 		}
 		if err := job.awaitGroups(ctx); err != nil {
 			return err
 		}
-		return cli.Show(c.Output, summaryOf(job.backup), cli.Table{{"restored " + summaryOf(job.backup).String()}})
+		return cli.Show(c.Output, summaryOf(done), job.outcome(done))
 	})
 }
 
@@ -125,12 +128,13 @@ func (j *restoreJob) prepare(ctx context.Context, path string) (found target, er
 type notYet struct{ error }
 
 func (j *restoreJob) readTarget(ctx context.Context) (found target, err error) {
-	for _, a := range j.Statuses {
-		if _, isRefusal := errors.AsType[*messages.Error](a.Err); isRefusal || errors.Is(a.Err, cli.ErrNotOurs) {
-			return found, fmt.Errorf("%s: %w", a.Server, a.Err)
-		}
+	if err := j.Refusal(); err != nil {
+		return found, err
 	}
 	holders, err := kvHolders(j.Statuses)
+	if errors.Is(err, cli.ErrNotOurs) && j.backup.KV != nil {
+		return found, err
+	}
 	if err != nil && (j.backup.KV != nil || !j.HasNodes()) {
 		return found, notYet{err}
 	}
@@ -172,90 +176,46 @@ func (j *restoreJob) readGroups(ctx context.Context) ([]messages.SyncState, erro
 	return storedGroups(status), nil
 }
 
-// checkSameSet goes by the brokers, which are all that is left of a set that has lost its disks.
-func (j *restoreJob) checkSameSet(ctx context.Context) error {
-	running := runningBrokers(ctx, j.Controllers)
-	isInBackup := func(addr string) bool {
-		_, found := slices.BinarySearch(j.backup.Brokers, addr)
-		return found
+// partsToWrite returns the backup without the parts that the set has already.
+func (j *restoreJob) partsToWrite(found target) *persistence.Backup {
+	parts := &persistence.Backup{Time: j.backup.Time}
+	if len(found.groups) == 0 {
+		parts.Groups = j.backup.Groups
 	}
-	if j.isForeign || len(running) == 0 || len(j.backup.Brokers) == 0 || slices.ContainsFunc(running, isInBackup) {
-		return nil
-	}
-	return fmt.Errorf("the backup seems to be of another set: it has brokers such as %s, and none of those here, "+
-		"such as %s; if they have all moved, add --otherBrokers", j.backup.Brokers[0], running[0])
-}
-
-// marker is the key that stands in KV while this backup is being restored. Without it, a set that
-// is half filled could not be told from one that has deleted some keys since the backup.
-func (j *restoreJob) marker() string {
-	return "the backup of " + j.backup.Time.Format("2006-01-02 15:04:05.000 MST")
-}
-
-func (j *restoreJob) isUnderWay(kv persistence.KV) bool {
-	_, isMarked := kv[messages.RestoreNamespace][j.marker()]
-	return isMarked
-}
-
-// checkEmpty also passes a set that is as this restore leaves it, or on the way there.
-func (j *restoreJob) checkEmpty(found target) error {
-	const advice = "; to overwrite its KV, take a backup and then add --replace"
-	if j.replace {
-		return nil
-	}
-	for addr, kv := range found.kv {
-		puts, deletes := changesFrom(kv, j.backup.KV)
-		overwrites := slices.ContainsFunc(puts, func(request messages.Request) bool {
-			put, _ := request.(*messages.PutKV) // They all are.
-			_, exists := kv[put.Namespace][put.Key]
-			return exists
-		})
-		switch {
-		case len(puts)+len(deletes) == 0, j.isUnderWay(kv) && !overwrites:
-		case kv.Count() > 0:
-			return fmt.Errorf("the set is not empty: %s has %s"+advice+", or leave KV alone with --only controller",
-				addr, health.Count(kv.Count(), "KV key"))
-		case len(found.groups) > 0:
-			return fmt.Errorf("the set is not empty: its controller has %s; to fill in KV, add --only kv",
-				health.Count(len(found.groups), "group"))
+	for _, kv := range found.kv {
+		if puts, deletes := changesFrom(kv, j.backup.KV); len(puts)+len(deletes) > 0 {
+			parts.KV = j.backup.KV
 		}
 	}
-	if behind := groupsBehind(found.groups, j.backup.Groups); len(found.groups) > 0 && len(behind) > 0 {
-		return errControllerHasGroups(behind)
-	}
-	return nil
+	return parts
 }
 
-// groupsBehind returns the wanted groups that a controller lacks, or has in an earlier epoch.
-func groupsBehind(held, wanted []messages.SyncState) (names []string) {
-	byName := map[string]messages.SyncState{}
-	for _, g := range held {
-		byName[g.Name] = g
+func (j *restoreJob) outcome(written *persistence.Backup) (lines cli.Table) {
+	if written.KV != nil || len(written.Groups) > 0 {
+		lines.Add("restored " + summaryOf(written).String())
 	}
-	for _, g := range wanted {
-		if have, exists := byName[g.Name]; !exists || have.Cluster != g.Cluster || have.MasterEpoch < g.MasterEpoch {
-			names = append(names, g.Name)
-		}
+	if written.KV == nil && j.backup.KV != nil {
+		lines.Add("KV was as in the backup already.")
 	}
-	return names
-}
-
-func errControllerHasGroups(behind []string) error {
-	return fmt.Errorf("the controller is not empty, and keeps what it has, since an epoch must never go back; "+
-		"it lacks the backup's state of %s, such as %s, which `namesrv controller rebuild` makes from the brokers",
-		health.Count(len(behind), "group"), behind[0])
+	if len(written.Groups) < len(j.backup.Groups) {
+		lines.Add("The controller has the backup's groups already, and keeps its own state of them.")
+	}
+	return lines
 }
 
 // write fills the controller before KV, since nothing can fail over until then.
-func (j *restoreJob) write(ctx context.Context, found target) error {
+func (j *restoreJob) write(ctx context.Context, found target, parts *persistence.Backup) error {
+	if parts.KV == nil {
+		found.kv = nil
+	}
 	for addr := range found.kv {
 		mark := &messages.PutKV{Namespace: messages.RestoreNamespace, Key: j.marker()}
 		if err := j.change(ctx, addr, []messages.Request{mark}); err != nil {
 			return err
 		}
 	}
-	if len(j.backup.Groups) > 0 && len(found.groups) == 0 {
-		_, err := cli.AskLeader[*messages.Done](ctx, j.Controllers, &messages.ImportGroups{Groups: j.backup.Groups})
+	if len(parts.Groups) > 0 {
+		_, err := cli.AskLeader[*messages.Done](ctx, j.Controllers, &messages.ImportGroups{Groups: parts.Groups})
 		if err != nil {
 			return fmt.Errorf("the controller: %w", err)
 		}
@@ -272,7 +232,28 @@ func (j *restoreJob) write(ctx context.Context, found target) error {
 			return err
 		}
 	}
+	j.awaitFollowers(ctx)
 	return nil
+}
+
+// awaitFollowers gives the members of KV's group a moment to agree, so that a health check which follows finds
+// the restore finished. Under other writes they may never be equal, which is no fault.
+func (j *restoreJob) awaitFollowers(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	status := func(api messages.API) (*messages.Status, error) { return api.GetStatus(ctx) }
+	for {
+		digests := map[uint64]bool{}
+		answers, _ := cli.AskEach(j.Servers, status) // The list has been checked.
+		for _, a := range answers {
+			if a.Err == nil && a.Value.KV != nil {
+				digests[a.Value.KVDigest] = true
+			}
+		}
+		if len(digests) <= 1 || !kit.Pause(ctx, 50*time.Millisecond) {
+			return
+		}
+	}
 }
 
 func (j *restoreJob) change(ctx context.Context, addr string, stages ...[]messages.Request) error {

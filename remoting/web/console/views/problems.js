@@ -48,13 +48,13 @@ function OneKind({ problem, query, overview }) {
     </section>`;
 }
 
-function Verdict({ overview: { verdict, spareServers, limit, servers } }) {
+function Verdict({ overview: { verdict, spareServers, limit } }) {
   const [tone, text] = {
     healthy: ["good", "Healthy."], warning: ["warn", "It works, with warnings."],
     failure: ["bad", "Something has failed."],
   }[verdict];
-  const spare = spareServers ? `${count(spareServers, "server")} of ${servers.length}` : "No server";
-  return html`<p id="verdict" class="verdict">${toned(tone, text)} ${spare} may fail, since ${limit}.</p>`;
+  const spare = count(spareServers, "server");
+  return html`<p id="verdict" class="verdict">${toned(tone, text)} The set can lose ${spare}, since ${limit}.</p>`;
 }
 
 function Strangers({ strangers }) {
