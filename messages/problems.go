@@ -84,6 +84,8 @@ type Case struct {
 	// Subject is such as a group or an address. In a [ServerHealth] it is empty for that server itself.
 	Subject string `json:"subject"`
 	Detail  string `json:"detail,omitempty"`
+	// IsSecondHand says that a peer may know more, since only it has heard the broker.
+	IsSecondHand bool `json:"secondHand,omitempty"`
 	// Command mends this case, if one does. It is quoted for a shell, and lacks only -n.
 	Command string `json:"command,omitempty"`
 	// SeenBy names the servers that report the case, unless all of them do, or the subject itself.

@@ -23,7 +23,8 @@ func AddGroups(problems *messages.Problems, fleet *messages.Fleet) {
 			if kind == messages.ProblemUnheard || isPlanned { // The server names the unheard brokers themselves.
 				continue
 			}
-			found := messages.Case{Subject: g.Name, Detail: Detail(&g, kind)}
+			found := messages.Case{Subject: g.Name, Detail: detailOf(&g, kind)}
+			found.IsSecondHand = g.Left != nil && g.Left.Reason == messages.ReasonWithdrawn
 			if kind == messages.ProblemDrained || kind == messages.ProblemStranded {
 				found.Command = command("undrain", g.Name)
 			}
@@ -32,8 +33,8 @@ func AddGroups(problems *messages.Problems, fleet *messages.Fleet) {
 	}
 }
 
-// Detail returns what is known about one of a group's states, or "".
-func Detail(g *messages.GroupState, state messages.ProblemKind) string {
+// detailOf returns what is known about one of a group's states, or "".
+func detailOf(g *messages.GroupState, state messages.ProblemKind) string {
 	switch state {
 	case messages.ProblemLost, messages.ProblemNoMaster:
 		if g.Left != nil {

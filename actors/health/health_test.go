@@ -123,6 +123,16 @@ func TestEachCaseIsListedOnce(t *testing.T) {
 	require.Equal(t, []messages.Case{{Subject: "s2"}}, verdict.Problems.Cases("of-a-later-release"))
 }
 
+func TestTheServerThatHeardABrokerSaysWhyItLeft(t *testing.T) {
+	set := sound(3)
+	reasons := []messages.Reason{messages.ReasonWithdrawn, messages.ReasonTimeout, messages.ReasonWithdrawn}
+	for i, reason := range reasons {
+		lost := messages.LostGroup{Name: "g", Leaving: messages.Leaving{Addr: "b", Reason: reason}}
+		health.AddGroups(&set.Servers[i].Problems, &messages.Fleet{Lost: []messages.LostGroup{lost}})
+	}
+	require.Contains(t, set.Verdict().Problems[0].Cases[0].Detail, "UTC: timeout")
+}
+
 func TestServersThatAreNoPeersAreCompared(t *testing.T) {
 	set := sound(2)
 	set.Servers[0].Hears, set.Servers[0].Status.KVDigest = []string{"b", "c"}, 1

@@ -93,43 +93,54 @@ func summaryOf(server Server) messages.ServerSummary {
 	return summary
 }
 
-// problems has each case once, however many servers report it.
-func (s Set) problems() messages.Problems {
-	type caseKey struct {
-		kind    messages.ProblemKind
-		subject string
-	}
-	merged, places := messages.Problems{}, map[caseKey]int{}
-	add := func(reporter string, problems messages.Problems) {
-		for _, p := range problems {
-			for _, c := range p.Cases {
-				c.Subject = cmp.Or(c.Subject, reporter)
-				key := caseKey{p.Kind, c.Subject}
-				if _, isListed := places[key]; !isListed {
-					places[key] = len(merged.Cases(p.Kind))
-					merged.AddTo(p, c)
-				}
-				if listed := &merged.Cases(p.Kind)[places[key]]; !slices.Contains(listed.SeenBy, reporter) {
-					listed.SeenBy = append(listed.SeenBy, reporter)
-				}
+// merger lists each case once, however many servers report it.
+type merger struct {
+	problems messages.Problems
+	places   map[caseKey]int // It has the index of each case within its kind.
+}
+
+type caseKey struct {
+	kind    messages.ProblemKind
+	subject string
+}
+
+func (m *merger) add(reporter string, problems messages.Problems) {
+	for _, p := range problems {
+		for _, c := range p.Cases {
+			c.Subject = cmp.Or(c.Subject, reporter)
+			key := caseKey{p.Kind, c.Subject}
+			if _, isListed := m.places[key]; !isListed {
+				m.places[key] = len(m.problems.Cases(p.Kind))
+				m.problems.AddTo(p, c)
+			}
+			listed := &m.problems.Cases(p.Kind)[m.places[key]]
+			if listed.IsSecondHand && !c.IsSecondHand {
+				listed.Detail, listed.IsSecondHand = c.Detail, false
+			}
+			if !slices.Contains(listed.SeenBy, reporter) {
+				listed.SeenBy = append(listed.SeenBy, reporter)
 			}
 		}
 	}
+}
+
+func (s Set) problems() messages.Problems {
+	merged := merger{messages.Problems{}, map[caseKey]int{}}
 	const wholeSet = ""
-	add(wholeSet, s.problemsBetweenServers())
-	add(wholeSet, s.Problems)
+	merged.add(wholeSet, s.problemsBetweenServers())
+	merged.add(wholeSet, s.Problems)
 	answered := s.answered()
 	for _, server := range answered {
-		add(server.Addr, server.Problems)
+		merged.add(server.Addr, server.Problems)
 	}
-	for _, p := range merged {
+	for _, p := range merged.problems {
 		for i, c := range p.Cases {
 			if len(c.SeenBy) >= len(answered) || c.SeenBy[0] == wholeSet || slices.Contains(c.SeenBy, c.Subject) {
 				p.Cases[i].SeenBy = nil
 			}
 		}
 	}
-	return merged
+	return merged.problems
 }
 
 // problemsBetweenServers finds what no single server can know. Peers compare themselves, and can tell a

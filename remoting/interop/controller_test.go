@@ -227,9 +227,10 @@ func TestAClusterMovesFromJavasControllerAndBack(t *testing.T) {
 	java := r.startNameServer(controllerSettings(store, 0, port)...)
 	c.awaitLeader()
 	p := r.startPair(ns, ns.addr, c)
-	contains(t, ourCommand(t, "controller", "elect", group, "2", "-a", c.String()), "is now the master")
+	contains(t, ourCommand(t, "controller", "elect", group, "2", "-n", java.addr), "is now the master")
 	p.master, p.slave = p.slave, p.master
 	p.awaitSends()
+	contains(t, ourCommand(t, "health", "-a", c.String(), "-n", ns.addr), "it is Java's controller")
 	contains(t, ourCommand(t, "controller", "status", "-a", c.String(), "-n", ns.addr), p.master.addr, "ready")
 
 	before := c.awaitInSync()

@@ -65,6 +65,8 @@ func TestAColdServerFillsFromJavas(t *testing.T) {
 				strings.Join([]string{old.addr, ns.addr}, ";")).CombinedOutput()
 			contains(t, string(report), "2 name servers agree")
 			must(t, err)
+			contains(t, ourCommand(t, "health", "--without", ns.addr, "-n", old.addr+";"+ns.addr),
+				"it is Java's name server", "can stop now")
 			r.startClient(ns.addr).do("send", "orders", 10)
 		})
 	}
