@@ -39,6 +39,8 @@ type SyncMember struct {
 	Alive bool   `json:"alive,omitempty"`
 	// IsUnknownToProxy is set in a status if a proxy checks other members, and not this live member.
 	IsUnknownToProxy bool `json:"unknownToProxy,omitempty"`
+	// HeardOnlyBy is set in a status if just one of several nodes hears this member. It is that node's id.
+	HeardOnlyBy string `json:"heardOnlyBy,omitempty"`
 }
 
 // SyncStates answers [ListSyncStates].

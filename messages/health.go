@@ -36,6 +36,8 @@ type NodeHealth struct {
 	ControllerNode
 	Raft  *RaftStatus `json:"raft"` // It is nil if the node has not answered.
 	Error string      `json:"error,omitempty"`
+	// HearsAlone is the address of some broker that no other node hears, or empty.
+	HearsAlone string `json:"hearsAlone,omitempty"`
 }
 
 // Health is the verdict on a whole set of servers.

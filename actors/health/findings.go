@@ -107,7 +107,7 @@ func addRaft(
 }
 
 // AddController adds what is wrong with the controller's nodes and with its groups. status is nil if no
-// node has answered. drained has the names of the drained groups, sorted.
+// node has answered. drained has the names of the drained groups, sorted. It sets the nodes' HearsAlone.
 func AddController(
 	problems *messages.Problems, nodes []messages.NodeHealth, status *messages.ControllerStatus, drained []string,
 ) {
@@ -144,6 +144,15 @@ func AddController(
 			problems.Add(kind, found)
 		}
 		addNonMembers(problems, &g)
+		noteSoleHearers(nodes, &g)
+	}
+}
+
+func noteSoleHearers(nodes []messages.NodeHealth, g *messages.SyncState) {
+	for _, m := range g.Members {
+		if i := slices.IndexFunc(nodes, func(n messages.NodeHealth) bool { return n.ID == m.HeardOnlyBy }); i >= 0 {
+			nodes[i].HearsAlone = m.Addr
+		}
 	}
 }
 

@@ -30,7 +30,7 @@ func (s Set) WhyCannotStop(index int) (reasons []string) {
 func (s Set) tightestMargin() margin {
 	margins := s.margins(nil)
 	for _, server := range s.Servers {
-		for _, m := range slices.Concat(s.kvMargin(&server), s.controllerMargin(&server)) {
+		for _, m := range slices.Concat(s.kvMargin(&server), s.controllerMargins(&server)) {
 			margins = append(margins, margin{m.spare + 1, "without " + server.Addr + ", " + m.text})
 		}
 	}
@@ -41,7 +41,8 @@ func (s Set) tightestMargin() margin {
 func (s Set) margins(without *Server) []margin {
 	ready := s.ready(without)
 	forClients := margin{len(ready) - 1, fmt.Sprint("clients need 1 ready server, and have ", len(ready))}
-	return slices.Concat(s.kvMargin(without), s.controllerMargin(without), []margin{forClients}, s.brokersMargin(ready))
+	ofGroups := slices.Concat(s.kvMargin(without), s.controllerMargins(without))
+	return slices.Concat(ofGroups, []margin{forClients}, s.brokersMargin(ready))
 }
 
 func (s Set) ready(without *Server) []Server {
@@ -105,7 +106,8 @@ func (s Set) isYetToForm() bool {
 	})
 }
 
-func (s Set) controllerMargin(without *Server) []margin {
+func (s Set) controllerMargins(without *Server) (margins []margin) {
+	// A server that has not said which node it runs may run any that no other server has claimed.
 	isNodeKnown := without != nil && without.Err == nil && !without.IsPartial
 	if !s.HasController() || isNodeKnown && without.Node == "" {
 		return nil
@@ -114,15 +116,20 @@ func (s Set) controllerMargin(without *Server) []margin {
 	mayBeAmongThem, answered := 0, s.answered()
 	for _, n := range s.nodes() {
 		host := slices.IndexFunc(answered, func(server Server) bool { return server.Node == n.ID })
-		if isNodeKnown && n.ID == without.Node || host >= 0 && answered[host].hasFailedDisk() {
-			continue
+		stops := isNodeKnown && n.ID == without.Node
+		mayStop := without != nil && !isNodeKnown && host < 0
+		if (stops || mayStop) && n.HearsAlone != "" {
+			text := "no node of the controller hears the broker " + n.HearsAlone + " (see its controllerAddr)"
+			margins = append(margins, margin{-1, text})
 		}
-		members = append(members, n.Raft)
-		if without != nil && !isNodeKnown && host < 0 && isWorking(n.Raft) {
+		if mayStop && isWorking(n.Raft) {
 			mayBeAmongThem = 1
 		}
+		if !stops && (host < 0 || !answered[host].hasFailedDisk()) {
+			members = append(members, n.Raft)
+		}
 	}
-	return []margin{raftMargin("the controller", members, mayBeAmongThem)}
+	return append(margins, raftMargin("the controller", members, mayBeAmongThem))
 }
 
 func isWorking(s *messages.RaftStatus) bool {

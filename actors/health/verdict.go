@@ -55,8 +55,9 @@ func (s Set) nodes() []messages.NodeHealth {
 			i := slices.IndexFunc(nodes, func(listed messages.NodeHealth) bool { return listed.ID == n.ID })
 			if i < 0 {
 				nodes = append(nodes, n)
-			} else if nodes[i].Raft == nil {
-				nodes[i] = n
+			} else {
+				nodes[i].Raft = cmp.Or(nodes[i].Raft, n.Raft)
+				nodes[i].HearsAlone = cmp.Or(nodes[i].HearsAlone, n.HearsAlone)
 			}
 		}
 	}

@@ -256,6 +256,21 @@ func TestHealthNamesALogThatWasDeletedUnderItsServer(t *testing.T) {
 	o.requireState()
 }
 
+func TestTheOnlyNodeThatHearsABrokerCannotStop(t *testing.T) {
+	t.Parallel()
+	o := newOperated(t, 3, 3)
+	o.ask(&messages.ClaimID{Cluster: "c", Group: "g", ID: 3, CheckCode: "127.0.0.1:3;0"})
+	_, err := o.nodes[2].Ask(t.Context(), &messages.ControllerHeartbeat{
+		Cluster: "c", Group: "g", Addr: "127.0.0.1:3", ID: 3, Timeout: longestWait,
+	})
+	require.NoError(t, err)
+	o.await("the refusal", func() bool {
+		output, err := o.try("health", "--without", o.members[2].addr)
+		return err != nil && strings.Contains(output, "no node of the controller hears the broker 127.0.0.1:3")
+	})
+	o.gate(o.members[0])
+}
+
 func TestRunbookARestore(t *testing.T) {
 	t.Parallel()
 	o, file := newOperated(t, 3, 3), filepath.Join(t.TempDir(), "backup")

@@ -114,6 +114,19 @@ func (v *View) Heard(group string, now time.Time) map[string][]messages.HeardBro
 	return heard
 }
 
+// markSoleHearers shows which node must not stop. Without it, a running master would be taken for dead.
+func markSoleHearers(state *messages.SyncState, nodes []*messages.Heard) {
+	for i, m := range state.Members {
+		hearers := slices.DeleteFunc(slices.Clone(nodes), func(node *messages.Heard) bool {
+			_, hears := findHeard(node, state.Name, m.ID, m.Addr)
+			return !hears
+		})
+		if len(hearers) == 1 && len(nodes) > 1 {
+			state.Members[i].HeardOnlyBy = hearers[0].Node
+		}
+	}
+}
+
 // whyPartlyHeard names the members that some nodes hear and others do not, or returns "". A leader
 // elects only a member that it hears itself.
 func whyPartlyHeard(g *group, nodes []*messages.Heard) string {

@@ -150,6 +150,7 @@ func (v *View) diagnose(name string, around Surroundings) *messages.SyncState {
 	if g != nil {
 		unknownToProxy = v.markUnknownToProxy(g, state, around.Now)
 		partlyHeard = whyPartlyHeard(g, around.Nodes)
+		markSoleHearers(state, around.Nodes)
 	}
 	switch {
 	case g == nil:
