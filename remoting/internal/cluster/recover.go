@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/actor-namesrv/namesrv/actors/health"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 	"github.com/actor-namesrv/namesrv/remoting/internal/outbound"
@@ -149,8 +150,8 @@ func planForKV(
 		case found == isEmpty && kv.Count() == 0:
 			return nothing, err
 		}
-		return fmt.Sprintf("detached, with %d keys. A new group forms from the latest KV "+
-			"once every listed server has been recovered and runs.", kv.Count()), err
+		return fmt.Sprintf("detached, with %s. A new group forms from the latest KV "+
+			"once every listed server has been recovered and runs.", health.Count(kv.Count(), "key")), err
 	}, nil
 }
 

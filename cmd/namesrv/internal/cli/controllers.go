@@ -78,7 +78,7 @@ func (c *Controllers) FindLeader(ctx context.Context) (addr string, err error) {
 			err = fmt.Errorf("%s is not a controller's port; that is in controllerDLegerPeers", a.Server)
 		case errors.Is(a.Err, client.ErrUnavailable):
 			cause := strings.TrimPrefix(a.Err.Error(), client.ErrUnavailable.Error()+": ")
-			err = fmt.Errorf("no node of the controller answered: %s", cause)
+			err = fmt.Errorf("no node of the controller answered: %s; if they have other addresses here, use -a", cause)
 		case a.Err != nil:
 			err = a.Err
 		case a.Value.IsLeader && addr != "" && a.Value.Leader != leader:
@@ -204,9 +204,9 @@ func (c *Controllers) groupNames(ctx context.Context) (clusterOf, named map[stri
 
 var errNoLeader = errors.New("the controller has no leader that answers")
 
-// NeedLeader returns an error unless status comes from the leader.
+// NeedLeader returns an error unless the groups in status come from the leader.
 func NeedLeader(status *messages.ControllerStatus) error {
-	if !status.IsLeader {
+	if !status.IsLeader && !status.HasLeadersGroups {
 		return errNoLeader
 	}
 	return nil

@@ -171,7 +171,7 @@ func (j *restoreJob) readGroups(ctx context.Context) ([]messages.SyncState, erro
 	case !status.IsLeader && status.Raft != nil && status.Raft.Problem != "":
 		return nil, notYet{fmt.Errorf("the controller has no leader; %s says: %s", status.Self, status.Raft.Problem)}
 	case !status.IsLeader:
-		return nil, notYet{cli.NeedLeader(status)}
+		return nil, notYet{errors.New("the controller has no leader that answers")}
 	}
 	return storedGroups(status), nil
 }
