@@ -54,6 +54,10 @@ func rebuildAdvice(name string) string { return "run `namesrv controller rebuild
 
 func (v *View) whyUnconfirmed(g *group) string {
 	result := v.compareLogs(g, messages.RegisteredMaster{})
+	if result.mayHaveOtherMaster {
+		return fmt.Sprintf("unconfirmed: a running master gets %v to register with the leader's name server; "+
+			"if it lasts longer, %s", nameServerWait, result.obstacle)
+	}
 	if result.obstacle != "" {
 		return "unconfirmed: " + result.obstacle
 	}

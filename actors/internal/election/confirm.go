@@ -33,6 +33,12 @@ func (s *step) confirm(g *group) *entry {
 		return nil
 	}
 	result := s.compareLogs(g, messages.RegisteredMaster{})
+	if result.mayHaveOtherMaster {
+		// An idle master looks like its slave. It must not be deposed because the name servers are new too.
+		if registered := result.winner.arrivedAt.Add(nameServerWait); registered.After(result.notBefore) {
+			result.notBefore = registered
+		}
+	}
 	if result.winner != nil && !result.isFinal(s.Now) {
 		s.Alarms = append(s.Alarms, Alarm{g.Name, result.notBefore})
 	}

@@ -21,8 +21,8 @@ import (
 
 const (
 	askAgainAfter = 250 * time.Millisecond
-	// Running brokers find a new controller within 10 s, and it then listens to them for 5 s.
-	confirmationTime = 30 * time.Second
+	// Running brokers find a new controller within 10 s, and a master then gets 35 s to show itself.
+	confirmationTime = 50 * time.Second
 )
 
 // restoreJob is one run of namesrv restore.
