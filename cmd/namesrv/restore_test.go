@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,4 +64,46 @@ func TestABackupNeverAltersAValue(t *testing.T) {
 	output, err := command("backup", filepath.Join(t.TempDir(), "backup"), "-n", from.Addr)
 	require.Error(t, err, output)
 	require.Contains(t, output, "is not UTF-8")
+}
+
+func TestARestoreBringsBackEmptyNamespaces(t *testing.T) {
+	t.Parallel()
+	from, to, file := namesrvtest.Start(t), namesrvtest.Start(t), filepath.Join(t.TempDir(), "backup")
+	names := []string{"n", messages.OrderNamespace}
+	for _, name := range names {
+		require.NoError(t, from.PutKV(t.Context(), name, "k", "a:1"))
+		require.NoError(t, from.DeleteKV(t.Context(), name, "k"))
+	}
+	output, err := command("backup", file, "-n", from.Addr)
+	require.NoError(t, err, output)
+	for _, want := range []string{"restored 0 KV keys", "KV was as in the backup already"} {
+		output, err = command("restore", file, "-n", to.Addr)
+		require.NoError(t, err, output)
+		require.Contains(t, output, want)
+	}
+	for _, name := range names {
+		values, err := to.ListKV(t.Context(), name)
+		require.NoError(t, err)
+		require.Empty(t, values)
+	}
+}
+
+func TestABackupNeverLeavesOutAControllerUnasked(t *testing.T) {
+	t.Parallel()
+	for role, want := range map[string]string{"read": "it is unknown whether", "admin": "was elected by a controller"} {
+		accessFile, file := filepath.Join(t.TempDir(), "access"), filepath.Join(t.TempDir(), "backup")
+		require.NoError(t, os.WriteFile(accessFile, []byte("anonymous="+role+"\n"), 0o600))
+		from := namesrvtest.Start(t, func(s *messages.Settings) { s.AccessFile = accessFile })
+		elected := masterOf("1")
+		elected.Version.StateVersion = 3
+		_, err := from.RegisterBroker(t.Context(), elected)
+		require.NoError(t, err)
+
+		output, err := command("backup", file, "-n", from.Addr)
+		require.Error(t, err, output)
+		require.Contains(t, output, want)
+		require.NoFileExists(t, file)
+		output, err = command("backup", file, "--only", "kv", "-n", from.Addr)
+		require.NoError(t, err, output)
+	}
 }

@@ -217,7 +217,12 @@ func (j *backupJob) checkNoController(ctx context.Context) error {
 			return false, err
 		}
 		for _, g := range clusters.Groups {
-			if _, epoch, _ := cli.MasterOf(ctx, api, g); epoch > 0 { // The role read may not ask.
+			_, epoch, err := cli.MasterOf(ctx, api, g)
+			if err != nil {
+				return false, fmt.Errorf("it is unknown whether a controller has elected the master of %s (%w)"+advice,
+					g.Name, err)
+			}
+			if epoch > 0 {
 				return false, errors.New("the master of " + g.Name + " was elected by a controller" + advice)
 			}
 		}

@@ -183,11 +183,24 @@ func (j *restoreJob) partsToWrite(found target) *persistence.Backup {
 		parts.Groups = j.backup.Groups
 	}
 	for _, kv := range found.kv {
-		if puts, deletes := changesFrom(kv, j.backup.KV); len(puts)+len(deletes) > 0 {
+		puts, deletes := changesFrom(kv, j.backup.KV)
+		isLacking := func(namespace string) bool { return kv[namespace] == nil }
+		if len(puts)+len(deletes) > 0 || slices.ContainsFunc(j.emptyNamespaces(), isLacking) {
 			parts.KV = j.backup.KV
 		}
 	}
 	return parts
+}
+
+// emptyNamespaces returns those of the backup that have no key, since clients can tell an empty namespace from
+// a missing one. It leaves out that of the drains, where any key would be recorded as a drain.
+func (j *restoreJob) emptyNamespaces() (names []string) {
+	for name, values := range j.backup.KV {
+		if len(values) == 0 && name != messages.DrainedNamespace {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func (j *restoreJob) outcome(written *persistence.Backup) (lines cli.Table) {
@@ -226,9 +239,15 @@ func (j *restoreJob) write(ctx context.Context, found target, parts *persistence
 		if !j.replace {
 			deletes = nil
 		}
+		// No request makes a namespace, but one stays when its last key is deleted.
+		var clears []messages.Request
+		for _, name := range j.emptyNamespaces() {
+			puts = append(puts, &messages.PutKV{Namespace: name, Key: j.marker()})
+			clears = append(clears, &messages.DeleteKV{Namespace: name, Key: j.marker()})
+		}
 		unmark := &messages.DeleteKV{Namespace: messages.RestoreNamespace, Key: j.marker()}
 		// The deletions come first, to make room within maxKvBytes.
-		if err := j.change(ctx, addr, deletes, puts, []messages.Request{unmark}); err != nil {
+		if err := j.change(ctx, addr, deletes, puts, clears, []messages.Request{unmark}); err != nil {
 			return err
 		}
 	}
