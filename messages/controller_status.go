@@ -40,7 +40,7 @@ type ControllerStatus struct {
 	Raft *RaftStatus `json:"raft"` // It is nil while no port serves the controller.
 	// Absent has the addresses of the nodes that do not answer this one, or cannot write.
 	Absent []string `json:"absent,omitempty"`
-	// HasLeadersGroups says that this node, which does not lead, has the rest from the leader.
+	// HasLeadersGroups says that this node, which does not lead, has Groups, Elections and Totals from the leader.
 	HasLeadersGroups bool `json:"hasLeadersGroups,omitempty"`
 	// Groups also has those that only a broker's heartbeat names. They are stale.
 	Groups    []SyncState               `json:"groups"`

@@ -45,7 +45,7 @@ type Health struct {
 	Verdict HealthVerdict `json:"verdict"`
 	// Spare is how many further servers may fail, whichever they are, before some service is lost.
 	Spare int `json:"spareServers"`
-	// Limit says what the next failure after those could cost.
+	// Limit names the service that would be lost first, with what it needs and what it has.
 	Limit    string          `json:"limit"`
 	Servers  []ServerSummary `json:"servers"`
 	Problems Problems        `json:"problems"`

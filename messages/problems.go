@@ -12,41 +12,41 @@ type ProblemKind string
 
 // The kinds of problem. [AllProblems] says what each means.
 const (
-	ProblemServerDown        ProblemKind = "server-down"
-	ProblemNotReady          ProblemKind = "not-ready"
-	ProblemDiskFails         ProblemKind = "disk-fails"
-	ProblemKVLeader          ProblemKind = "kv-no-leader"
-	ProblemNodeDown          ProblemKind = "controller-node-down"
-	ProblemControllerLeader  ProblemKind = "controller-no-leader"
-	ProblemRestoreUnfinished ProblemKind = "restore-unfinished"
-	ProblemStale             ProblemKind = "stale"
-	ProblemUnconfirmed       ProblemKind = "unconfirmed"
-	ProblemNoMaster          ProblemKind = "no-master"
-	ProblemLost              ProblemKind = "lost"
-	ProblemLacksTopics       ProblemKind = "lacks-topics"
-	ProblemRivalMasters      ProblemKind = "rival-masters"
-	ProblemStranded          ProblemKind = "stranded-topics"
-	ProblemRefused           ProblemKind = "broker-refused"
-	ProblemNotAMember        ProblemKind = "broker-not-a-member"
-	ProblemFilesFail         ProblemKind = "files-not-in-force"
+	ProblemServerDown         ProblemKind = "server-down"
+	ProblemNotReady           ProblemKind = "not-ready"
+	ProblemDiskFails          ProblemKind = "disk-fails"
+	ProblemKVNoLeader         ProblemKind = "kv-no-leader"
+	ProblemNodeDown           ProblemKind = "controller-node-down"
+	ProblemControllerNoLeader ProblemKind = "controller-no-leader"
+	ProblemRestoreUnfinished  ProblemKind = "restore-unfinished"
+	ProblemStale              ProblemKind = "stale"
+	ProblemUnconfirmed        ProblemKind = "unconfirmed"
+	ProblemNoMaster           ProblemKind = "no-master"
+	ProblemLost               ProblemKind = "lost"
+	ProblemLacksTopics        ProblemKind = "lacks-topics"
+	ProblemRivalMasters       ProblemKind = "rival-masters"
+	ProblemStranded           ProblemKind = "stranded-topics"
+	ProblemRefused            ProblemKind = "broker-refused"
+	ProblemNotAMember         ProblemKind = "broker-not-a-member"
+	ProblemFilesFail          ProblemKind = "files-not-in-force"
 
-	ProblemKVMembers         ProblemKind = "kv-not-whole"
-	ProblemControllerMembers ProblemKind = "controller-not-whole"
-	ProblemDisagreement      ProblemKind = "disagreement"
-	ProblemNoFailover        ProblemKind = "no-failover"
-	ProblemDiskFull          ProblemKind = "disk-nearly-full"
-	ProblemDiskSlow          ProblemKind = "disk-slow"
-	ProblemDenied            ProblemKind = "broker-denied"
-	ProblemOutranked         ProblemKind = "broker-outranked"
-	ProblemSecondHand        ProblemKind = "second-hand"
-	ProblemUnheard           ProblemKind = "unheard"
-	ProblemSilent            ProblemKind = "silent"
-	ProblemUnmapped          ProblemKind = "unmapped"
-	ProblemStrangers         ProblemKind = "strangers"
-	ProblemDrained           ProblemKind = "drained"
-	ProblemWiped             ProblemKind = "wiped"
-	ProblemCold              ProblemKind = "cold"
-	ProblemUnchecked         ProblemKind = "unchecked"
+	ProblemKVNotWhole         ProblemKind = "kv-not-whole"
+	ProblemControllerNotWhole ProblemKind = "controller-not-whole"
+	ProblemDisagreement       ProblemKind = "disagreement"
+	ProblemNoFailover         ProblemKind = "no-failover"
+	ProblemDiskNearlyFull     ProblemKind = "disk-nearly-full"
+	ProblemDiskSlow           ProblemKind = "disk-slow"
+	ProblemDenied             ProblemKind = "broker-denied"
+	ProblemOutranked          ProblemKind = "broker-outranked"
+	ProblemSecondHand         ProblemKind = "second-hand"
+	ProblemUnheard            ProblemKind = "unheard"
+	ProblemSilent             ProblemKind = "silent"
+	ProblemUnmapped           ProblemKind = "unmapped"
+	ProblemStrangers          ProblemKind = "strangers"
+	ProblemDrained            ProblemKind = "drained"
+	ProblemWiped              ProblemKind = "wiped"
+	ProblemCold               ProblemKind = "cold"
+	ProblemUnchecked          ProblemKind = "unchecked"
 )
 
 // Severity says how urgent a [Problem] is.
@@ -81,7 +81,7 @@ type Problem struct {
 
 // Case is one thing that has a [Problem].
 type Case struct {
-	// Subject is such as a group or an address. In a [ServerHealth] it is empty for that server itself.
+	// Subject names what has the problem, such as a group. In a [ServerHealth] it is empty for that server itself.
 	Subject string `json:"subject"`
 	Detail  string `json:"detail,omitempty"`
 	// IsSecondHand says that a peer may know more, since only it has heard the broker.
@@ -108,12 +108,12 @@ var allProblems = []Problem{
 		"Give one that is starting a few seconds. Otherwise its log says more."),
 	failure(ProblemDiskFails, AreaServer, "Servers that cannot write to their data folder",
 		"Make room there, or mend the disk. Restart a server whose data is read-only or deleted."),
-	failure(ProblemKVLeader, AreaPeers, "Servers that know no leader for KV, and so take no changes to it",
+	failure(ProblemKVNoLeader, AreaPeers, "Servers that know no leader for KV, and so take no changes to it",
 		lostMajorityRemedy),
 	failure(ProblemNodeDown, AreaController, "Nodes of the controller that cannot be reached",
 		"Start each, or mend the network."),
-	failure(ProblemControllerLeader, AreaController, "Nodes of the controller that know no leader, and so elect nobody",
-		lostMajorityRemedy),
+	failure(ProblemControllerNoLeader, AreaController,
+		"Nodes of the controller that know no leader, and so elect nobody", lostMajorityRemedy),
 	failure(ProblemRestoreUnfinished, AreaServer, "A restore has not finished",
 		"If it was interrupted, run `namesrv restore FILE` again."),
 	failure(ProblemStale, AreaController, "Groups that get no elections, since their state is lost or stale",
@@ -138,16 +138,16 @@ var allProblems = []Problem{
 	failure(ProblemFilesFail, AreaServer, "Servers whose changed files are not in force, so that a start would fail",
 		"Run `namesrv check -c FILE` there, and correct what it names."),
 
-	warning(ProblemKVMembers, AreaPeers, "Servers that find KV's group incomplete",
+	warning(ProblemKVNotWhole, AreaPeers, "Servers that find KV's group incomplete",
 		notWholeRemedy+"peers and replicateKv."),
-	warning(ProblemControllerMembers, AreaController, "Nodes that find the controller incomplete",
+	warning(ProblemControllerNotWhole, AreaController, "Nodes that find the controller incomplete",
 		notWholeRemedy+"controllerDLegerPeers."),
 	warning(ProblemDisagreement, AreaPeers, "Servers that have other routes or KV than the rest",
 		"`namesrv diff` shows how. For routes, list every server in each broker's namesrvAddr. "+
 			"For KV, use `namesrv kv put` or `namesrv kv delete`."),
 	warning(ProblemNoFailover, AreaController, "Groups that could not fail over now",
 		"Start a slave, and let it catch up. `namesrv controller status` shows who is in sync."),
-	warning(ProblemDiskFull, AreaServer, "Servers whose disk is nearly full", "Make room there."),
+	warning(ProblemDiskNearlyFull, AreaServer, "Servers whose disk is nearly full", "Make room there."),
 	warning(ProblemDiskSlow, AreaServer, "Servers whose disk has taken over a second to answer",
 		"Look at the load on that disk. Routing goes on meanwhile."),
 	warning(ProblemDenied, AreaBrokers, "Hosts whose brokers were denied access in the last minute",
@@ -186,14 +186,15 @@ type Problems []Problem
 // Add adds a case of one of this release's kinds.
 func (p *Problems) Add(kind ProblemKind, c Case) { p.AddTo(allProblems[rankOf(kind)], c) }
 
-// AddTo adds a case to a kind that another server may have described. It ignores the cases that like has.
-func (p *Problems) AddTo(like Problem, c Case) {
-	if i := slices.IndexFunc(*p, func(listed Problem) bool { return listed.Kind == like.Kind }); i >= 0 {
+// AddTo adds a case to the kind that is described, which may be one that only a later release knows. The
+// description's own cases are ignored.
+func (p *Problems) AddTo(described Problem, c Case) {
+	if i := slices.IndexFunc(*p, func(listed Problem) bool { return listed.Kind == described.Kind }); i >= 0 {
 		(*p)[i].Cases = append((*p)[i].Cases, c)
 		return
 	}
-	like.Cases = []Case{c}
-	*p = append(*p, like)
+	described.Cases = []Case{c}
+	*p = append(*p, described)
 	slices.SortStableFunc(*p, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), rankOf(a.Kind)-rankOf(b.Kind))
 	})

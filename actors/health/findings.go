@@ -51,13 +51,11 @@ func detailOf(g *messages.GroupState, state messages.ProblemKind) string {
 		return g.DrainReason
 	case messages.ProblemWiped:
 		return Count(g.WipedTopics, "topic")
-	case messages.ProblemUnheard:
-		return Count(g.Unheard, "broker")
 	}
 	return ""
 }
 
-// Count returns such as "1 topic" or "2 topics".
+// Count puts a number before a noun, as in "1 topic" or "2 topics".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -88,7 +86,7 @@ func AddStatus(problems *messages.Problems, status *messages.Status) {
 		}
 	}
 	if status.KV != nil {
-		addRaft(problems, status.KV, "", messages.ProblemKVLeader, messages.ProblemKVMembers)
+		addRaft(problems, status.KV, "", messages.ProblemKVNoLeader, messages.ProblemKVNotWhole)
 	}
 }
 
@@ -116,7 +114,7 @@ func AddController(
 			problems.Add(messages.ProblemNodeDown, messages.Case{Subject: n.Addr, Detail: n.Error})
 			continue
 		}
-		addRaft(problems, n.Raft, n.Addr, messages.ProblemControllerLeader, messages.ProblemControllerMembers)
+		addRaft(problems, n.Raft, n.Addr, messages.ProblemControllerNoLeader, messages.ProblemControllerNotWhole)
 	}
 	if status == nil || !status.IsLeader && !status.HasLeadersGroups { // A node's own state may be old, or empty.
 		if slices.ContainsFunc(nodes, func(n messages.NodeHealth) bool { return isWorking(n.Raft) }) {
@@ -148,6 +146,7 @@ func AddController(
 	}
 }
 
+// noteSoleHearers records in each node a broker of the group that no other node hears.
 func noteSoleHearers(nodes []messages.NodeHealth, g *messages.SyncState) {
 	for _, m := range g.Members {
 		if i := slices.IndexFunc(nodes, func(n messages.NodeHealth) bool { return n.ID == m.HeardOnlyBy }); i >= 0 {

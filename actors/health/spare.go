@@ -113,7 +113,7 @@ func (s Set) controllerMargins(without *Server) (margins []margin) {
 		return nil
 	}
 	var members []*messages.RaftStatus
-	mayBeAmongThem, answered := 0, s.answered()
+	toSubtract, answered := 0, s.answered()
 	for _, n := range s.nodes() {
 		host := slices.IndexFunc(answered, func(server Server) bool { return server.Node == n.ID })
 		stops := isNodeKnown && n.ID == without.Node
@@ -123,13 +123,13 @@ func (s Set) controllerMargins(without *Server) (margins []margin) {
 			margins = append(margins, margin{-1, text})
 		}
 		if mayStop && isWorking(n.Raft) {
-			mayBeAmongThem = 1
+			toSubtract = 1 // One of the members stops, but it is not known which.
 		}
 		if !stops && (host < 0 || !answered[host].hasFailedDisk()) {
 			members = append(members, n.Raft)
 		}
 	}
-	return append(margins, raftMargin("the controller", members, mayBeAmongThem))
+	return append(margins, raftMargin("the controller", members, toSubtract))
 }
 
 func isWorking(s *messages.RaftStatus) bool {
@@ -140,8 +140,8 @@ func isWorking(s *messages.RaftStatus) bool {
 	return hasVote && s.Leader != "" && !s.CannotWrite && !s.StoodDown
 }
 
-// raftMargin counts the most working voters that one of them could lead, less those that must not be counted on.
-func raftMargin(name string, members []*messages.RaftStatus, less int) margin {
+// raftMargin counts the most working voters that one of them could lead, and takes toSubtract off that.
+func raftMargin(name string, members []*messages.RaftStatus, toSubtract int) margin {
 	working := slices.DeleteFunc(members, func(s *messages.RaftStatus) bool { return !isWorking(s) })
 	if len(working) == 0 {
 		return margin{-1, name + " has no leader with a majority"}
@@ -151,7 +151,7 @@ func raftMargin(name string, members []*messages.RaftStatus, less int) margin {
 		followers := slices.DeleteFunc(slices.Clone(working), func(s *messages.RaftStatus) bool {
 			return s.Group != leader.Group || !reaches(leader, s) // A leader dials its followers.
 		})
-		most, voters = max(most, len(followers)-less), max(voters, leader.Voters)
+		most, voters = max(most, len(followers)-toSubtract), max(voters, leader.Voters)
 	}
 	majority := voters/2 + 1
 	text := fmt.Sprintf("%s needs %d of its %s, and has %d", name, majority, Count(voters, "voter"), most)

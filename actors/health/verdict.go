@@ -26,7 +26,7 @@ type Server struct {
 	IsPartial bool
 }
 
-// hasFailedDisk is true before Raft's next write has failed too.
+// hasFailedDisk goes by the server's own check of its disk. Raft would notice only at its next write.
 func (s Server) hasFailedDisk() bool {
 	return slices.ContainsFunc(s.Problems.Cases(messages.ProblemDiskFails), func(c messages.Case) bool {
 		return c.Subject == ""

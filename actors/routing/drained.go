@@ -58,10 +58,9 @@ func (d *Drained) reasons() map[string]string {
 
 // stranding returns a function that gives the drained groups on which a topic would be writable, unless
 // it is writable on another. It leaves out the topics that brokers make for themselves.
-func (v *View) stranding(env Env) func(topic string) (drained []string) {
+func (v *View) stranding(env Env, isWritable func(topic string) bool) func(topic string) (drained []string) {
 	undrained := env
 	undrained.Drained = nil
-	isWritable := v.writability(env, anyGroup)
 	return func(topic string) (drained []string) {
 		if isWritable(topic) {
 			return nil
@@ -81,7 +80,7 @@ func (v *View) strandedByGroup(env Env) map[string][]string {
 	if len(drained) == 0 {
 		return nil
 	}
-	stranded, strandedOn := map[string][]string{}, v.stranding(env)
+	stranded, strandedOn := map[string][]string{}, v.stranding(env, v.writability(env, anyGroup))
 	for topic := range v.placements.topicsOn(drained...) {
 		for _, group := range strandedOn(topic) {
 			stranded[group] = append(stranded[group], topic)

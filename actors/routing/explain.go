@@ -74,7 +74,8 @@ func (v *View) findTopics(r *messages.FindTopics, env Env) messages.Reply {
 	if !enabled {
 		return messages.ErrFailed.With("the server does not list topics, because " + setting + " is false")
 	}
-	list, isWritable, strandedOn := &messages.TopicList{}, v.writability(env, anyGroup), v.stranding(env)
+	list, isWritable := &messages.TopicList{}, v.writability(env, anyGroup)
+	strandedOn := v.stranding(env, isWritable)
 	isStranded := func(topic string) bool {
 		drained := strandedOn(topic)
 		return len(drained) > 0 && (r.Group == "" || slices.Contains(drained, r.Group))

@@ -98,8 +98,8 @@ func (o *operated) awaitProblem(kind messages.ProblemKind, count int) {
 func (o *operated) awaitHealth() {
 	o.t.Helper()
 	o.run("health", "--wait", "1m")
-	o.awaitProblem(messages.ProblemKVMembers, 0)
-	o.awaitProblem(messages.ProblemControllerMembers, 0)
+	o.awaitProblem(messages.ProblemKVNotWhole, 0)
+	o.awaitProblem(messages.ProblemControllerNotWhole, 0)
 }
 
 func (o *operated) gate(m *member) { o.run("health", "--without", m.addr, "--wait", "1m") }
@@ -210,7 +210,7 @@ func TestRunbookALostMajority(t *testing.T) {
 			for _, m := range lost {
 				m.start()
 			}
-			o.awaitProblem(messages.ProblemControllerLeader, c.count)
+			o.awaitProblem(messages.ProblemControllerNoLeader, c.count)
 			o.fails("namesrv recover", "health")
 			o.fails("cannot stop now", "health", "--without", o.members[0].addr)
 			o.fails("has no leader", "backup", filepath.Join(t.TempDir(), "backup"))

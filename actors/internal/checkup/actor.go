@@ -47,9 +47,8 @@ type refusal struct {
 // view is what the actor publishes.
 type view struct {
 	refusals map[refusalKey]refusal
-	// shortage is empty unless a disk is nearly full, or isFull.
-	shortage string
-	isFull   bool
+	shortage string // It describes a disk that is short of space, and is empty if none is.
+	isFull   bool   // It says that this disk has next to no space left.
 }
 
 type healthActor struct {

@@ -71,7 +71,7 @@ func (c *Checkup) addDisk(problems *messages.Problems, family *kit.Family) {
 	if v := c.state.Load(); v.isFull {
 		problems.Add(messages.ProblemDiskFails, messages.Case{Detail: v.shortage})
 	} else if v.shortage != "" {
-		problems.Add(messages.ProblemDiskFull, messages.Case{Detail: v.shortage})
+		problems.Add(messages.ProblemDiskNearlyFull, messages.Case{Detail: v.shortage})
 	}
 	if c.Folder.IsSlow(family) {
 		problems.Add(messages.ProblemDiskSlow, messages.Case{})
@@ -91,7 +91,8 @@ func (c *Checkup) addBrokers(report *messages.ServerHealth) {
 			report.Problems.Add(messages.ProblemUnheard, found)
 		default:
 			report.Hears = append(report.Hears, b.Addr)
-			if silence := time.Since(lease.LastSeen); silence > b.Timeout/10*6 {
+			const lateShareOfTimeout = 0.6
+			if silence := time.Since(lease.LastSeen); silence.Seconds() > lateShareOfTimeout*b.Timeout.Seconds() {
 				found.Detail += fmt.Sprintf(", for %v of its %v", silence.Round(time.Second), b.Timeout)
 				report.Problems.Add(messages.ProblemSilent, found)
 			}

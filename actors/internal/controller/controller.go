@@ -109,8 +109,13 @@ func (c *Controller) answer(view *election.View, request messages.Request) messa
 		return &c.brief(view).ControllerMeta
 	case *messages.GetControllerStatus:
 		status := c.brief(view)
-		if r.Brief || !status.IsLeader && !r.Own && c.addLeadersReport(status) {
+		if r.Brief {
 			return status
+		}
+		if !status.IsLeader && !r.Own {
+			if hasLeaderAnswered := c.addLeadersReport(status); hasLeaderAnswered {
+				return status
+			}
 		}
 		nodes := append(c.askWhomOthersHear(c.life, ""), c.heard(view, ""))
 		view.Report(status, election.Surroundings{

@@ -114,7 +114,7 @@ func (v *View) Heard(group string, now time.Time) map[string][]messages.HeardBro
 	return heard
 }
 
-// markSoleHearers shows which node must not stop. Without it, a running master would be taken for dead.
+// markSoleHearers sets HeardOnlyBy. If that node stopped, the others would take a running member for dead.
 func markSoleHearers(state *messages.SyncState, nodes []*messages.Heard) {
 	for i, m := range state.Members {
 		hearers := slices.DeleteFunc(slices.Clone(nodes), func(node *messages.Heard) bool {

@@ -137,9 +137,7 @@ func (c *Controllers) Examine(ctx context.Context) (nodes []messages.NodeHealth,
 		nodes = health.AskNodes(ctx, status.Nodes, ask)
 	}
 	var drained []string
-	if fleet, err := AskAny(c.Servers, func(api messages.API) (*messages.Fleet, error) {
-		return AskOurs(ctx, api, api.GetFleet)
-	}); err == nil {
+	if fleet, err := AnyFleet(ctx, c.Servers); err == nil {
 		drained = fleet.Drained
 	}
 	health.AddController(&problems, nodes, status, drained)

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Progress tells on standard error how long work is getting on.
+// Progress writes to standard error how far a long job has come.
 type Progress struct {
 	Cmd *cobra.Command
 

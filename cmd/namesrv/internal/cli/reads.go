@@ -14,6 +14,11 @@ import (
 // RequestsInFlight is how many requests a subcommand has unanswered at one server.
 const RequestsInFlight = 64
 
+// AnyFleet returns the groups as the first name server that answers has them.
+func AnyFleet(ctx context.Context, s *Servers) (*messages.Fleet, error) {
+	return AskAny(s, func(api messages.API) (*messages.Fleet, error) { return AskOurs(ctx, api, api.GetFleet) })
+}
+
 // ShowsMaster reports whether a group, as a server has listed it, has a member with id 0.
 func ShowsMaster(g messages.Group) bool {
 	return len(g.Members) > 0 && g.Members[0].ID == messages.MasterID

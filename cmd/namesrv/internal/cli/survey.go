@@ -12,8 +12,8 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/set"
 )
 
-// Survey asks the listed name servers for their Statuses, and then has the list name each server of their
-// set once. Each has its own routes and audit trail, and without replicateKv its own drains.
+// Survey fills in Statuses. It also adds the peers of the listed servers to the list, and drops the repeats.
+// No server may be left out, since each has its own routes and audit trail, and without replicateKv its own drains.
 func (s *Servers) Survey(ctx context.Context) error {
 	status := func(api messages.API) (*messages.Status, error) { return AskOurs(ctx, api, api.GetStatus) }
 	s.named = cmp.Or(s.named, s.AddressList())

@@ -20,11 +20,6 @@ func Commands() []*cobra.Command {
 	}
 }
 
-// anyFleet returns the groups as the first name server that answers has them.
-func anyFleet(ctx context.Context, s *cli.Servers) (*messages.Fleet, error) {
-	return cli.AskAny(s, func(api messages.API) (*messages.Fleet, error) { return cli.AskOurs(ctx, api, api.GetFleet) })
-}
-
 // reports has what each name server says of one group, or why it has not answered.
 type reports []cli.Answer[*messages.GroupReport]
 

@@ -138,7 +138,7 @@ func (f haproxyFlags) configure(ctx context.Context, c *cli.Controllers, audienc
 }
 
 func groupAddresses(ctx context.Context, s *cli.Servers, audience string) (map[string]string, error) {
-	fleet, err := anyFleet(ctx, s)
+	fleet, err := cli.AnyFleet(ctx, s)
 	if err != nil {
 		return nil, err
 	}

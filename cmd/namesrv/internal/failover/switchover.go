@@ -126,7 +126,7 @@ func (s *switchover) show(g *messages.SyncState, verb string) error {
 func (s *switchover) costWithoutDrain(ctx context.Context) string {
 	text := "without a drain, each client's sends to " + s.group + " fail until it next asks for routes: " +
 		"up to 30 s by default"
-	fleet, err := anyFleet(ctx, s.Servers)
+	fleet, err := cli.AnyFleet(ctx, s.Servers)
 	if err != nil {
 		return text
 	}

@@ -110,7 +110,7 @@ func (j *backupJob) readKV(ctx context.Context) (kv persistence.KV, err error) {
 		if err != nil {
 			return nil, fmt.Errorf("KV of %s: %w", addr, err)
 		}
-		if puts, deletes := changesFrom(kv, next); i > 0 && len(puts)+len(deletes) > 0 {
+		if i > 0 && !haveSameEntries(kv, next) {
 			return nil, fmt.Errorf("%s and %s have different KV, as `namesrv diff` shows"+fromAdvice, holders[0], addr)
 		}
 		kv = next

@@ -36,6 +36,12 @@ func importOnline(ctx context.Context, s *cli.Servers, imported persistence.KV, 
 	})
 }
 
+// haveSameEntries compares all keys and values. An empty namespace counts as a missing one.
+func haveSameEntries(a, b persistence.KV) bool {
+	puts, deletes := changesFrom(a, b)
+	return len(puts)+len(deletes) == 0
+}
+
 // changesFrom returns the requests that turn one KV into another.
 func changesFrom(current, wanted persistence.KV) (puts, deletes []messages.Request) {
 	for namespace, values := range wanted {

@@ -29,7 +29,8 @@ const (
 type restoreJob struct {
 	*cli.Controllers
 	only               part
-	replace, isForeign bool
+	replace            bool
+	allowsOtherBrokers bool
 	wait               time.Duration
 
 	backup   *persistence.Backup
@@ -38,7 +39,7 @@ type restoreJob struct {
 
 // target is what the set holds before the restore.
 type target struct {
-	kv     map[string]persistence.KV // It is by the server that takes the writes.
+	kv     map[string]persistence.KV // The key is the address of each server that must be written to.
 	groups []messages.SyncState
 }
 
@@ -54,7 +55,8 @@ damaged or of another set, or if the set has data. If it is interrupted, run it 
 	job.only.addFlag(cmd)
 	cmd.Flags().BoolVar(&job.replace, "replace", false,
 		"make KV that of the backup although the set has data; the controller keeps any groups that it has")
-	cmd.Flags().BoolVar(&job.isForeign, "otherBrokers", false, "go on although no running broker is in the backup")
+	cmd.Flags().BoolVar(&job.allowsOtherBrokers, "otherBrokers", false,
+		"go on although no running broker is in the backup")
 	cmd.Flags().DurationVar(&job.wait, "wait", 2*time.Minute, "how long to wait for the servers and their leaders")
 	return cli.FleetCommand(cmd, func(ctx context.Context, c *cli.Controllers, args []string) (err error) {
 		job.Controllers, job.progress.Cmd = c, cmd
@@ -62,8 +64,8 @@ damaged or of another set, or if the set has data. If it is interrupted, run it 
 		if err != nil {
 			return fmt.Errorf("nothing was changed: %w", err)
 		}
-		done := job.partsToWrite(found)
-		if err := job.write(ctx, found, done); errors.Is(err, messages.ErrDenied) {
+		parts := job.partsToWrite(found)
+		if err := job.write(ctx, found, parts); errors.Is(err, messages.ErrDenied) {
 			return err
 		} else if err != nil {
 			return fmt.Errorf("%w; run the same command again to finish", err)
@@ -71,7 +73,7 @@ damaged or of another set, or if the set has data. If it is interrupted, run it 
 		if err := job.awaitGroups(ctx); err != nil {
 			return err
 		}
-		return cli.Show(c.Output, summaryOf(done), job.outcome(done))
+		return cli.Show(c.Output, summaryOf(parts), job.outcome(parts))
 	})
 }
 
@@ -183,9 +185,8 @@ func (j *restoreJob) partsToWrite(found target) *persistence.Backup {
 		parts.Groups = j.backup.Groups
 	}
 	for _, kv := range found.kv {
-		puts, deletes := changesFrom(kv, j.backup.KV)
 		isLacking := func(namespace string) bool { return kv[namespace] == nil }
-		if len(puts)+len(deletes) > 0 || slices.ContainsFunc(j.emptyNamespaces(), isLacking) {
+		if !haveSameEntries(kv, j.backup.KV) || slices.ContainsFunc(j.emptyNamespaces(), isLacking) {
 			parts.KV = j.backup.KV
 		}
 	}

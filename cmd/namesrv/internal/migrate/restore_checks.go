@@ -17,7 +17,7 @@ func (j *restoreJob) checkSameSet(ctx context.Context) error {
 		_, found := slices.BinarySearch(j.backup.Brokers, addr)
 		return found
 	}
-	if j.isForeign || len(running) == 0 || slices.ContainsFunc(running, isInBackup) {
+	if j.allowsOtherBrokers || len(running) == 0 || slices.ContainsFunc(running, isInBackup) {
 		return nil
 	}
 	return fmt.Errorf("the backup seems to be of another set: it has %s, and none of those here, such as %s; "+
