@@ -59,8 +59,11 @@ func skip(d *msgpack.Decoder, depth int) error {
 	case msgpcode.IsFixedMap(code) || code == msgpcode.Map16 || code == msgpcode.Map32:
 		items, err = d.DecodeMapLen()
 		items *= 2
+	case code == msgpcode.FixExt4 || code == msgpcode.FixExt8 || code == msgpcode.Ext8:
+		_, err := d.DecodeTime() // A time has one of these three lengths.
+		return err
 	case msgpcode.IsExt(code):
-		return errors.New("extension types are not used")
+		return errors.New("the only extension type is the time")
 	default:
 		return d.Skip()
 	}
