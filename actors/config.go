@@ -15,9 +15,9 @@ type Config struct {
 	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep
 	// data on disk.
 	Settings *messages.Settings
-	// SettingsFile is the properties file, if any, that UpdateSettings rewrites. It is not
-	// read; package embed does that.
-	SettingsFile string
+	// SaveSettingsTo is the properties file, if any, in which UpdateSettings saves its changes.
+	// To start from a file, use package remoting/embed.
+	SaveSettingsTo string
 	// AllowReadOnly lets the server start on a data folder that it cannot write to
 	// or lock. It then serves routes and the KV that it can read, and refuses KV writes.
 	// That does not apply with replicateKv.
@@ -46,7 +46,7 @@ func (c Config) resolve() (*messages.Settings, *zap.Logger, error) {
 }
 
 // settingsFile returns the file that UpdateSettings rewrites, or "".
-func (c Config) settingsFile() string { return cmp.Or(c.SettingsFile, c.origin().File) }
+func (c Config) settingsFile() string { return cmp.Or(c.SaveSettingsTo, c.origin().File) }
 
 // overriddenKeys returns the settings for which a restart would not use that file.
 func (c Config) overriddenKeys() (keys []string) {
