@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -37,7 +38,7 @@ func Check(config Config) error {
 // Spawn loads the data folder, if there is one, and starts a name server as a
 // child of parent: an actor system's Root, or an actor's context.
 func Spawn(parent actor.SpawnerContext, config Config) (ns *NameServer, err error) {
-	name := "namesrv" + parent.ActorSystem().ProcessRegistry.NextId()
+	name := "namesrv$" + rand.Text()[:8] // protoactor's own counter has no name that all its versions share.
 	_, err = parent.SpawnNamed(Props(config, func(spawned *NameServer) { ns = spawned }), name)
 	return ns, err
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"time"
 
@@ -51,7 +52,7 @@ func DialPID(system *actor.ActorSystem, gateway *actor.PID) messages.API {
 			defer cancel()
 		}
 		replies := make(replySlot, 1)
-		self, _ := system.ProcessRegistry.Add(replies, callPrefix+system.ProcessRegistry.NextId())
+		self, _ := system.ProcessRegistry.Add(replies, callPrefix+rand.Text())
 		defer system.ProcessRegistry.Remove(self)
 		system.Root.RequestWithCustomSender(to(), value, self)
 		select {
