@@ -109,11 +109,8 @@ func (s *session) Submit(request messages.Request, respond func(messages.Reply))
 		return
 	}
 	l := s.linkTo(declaration.Owner)
-	switch request.(type) {
-	case *messages.RegisterBroker, *messages.ControllerHeartbeat:
-		if s.id != 0 && l.channelActor == nil {
-			l.channelActor = s.spawn(s.ns.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify))
-		}
+	if declaration.Registers && s.id != 0 && l.channelActor == nil {
+		l.channelActor = s.spawn(s.ns.channels.NewActor(s.Holds, s.peer.HangUp, s.peer.Notify))
 	}
 	c := &kit.Call{
 		Request: request, Caller: s.peer.Addr, Channel: s.id, Via: l.channelActor,

@@ -7,7 +7,7 @@ import (
 )
 
 var brokerRequests = []Declaration{
-	write[RegisterBroker, Registered](RoleBroker, OwnerRoutes),
+	write[RegisterBroker, Registered](RoleBroker, OwnerRoutes).registers(),
 	write[UnregisterBroker, Done](RoleBroker, OwnerRoutes),
 	write[Heartbeat, Done](RoleBroker, OwnerRoutes),
 	write[QueryDataVersion, VersionStatus](RoleBroker, OwnerRoutes),

@@ -19,7 +19,7 @@ var controllerRequests = []Declaration{
 	read[ListHeard, Heard](RoleRead, OwnerController),
 	write[ListMasters, Masters](RoleRead, OwnerController),
 	read[GetNextID, SyncState](RoleBroker, OwnerController),
-	write[ControllerHeartbeat, Done](RoleBroker, OwnerController),
+	write[ControllerHeartbeat, Done](RoleBroker, OwnerController).registers(),
 	write[ClaimID, SyncState](RoleBroker, OwnerController),
 	write[RegisterID, SyncState](RoleBroker, OwnerController),
 	write[AlterSyncSet, SyncState](RoleBroker, OwnerController),

@@ -56,6 +56,7 @@ type Declaration struct {
 	Owner          Owner        // It has the state that the request reads or writes.
 	Writes         bool         // If not, the request is answered from published state.
 	Long           bool         // The reply can be a long list, so only a few are built at once.
+	Registers      bool         // It brings in a broker, which belongs to the sender's connection or actor.
 	Audited        AuditKind    // It is the kind of entry that an operator's write leaves.
 }
 
@@ -110,5 +111,10 @@ func command[Q, R any, P interface {
 
 func (d Declaration) long() Declaration {
 	d.Long = true
+	return d
+}
+
+func (d Declaration) registers() Declaration {
+	d.Registers = true
 	return d
 }

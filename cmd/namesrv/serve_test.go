@@ -139,7 +139,7 @@ func TestWhatIsTakenStopsTheStart(t *testing.T) {
 	for want, flags := range map[string][]string{
 		"already in use.*listenPort":  serveFlags(t.TempDir(), "--listenPort", port),
 		"already in use.*httpAddress": serveFlags(t.TempDir(), "--httpAddress", s.addr),
-		"gateway cannot listen":       serveFlags(t.TempDir(), "--gatewayAddress", s.addr),
+		"or change gatewayAddress":    serveFlags(t.TempDir(), "--gatewayAddress", s.addr),
 	} {
 		p := run(t, flags...)
 		p.await("(?m)^namesrv: .*" + want)

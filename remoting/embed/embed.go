@@ -69,6 +69,7 @@ type Server struct {
 	listeners  listeners
 	port       *remoting.Server // Nil with controllerOnly.
 	controller *remoting.Server // Nil if it is off.
+	gateway    *gateway.Gateway // Nil if it is off.
 	handler    *web.Handler     // Nil without HTTP.
 
 	ready      chan struct{}
@@ -121,7 +122,7 @@ func (s *Server) startParts(config Config) (err error) {
 	if err := s.spawn(config); err != nil {
 		return err
 	}
-	if isOn(s.settings.GatewayAddress) {
+	if s.listeners.gateway != nil {
 		if err := s.serveGateway(); err != nil {
 			return err
 		}
@@ -165,11 +166,11 @@ func (s *Server) stopActors() {
 }
 
 func (s *Server) serveGateway() error {
-	g, err := gateway.Listen(s.settings.GatewayAddress, s.NameServer, s.log)
+	g, err := gateway.Serve(s.listeners.gateway, s.NameServer, s.log)
 	if err != nil {
 		return fmt.Errorf("gatewayAddress: %w", err)
 	}
-	s.GatewayAddr = g.Addr()
+	s.gateway, s.GatewayAddr = g, g.Addr()
 	s.log.Info("serving remote actor systems, which are judged by address alone", zap.String("address", g.Addr()))
 	return nil
 }
@@ -201,12 +202,10 @@ func (s *Server) Started() <-chan struct{} { return s.mainPort().Started() }
 // closed before that, so wait for it together with [Server.Err].
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
-// Err yields one error if the listener for clients, the controller or HTTP dies, or if
+// Err yields one error if the listener for clients, the controller, HTTP or the gateway dies, or if
 // something other than Close stops the name server. The error names the listener, or matches
 // [actors.ErrStopped]. The other parts go on, with /readyz failing, until the host calls
 // Close. The channel is closed after that error, or by Close.
-//
-// The gateway's listener is not among these, because protoactor does not report its failure.
 func (s *Server) Err() <-chan error { return s.err }
 
 // Reload reads the access, address and TLS files again, in the background, as SIGHUP has the

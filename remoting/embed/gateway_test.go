@@ -57,7 +57,7 @@ func TestAGatewayThatCannotListenLeavesNothingBehind(t *testing.T) {
 	settings.GatewayAddress = taken.Addr().String()
 	running := goleak.IgnoreCurrent()
 	_, err = Start(Config{Settings: settings})
-	require.ErrorContains(t, err, "gatewayAddress: the gateway cannot listen")
+	require.ErrorContains(t, err, "or change gatewayAddress")
 	require.NoError(t, goleak.Find(running))
 	settings.GatewayAddress = ""
 	start(t, Config{Settings: settings})

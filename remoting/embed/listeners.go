@@ -12,8 +12,8 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// listeners has nil for each port that is off. The gateway opens its port itself.
-type listeners struct{ clients, http, controller net.Listener }
+// listeners has nil for each port that is off.
+type listeners struct{ clients, http, controller, gateway net.Listener }
 
 // open binds the ports. The caller must call close, also after an error.
 func (l *listeners) open(ports []messages.Port, log *zap.Logger) (err error) {
@@ -28,6 +28,7 @@ func (l *listeners) open(ports []messages.Port, log *zap.Logger) (err error) {
 		case messages.PortForDefaultHTTP:
 			l.http = listenIfFree(port, ports, log)
 		case messages.PortForGateway:
+			l.gateway, err = listen(port)
 		}
 		if err != nil {
 			return err
@@ -37,7 +38,7 @@ func (l *listeners) open(ports []messages.Port, log *zap.Logger) (err error) {
 }
 
 func (l *listeners) close() {
-	for _, listener := range []net.Listener{l.clients, l.http, l.controller} {
+	for _, listener := range []net.Listener{l.clients, l.http, l.controller, l.gateway} {
 		if listener != nil {
 			_ = listener.Close() // If it was being served, it is closed already.
 		}

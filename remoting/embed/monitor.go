@@ -32,6 +32,10 @@ func (s *Server) monitor() {
 func (s *Server) awaitFailure() error {
 	started, look := time.Now(), time.NewTimer(0)
 	defer look.Stop()
+	var gatewayDone <-chan struct{}
+	if s.gateway != nil {
+		gatewayDone = s.gateway.Done()
+	}
 	for {
 		select {
 		case <-look.C:
@@ -49,6 +53,8 @@ func (s *Server) awaitFailure() error {
 			return listenerError("listenPort", s.Addr, s.port.Err())
 		case <-doneOf(s.controller):
 			return listenerError("the controller", s.ControllerAddr, s.controller.Err())
+		case <-gatewayDone:
+			return listenerError("gatewayAddress", s.GatewayAddr, s.gateway.Err())
 		case cause := <-s.httpFailed:
 			return listenerError("httpAddress", s.HTTPAddr, cause)
 		}

@@ -22,8 +22,10 @@ func TestErrNamesAListenerThatHasDied(t *testing.T) {
 		"listenPort":     func(l listeners) net.Listener { return l.clients },
 		"the controller": func(l listeners) net.Listener { return l.controller },
 		"httpAddress":    func(l listeners) net.Listener { return l.http },
+		"gatewayAddress": func(l listeners) net.Listener { return l.gateway },
 	} {
 		settings := withController(t)
+		settings.GatewayAddress = "127.0.0.1:0"
 		settings.EnableShutdownGracefully, settings.ShutdownWaitTimeSeconds = true, 3600 // A failure skips it.
 		s := start(t, Config{Settings: settings})
 		listener := listenerOf(s.listeners)

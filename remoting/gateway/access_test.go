@@ -80,8 +80,10 @@ func TestAHostedWatchEndsWhenItsRoleIsGone(t *testing.T) {
 func TestAStrangerCannotSpeakForAnotherAddress(t *testing.T) {
 	withLocalGateway(t, "", func(r *localGateway) {
 		// This system has a recorder in place of the gateway's actor.
-		system, received := quietSystem(), make(recorder, 1)
-		system.ProcessRegistry.Add(received, actorName)
+		system, received := quietSystem(), make(recorder, 2)
+		s := &shared{settings: r.actor.settings, log: r.actor.log, policy: r.actor.policy, requests: r.actor.requests}
+		s.closing, s.root = r.t.Context(), system.Root
+		s.self, _ = system.ProcessRegistry.Add(received, actorName)
 		for _, c := range []struct {
 			peer, named string
 			admitted    int
@@ -97,15 +99,15 @@ func TestAStrangerCannotSpeakForAnotherAddress(t *testing.T) {
 			require.NoError(r.t, err)
 			batch := &remote.MessageBatch{
 				TypeNames: []string{valueTypeName, "actor.Terminated"},
-				Targets:   []*actor.PID{r.pid},
 				Senders:   []*actor.PID{named},
 				Envelopes: []*remote.MessageEnvelope{{Sender: 1}, {TypeId: 1, MessageData: stopped}},
 			}
-			from := &connection{port: &port{shared: r.actor.shared, system: system}, peer: c.peer}
-			from.filter(batch)
-			require.Equal(r.t, c.admitted, len(received)+len(batch.GetEnvelopes()), c)
-			if len(received) > 0 {
+			from := &inbound{connection: &connection{port: &port{shared: s}, peer: c.peer}}
+			from.receiveBatch(toGateway(batch))
+			require.Len(r.t, received, c.admitted, c)
+			if c.admitted > 0 {
 				require.Equal(r.t, c.peer, (<-received).(*call).peer)
+				require.IsType(r.t, &actor.Terminated{}, <-received)
 			}
 		}
 	})

@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"github.com/asynkron/protoactor-go/remote"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -35,6 +35,17 @@ type shared struct {
 	requests, replies *limits.Share
 	closing           context.Context
 	beginClose        context.CancelFunc
+	writers           sync.WaitGroup
+
+	root *actor.RootContext
+	self *actor.PID // It is set before the gateway's actor gets its first request.
+}
+
+// tell sends a message to the gateway's actor, unless that is stopping.
+func (s *shared) tell(message any) {
+	if s.closing.Err() == nil {
+		s.root.Send(s.self, message)
+	}
 }
 
 // gatewayActor is the one actor that other systems can reach. It submits the requests of all
@@ -44,12 +55,13 @@ type gatewayActor struct {
 	*shared
 	ns       *actors.NameServer
 	isHosted bool // It runs on a host's remote, whose connections it cannot see.
+	newLink  func(address string, lose func(error)) link
 	stopped  chan struct{}
 
 	ctx      actor.Context
 	encoder  *actor.PID
 	callers  map[string]*caller // The key is from keyOf.
-	outboxes map[string]*outbox // The key is a system's address.
+	systems  map[string]*system // The key is the system's address.
 	reads    map[readKind]*readQueue
 	inFlight int
 }
@@ -79,12 +91,17 @@ func newGatewayActor(ns *actors.NameServer, log *zap.Logger) (*gatewayActor, err
 	}))
 	return &gatewayActor{
 		shared: s, ns: ns, stopped: make(chan struct{}),
-		callers: map[string]*caller{}, outboxes: map[string]*outbox{}, reads: map[readKind]*readQueue{},
+		callers: map[string]*caller{}, systems: map[string]*system{}, reads: map[readKind]*readQueue{},
 	}, nil
 }
 
-// producer returns the same actor after a restart, which so loses nothing.
-func (a *gatewayActor) producer() actor.Actor { return a }
+// spawn starts the gateway's actor. A restart keeps the same one, and so loses nothing.
+func (a *gatewayActor) spawn(
+	system *actor.ActorSystem, id string, props *actor.Props, parent actor.SpawnerContext,
+) (*actor.PID, error) {
+	a.root, a.self = system.Root, system.NewLocalPID(id)
+	return actor.DefaultSpawner(system, id, props.Clone(actor.WithProducer(func() actor.Actor { return a })), parent)
+}
 
 func (a *gatewayActor) Receive(ctx actor.Context) {
 	defer a.recoverFromPanic(nil)
@@ -92,7 +109,7 @@ func (a *gatewayActor) Receive(ctx actor.Context) {
 	case *actor.Started:
 		a.ctx = ctx
 		if a.encoder == nil { // It is no child, so that it outlives a restart by the host.
-			a.encoder = ctx.ActorSystem().Root.Spawn(actor.PropsFromFunc(a.runEncoder))
+			a.encoder = a.root.Spawn(actor.PropsFromFunc(a.runEncoder))
 		}
 	case *call:
 		a.receiveCall(message)
@@ -106,28 +123,36 @@ func (a *gatewayActor) Receive(ctx actor.Context) {
 		a.receiveCall(a.hold(c))
 	case *outgoing:
 		a.passOn(message)
+	case *encoded:
+		message.call.caller.encoding--
+		a.sendAndFinish(message)
+	case *watchRefused:
+		if !message.caller.hasStopped {
+			message.caller.Submit(&messages.Unwatch{Watch: message.watch}, ignoreReply)
+		}
 	case *actor.Terminated:
 		a.callerStopped(message.GetWho())
-	case *dialled:
-		a.noteDialled(message)
-	case *taken:
-		a.outboxes[message.address].noteTaken()
-	case *remote.EndpointTerminatedEvent:
-		a.outboxes[message.Address].close()
-		delete(a.outboxes, message.Address)
+	case *actor.DeadLetterResponse: // The protoactor of 2026 drops a Watch of an actor that has stopped already.
+		a.callerStopped(message.GetTarget())
+	case *systemLost:
+		a.forgetSystem(message)
 	case *actor.Stopped:
-		defer close(a.stopped)
-		a.beginClose()
-		ctx.Stop(a.encoder)
-		for _, c := range a.callers {
-			c.Detach()
-			if c.isOwner && a.isHosted {
-				ctx.Unwatch(c.pid)
-			}
+		a.stop()
+	}
+}
+
+func (a *gatewayActor) stop() {
+	defer close(a.stopped)
+	a.beginClose()
+	a.ctx.Stop(a.encoder)
+	for _, c := range a.callers {
+		c.Detach()
+		if c.isOwner && a.isHosted {
+			a.ctx.Unwatch(c.pid)
 		}
-		for _, o := range a.outboxes {
-			o.close()
-		}
+	}
+	for _, s := range a.systems {
+		a.ctx.Poison(s.writer)
 	}
 }
 
@@ -157,13 +182,15 @@ func (a *gatewayActor) accept(c *call) messages.Reply {
 	if refusal := c.decode(); refusal != nil {
 		return refusal
 	}
+	if !a.isHosted && c.self.GetId() != actorName {
+		return messages.ErrUnsupported.With("this port has no actor but the one that gateway.PID returns")
+	}
 	if refusal := a.authorize(c); refusal != nil {
 		a.auditRefusal(c)
 		return refusal
 	}
 	_, isWatch := c.request.(*messages.Watch)
 	_, isAck := c.request.(*messages.Ack)
-	_, isRegistration := c.request.(*messages.RegisterBroker)
 	switch {
 	case isWatch && !isActor(c.sender):
 		return messages.ErrFailed.With("a Watch needs an actor to send events to: send it with Request")
@@ -173,7 +200,7 @@ func (a *gatewayActor) accept(c *call) messages.Reply {
 		return messages.ErrBusy.With(fmt.Sprintf("the gateway has %d requests in flight", maxInFlight))
 	}
 	c.caller = a.callerOf(c)
-	if isWatch || isRegistration {
+	if isWatch || c.declaration.Registers {
 		a.makeOwner(c)
 	}
 	a.enqueue(c, isWatch)
@@ -203,7 +230,7 @@ func (a *gatewayActor) callerOf(c *call) *caller {
 	key := keyOf(c.sender)
 	if a.callers[key] == nil {
 		from := &caller{pid: c.sender}
-		notify := a.replyTo(&call{sender: c.sender, self: c.self, caller: from, isAnswered: true})
+		notify := a.replyTo(&call{sender: c.sender, self: c.self, wire: c.wire, caller: from, isAnswered: true})
 		peer := actors.Peer{
 			Addr: key, LazyRoutes: true,
 			IsActor: isActor(c.sender), AwaitsWrites: strings.HasPrefix(c.sender.GetId(), callPrefix),
@@ -222,11 +249,9 @@ func (a *gatewayActor) makeOwner(c *call) {
 	if c.caller.isOwner || !isActor(c.sender) {
 		return
 	}
-	if a.isHosted || a.outboxFor(c.sender.GetAddress()) != nil {
+	if writer := a.writerFor(c); writer != nil {
 		c.caller.isOwner = true
-		// This is ctx.Watch, but with an address that the caller can reach.
-		process, _ := a.ctx.ActorSystem().ProcessRegistry.Get(c.sender)
-		process.SendSystemMessage(c.sender, &actor.Watch{Watcher: c.self})
+		a.ctx.Send(writer, &watchSender{call: c})
 	}
 }
 

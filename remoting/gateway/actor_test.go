@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -37,8 +38,22 @@ type localGateway struct {
 	system   *actor.ActorSystem
 	actor    *gatewayActor
 	pid      *actor.PID
-	isHosted bool   // The pid is that of a gateway from Props.
-	peer     string // Requests seem to come from this address.
+	isHosted bool        // The pid is that of a gateway from Props.
+	peer     string      // Requests seem to come from this address.
+	isFrozen atomic.Bool // The callers' system takes nothing.
+}
+
+type freezableLink struct {
+	link
+	isFrozen *atomic.Bool
+}
+
+func (l *freezableLink) send(ctx context.Context, to *call, header map[string]string, m proto.Message, size int) error {
+	if l.isFrozen.Load() {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	return l.link.send(ctx, to, header, m, size)
 }
 
 func withLocalGateway(t *testing.T, accessFile string, test func(*localGateway), keysAndValues ...string) {
@@ -56,7 +71,10 @@ func withLocalGateway(t *testing.T, accessFile string, test func(*localGateway),
 		r := &localGateway{t: t, ns: ns, system: system, peer: "127.0.0.1:1"}
 		r.actor, err = newGatewayActor(ns, zap.NewNop())
 		require.NoError(t, err)
-		r.pid, err = system.Root.SpawnNamed(actor.PropsFromProducer(r.actor.producer), actorName)
+		r.actor.newLink = func(address string, lose func(error)) link {
+			return &freezableLink{newHostLink(system, address, lose), &r.isFrozen}
+		}
+		r.pid, err = r.actor.spawn(system, actorName, actor.PropsFromProducer(nil), system.Root)
 		require.NoError(t, err)
 		test(r)
 	})
@@ -77,11 +95,15 @@ func (r *localGateway) send(requests ...messages.Request) chan messages.Message 
 		if r.isHosted {
 			r.system.Root.RequestWithCustomSender(r.pid, value, sender)
 		} else {
-			tell(r.system, r.actor.hold(&call{sender: sender, self: r.pid, value: value, peer: r.peer}))
+			r.actor.tell(r.actor.hold(&call{sender: sender, self: r.pid, value: value, peer: r.peer}))
 		}
 	}
 	synctest.Wait()
 	return replies
+}
+
+func toGateway(batch *remote.MessageBatch) *frame {
+	return &frame{batch: batch, targets: [][]byte{[]byte(actorName)}}
 }
 
 // stallKV keeps the KVActor busy until resume is called.
@@ -116,19 +138,18 @@ func TestAConnectionIsFullWhileItsRequestsAreInFlight(t *testing.T) {
 	withLocalGateway(t, "", func(r *localGateway) {
 		resume := r.stallKV()
 		defer resume()
-		from := &connection{
-			port: &port{shared: r.actor.shared, system: r.system},
-			peer: r.peer, inFlight: limits.NewShare(maxInFlightOfConnection),
-		}
+		from := &inbound{connection: &connection{
+			port: &port{shared: r.actor.shared}, peer: r.peer, inFlight: limits.NewShare(maxInFlightOfConnection),
+		}}
 		bring := func(count int, request messages.Request) {
 			value, err := Encode(request)
 			require.NoError(r.t, err)
 			data, err := proto.Marshal(value)
 			require.NoError(r.t, err)
-			from.filter(&remote.MessageBatch{
-				TypeNames: []string{valueTypeName}, Targets: []*actor.PID{r.pid},
+			from.receiveBatch(toGateway(&remote.MessageBatch{
+				TypeNames: []string{valueTypeName},
 				Envelopes: slices.Repeat([]*remote.MessageEnvelope{{MessageData: data}}, count),
-			})
+			}))
 			synctest.Wait()
 		}
 		bring(maxInFlightOfConnection-1, &messages.PutKV{Namespace: "n"})
@@ -175,8 +196,7 @@ func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
 		slow := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 			if o, ok := ctx.Message().(*outgoing); ok {
 				time.Sleep(time.Second)
-				o.value = r.actor.encode(o.call, o.reply)
-				ctx.Send(r.pid, o)
+				ctx.Send(r.pid, r.actor.encode(o.call, o.reply))
 			}
 		}))
 		synctest.Wait()
@@ -189,22 +209,22 @@ func TestALongReplyHoldsUpOnlyItsOwnCaller(t *testing.T) {
 	})
 }
 
-// Without protoactor's remote no reply is ever taken, as if its system were frozen.
 func TestRepliesThatAreNotTakenStayWithinTheirShare(t *testing.T) {
 	const value = 1 << 20
 	for _, read := range []messages.Request{&messages.ListKV{Namespace: "n"}, &messages.GetKV{Namespace: "n"}} {
 		withLocalGateway(t, "", func(r *localGateway) {
 			require.NoError(r.t, r.ns.PutKV(r.t.Context(), "n", "", strings.Repeat("v", value)))
+			r.isFrozen.Store(true)
 			replies := r.send(slices.Repeat([]messages.Request{read}, 100)...)
-			require.Len(r.t, replies, 2)
-			require.Less(r.t, r.actor.replies.Used(), int64(3*value))
-			require.Len(r.t, r.send(&messages.Heartbeat{}), 1, "a heartbeat needs no room")
+			require.InDelta(r.t, 2*value, r.actor.replies.Used(), value/2)
+			r.send(broker("b"))
+			require.Len(r.t, r.ns.View().Brokers(), 1, "a broker needs no room")
 
-			time.Sleep(300 * time.Millisecond)
+			r.isFrozen.Store(false)
+			time.Sleep(3 * time.Second) // The system has a quarter of a second for each 128 KiB.
 			synctest.Wait()
-			require.Len(r.t, replies, 4, "the system is dropped, and there is room again")
-			time.Sleep(time.Minute)
-			require.Len(r.t, replies, 100)
+			require.Len(r.t, replies, 98, "the system is dropped with its two replies, and there is room again")
+			require.Empty(r.t, r.ns.View().Brokers())
 			require.Zero(r.t, r.actor.replies.Used()+r.actor.requests.Used())
 		}, "maxBufferedBytes", "32MiB")
 	}

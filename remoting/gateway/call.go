@@ -3,6 +3,7 @@ package gateway
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"google.golang.org/protobuf/types/known/wrapperspb"
@@ -10,6 +11,11 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
+
+// MaxBytesHeader is the header by which a request says how many bytes its system takes at once,
+// as a decimal number, if that system has raised gRPC's limit of 4 MiB. A gateway from [Props]
+// refuses a longer reply to an actor without it. One from [Listen] finds out by itself.
+const MaxBytesHeader = "namesrv-max-bytes"
 
 const (
 	// An Ack with this header asks whether its sender's watches are still alive.
@@ -28,6 +34,10 @@ type call struct {
 	value  *wrapperspb.BytesValue
 	peer   string // The caller is judged by this address.
 
+	// A host's remote does not show these.
+	wire   wire
+	hangUp func(error) // It ends the stream of the sender's system.
+
 	headerSize, size int
 	inFlight         *limits.Share // It counts the calls of the connection, and is nil on a host's remote.
 
@@ -37,11 +47,13 @@ type call struct {
 	caller      *caller
 	queue       *readQueue // It is set only for a read that has not been answered.
 	isAnswered  bool
+
+	isRefused atomic.Bool // A writer sets it once it has sent the error that ends the call's watch.
 }
 
 // hold counts a new call against the limits, until release.
 func (s *shared) hold(c *call) *call {
-	c.headerSize = len(c.self.GetAddress()) // The caller has written that too, and each reply repeats it.
+	c.headerSize = c.sizeOfPIDs()
 	for key, value := range c.header {
 		c.headerSize += bytesPerHeader + len(key) + len(value)
 	}
@@ -67,12 +79,15 @@ func (s *shared) count(c *call, n int) {
 func (c *call) decode() *messages.Error {
 	if c.headerSize > maxHeaderBytes {
 		text := fmt.Sprintf("the headers take %d bytes, more than %d", c.headerSize, maxHeaderBytes)
-		c.header, c.headerSize = nil, len(c.self.GetAddress()) // The refusal does not repeat them.
+		c.header, c.headerSize = nil, c.sizeOfPIDs() // The refusal does not repeat them.
 		return messages.ErrFailed.With(text)
 	}
 	message, err := Decode(c.value)
 	if refusal, ok := errors.AsType[*messages.Error](err); ok {
 		return refusal
+	}
+	if _, isRefusal := message.(*messages.Error); isRefusal {
+		c.sender = nil // Otherwise two gateways could refuse each other's refusals for ever.
 	}
 	var isDeclared bool
 	c.request, _ = message.(messages.Request)
@@ -83,7 +98,7 @@ func (c *call) decode() *messages.Error {
 	return nil
 }
 
-// sizeOf returns the memory that a reply to the call holds until it has been sent.
-func (c *call) sizeOf(reply *wrapperspb.BytesValue) int {
-	return len(reply.GetValue()) + c.headerSize + bytesPerMessage
+// sizeOfPIDs counts with the headers, since the caller has written them too, and each reply repeats them.
+func (c *call) sizeOfPIDs() int {
+	return len(c.self.GetAddress()) + len(c.self.GetId()) + len(c.sender.GetAddress()) + len(c.sender.GetId())
 }

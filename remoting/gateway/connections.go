@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
 	"google.golang.org/grpc/credentials"
 
@@ -23,14 +22,14 @@ const (
 	longestTurn = time.Second
 )
 
-// port is the hooks into the gRPC server of [Listen]. protoactor makes the listener itself,
-// so gRPC's handshake is the first that we see of a connection.
+// port is the gRPC server's side of a gateway that has its own port. It is also that server's
+// credentials, because gRPC's handshake is where a connection can be tied to its streams.
 type port struct {
 	*shared
 	credentials.TransportCredentials
-	system      *actor.ActorSystem
-	connections *limits.Connections
-	open        chan struct{} // Streams wait for it: a message to a name that is being spawned crashes the process.
+	address, systemID string
+	connections       *limits.Connections
+	readers           sync.WaitGroup
 }
 
 func (p *port) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"time"
 
@@ -21,13 +22,20 @@ const (
 	defaultTimeout = 10 * time.Second
 )
 
+// ErrUnavailable is wrapped by the error of a call of [Dial] that cannot reach the gateway, or has
+// lost it. The error says why. A write may still have taken effect.
+var ErrUnavailable = errors.New("no gateway can be reached")
+
 // PID returns the actor that takes requests at a gateway's host:port.
 func PID(address string) *actor.PID { return actor.NewPID(address, actorName) }
 
-// Dial returns the gateway at address as methods. The system must have started
-// protoactor's remote, on an address that the gateway can reach. A context
-// without a deadline gets one of ten seconds, since a lost message has no reply;
-// that does not apply to Watch.
+// Dial returns the gateway at address as methods, which are safe for concurrent use. It connects at
+// the first call, and again after a failure, and needs no closing. The system must have started
+// protoactor's remote, on an address that the gateway can reach.
+//
+// A call fails with [ErrUnavailable] as soon as the port turns out to be closed, or the
+// connection is lost. A context without a deadline gets one of ten seconds; that does not apply
+// to Watch. Replies and events of any length arrive in parts, within gRPC's default limit.
 func Dial(system *actor.ActorSystem, address string) messages.API {
 	return DialPID(system, PID(address))
 }
@@ -42,57 +50,81 @@ func DialPID(system *actor.ActorSystem, gateway *actor.PID) messages.API {
 				return watch(ctx, system, to(), f.Watch, yield)
 			})
 		}
-		value, err := Encode(request)
-		if err != nil {
-			return nil, err
-		}
 		if _, bounded := ctx.Deadline(); !bounded {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithTimeout(ctx, defaultTimeout)
 			defer cancel()
 		}
-		replies := make(replySlot, 1)
-		self, _ := system.ProcessRegistry.Add(replies, callPrefix+rand.Text())
-		defer system.ProcessRegistry.Remove(self)
-		system.Root.RequestWithCustomSender(to(), value, self)
-		select {
-		case value := <-replies:
-			return decodeReply(gateway.GetAddress(), value)
-		case <-ctx.Done():
-			return nil, ctx.Err()
+		return ask(ctx, system, to(), request)
+	}
+}
+
+func ask(
+	ctx context.Context, system *actor.ActorSystem, gateway *actor.PID, request messages.Request,
+) (messages.Reply, error) {
+	value, err := Encode(request)
+	if err != nil {
+		return nil, err
+	}
+	e, err := reach(ctx, system, gateway.GetAddress())
+	if err != nil {
+		return nil, err
+	}
+	slot := &replySlot{arrived: make(chan *actor.MessageEnvelope, 1), abandoned: make(chan struct{})}
+	defer close(slot.abandoned)
+	self, _ := system.ProcessRegistry.Add(slot, callPrefix+rand.Text())
+	defer system.ProcessRegistry.Remove(self)
+	system.Root.Send(gateway, envelopeOf(value, self))
+
+	var parts joiner
+	for {
+		message, err := slot.next(ctx, e)
+		if err != nil {
+			return nil, err
+		}
+		value, isValue := message.Message.(*wrapperspb.BytesValue)
+		if !isValue { // It is protoactor's word of a dead letter.
+			return nil, noSuchActor(gateway)
+		}
+		if reply, err := parts.add(value, message.Header); reply != nil || err != nil {
+			return reply, err
 		}
 	}
 }
 
-// decodeReply returns a refusal as the error. The value is nil if the gateway cannot be reached.
-func decodeReply(address string, value *wrapperspb.BytesValue) (messages.Reply, error) {
-	if value == nil {
-		return nil, fmt.Errorf(
-			"no gateway can be reached at %s (has this system started protoactor's remote?)", address)
-	}
-	message, err := Decode(value)
-	switch reply := message.(type) {
-	case nil:
-		return nil, err
-	case *messages.Error:
-		return nil, reply
-	case messages.Reply:
-		return reply, nil
-	}
-	return nil, fmt.Errorf("the gateway answered with %T", message)
+func noSuchActor(gateway *actor.PID) error {
+	return fmt.Errorf("%w: no actor %q runs at %s", ErrUnavailable, gateway.GetId(), gateway.GetAddress())
 }
 
-// replySlot is an actor.Process that keeps replies, and nil for a dead letter.
-// It stands in for a future, which takes no context and races its timeout.
-type replySlot chan *wrapperspb.BytesValue
+func envelopeOf(request *wrapperspb.BytesValue, sender *actor.PID) *actor.MessageEnvelope {
+	return &actor.MessageEnvelope{Header: map[string]string{takesPartsHeader: "true"}, Message: request, Sender: sender}
+}
 
-func (s replySlot) SendUserMessage(_ *actor.PID, message any) {
-	value, _ := actor.UnwrapEnvelopeMessage(message).(*wrapperspb.BytesValue)
+// replySlot is the actor.Process that a call's reply is sent to. It stands in for a future,
+// which takes no context and no second message, and races its timeout.
+type replySlot struct {
+	deaf
+	arrived   chan *actor.MessageEnvelope
+	abandoned chan struct{}
+}
+
+func (s *replySlot) SendUserMessage(_ *actor.PID, message any) {
 	select {
-	case s <- value:
-	default:
+	case s.arrived <- actor.WrapEnvelope(message):
+	case <-s.abandoned:
 	}
 }
 
-func (replySlot) SendSystemMessage(*actor.PID, any) {}
-func (replySlot) Stop(*actor.PID)                   {}
+func (s *replySlot) next(ctx context.Context, from *endpoint) (*actor.MessageEnvelope, error) {
+	select {
+	case message := <-s.arrived:
+		return message, nil
+	case <-from.lost.Done():
+		if len(s.arrived) > 0 { // A gateway may answer and then close.
+			return <-s.arrived, nil
+		}
+		return nil, context.Cause(from.lost)
+	case <-ctx.Done():
+		return nil, from.explain(ctx.Err())
+	}
+}

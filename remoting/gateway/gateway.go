@@ -1,25 +1,43 @@
-// Package gateway offers a name server's requests and watches to actor systems
-// in other processes, over protoactor's remote.
+// Package gateway offers a name server's requests and watches to actor systems in other
+// processes, over protoactor's remote.
 //
-// A caller sends [Encode]d requests to [PID] and gets encoded replies and events;
-// plain Go code can use [Dial]. [Listen] opens a port for it, and [Props] puts it on
-// the host's own remote or cluster.
+// # Serving
 //
-// The gateway has no signatures or encryption. A caller has the role that its address
-// has over TCP, by trustedNetworks or the accessFile. With an accessFile, it only reads.
+// [Listen] and [Serve] give the gateway a port of its own, as the setting gatewayAddress does.
+// [Props] puts it on the host's own remote or cluster instead.
+//
+// The gateway has no signatures or encryption. A caller has the role that its address has over
+// TCP, by trustedNetworks or the accessFile. With an accessFile, it only reads. The gateway
+// replies by dialling the address that the caller's system gives as its own.
+//
+// # Calling
+//
+// The calling system must have started protoactor's remote. Plain Go code uses [Dial], which
+// has the methods of [messages.API], and takes replies of any length.
+//
+// An actor sends what [Encode] returns to [PID], and passes each *wrapperspb.BytesValue that it
+// gets to [Decode]. Replies come from that PID, with their requests' headers. The actor owns
+// the brokers that it registers, with the name server or the controller, and its watches: they end
+// when it stops, or when the connection is lost. It learns of that loss by watching the PID.
+// A reply beyond gRPC's limit of 4 MiB is replaced by an error; see [MaxBytesHeader].
+//
+// # Versions of protoactor
+//
+// The wire of protoactor's remote changed between 2024 and 2026, and the two cannot read each
+// other. A gateway with its own port serves both. One from Props has the wire of its host, and
+// Dial tells a caller on the other wire so.
 package gateway
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
-	"github.com/asynkron/protoactor-go/remote"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
@@ -35,70 +53,81 @@ const (
 	maxStreams = 4
 )
 
-// Gateway is a listener for remote actor systems. It has an actor system of its
-// own, so that no caller can address the name server's actors or its host's.
+// Gateway is a port for remote actor systems. It speaks the protocol of protoactor's remote
+// itself, so no caller can address the name server's actors or its host's.
 type Gateway struct {
 	addr          string
+	ended         context.Context
 	unlist, close func()
 }
 
-// Listen serves ns on address, a host:port, until [Gateway.Close] or until ns
-// stops. The host may be 0.0.0.0: to each caller, the gateway goes by the address
-// that the caller dialled. The logger may be nil. As any use of protoactor's remote
-// does, it silences gRPC's global logger. It fails if the accessFile cannot be read, and
-// with tls.server.mode=enforcing.
+// Listen is [Serve] on address, a host:port. The host may be 0.0.0.0: to each caller, the gateway
+// goes by the address that the caller has dialled.
 func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, error) {
-	if err := Check(ns.Settings()); err != nil {
+	listener, err := new(net.ListenConfig).Listen(context.Background(), "tcp", address)
+	if err != nil {
+		return nil, fmt.Errorf("the gateway cannot listen on %s: %w", address, err)
+	}
+	return Serve(listener, ns, log)
+}
+
+// Serve serves ns in the background, until [Gateway.Close] or until ns stops. It serves callers
+// on either wire of protoactor's remote, whichever version the host is built with. The logger may be nil.
+//
+// It fails, and closes the listener, if the accessFile cannot be read, and with tls.server.mode=enforcing.
+func Serve(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Gateway, error) {
+	a, err := newGatewayActor(ns, log)
+	if err := cmp.Or(Check(ns.Settings()), err); err != nil {
+		_ = listener.Close()
 		return nil, err
 	}
-	a, err := newGatewayActor(ns, log)
-	if err != nil {
-		return nil, err
+	g := &Gateway{addr: listener.Addr().String()}
+	a.newLink = func(address string, lose func(error)) link {
+		return &ownLink{address: address, ownAddress: g.addr, lose: lose}
 	}
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(slog.DiscardHandler) // It would log callers' payloads.
 	}))
+	pid, _ := a.spawn(system, actorName, actor.PropsFromProducer(nil), system.Root) // The name is free.
 	p := &port{
-		shared: a.shared, TransportCredentials: insecure.NewCredentials(), system: system,
-		connections: limits.NewConnections(a.settings.MaxGatewayConnections, 0), open: make(chan struct{}),
+		shared: a.shared, TransportCredentials: insecure.NewCredentials(), address: g.addr, systemID: system.ID,
+		connections: limits.NewConnections(a.settings.MaxGatewayConnections, 0),
 	}
-	endpoint, err := startRemote(system, address,
-		grpc.Creds(p), grpc.StreamInterceptor(p.intercept), grpc.UnaryInterceptor(refuseUnary),
-		grpc.ConnectionTimeout(limits.StallTimeout(a.settings)), grpc.MaxConcurrentStreams(maxStreams),
-		grpc.MaxRecvMsgSize(a.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
-	if err != nil {
-		a.beginClose()
-		system.Shutdown()
-		return nil, fmt.Errorf("the gateway cannot listen on %s: %w", address, err)
-	}
-	pid, _ := system.Root.SpawnNamed(actor.PropsFromProducer(a.producer), actorName) // The name is free.
-	system.EventStream.Subscribe(func(event any) {
-		if lost, ok := event.(*remote.EndpointTerminatedEvent); ok {
-			tell(system, lost)
-		}
-	})
-	close(p.open)
+	server := p.newServer()
+	var end context.CancelCauseFunc
+	g.ended, end = context.WithCancelCause(context.Background())
+	var serving sync.WaitGroup
+	serving.Go(func() { end(server.Serve(listener)) })
 
-	// protoactor's graceful shutdown has data races, so its work is done here.
-	g := &Gateway{addr: system.Address(), close: sync.OnceFunc(func() {
+	g.close = sync.OnceFunc(func() {
 		if ns.Backend().Family.Stopping() {
 			a.awaitLastReplies()
 		}
+		end(net.ErrClosed)
 		a.beginClose()
-		endpoint.Shutdown(false)
+		server.Stop()
+		serving.Wait()
+		p.readers.Wait()
 		system.Root.Stop(pid)
 		<-a.stopped
-		for remoteAddress := range a.outboxes {
-			system.EventStream.Publish(&remote.EndpointTerminatedEvent{Address: remoteAddress})
-		}
+		a.writers.Wait()
 		system.Shutdown()
-	})}
-	g.unlist, err = ports.Add(ns, a.policy, &ports.Port{Close: g.close})
+	})
+	g.unlist, err = ports.Add(ns, a.policy, &ports.Port{Close: g.close, Err: g.Err})
 	if err != nil {
 		g.close()
 		return nil, err
 	}
 	return g, nil
+}
+
+func (p *port) newServer() *grpc.Server {
+	server := grpc.NewServer(
+		grpc.Creds(p), grpc.ForceServerCodec(frameCodec{}), grpc.ConnectionTimeout(limits.StallTimeout(p.settings)),
+		grpc.MaxConcurrentStreams(maxStreams), grpc.MaxRecvMsgSize(p.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
+	streams := []grpc.StreamDesc{describeStream(p.serveStream)}
+	server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, Streams: streams}, nil)
+	return server
 }
 
 // Props is the gateway for a host that has started protoactor's remote or cluster
@@ -110,7 +139,7 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 // use [DialPID]. A restart by the host loses nothing. Stopping it is like closing a
 // port: requests in flight may take effect unanswered, so stop ns first, after which
 // it answers [messages.ErrStopped]. The port's limits and its defence against other
-// systems are the host's business, and so is TLS. The host's remote does not tell who
+// systems are the host's business, and so are TLS and the wire. The host's remote does not tell who
 // has sent a message, so a caller is judged by the address in its PID, which it can forge.
 // The spawn fails if the accessFile cannot be read. The logger may be nil.
 func Props(ns *actors.NameServer, log *zap.Logger) *actor.Props {
@@ -122,10 +151,11 @@ func Props(ns *actors.NameServer, log *zap.Logger) *actor.Props {
 			return nil, err
 		}
 		a.isHosted = true
+		a.newLink = func(address string, lose func(error)) link { return newHostLink(system, address, lose) }
 		if Check(a.settings) != nil {
 			a.log.Warn("tls.server.mode=enforcing cannot reach the host's remote; give that TLS of its own")
 		}
-		return actor.DefaultSpawner(system, id, props.Clone(actor.WithProducer(a.producer)), parent)
+		return a.spawn(system, id, props, parent)
 	}))
 }
 
@@ -142,37 +172,15 @@ func (s *shared) awaitLastReplies() {
 	}
 }
 
-func startRemote(
-	system *actor.ActorSystem, address string, options ...grpc.ServerOption,
-) (endpoint *remote.Remote, err error) {
-	host, portText, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
-	number, err := strconv.Atoi(portText)
-	if err != nil {
-		return nil, err
-	}
-	if strings.Contains(host, ":") { // protoactor joins host and port without the brackets of IPv6.
-		host = "[" + host + "]"
-	}
-	config := remote.Configure(host, number, remote.WithServerOptions(options...))
-	config.DialOptions = append(config.DialOptions, grpc.WithStreamInterceptor(reportingInterceptor(system)))
-	config.MaxRetryCount = 1
-	config.EndpointWriterQueueSize = 256 // The queue starts at this size. The default takes 16 MB for each system.
-	config.EndpointWriterBatchSize = 1   // A batch of replies could exceed what the caller accepts at once.
-	defer func() {
-		if cause := recover(); cause != nil { // That is how protoactor reports a port in use.
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
-	endpoint = remote.NewRemote(system, config)
-	endpoint.Start()
-	return endpoint, nil
-}
-
 // Addr returns the host:port that the gateway listens on.
 func (g *Gateway) Addr() string { return g.addr }
+
+// Done is closed once the port accepts no more connections.
+func (g *Gateway) Done() <-chan struct{} { return g.ended.Done() }
+
+// Err returns why the port accepts no more connections, or nil while it does. After Close that is
+// [net.ErrClosed]. If the listener has failed, the name server is not ready until you call Close.
+func (g *Gateway) Err() error { return context.Cause(g.ended) }
 
 // Close disconnects the callers and ends their watches. Their brokers stay in the
 // routes until their timeouts.

@@ -1,8 +1,3 @@
-//go:build !race
-
-// Each start of protoactor's remote writes gRPC's global logger, so two in one
-// process are a data race. The command's tests run the gateway under the detector.
-
 package gateway
 
 import (
@@ -27,16 +22,27 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
 const patience = time.Minute
 
+// callerSystem is started before any test. Each start of protoactor's remote writes gRPC's global logger, so
+// a later one is a data race, and the tests that need it are left out under the detector.
+var callerSystem *actor.ActorSystem
+
+func TestMain(m *testing.M) {
+	callerSystem = quietSystem()
+	remote.NewRemote(callerSystem, remote.Configure("127.0.0.1", 0)).Start()
+	m.Run()
+}
+
 type rig struct {
 	*Gateway
 	ns     *namesrvtest.Server
 	system *actor.ActorSystem // It is the caller's.
-	remote *remote.Remote
+	target *actor.PID
 	api    messages.API
 }
 
@@ -47,12 +53,12 @@ func start(t *testing.T, configure ...func(*messages.Settings)) *rig {
 	r.Gateway, err = Listen("127.0.0.1:0", r.ns.NameServer, nil)
 	require.NoError(t, err)
 	t.Cleanup(r.Close)
-	r.system = quietSystem()
-	r.remote, err = startRemote(r.system, "127.0.0.1:0")
-	require.NoError(t, err)
-	t.Cleanup(func() { r.remote.Shutdown(false) })
-	r.api = Dial(r.system, r.Addr())
-	return r
+	return r.callFrom(callerSystem, r.Addr())
+}
+
+func (r rig) callFrom(system *actor.ActorSystem, address string) *rig {
+	r.system, r.target, r.api = system, PID(address), Dial(system, address)
+	return &r
 }
 
 // spawn starts an actor in the caller's system that sends requests, and passes on what it gets.
@@ -68,7 +74,7 @@ func (r *rig) spawn(t *testing.T, requests ...messages.Request) (*actor.PID, <-c
 	for _, request := range requests {
 		value, err := Encode(request)
 		require.NoError(t, err)
-		r.system.Root.RequestWithCustomSender(PID(r.Addr()), value, pid)
+		r.system.Root.RequestWithCustomSender(r.target, value, pid)
 	}
 	return pid, received
 }
@@ -101,10 +107,39 @@ func TestARemoteActorOwnsItsBrokersAndWatches(t *testing.T) {
 	require.NoError(t, err)
 	r.system.Root.Stop(owner)
 	require.Equal(t, messages.ReasonDisconnected, (<-events).(*messages.Event).Departed[0].Reason)
+}
 
-	r.remote.Shutdown(false)
-	require.Eventually(t, func() bool { return r.ns.Stats().Watches == 0 }, patience, time.Millisecond,
-		"the watch outlived its process")
+func TestAnActorThatHasStoppedAlreadyOwnsNothing(t *testing.T) {
+	r := start(t)
+	_, events := r.spawn(t, &messages.Watch{Subject: messages.SubjectBrokers})
+	<-events
+	value, err := Encode(broker("a"))
+	require.NoError(t, err)
+	r.system.Root.RequestWithCustomSender(r.target, value, r.system.NewLocalPID("stopped"))
+	require.Len(t, (<-events).(*messages.Event).Brokers, 1)
+	require.Equal(t, messages.ReasonDisconnected, (<-events).(*messages.Event).Departed[0].Reason)
+}
+
+func TestAnActorOwnsTheBrokerThatItReportsToTheController(t *testing.T) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	r := start(t, func(s *messages.Settings) {
+		s.EnableControllerInNamesrv, s.ControllerStorePath = true, t.TempDir()
+		s.ControllerDLegerPeers, s.ControllerDLegerSelfID = "n0-"+listener.Addr().String(), "n0"
+	})
+	_, err = remoting.ServeController(listener, r.ns.NameServer, nil)
+	require.NoError(t, err)
+	heard := func() int { return len(r.ns.Query(&messages.ListHeard{}).(*messages.Heard).Brokers) }
+
+	heartbeat := &messages.ControllerHeartbeat{Cluster: "c", Group: "g", Addr: "127.0.0.1:1", ID: 1, Timeout: time.Hour}
+	owner, replies := r.spawn(t, heartbeat)
+	require.IsType(t, &messages.Done{}, <-replies)
+	require.NoError(t, r.api.Heartbeat(t.Context(), &messages.Heartbeat{})) // The gateway is done with the first.
+	require.Equal(t, 1, heard())
+	require.Equal(t, 1, r.ns.Stats().Channels)
+
+	r.system.Root.Stop(owner)
+	require.Eventually(t, func() bool { return heard()+r.ns.Stats().Channels == 0 }, patience, time.Millisecond)
 }
 
 func TestWithAnAccessFileItOnlyReads(t *testing.T) {
@@ -162,13 +197,12 @@ func sendBadBatches(t *testing.T, r *rig) {
 	require.NoError(t, err)
 	data, err := proto.Marshal(value)
 	require.NoError(t, err)
-	stream, err := remote.NewRemotingClient(connection).Receive(t.Context())
+	stream, err := openStream(t.Context(), connection)
 	require.NoError(t, err)
 	batch := &remote.MessageBatch{
 		TypeNames: []string{"google.protobuf.BytesValue", "no.Such", "actor.Terminated"},
-		Targets:   []*actor.PID{PID(r.Addr())},
 		Senders: []*actor.PID{
-			actor.NewPID(r.Addr(), "EndpointSupervisor"), actor.NewPID("127.0.0.1:1", "unreachable"),
+			actor.NewPID(r.Addr(), actorName), actor.NewPID("127.0.0.1:1", "unreachable"),
 		},
 		Envelopes: []*remote.MessageEnvelope{
 			{TypeId: 1}, {TypeId: 2}, {TypeId: 9}, {TypeId: -1}, {Target: 9},
@@ -176,8 +210,7 @@ func sendBadBatches(t *testing.T, r *rig) {
 			{MessageData: data},
 		},
 	}
-	message := &remote.RemoteMessage{MessageType: &remote.RemoteMessage_MessageBatch{MessageBatch: batch}}
-	require.NoError(t, stream.Send(message))
+	require.NoError(t, stream.SendMsg(toGateway(batch)))
 	require.Eventually(t, func() bool {
 		_, err := r.ns.GetKV(t.Context(), "batch", "k")
 		return err == nil
@@ -197,7 +230,8 @@ func TestRepliesThatAreReadMakeRoomForMore(t *testing.T) {
 
 func TestMaxGatewayConnections(t *testing.T) {
 	r := start(t, func(s *messages.Settings) { s.MaxGatewayConnections = 1 })
-	require.NoError(t, r.api.Heartbeat(t.Context(), &messages.Heartbeat{}))
+	_, replies := r.spawn(t, &messages.Heartbeat{})
+	require.IsType(t, &messages.Done{}, <-replies)
 	second, err := net.Dial("tcp", r.Addr())
 	require.NoError(t, err)
 	defer second.Close()
@@ -284,22 +318,4 @@ func TestTheGatewayFollowsAStopAndAWatchOutlastsIt(t *testing.T) {
 	require.Equal(t, messages.EventState, nextKind())
 	stop()
 	require.Eventually(t, func() bool { return successor.Stats().Watches == 0 }, patience, time.Millisecond)
-}
-
-func TestPropsServeOnTheHostsOwnRemote(t *testing.T) {
-	r, host := start(t), quietSystem()
-	endpoint := remote.NewRemote(host, remote.Configure("127.0.0.1", 0))
-	endpoint.Start()
-	defer endpoint.Shutdown(false)
-	_, err := host.Root.SpawnNamed(Props(r.ns.NameServer, nil), "namesrv")
-	require.NoError(t, err)
-	api := Dial(r.system, host.Address())
-	for event, err := range api.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectKV, Namespace: "n"}) {
-		require.NoError(t, err)
-		if event.Values["k"] == "v" {
-			break
-		}
-		require.NoError(t, api.PutKV(t.Context(), "n", "k", "v"))
-	}
-	require.Eventually(t, func() bool { return r.ns.Stats().Watches == 0 }, patience, time.Millisecond)
 }

@@ -60,13 +60,13 @@ func TestAHostedGateway(t *testing.T) {
 		requireNext(messages.EventLagged, messages.EventState)
 		require.Equal(t, 1, r.ns.Stats().Watches)
 
-		replies := make(replySlot, 1)
+		replies := make(recorder, 1)
 		sender, _ := r.system.ProcessRegistry.Add(replies, "future$1")
 		r.system.Root.Send(pid, &actor.MessageEnvelope{
 			Header:  map[string]string{"k": strings.Repeat("v", maxHeaderBytes)},
 			Message: &wrapperspb.BytesValue{}, Sender: sender,
 		})
-		_, err := decodeReply("", <-replies)
+		_, err := decodeReply(actor.UnwrapEnvelopeMessage(<-replies).(*wrapperspb.BytesValue))
 		require.ErrorContains(t, err, "the headers take")
 		_, err = api.RegisterBroker(t.Context(), nil)
 		require.ErrorContains(t, err, "is nil")

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"fmt"
+	"iter"
 
 	"github.com/asynkron/protoactor-go/actor"
 	"go.uber.org/zap"
@@ -11,6 +12,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/internal/protocol"
+	"github.com/actor-namesrv/namesrv/remoting/internal/stream"
 )
 
 // outgoing brings a reply, an event or a notice to the gateway's actor, so that none of the
@@ -19,42 +21,55 @@ type outgoing struct {
 	kit.Internal
 	call  *call
 	reply messages.Reply
+}
 
-	value   *wrapperspb.BytesValue // It is set once the reply is encoded.
-	unwatch *messages.Unwatch      // It is set if the reply's watch cannot go on.
+// encoded is a reply that is ready for its writer.
+type encoded struct {
+	kit.Internal
+	call    *call
+	value   *wrapperspb.BytesValue
+	records iter.Seq[[]byte] // If it is set, value is the first record of an event, and these are the rest.
+	size    int              // So much counts against the memory until the reply has been sent.
+
+	watch     uint64 // It is set for an event, and for the refusal that takes an event's place.
+	isRefusal bool
 }
 
 // replyTo returns the function that takes a call's replies, on any goroutine.
 func (a *gatewayActor) replyTo(c *call) func(messages.Reply) {
-	root, self := a.ctx.ActorSystem().Root, a.ctx.Self()
-	return func(reply messages.Reply) { root.Send(self, &outgoing{call: c, reply: reply}) }
+	return func(reply messages.Reply) { a.tell(&outgoing{call: c, reply: reply}) }
 }
 
 // answer replies to a call that does not go to the name server.
 func (a *gatewayActor) answer(c *call, reply messages.Reply) {
-	a.send(c, a.encode(c, reply))
+	a.send(a.encode(c, reply))
 	a.release(c)
 }
 
-// passOn sends a reply to its caller. One that needs the encoder comes here twice.
+// passOn sends a reply to its caller, or first to the encoder.
 func (a *gatewayActor) passOn(o *outgoing) {
-	c := o.call
-	switch {
-	case o.value != nil:
-		c.caller.encoding--
-	case c.caller.encoding > 0 || a.needsEncoder(o): // A short one must not overtake its caller's long one.
-		c.caller.encoding++
+	from := o.call.caller
+	if from.encoding > 0 || a.needsEncoder(o) { // A short reply must not overtake its caller's long one.
+		from.encoding++
 		a.ctx.Request(a.encoder, o)
-		return
-	default:
-		o.value = a.encode(c, o.reply)
+	} else {
+		a.sendAndFinish(a.encode(o.call, o.reply))
 	}
-	if o.unwatch != nil {
-		c.caller.Submit(o.unwatch, ignoreReply)
+}
+
+func (a *gatewayActor) sendAndFinish(reply *encoded) {
+	a.send(reply)
+	if !reply.call.isAnswered {
+		a.finish(reply.call)
 	}
-	a.send(c, o.value)
-	if !c.isAnswered {
-		a.finish(c)
+}
+
+// send drops a reply that nobody wants, or that can have no writer.
+func (a *gatewayActor) send(reply *encoded) {
+	if writer := a.writerFor(reply.call); writer != nil {
+		a.ctx.Send(writer, reply)
+	} else {
+		a.replies.Add(-reply.size)
 	}
 }
 
@@ -81,28 +96,39 @@ func (s *shared) runEncoder(ctx actor.Context) {
 	if !ok || s.replies.AwaitRoom(s.closing) != nil {
 		return
 	}
-	if event := eventIn(o.reply); event != nil {
-		o.reply = s.buildEvent(o)
-		if eventIn(o.reply) == nil {
-			o.unwatch = &messages.Unwatch{Watch: event.Watch}
-		}
+	event := eventIn(o.reply)
+	if event == nil {
+		ctx.Respond(s.encode(o.call, o.reply))
+		return
 	}
-	o.value = s.encode(o.call, o.reply)
-	ctx.Respond(o)
+	reply := s.encodeEvent(o)
+	reply.watch = event.Watch
+	ctx.Respond(reply)
 }
 
-// buildEvent returns the whole event, or the refusal that ends its watch. The subscriber may
-// have lost its role. And since an event travels whole, its routes must not take far more
-// memory than the tables do. The names of topics do not count: the tables hold as many.
-func (s *shared) buildEvent(o *outgoing) messages.Reply {
-	const queueBytes, memberBytes, nameBytes = 120, 50, 25 // These are estimates for msgpack.
+// encodeEvent returns the event, or the refusal that ends its watch. The subscriber may have lost its role.
+func (s *shared) encodeEvent(o *outgoing) *encoded {
 	if refusal := s.checkRole(o.call.peer, "Watch", messages.RoleRead); refusal != nil {
-		return refusal
+		return s.encode(o.call, refusal)
 	}
 	event, isLazy := o.reply.(*routing.LazyEvent)
-	if !isLazy {
-		return o.reply
+	switch {
+	case !isLazy:
+		return s.encode(o.call, o.reply)
+	case !o.call.takesParts():
+		return s.encode(o.call, s.wholeEvent(event))
 	}
+	reply := &encoded{
+		call: o.call, value: wrapperspb.Bytes(protocol.EventStart(&event.Event)),
+		records: protocol.EventRest(event.EachRoute()),
+	}
+	return s.holdReply(reply, stream.MemoryOf(event))
+}
+
+// wholeEvent refuses an event whose routes would take far more memory than the tables do. The
+// names of topics do not count: the tables hold as many.
+func (s *shared) wholeEvent(event *routing.LazyEvent) messages.Reply {
+	const queueBytes, memberBytes, nameBytes = 120, 50, 25 // These are estimates for msgpack.
 	size, limit := 0, s.settings.MaxFrameBytes
 	for distinct := range event.EachRoute() {
 		size += queueBytes * (len(distinct.Route.Queues) + len(distinct.Route.Mappings))
@@ -113,19 +139,26 @@ func (s *shared) buildEvent(o *outgoing) messages.Reply {
 		}
 		if size > limit {
 			return messages.ErrFailed.With(fmt.Sprintf("the watch has ended: an event's routes would be larger "+
-				"than maxFrameBytes (%d); watch fewer topics, or over HTTP or RocketMQ's port", limit))
+				"than maxFrameBytes (%d); watch fewer topics, or use gateway.Dial, which takes events in parts", limit))
 		}
 	}
 	return event.Whole()
 }
 
 // encode counts the result against the memory for replies, so send must follow.
-func (s *shared) encode(c *call, reply messages.Reply) *wrapperspb.BytesValue {
+func (s *shared) encode(c *call, reply messages.Reply) *encoded {
 	value, err := Encode(reply)
 	if err != nil {
 		s.log.Error("the gateway cannot encode a reply", zap.Error(err))
-		value, _ = Encode(kit.PanicReply()) // An error always encodes.
+		reply = kit.PanicReply()
+		value, _ = Encode(reply) // An error always encodes.
 	}
-	s.replies.Add(c.sizeOf(value))
-	return value
+	_, isRefusal := reply.(*messages.Error)
+	return s.holdReply(&encoded{call: c, value: value, isRefusal: isRefusal}, 0)
+}
+
+func (s *shared) holdReply(reply *encoded, bytesOfRoutes int) *encoded {
+	reply.size = len(reply.value.GetValue()) + bytesOfRoutes + reply.call.headerSize + bytesPerMessage
+	s.replies.Add(reply.size)
+	return reply
 }

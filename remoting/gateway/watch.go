@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -16,19 +16,6 @@ import (
 
 // After this long without an event, a watch asks whether it is still alive.
 const keepAliveInterval = 5 * time.Second
-
-// checkListening fails if nothing listens at another system's address. protoactor leaks a
-// gRPC connection at each failed dial, and a watch may try again for days.
-func checkListening(ctx context.Context, system *actor.ActorSystem, address string) error {
-	if address == system.Address() {
-		return nil
-	}
-	socket, err := (&net.Dialer{Timeout: defaultTimeout}).DialContext(ctx, "tcp", address)
-	if err != nil {
-		return fmt.Errorf("no gateway can be reached: %w", err)
-	}
-	return socket.Close()
-}
 
 // failure ends a subscription with any error. As a reply, a *messages.Error would count as
 // the server's refusal, after which the watch is not tried again.
@@ -43,16 +30,24 @@ func watch(
 	ctx context.Context, system *actor.ActorSystem, gateway *actor.PID, request *messages.Watch,
 	yield func(*messages.Event) bool,
 ) error {
-	if err := checkListening(ctx, system, gateway.GetAddress()); err != nil {
+	e, err := reach(ctx, system, gateway.GetAddress())
+	if err != nil {
 		return err
 	}
 	var self *actor.PID
-	send := func(request messages.Request, header map[string]string) {
+	send := func(request messages.Request, isKeepAlive bool) {
 		value, _ := Encode(request) // These always encode.
-		system.Root.Send(gateway, &actor.MessageEnvelope{Header: header, Message: value, Sender: self})
+		envelope := envelopeOf(value, self)
+		if isKeepAlive {
+			envelope.SetHeader(keepAliveHeader, "true")
+		}
+		if e.lost.Err() == nil { // Otherwise protoactor would dial again, for a watch that has ended.
+			system.Root.Send(gateway, envelope)
+		}
 	}
-	subscription := kit.Subscribe(request, func(r messages.Request, _ func(messages.Reply)) { send(r, nil) }, nil)
-	self = system.Root.Spawn(subscriberProps(gateway, subscription))
+	subscription := kit.Subscribe(request, func(r messages.Request, _ func(messages.Reply)) { send(r, false) }, nil)
+	s := &subscriber{gateway: gateway, endpoint: e, subscription: subscription}
+	self = system.Root.Spawn(actor.PropsFromProducer(func() actor.Actor { return s }))
 	defer system.Root.Stop(self)
 
 	// Silence is a failure while the gateway owes us a reply. At other times, it makes us send a keep-alive.
@@ -65,11 +60,13 @@ func watch(
 		reply, err := subscription.Next(waiting)
 		cancel()
 		isSilent := errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
+		hasNewPart := s.hasNewPart.Swap(false)
 		switch {
+		case isSilent && hasNewPart: // A long event is arriving.
 		case isSilent && isOwedAReply:
-			return fmt.Errorf("the gateway at %s has not answered for %v", gateway.GetAddress(), timeout)
+			return e.explain(fmt.Errorf("%w: %s has not answered for %v", ErrUnavailable, gateway.GetAddress(), timeout))
 		case isSilent:
-			send(&messages.Ack{}, map[string]string{keepAliveHeader: "true"})
+			send(&messages.Ack{}, true)
 		case err != nil:
 			return err
 		}
@@ -85,20 +82,49 @@ func watch(
 	}
 }
 
-func subscriberProps(gateway *actor.PID, subscription *kit.Subscription) *actor.Props {
-	return actor.PropsFromFunc(func(ctx actor.Context) {
-		switch message := ctx.Message().(type) {
-		case *actor.Started:
-			ctx.Watch(gateway)
-		case *wrapperspb.BytesValue, *actor.Terminated, *actor.DeadLetterResponse:
-			value, _ := message.(*wrapperspb.BytesValue) // It is nil if the gateway has gone.
-			reply, err := decodeReply(gateway.GetAddress(), value)
-			if err != nil {
-				reply = &failure{err: err}
-			}
-			subscription.Deliver(reply)
-		case *actor.Stopping:
-			ctx.Unwatch(gateway)
+// subscriber is the actor that a watch's events are sent to.
+type subscriber struct {
+	gateway      *actor.PID
+	endpoint     *endpoint
+	subscription *kit.Subscription
+	parts        joiner
+	isCutOff     bool
+	hasNewPart   atomic.Bool // The loop of the watch clears it.
+}
+
+func (s *subscriber) Receive(ctx actor.Context) {
+	switch message := ctx.Message().(type) {
+	case *actor.Started:
+		ctx.Watch(s.gateway)
+	case *actor.Terminated:
+		if message.GetWhy() == actor.TerminatedReason_AddressTerminated {
+			s.forgetGateway(ctx)
+			s.subscription.Deliver(&failure{err: s.endpoint.lossError()})
+		} else {
+			s.subscription.Deliver(&failure{err: noSuchActor(s.gateway)})
 		}
-	})
+	case *actor.DeadLetterResponse:
+		s.subscription.Deliver(&failure{err: noSuchActor(s.gateway)})
+	case *wrapperspb.BytesValue:
+		switch reply, err := s.parts.add(message, ctx.MessageHeader()); {
+		case err != nil:
+			s.subscription.Deliver(&failure{err: err})
+		case reply != nil:
+			s.subscription.Deliver(reply)
+		default:
+			s.hasNewPart.Store(true)
+		}
+	case *actor.Stopping:
+		if !s.isCutOff {
+			ctx.Unwatch(s.gateway)
+		}
+	}
+}
+
+// forgetGateway keeps our stop from being reported to a gateway that has gone. protoactor would
+// dial it for that, and leaks a gRPC connection at each failed dial.
+func (s *subscriber) forgetGateway(ctx actor.Context) {
+	s.isCutOff = true
+	self, _ := ctx.ActorSystem().ProcessRegistry.Get(ctx.Self())
+	self.SendSystemMessage(ctx.Self(), &actor.Unwatch{Watcher: s.gateway})
 }

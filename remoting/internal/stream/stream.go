@@ -14,11 +14,7 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
-const (
-	pieceSize = 64 << 10
-	// A routing.LazyEvent and its encoder hold at most so many bytes for a topic.
-	bytesPerTopic = 96
-)
+const pieceSize = 64 << 10
 
 // ErrNoRoom ends a stream whose next event has waited too long for memory.
 var ErrNoRoom = errors.New("the event has waited too long for its turn")
@@ -129,9 +125,15 @@ func (s *Stream) begin(reply messages.Reply) {
 		return
 	}
 	start, rest := s.format(event)
-	topics, _ := event.Count()
-	s.current, s.unread, s.held = &event.Event, start, cap(start)+topics*bytesPerTopic
+	s.current, s.unread, s.held = &event.Event, start, cap(start)+MemoryOf(event)
 	s.nextPart, s.stop = iter.Pull(rest)
+}
+
+// MemoryOf returns the most that an event's routes and their encoder hold while they are being sent.
+func MemoryOf(event *routing.LazyEvent) int {
+	const bytesPerTopic = 96
+	topics, _ := event.Count()
+	return topics * bytesPerTopic
 }
 
 // appendSome goes on with the current event, until that ends or the piece is full.

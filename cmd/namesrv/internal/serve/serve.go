@@ -1,10 +1,12 @@
 package serve
 
 import (
+	"io"
 	"syscall"
 
 	"github.com/spf13/cobra"
 	"go.uber.org/zap"
+	"google.golang.org/grpc/grpclog"
 
 	"github.com/actor-namesrv/namesrv/remoting/embed"
 )
@@ -18,6 +20,8 @@ const (
 // serve runs a server until a signal comes. It returns an error if a listener dies, so that
 // a service manager starts the server again.
 func serve(cmd *cobra.Command, config embed.Config) error {
+	// The gateway logs its own failures. gRPC would write to standard error unescaped, and could block on it.
+	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
 	log := config.Logger
 	signalled := watchSignals(log, config.Settings.ShutdownWait()+stopDeadline)
 	hangups := watchHangups()
