@@ -12,9 +12,9 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/limits"
 )
 
-// MaxBytesHeader is the header by which a request says how many bytes its system takes at once,
-// as a decimal number, if that system has raised gRPC's limit of 4 MiB. A gateway from [Props]
-// refuses a longer reply to an actor without it. One from [Listen] finds out by itself.
+// MaxBytesHeader is for an actor that needs replies beyond gRPC's limit of 4 MiB. Raise the limit of
+// its system with remote.WithServerOptions(grpc.MaxRecvMsgSize(n)). A gateway with its own port
+// needs no more. One from [Props] cannot find the limit out, so give it n in this header of the request.
 const MaxBytesHeader = "namesrv-max-bytes"
 
 const (

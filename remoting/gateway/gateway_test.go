@@ -14,6 +14,7 @@ import (
 	"github.com/asynkron/protoactor-go/actor"
 	"github.com/asynkron/protoactor-go/remote"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
@@ -318,4 +319,25 @@ func TestTheGatewayFollowsAStopAndAWatchOutlastsIt(t *testing.T) {
 	require.Equal(t, messages.EventState, nextKind())
 	stop()
 	require.Eventually(t, func() bool { return successor.Stats().Watches == 0 }, patience, time.Millisecond)
+}
+
+func TestCloseLeavesNothingRunningOnEitherSide(t *testing.T) {
+	ns := namesrvtest.Start(t)
+	before := goleak.IgnoreCurrent()
+	g, err := Listen("127.0.0.1:0", ns.NameServer, nil)
+	require.NoError(t, err)
+	subscriptions := callerSystem.EventStream.Length()
+	for range 3 {
+		_, err = Dial(callerSystem, g.Addr()).GetClusters(t.Context())
+		require.NoError(t, err)
+	}
+	require.LessOrEqual(t, callerSystem.EventStream.Length(), subscriptions+1, "the results of Dial share one endpoint")
+	g.Close()
+	require.NoError(t, ns.Stop(t.Context()))
+	for deadline := time.Now().Add(patience); goleak.Find(before) != nil && time.Now().Before(deadline); {
+		continue // protoactor keeps a goroutine for a second after a dead letter, and Find pauses by itself.
+	}
+	require.NoError(t, goleak.Find(before))
+	_, isKept := callerSystem.ProcessRegistry.GetLocal(endpointPrefix + g.Addr())
+	require.False(t, isKept)
 }

@@ -5,6 +5,7 @@
 package gateway
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -168,10 +169,10 @@ func TestAnActorGetsAnErrorForALongReplyAndKeepsWhatItOwns(t *testing.T) {
 		require.IsType(t, &messages.Event{}, <-events)
 
 		_, replies = r.spawn(t, &messages.ListKV{Namespace: "long"}, &messages.ListNamespaces{})
-		require.ErrorContains(t, (<-replies).(error), "use gateway.Dial")
+		require.ErrorContains(t, (<-replies).(error), "takes it in parts")
 		require.IsType(t, &messages.Namespaces{}, <-replies)
 		_, replies = r.spawn(t, &messages.Watch{Subject: messages.SubjectKV, Namespace: "long"})
-		require.ErrorContains(t, (<-replies).(error), "use gateway.Dial")
+		require.ErrorContains(t, (<-replies).(error), "takes it in parts")
 
 		require.Eventually(t, func() bool { return r.ns.Stats().Watches == 1 }, patience, time.Millisecond)
 		require.NoError(t, r.api.PutKV(t.Context(), "short", "k", "v"))
@@ -197,4 +198,42 @@ func TestAnActorWhoseSystemHasRaisedTheLimitGetsALongReply(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, reply.(*messages.Table).Values, 10)
 	}
+}
+
+func TestASystemThatStopsReadingIsDroppedAndToldSo(t *testing.T) {
+	inBothPlaces(t, func(t *testing.T, r *rig) {
+		r.addLongNamespace(t)
+		r = r.callFrom(startSystem(t), r.target.GetAddress())
+		told := make(chan struct{}, 1)
+		owner := r.system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
+			switch message := ctx.Message().(type) {
+			case *actor.Started:
+				ctx.Watch(r.target)
+			case *actor.Terminated:
+				told <- struct{}{}
+			case *wrapperspb.BytesValue:
+				if _, err := decodeReply(message); errors.Is(err, messages.ErrBusy) {
+					told <- struct{}{}
+				}
+			}
+		}))
+		send := func(request messages.Request, sender *actor.PID) {
+			value, err := Encode(request)
+			require.NoError(t, err)
+			r.system.Root.RequestWithCustomSender(r.target, value, sender)
+		}
+		brokersAre := func(n int) func() bool { return func() bool { return len(r.ns.View().Brokers()) == n } }
+		send(broker("a"), owner)
+		require.Eventually(t, brokersAre(1), patience, time.Millisecond)
+
+		// The system reads its stream no further while this sender leaves a reply untaken.
+		stuck := &replySlot{abandoned: make(chan struct{})}
+		sender, _ := r.system.ProcessRegistry.Add(stuck, "future$stuck")
+		for range 100 {
+			send(&messages.GetKV{Namespace: "long", Key: "0"}, sender)
+		}
+		require.Eventually(t, brokersAre(0), patience, time.Millisecond)
+		close(stuck.abandoned)
+		<-told
+	}, func(s *messages.Settings) { s.StallTimeoutSeconds = 1 })
 }

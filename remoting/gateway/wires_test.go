@@ -44,7 +44,7 @@ func TestACallerOnTheOtherWire(t *testing.T) {
 	owner, replies := r.spawn(t, broker("a"))
 	require.IsType(t, &messages.Registered{}, <-replies)
 	_, replies = r.spawn(t, &messages.ListKV{Namespace: "long"})
-	require.ErrorContains(t, (<-replies).(error), "use gateway.Dial")
+	require.ErrorContains(t, (<-replies).(error), "takes it in parts")
 	require.Len(t, (<-events).(*messages.Event).Brokers, 1)
 	r.system.Root.Stop(owner)
 	require.Equal(t, messages.ReasonDisconnected, (<-events).(*messages.Event).Departed[0].Reason)

@@ -91,8 +91,8 @@ func (w *writer) deliver(reply *encoded) {
 	err := w.sendReply(reply)
 	if errors.Is(err, errTooLong) {
 		refusal, _ := Encode(messages.ErrFailed.With(fmt.Sprintf( // An error always encodes.
-			"the reply has %d bytes, more than the caller's gRPC takes at once; use gateway.Dial, which takes it in "+
-				"parts, or ask for less, or see gateway.MaxBytesHeader", len(reply.value.GetValue()))))
+			"the reply has %d bytes, more than the caller's gRPC takes at once; a current gateway.Dial takes it in "+
+				"parts, and gateway.MaxBytesHeader says how to raise the limit", len(reply.value.GetValue()))))
 		_ = w.send(c, c.header, refusal, 0)
 	}
 	if reply.watch != 0 && (reply.isRefusal || errors.Is(err, errTooLong)) {
