@@ -29,8 +29,8 @@ type Member struct {
 	ID            int64    `json:"id"`
 	Addr          string   `json:"addr"`
 	FilterServers []string `json:"filterServers,omitempty"` // Only a Route has them.
-	// IsActing marks a slave that a Route shows as the master. No port or file carries it.
-	IsActing bool `json:"-" msgpack:"-"`
+	// IsActing marks a slave that a Route shows as the master. RocketMQ's route (code 105) has no place for it.
+	IsActing bool `json:"isActing,omitempty" msgpack:",omitempty"`
 }
 
 // Queue describes one group's queues of a topic.
