@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -214,12 +215,19 @@ var statesReply = replyForm[*messages.SyncStates]{
 	},
 }
 
+const hostAndPort = `((?:[^:]+|\[[^\]]+\]):\d+)`
+
+// jRaftNode matches a node's id and address if the id is itself an address, and so does not end at its first colon.
+var jRaftNode = regexp.MustCompile("^" + hostAndPort + ":" + hostAndPort + "$")
+
 var metaReply = replyForm[*messages.ControllerMeta]{
 	read: func(d *replyReader) *messages.ControllerMeta {
 		r := &messages.ControllerMeta{Name: d.field("group"), IsLeader: d.Fields.IsTrue("isLeader")}
 		r.Leader.ID, r.Leader.Addr = d.field("controllerLeaderId"), d.field("controllerLeaderAddress")
 		for item := range strings.SplitSeq(d.field("peers"), ";") {
-			if id, addr, ok := strings.Cut(item, ":"); ok {
+			if parts := jRaftNode.FindStringSubmatch(item); parts != nil {
+				r.Nodes = append(r.Nodes, messages.ControllerNode{ID: parts[1], Addr: parts[2]})
+			} else if id, addr, ok := strings.Cut(item, ":"); ok {
 				r.Nodes = append(r.Nodes, messages.ControllerNode{ID: id, Addr: addr})
 			}
 		}
