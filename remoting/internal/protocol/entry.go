@@ -96,6 +96,11 @@ func (e *Entry) AppendReply(out []byte, t wire.Ticket, reply messages.Reply) []b
 // The caller must set the frame's Opaque.
 func WriteRequest(request messages.Request) (*wire.Frame, *Entry, error) {
 	declaration, declared := messages.DeclarationOf(request)
+	if declared {
+		if refusal := checkCarried(request); refusal != nil {
+			return nil, nil, refusal
+		}
+	}
 	hasType := false
 	for i := range entriesOfBothPorts {
 		e := &entriesOfBothPorts[i]
