@@ -21,7 +21,12 @@ var brokerEntries = []Entry{
 		b.required("brokerAddr", &r.Addr)
 		b.integer("brokerId", &r.ID)
 	}),
-	boundEntry(CodeHeartbeat, doneReply, bindHeartbeat),
+	boundEntry(CodeHeartbeat, doneReply, func(b binding, r *messages.Heartbeat) {
+		if b.from != nil && isForController(b.from) {
+			b.from.fail(messages.ErrUnsupported.With("a ControllerHeartbeat must go to the controller's port"))
+		}
+		bindHeartbeat(b, r)
+	}),
 	entry(322,
 		func(d *requestReader) *messages.QueryDataVersion {
 			r := &messages.QueryDataVersion{
@@ -81,6 +86,12 @@ func bindHeartbeat(b binding, r *messages.Heartbeat) {
 	b.required("clusterName", &r.Cluster)
 	b.optional("brokerName", &r.Group)
 	b.required("brokerAddr", &r.Addr)
+}
+
+// isForController recognises our client's [messages.ControllerHeartbeat], which shares its code with the name
+// server's heartbeat and would otherwise pass for one. RocketMQ's brokers are answered as Java's server does.
+func isForController(d *requestReader) bool {
+	return d.Language == wire.Go && d.has("electionPriority")
 }
 
 // HeartbeatIn returns a heartbeat for the broker that a registration's header names, without reading the body.
