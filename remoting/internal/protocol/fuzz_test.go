@@ -33,7 +33,7 @@ func requireAnswerable(t *testing.T, f *wire.Frame) {
 }
 
 func FuzzFrame(f *testing.F) {
-	for _, e := range exchanges {
+	for _, e := range exchangesOf(entries) {
 		f.Add(encoded(f, e.request, wire.JSON))
 		f.Add(encoded(f, e.request, wire.Binary))
 	}
@@ -45,9 +45,28 @@ func FuzzFrame(f *testing.F) {
 	})
 }
 
+func FuzzControllerFrame(f *testing.F) {
+	for _, e := range exchangesOf(controllerEntries) {
+		f.Add(encoded(f, e.request, wire.JSON))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		frame := new(wire.Frame)
+		if frame.Decode(data, limits.MaxDepth) != nil {
+			return
+		}
+		for _, e := range ControllerEntries() {
+			if request, refusal := e.ReadRequest(frame, limits); refusal == nil {
+				require.NotEmpty(t, encoded(t, request, wire.JSON))
+			} else {
+				require.NotEmpty(t, refusal.Cause)
+			}
+		}
+	})
+}
+
 func FuzzJSONRegistration(f *testing.F) {
 	f.Add(wrapper, int64(36))
-	for _, e := range exchanges {
+	for _, e := range exchangesOf(entries) {
 		if r, ok := e.request.(*messages.RegisterBroker); ok {
 			f.Add(string(writeRegistration(r).Body), int64(wire.Version))
 		}
@@ -94,7 +113,7 @@ func FuzzOtherBodies(f *testing.F) {
 }
 
 func FuzzReply(f *testing.F) {
-	for _, e := range exchanges {
+	for _, e := range exchangesOf(entries) {
 		frame, entry, err := WriteRequest(e.request)
 		require.NoError(f, err)
 		reply := entry.AppendReply(nil, frame.Ticket(), e.reply)

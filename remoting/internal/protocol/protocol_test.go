@@ -4,15 +4,14 @@ import (
 	"bytes"
 	"compress/zlib"
 	"encoding/binary"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/remoting/internal/crossing"
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
@@ -61,8 +60,6 @@ var (
 	route   = &messages.Route{
 		Groups: groups, Queues: queues, Mappings: []messages.Mapping{mapping}, Ordered: true, OrderConf: "g:1",
 	}
-	table = map[string]string{"k": "v", "empty": ""}
-	done  = &messages.Done{}
 )
 
 // exchange is a request, and a reply that it may get.
@@ -71,63 +68,17 @@ type exchange struct {
 	reply   messages.Reply
 }
 
-var exchanges = []exchange{
-	{&messages.PutKV{Namespace: "n", Key: "k"}, done},
-	{&messages.GetKV{Namespace: "n", Key: "k"}, &messages.Value{Value: "\x00😀"}},
-	{&messages.DeleteKV{Namespace: "n", Key: "k"}, done},
-	{&messages.ListKV{Namespace: "n"}, &messages.Table{Values: table}},
-	{&messages.ListNamespaces{}, &messages.Namespaces{Names: []string{"n"}}},
-	{&messages.RegisterBroker{
-		Cluster: "c", Group: "g", ID: 1, Addr: "a", HAAddr: "h", Zone: "z", Timeout: time.Second,
-		ActingMaster: messages.ActingMasterOff, Version: version,
-		Topics:   []messages.TopicConfig{{Name: "t", ReadQueues: 1, Perm: 4, SysFlag: 1}},
-		Mappings: []messages.Mapping{mapping}, FilterServers: []string{"f"},
-	}, &messages.Registered{MasterAddr: "m", MasterHAAddr: "h", OrderConfs: table}},
-	{&messages.UnregisterBroker{Cluster: "c", Group: "g", ID: 1, Addr: "a"}, done},
-	{&messages.Heartbeat{Cluster: "c", Group: "g", Addr: "a"}, done},
-	{
-		&messages.QueryDataVersion{Cluster: "c", Group: "g", Addr: "a", Version: version},
-		&messages.VersionStatus{Changed: true, Stored: &version},
-	},
-	{&messages.GetMembers{Cluster: "c", Group: "g"}, &messages.Members{Cluster: "c", Group: "g", Members: members}},
-	{&messages.GetRoute{Topic: "t", Zone: "z"}, route},
-	{&messages.GetClusters{}, &messages.Clusters{Groups: groups}},
-	{&messages.WipeWritePerm{Group: "g"}, &messages.TopicCount{Count: 2}},
-	{&messages.AddWritePerm{Group: "g"}, &messages.TopicCount{Count: 3}},
-	{&messages.DeleteTopic{Topic: "t", Cluster: "c"}, done},
-	{&messages.RegisterTopic{Topic: "t", Queues: queues}, done},
-	{&messages.ListTopics{Filter: messages.ClusterTopics, Cluster: "c"}, &messages.TopicList{Topics: []string{"t"}}},
-	{&messages.ListTopics{Filter: messages.SystemTopics}, &messages.TopicList{Topics: []string{"c"}, BrokerAddr: "a"}},
-	{&messages.ListTopics{Filter: messages.AllTopics}, &messages.TopicList{Topics: []string{"t"}}},
-	{&messages.ListTopics{Filter: messages.UnitTopics}, &messages.TopicList{Topics: []string{"t"}}},
-	{&messages.ListTopics{Filter: messages.UnitSubscribedTopics}, &messages.TopicList{Topics: []string{"t"}}},
-	{&messages.ListTopics{Filter: messages.UnitSubscribedOnlyTopics}, &messages.TopicList{Topics: []string{"t"}}},
-	{&messages.GetStatus{}, &messages.Status{
-		Instance: "i", KVDigest: 1 << 63, Peers: []messages.PeerStatus{{Addr: "a", State: messages.PeerSelf}},
-		KV: &messages.RaftStatus{Role: messages.RaftLeader},
-	}},
-	{
-		&messages.GetFleet{},
-		&messages.Fleet{Drained: []string{"a"}, Groups: []messages.GroupState{{Drained: true, WipedTopics: 2}}},
-	},
-	{&messages.FindTopics{Group: "a", Unwritable: true}, &messages.TopicList{Topics: []string{"t"}}},
-	{
-		&messages.ExplainRoute{Topic: "t", As: "outside"},
-		&messages.RouteReport{Verdicts: []messages.Verdict{{Group: "a", Obstacle: messages.ObstacleWiped}}},
-	},
-	{
-		&messages.ListAudit{
-			Page: messages.Page{Search: "s", Offset: 1, Limit: 2}, Kinds: []messages.AuditKind{messages.AuditDrain},
-		},
-		&messages.Audit{Total: 3},
-	},
-	{&messages.ListClients{}, &messages.Clients{Clients: []messages.Client{{Addr: "a", TLS: true}}, Total: 1}},
-	{
-		&messages.ListMissingTopics{},
-		&messages.MissingTopics{Topics: []messages.MissingTopic{{Topic: "t", Lookups: 2}}, Total: 1},
-	},
-	{&messages.GetSettings{}, &messages.Table{Values: table}},
-	{&messages.UpdateSettings{Changes: table}, &messages.SettingsUpdated{Note: "note"}},
+// exchangesOf returns seeds for the fuzz targets. Package crossing checks that such messages are read back.
+func exchangesOf(served []Entry) (exchanges []exchange) {
+	for i, e := range served {
+		request := crossing.Messages(e.Request, crossing.ShapeForRocketMQ).Filter(func(m messages.Message) bool {
+			return checkCarried(m.(messages.Request)) == nil
+		})
+		reply := crossing.Messages(e.Reply, crossing.ShapeForRocketMQ)
+		example := exchange{request.Example(i).(messages.Request), reply.Example(i).(messages.Reply)}
+		exchanges = append(exchanges, example)
+	}
+	return exchanges
 }
 
 func encoded(t require.TestingT, request messages.Request, format wire.Format) []byte {
@@ -137,26 +88,6 @@ func encoded(t require.TestingT, request messages.Request, format wire.Format) [
 	data, err := f.Append(nil)
 	require.NoError(t, err)
 	return data
-}
-
-func TestExchangesSurviveBothFormatsAndBorrowNothing(t *testing.T) {
-	for _, e := range exchanges {
-		for _, format := range []wire.Format{wire.JSON, wire.Binary} {
-			data := encoded(t, e.request, format)
-			f := decoded(t, data)
-			request, refusal := read(f, limits)
-			require.Nil(t, refusal)
-			replyData := entryOf(f.Code).AppendReply(nil, f.Ticket(), e.reply)
-			replyFrame := decoded(t, replyData)
-			require.Equal(t, format, replyFrame.Format)
-			reply, err := entryOf(f.Code).ReadReply(replyFrame)
-			require.NoError(t, err)
-			clear(data)
-			clear(replyData)
-			require.Equal(t, e.request, request)
-			require.Equal(t, e.reply, reply)
-		}
-	}
 }
 
 func TestRouteBytes(t *testing.T) {
@@ -264,33 +195,11 @@ func TestManySmallEntriesAreReservedAtTheirDecodedSize(t *testing.T) {
 	require.Equal(t, messages.ErrBusy.With("full"), refusal)
 }
 
-// A request that has no example among the exchanges is tried with a text in each of its string fields.
-func TestEveryCodeHasOneEntryAndItsRequestIsReadBack(t *testing.T) {
-	examples := map[int64]messages.Request{}
-	for _, e := range exchanges {
-		f, _, err := WriteRequest(e.request)
-		require.NoError(t, err)
-		require.NotContains(t, examples, f.Code)
-		examples[f.Code] = e.request
-	}
+func TestEveryCodeHasOneEntry(t *testing.T) {
 	seen := map[int64]bool{}
 	for _, e := range Entries() {
 		require.False(t, seen[e.Code], "two entries have the code %d", e.Code)
 		seen[e.Code] = true
-		if examples[e.Code] != nil {
-			continue
-		}
-		example := reflect.New(e.Request)
-		for field, value := range example.Elem().Fields() {
-			if value.Kind() == reflect.String {
-				value.SetString("some " + field.Name)
-			}
-		}
-		f, _, err := WriteRequest(example.Interface().(messages.Request))
-		require.NoError(t, err)
-		got, refusal := read(f, limits)
-		require.Nil(t, refusal)
-		require.Equal(t, example.Interface(), got)
 	}
 }
 
