@@ -24,7 +24,8 @@ const patience = 30 * time.Second
 var (
 	// These differ between two answers of one server.
 	ofTheMoment = []string{
-		"Status.KnowsFor", "Status.Recovering", "Heard.IsUnsure", "HeardBroker.IsNew", "Event.Watch",
+		"Status.KnowsFor", "Status.Recovering", "Heard.IsUnsure", "HeardBroker.IsNew", "RaftStatus.LastIndex",
+		"Event.Watch",
 	}
 	// These differ between two servers with the same history.
 	ofTheServer = []string{
