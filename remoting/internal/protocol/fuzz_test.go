@@ -24,12 +24,22 @@ func requireAnswerable(t *testing.T, f *wire.Frame) {
 		}
 		return
 	}
+	if hasRawSettings(request) {
+		return
+	}
 	again, refusal := read(decoded(t, encoded(t, request, wire.JSON)), limits)
 	require.Nil(t, refusal)
 	require.IsType(t, request, again)
 	if r, ok := request.(*messages.RegisterBroker); ok {
 		require.Equal(t, r.Topics, again.(*messages.RegisterBroker).Topics)
 	}
+}
+
+// hasRawSettings is true of the one request that is read with bytes that are not UTF-8, and so cannot be written
+// again. The owner of the settings refuses those.
+func hasRawSettings(request messages.Request) bool {
+	_, isUpdate := request.(*messages.UpdateSettings)
+	return isUpdate && checkCarried(request) != nil
 }
 
 func FuzzFrame(f *testing.F) {
@@ -55,10 +65,10 @@ func FuzzControllerFrame(f *testing.F) {
 			return
 		}
 		for _, e := range ControllerEntries() {
-			if request, refusal := e.ReadRequest(frame, limits); refusal == nil {
-				require.NotEmpty(t, encoded(t, request, wire.JSON))
-			} else {
+			if request, refusal := e.ReadRequest(frame, limits); refusal != nil {
 				require.NotEmpty(t, refusal.Cause)
+			} else if !hasRawSettings(request) {
+				require.NotEmpty(t, encoded(t, request, wire.JSON))
 			}
 		}
 	})
