@@ -36,6 +36,9 @@ type Peer struct {
 	// watching. So a Watch replaces its earlier, equal one. A watch that it never
 	// acknowledges is also logged.
 	IsActor bool
+	// OwnsNothing says that the peer's end cannot be seen, as with a future. Its brokers stay
+	// until their timeouts, and it cannot watch.
+	OwnsNothing bool
 }
 
 // Session is one peer's link to the name server, for transports such as
@@ -67,8 +70,11 @@ func (ns *NameServer) Connect(peer Peer) Session {
 type spawnFunc func(actor.Actor) *actor.PID
 
 func (ns *NameServer) openSession(peer Peer, spawn spawnFunc) *session {
-	id := routing.Channel(ns.lastSession.Add(1))
-	return &session{ns: ns, spawn: spawn, id: id, peer: peer, Holds: ns.channels.NewHolds()}
+	s := &session{ns: ns, spawn: spawn, peer: peer, Holds: ns.channels.NewHolds()}
+	if !peer.OwnsNothing {
+		s.id = routing.Channel(ns.lastSession.Add(1))
+	}
+	return s
 }
 
 // askForChannelActor waits for the Supervisor, which itself waits for nothing. That

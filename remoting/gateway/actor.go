@@ -233,7 +233,8 @@ func (a *gatewayActor) callerOf(c *call) *caller {
 		notify := a.replyTo(&call{sender: c.sender, self: c.self, wire: c.wire, caller: from, isAnswered: true})
 		peer := actors.Peer{
 			Addr: key, LazyRoutes: true,
-			IsActor: isActor(c.sender), AwaitsWrites: strings.HasPrefix(c.sender.GetId(), callPrefix),
+			IsActor: isActor(c.sender), OwnsNothing: !isActor(c.sender),
+			AwaitsWrites: strings.HasPrefix(c.sender.GetId(), callPrefix),
 		}
 		if peer.IsActor {
 			peer.Notify = func(notice *messages.LowestIDChanged) { notify(notice) }

@@ -141,6 +141,15 @@ func TestAnActorOwnsTheBrokerThatItReportsToTheController(t *testing.T) {
 
 	r.system.Root.Stop(owner)
 	require.Eventually(t, func() bool { return heard()+r.ns.Stats().Channels == 0 }, patience, time.Millisecond)
+
+	// A call of Dial owns nothing, so its broker is heard until its timeout.
+	for range 2 {
+		_, err = r.api.Ask(t.Context(), heartbeat)
+		require.NoError(t, err)
+	}
+	require.NoError(t, r.api.Heartbeat(t.Context(), &messages.Heartbeat{}))
+	require.Equal(t, 1, heard())
+	require.Zero(t, r.ns.Stats().Channels)
 }
 
 func TestWithAnAccessFileItOnlyReads(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 func TestRemoteSystemsGetWhatMethodsGet(t *testing.T) {
 	checkWays(t, []way{
 		{"Dial", gateways, func(t *testing.T, s *server) messages.API {
-			return withoutControllerHeartbeats(s, gateway.Dial(startRemote(t), listenForRemotes(t, s)))
+			return gateway.Dial(startRemote(t), listenForRemotes(t, s))
 		}},
 		{"a remote actor", gateways, func(t *testing.T, s *server) messages.API {
 			return asActor(t, startRemote(t), gateway.PID(listenForRemotes(t, s)), encoder(t))

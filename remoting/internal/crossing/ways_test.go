@@ -36,7 +36,7 @@ var ways = []way{
 	{"the client", rocketMQ, overBothPorts},
 	{"HTTP", httpJSON, overHTTP},
 	{"DialPID", gateways, func(t *testing.T, s *server) messages.API {
-		return withoutControllerHeartbeats(s, gateway.DialPID(s.system, hostGateway(t, s)))
+		return gateway.DialPID(s.system, hostGateway(t, s))
 	}},
 	{"an actor at a hosted gateway", gateways, func(t *testing.T, s *server) messages.API {
 		return asActor(t, s.system, hostGateway(t, s), encoder(t))
@@ -47,17 +47,6 @@ func hostGateway(t *testing.T, s *server) *actor.PID {
 	pid := s.system.Root.Spawn(gateway.Props(s.NameServer, nil))
 	t.Cleanup(func() { s.system.Root.Stop(pid) })
 	return pid
-}
-
-// withoutControllerHeartbeats leaves those to the server's methods. A call of Dial has a session that ends with its
-// reply, and the controller elects no broker whose session has ended.
-func withoutControllerHeartbeats(s *server, api messages.API) messages.API {
-	return func(ctx context.Context, request messages.Request) (messages.Reply, error) {
-		if _, isHeartbeat := request.(*messages.ControllerHeartbeat); isHeartbeat {
-			return s.NameServer.Ask(ctx, request)
-		}
-		return api(ctx, request)
-	}
 }
 
 func encoder(t *testing.T) func(messages.Request) any {
