@@ -25,6 +25,10 @@ const (
 var errNotKept = errors.New(
 	"the server did not keep the broker, as when another holds its id with a greater state version")
 
+// errJavaWantsAllTopics is how Java's server refuses a single topic from a broker that it does not know. It has
+// these words for nothing else.
+var errJavaWantsAllTopics = messages.ErrFailed.With("register broker failed")
+
 // registrar keeps a broker registered with one server.
 type registrar struct {
 	addr    string
@@ -157,7 +161,7 @@ func (r *registrar) registerOneTopic(
 	full, bare := *broker, *broker
 	full.Topics = slices.Repeat(broker.Topics, 2)
 	reply, err := r.client.RegisterBroker(ctx, &full)
-	if !errors.Is(err, messages.ErrFailed) {
+	if !errors.Is(err, errJavaWantsAllTopics) {
 		return reply, err
 	}
 	bare.Topics, bare.Mappings = nil, nil

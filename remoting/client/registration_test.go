@@ -139,3 +139,23 @@ func TestARefusedUpdateLeavesTheBrokerAsItWas(t *testing.T) {
 	awaitRoute(t, s)
 	require.ErrorIs(t, registration.Err(), messages.ErrFailed)
 }
+
+func TestABrokerWithOneTopicIsRefusedWhole(t *testing.T) {
+	s := namesrvtest.Start(t, func(s *messages.Settings) { s.MaxTopics = 1 })
+	broker := brokerWith("t")
+	registration := register(t, s.Addr, broker)
+	next := pull(t, s.Watch(t.Context(), &messages.Watch{Subject: messages.SubjectBrokers}))
+	next()
+
+	other := brokerWith("u")
+	other.Group, other.Addr = "b", "127.0.0.1:2"
+	_, err := client.Register(t.Context(), s.Addr, client.Config{Timeout: time.Minute}, other)
+	require.ErrorContains(t, err, "maxTopics")
+	broker.Topics[0].Name, broker.HAAddr = "u", "127.0.0.1:3"
+	require.ErrorContains(t, registration.Update(t.Context(), broker), "maxTopics")
+
+	registration.Close()
+	event := next()
+	require.Empty(t, event.Brokers, "a refused request has changed the brokers")
+	require.Equal(t, messages.ReasonUnregistered, event.Departed[0].Reason)
+}
