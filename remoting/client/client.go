@@ -26,7 +26,7 @@ const DefaultTimeout = 3 * time.Second
 var (
 	// ErrUnavailable is wrapped by the error of a request that no server
 	// answered. A write may still have taken effect.
-	ErrUnavailable = errors.New("no name server answered")
+	ErrUnavailable = errors.New("no server answered")
 	// ErrClosed is returned by a [Client] that has been closed.
 	ErrClosed = errors.New("the client is closed")
 )
@@ -46,11 +46,20 @@ type Config struct {
 	Kind messages.ClientKind
 }
 
-// Client sends requests to one of a list of name servers, and is safe for
-// concurrent use; concurrent requests share one connection. It stays with a
-// server until that fails or is too slow, and then repeats the request on the
-// next. A server's refusal is a [*messages.Error], and is final unless it is
-// [messages.ErrStopped] and another server is left to try.
+// Client sends requests to one of a list of name servers, or of a controller's
+// nodes. Its methods are those of [messages.API]. It is safe for concurrent use,
+// and concurrent requests share one connection.
+//
+// It stays with a server until that fails or is too slow, and then repeats the
+// request on the next. A server's refusal is a [*messages.Error]. That is final,
+// unless another server is left to try and this one is stopping, is not ready for
+// lookups yet, or is not the controller's leader.
+//
+// So a client with several of a controller's nodes finds the leader, and follows
+// it. If none of them leads, it goes on trying for [Config.Timeout], which covers an
+// election, and then fails with [messages.ErrNotLeader]. It dials only the listed
+// addresses, so list every node. A [messages.ControllerHeartbeat] counts only on
+// one node and one connection, so send those through a Client for each node.
 //
 // Each Watch has a connection of its own, and skips Java's servers, which
 // have no watches.
@@ -153,64 +162,10 @@ func (c *Client) connection(ctx context.Context) (*connection, error) {
 	}
 }
 
-// ask tries each server once. It tries one of them twice if it has merely closed a connection that was working.
-func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Reply, error) {
-	if f, ok := request.(*messages.Follow); ok && f != nil {
-		return c.follow(ctx, f)
-	}
-	frame, entry, err := protocol.WriteRequest(request)
-	if err != nil {
-		return nil, err
-	}
-	c.sign(frame)
-	var failures []string
-	hasRetried := false
-	for len(failures) < len(c.addresses) {
-		conn, err := c.connection(ctx)
-		if err != nil {
-			return nil, err
-		}
-		replyFrame, err := conn.exchange(ctx, frame, c.config.Timeout)
-		switch {
-		case err == nil:
-			var reply messages.Reply
-			reply, err = entry.ReadReply(replyFrame)
-			isLastServer := len(failures) == len(c.addresses)-1
-			if isLastServer || !errors.Is(err, messages.ErrStopped) {
-				return reply, err
-			}
-			conn.fail(errUnusable)
-		case errors.Is(err, wire.ErrHeaderTooLong):
-			return nil, err
-		case c.closed.Err() != nil:
-			return nil, ErrClosed
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case conn.deservesRetry() && !hasRetried:
-			hasRetried = true
-			continue
-		}
-		failures = append(failures, conn.addr+": "+err.Error())
-	}
-	return nil, fmt.Errorf("%w: %s", ErrUnavailable, strings.Join(failures, "; "))
-}
-
 // sign adds what the frame says of its sender.
 func (c *Client) sign(frame *wire.Frame) {
 	frame.Fields.AddIfSet(protocol.KindField, string(c.config.Kind))
 	if c.config.AccessKey != "" {
 		frame.Sign(c.config.AccessKey, c.config.SecretKey)
 	}
-}
-
-// AboutOne rewords the error of a request to one server. A Client's own words are for a list of
-// servers, and would say that none has answered.
-func AboutOne(addr string, err error) error {
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("it has not answered in time")
-	}
-	if errors.Is(err, ErrUnavailable) {
-		return errors.New(strings.TrimPrefix(err.Error(), ErrUnavailable.Error()+": "+addr+": "))
-	}
-	return err
 }

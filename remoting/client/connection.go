@@ -21,7 +21,7 @@ const maxReplySize = 256 << 20
 
 var (
 	errTimedOut = errors.New("timed out")
-	errUnusable = errors.New("the server is stopping, or refused a watch")
+	errUnusable = errors.New("the client has left this server")
 )
 
 // connection carries requests to one server, which it dials at the first request. A failure of any kind ends the
