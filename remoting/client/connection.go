@@ -34,8 +34,9 @@ type connection struct {
 	// ended is closed once no further reply will be delivered, and the Client has its next connection.
 	ended chan struct{}
 
-	lastOpaque  atomic.Int64
-	hasAnswered atomic.Bool
+	lastOpaque    atomic.Int64
+	hasAnswered   atomic.Bool
+	serverVersion atomic.Int64 // It is the release of RocketMQ that the replies name.
 }
 
 // call is one request in flight.
@@ -118,6 +119,7 @@ func (c *connection) serve(config Config) {
 				delete(inFlight, answered.opaque)
 				answered.timer.Stop()
 				c.hasAnswered.Store(true)
+				c.serverVersion.Store(reply.Version)
 				answered.reply <- reply
 			}
 		case <-c.ctx.Done():

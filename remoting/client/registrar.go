@@ -37,13 +37,19 @@ type registrar struct {
 	updated chan struct{}
 	outcome atomic.Pointer[outcome] // Only run replaces it.
 
-	accepted *messages.RegisterBroker // The latest broker that the server took. Only run uses it.
+	// Only run's goroutine uses the rest.
+	accepted   *messages.RegisterBroker // The latest broker that the server took.
+	acceptedOn *connection
+	givesWayTo *rival // It is nil unless the broker stays out for another's sake.
+	warning    error  // It tells of a rival from which the broker has taken its id back.
+	warnsUntil time.Time
 }
 
 // outcome is the immutable result of a registrar's latest attempt.
 type outcome struct {
 	broker   *messages.RegisterBroker // Nil before the first attempt.
 	err      error
+	warning  error         // It is a conflict that has not kept the broker from being registered.
 	replaced chan struct{} // It is closed when there is a newer outcome.
 }
 
@@ -94,9 +100,13 @@ func (r *registrar) keepRegistered(ctx context.Context, broker *messages.Registe
 	if err != nil {
 		return err
 	}
+	if err := r.giveWay(ctx, conn, broker); err != nil {
+		return err
+	}
 	if err := r.registerOrRestore(ctx, broker); err != nil {
 		return err
 	}
+	r.acceptedOn = conn
 
 	heartbeats := time.Tick(heartbeatInterval(r.accepted))
 	for range heartbeatsPerRegistration {
@@ -146,10 +156,13 @@ func (r *registrar) register(ctx context.Context, broker *messages.RegisterBroke
 	}
 	// A server also answers with success when it turns a stale master away.
 	status, err := r.heartbeat(ctx, broker)
-	if err == nil && status.Stored == nil {
-		return errNotKept
+	if err != nil || status.Stored != nil {
+		return err
 	}
-	return err
+	if holder, _ := r.otherHolder(ctx, broker); holder != "" { // Without it, the error only says less.
+		return fmt.Errorf("%w: %w", conflict(holder, "holds", broker), errNotKept)
+	}
+	return errNotKept
 }
 
 // registerOneTopic registers a broker that has exactly one topic. A server takes such a list for an incremental
@@ -180,6 +193,9 @@ func (r *registrar) heartbeat(ctx context.Context, b *messages.RegisterBroker) (
 }
 
 func (r *registrar) unregister() {
+	if r.givesWayTo != nil { // The request could remove the rival, by its address or on Java's 4.9 by its id.
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), r.client.config.Timeout)
 	defer cancel()
 	b := r.broker.Load()
@@ -192,8 +208,11 @@ func (r *registrar) report(broker *messages.RegisterBroker, err error) {
 	if err != nil && !errors.Is(err, ErrUnavailable) { // That one names the server already.
 		err = fmt.Errorf("%s: %w", r.addr, err)
 	}
-	last := r.outcome.Swap(&outcome{broker: broker, err: err, replaced: make(chan struct{})})
-	close(last.replaced)
+	next := &outcome{broker: broker, err: err, replaced: make(chan struct{})}
+	if time.Now().Before(r.warnsUntil) {
+		next.warning = fmt.Errorf("%s: %w", r.addr, r.warning)
+	}
+	close(r.outcome.Swap(next).replaced)
 }
 
 func heartbeatInterval(broker *messages.RegisterBroker) time.Duration {

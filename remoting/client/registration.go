@@ -8,7 +8,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
 )
@@ -23,6 +22,14 @@ var errNilBroker = errors.New("the broker is nil")
 // if that is sooner. The broker registers again on a new connection, when a
 // heartbeat finds it forgotten or out of date, and after every sixth heartbeat.
 // Whatever fails is tried again, every 2 s at the longest.
+//
+// A new registration takes its id from whichever broker holds it, so a dead one is
+// replaced at once. If the other is alive, the two have a conflict. The better claim
+// is that with the greater StateVersion, and then that with the later Timestamp.
+// The broker with the worse one stays out until the id is vacant or it gets another,
+// and meanwhile [Registration.Err] is an [ErrConflict] that names the holder. That
+// goes for two registrations of one address too. RocketMQ's own brokers never stay
+// out, so a better claim takes its id back, and reports that for about a minute.
 type Registration struct {
 	// An update replaces broker with one that has a greater counter. Nothing changes a broker in place.
 	broker     atomic.Pointer[messages.RegisterBroker]
@@ -50,7 +57,7 @@ func Register(ctx context.Context, list string, config Config, broker *messages.
 	}
 	first := cloneBroker(broker)
 	// A server that still has the broker's last run takes changes only with a new version.
-	first.Version.Timestamp = cmp.Or(first.Version.Timestamp, time.Now().UnixMilli())
+	first.Version.Timestamp = cmp.Or(first.Version.Timestamp, claimTime())
 	r := &Registration{}
 	r.broker.Store(first)
 	r.stopped, r.stop = context.WithCancelCause(context.Background())
@@ -79,7 +86,8 @@ func Register(ctx context.Context, list string, config Config, broker *messages.
 
 // Update replaces the broker with a copy of this one, whose Cluster, Group and
 // Addr must be the same. Unless its Version.Counter is above the one in use, the
-// copy gets the next, so that servers take the change.
+// copy gets the next, so that servers take the change. A Version without a
+// Timestamp keeps the one in use, or gets the time now if the ID changes.
 //
 // It waits and fails as [Register] does, but the new broker stays in force and is
 // tried again even if no server has taken it. A server that refuses it keeps the
@@ -97,11 +105,16 @@ func (r *Registration) Update(ctx context.Context, broker *messages.RegisterBrok
 	}
 	next := cloneBroker(broker)
 	for {
+		next.Version = broker.Version
 		last := r.broker.Load()
 		if next.Cluster != last.Cluster || next.Group != last.Group || next.Addr != last.Addr {
 			return errors.New("an update cannot change a broker's cluster, group or address")
 		}
-		next.Version.Timestamp = cmp.Or(next.Version.Timestamp, last.Version.Timestamp)
+		claimedAt := last.Version.Timestamp
+		if next.ID != last.ID {
+			claimedAt = claimTime()
+		}
+		next.Version.Timestamp = cmp.Or(next.Version.Timestamp, claimedAt)
 		next.Version.Counter = max(next.Version.Counter, last.Version.Counter+1)
 		if r.broker.CompareAndSwap(last, next) {
 			break
@@ -116,12 +129,17 @@ func (r *Registration) Update(ctx context.Context, broker *messages.RegisterBrok
 // Err returns nil if every server, when last heard from, had the broker with its
 // latest update. Otherwise it joins an error for each server that lacks it, which
 // names the server and wraps its refusal, if any, or [ErrUnavailable] if it has not
-// answered. After [Registration.Close] it returns [ErrClosed].
+// answered. It also tells of an [ErrConflict]. After [Registration.Close] it returns
+// [ErrClosed].
 func (r *Registration) Err() error {
 	if r.stopped.Err() != nil {
 		return ErrClosed
 	}
-	return errors.Join(r.failures(r.broker.Load())...)
+	problems := r.failures(r.broker.Load())
+	for _, server := range r.registrars {
+		problems = append(problems, server.outcome.Load().warning)
+	}
+	return errors.Join(problems...)
 }
 
 // Close unregisters the broker from every server, and closes the connections. It

@@ -123,6 +123,7 @@ func TestARegistrationThatNoServerTakesSaysWhy(t *testing.T) {
 	}
 	require.ErrorIs(t, failure(deadAddress(t), holder), client.ErrUnavailable)
 	require.ErrorContains(t, failure(s.Addr, brokerWith("t")), "greater state version")
+	require.ErrorContains(t, failure(s.Addr, brokerWith("t")), "the broker at 127.0.0.1:1 holds id 0 of a")
 	require.ErrorContains(t, failure(s.Addr, nil), "nil")
 	require.ErrorContains(t, failure("host", holder), "host:port")
 }
