@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,12 +11,14 @@ import (
 	iradix "github.com/hashicorp/go-immutable-radix/v2"
 
 	"github.com/actor-namesrv/namesrv/messages"
-	"github.com/actor-namesrv/namesrv/remoting/internal/resume"
 )
 
-// DefaultPollInterval is the default of [CacheConfig.PollInterval], as in
-// RocketMQ's clients.
-const DefaultPollInterval = 30 * time.Second
+// The defaults of [CacheConfig].
+const (
+	DefaultPollInterval = 30 * time.Second // It is that of RocketMQ's clients.
+	DefaultWarmUp       = 45 * time.Second // It is that of the servers' waitSecondsForService.
+	DefaultIdleTimeout  = 30 * time.Minute
+)
 
 const (
 	// Routes are looked up in rounds of at most this many, so that a new topic never waits long for its turn.
@@ -25,11 +26,6 @@ const (
 	maxWaiting = 1024 * roundSize
 	// A route that could not be refreshed is tried again after this.
 	refreshPause = time.Second
-	// A cache that is denied a watch polls instead. It asks again after pauses that double up to this, since the
-	// server reports each refusal.
-	longestDeniedPause = time.Hour
-
-	forever time.Duration = math.MaxInt64
 )
 
 // CacheConfig configures [NewRouteCache].
@@ -40,6 +36,12 @@ type CacheConfig struct {
 	// PollInterval is how often the routes are asked for again while the server
 	// does not push changes: Java's never does, and ours only with the role read.
 	PollInterval time.Duration
+	// WarmUp is how long a server that has just started takes to hear from every
+	// broker. Raise it if your brokers register less often than every 30 s.
+	WarmUp time.Duration
+	// IdleTimeout is how long a topic stays in the cache when nobody asks for it.
+	// It goes within twice that time. If this is negative, it stays for good.
+	IdleTimeout time.Duration
 }
 
 // RouteCache keeps the routes of the topics that it has been asked for, and is
@@ -47,14 +49,35 @@ type CacheConfig struct {
 // masters, zones and ordered topics all apply. It is asked for again as soon as
 // the server says that it has changed. While no server answers, the last known
 // routes stay.
+//
+// A server that has just started is cold: it may not have heard from every broker.
+// So after each new connection, a cached route keeps the brokers that the server
+// has yet to show, beside those that it does show. That ends when the server says
+// that it is warm, which ours does to the role read, and otherwise after
+// [CacheConfig.WarmUp]. It never lasts beyond ten times that. A broker or topic
+// that the server has shown once, and then removes, goes at once.
 type RouteCache struct {
-	client *Client
-	config CacheConfig
-	routes atomic.Pointer[iradix.Tree[*messages.Route]] // Only run writes it.
-	misses chan *lookup
-	events chan *messages.Event // The events of the watch, which say what is stale.
+	client  *Client
+	config  CacheConfig
+	entries atomic.Pointer[iradix.Tree[*entry]] // Only run writes it.
+	misses  chan *lookup
+	events  chan *messages.Event       // The events of the watch, which say what is stale.
+	watched atomic.Pointer[connection] // It is nil unless a watch is running.
 
-	isPushed atomic.Bool // A watch is running.
+	// Only run uses the rest.
+	stale   map[string]bool      // The topics to ask for again.
+	doubted map[string]time.Time // The topics that have unheard brokers, and since when.
+	warm    *connection          // The latest connection whose server is known to be warm.
+}
+
+// entry is a cached topic.
+type entry struct {
+	route  atomic.Pointer[messages.Route]
+	isUsed atomic.Bool // Somebody has asked for it since the last sweep.
+
+	// Only run uses the rest.
+	source  *connection     // The latest answer came over it.
+	unheard map[string]bool // The addresses in the route that source has never shown.
 }
 
 // lookup is one topic of a round, and its answer.
@@ -62,6 +85,7 @@ type lookup struct {
 	topic string
 	route *messages.Route
 	err   error
+	conn  *connection   // The answer came over it.
 	done  chan struct{} // Nil unless a caller waits.
 }
 
@@ -73,8 +97,13 @@ func NewRouteCache(list string, config CacheConfig) (*RouteCache, error) {
 		return nil, err
 	}
 	config.PollInterval = cmp.Or(max(config.PollInterval, 0), DefaultPollInterval)
-	c := &RouteCache{client: client, config: config, misses: make(chan *lookup), events: make(chan *messages.Event)}
-	c.routes.Store(iradix.New[*messages.Route]())
+	config.WarmUp = cmp.Or(max(config.WarmUp, 0), DefaultWarmUp)
+	config.IdleTimeout = cmp.Or(config.IdleTimeout, DefaultIdleTimeout)
+	c := &RouteCache{
+		client: client, config: config, misses: make(chan *lookup), events: make(chan *messages.Event),
+		stale: map[string]bool{}, doubted: map[string]time.Time{},
+	}
+	c.entries.Store(iradix.New[*entry]())
 	client.goroutines.Go(c.run)
 	client.goroutines.Go(c.watch)
 	return c, nil
@@ -87,8 +116,11 @@ func (c *RouteCache) GetRoute(ctx context.Context, topic string) (*messages.Rout
 	if c.client.closed.Err() != nil {
 		return nil, ErrClosed
 	}
-	if route, cached := c.routes.Load().Get([]byte(topic)); cached {
-		return route, nil
+	if e, cached := c.entries.Load().Get([]byte(topic)); cached {
+		if !e.isUsed.Load() { // A write at every call would make the readers' processors wait for each other.
+			e.isUsed.Store(true)
+		}
+		return e.route.Load(), nil
 	}
 	miss := &lookup{topic: topic, done: make(chan struct{})}
 	for misses := c.misses; ; misses = nil {
@@ -110,14 +142,15 @@ func (c *RouteCache) Close() { c.client.Close() }
 // run looks routes up in rounds, and takes the watch's events only between rounds. Otherwise an answer from before
 // a change could be stored after the event for that change, and would stay in the cache.
 func (c *RouteCache) run() {
-	stale := map[string]bool{}
 	now := make(chan time.Time) // It is closed, so it stands for a pause that is over.
 	close(now)
 	var pause <-chan time.Time = now
 	polls := time.Tick(c.config.PollInterval)
+	sweeps := time.Tick(c.config.IdleTimeout) // It is nil for a negative time.
+	reviews := time.Tick(reviewInterval)
 	for {
 		refresh := pause
-		if len(stale) == 0 {
+		if len(c.stale) == 0 {
 			refresh = nil
 		}
 		var round []*lookup
@@ -125,19 +158,24 @@ func (c *RouteCache) run() {
 		case <-c.client.closed.Done():
 			return
 		case event := <-c.events:
-			c.markStale(event, stale)
+			c.markStale(event)
 			pause = now
 		case <-polls:
-			if !c.isPushed.Load() {
-				c.markStale(&messages.Event{Kind: messages.EventState}, stale)
+			if c.watched.Load() == nil {
+				c.markStale(&messages.Event{Kind: messages.EventState})
 			}
+		case <-sweeps:
+			c.forgetIdleTopics()
+		case <-reviews:
+			c.reviewDoubts()
 		case miss := <-c.misses:
 			round = c.moreMisses(miss)
 		case <-refresh:
-			pause, round = now, takeRound(stale)
+			c.checkWarmth()
+			pause, round = now, takeRound(c.stale)
 		}
 		for _, failed := range c.lookUp(round) {
-			stale[failed], pause = true, time.After(refreshPause)
+			c.stale[failed], pause = true, time.After(refreshPause)
 		}
 		if len(round) > 0 && errors.Is(round[0].err, ErrUnavailable) {
 			c.failMisses(round[0].err)
@@ -145,19 +183,40 @@ func (c *RouteCache) run() {
 	}
 }
 
-func (c *RouteCache) markStale(event *messages.Event, stale map[string]bool) {
-	routes := c.routes.Load()
+func (c *RouteCache) markStale(event *messages.Event) {
+	entries := c.entries.Load()
 	if event.Kind == messages.EventState {
-		routes.Root().Walk(func(topic []byte, _ *messages.Route) (stop bool) {
-			stale[string(topic)] = true
+		entries.Root().Walk(func(topic []byte, _ *entry) (stop bool) {
+			c.stale[string(topic)] = true
 			return false
 		})
 	}
 	for _, topic := range event.StaleTopics {
-		if _, cached := routes.Get([]byte(topic)); cached {
-			stale[topic] = true
+		if _, cached := entries.Get([]byte(topic)); cached {
+			c.stale[topic] = true
 		}
 	}
+}
+
+// forgetIdleTopics drops the topics that nobody has asked for since its last call. It does nothing while no server
+// answers, since they could not be looked up again.
+func (c *RouteCache) forgetIdleTopics() {
+	if c.client.current.Load().firstReply.Load() == nil {
+		return
+	}
+	c.entries.Load().Root().Walk(func(topic []byte, e *entry) (stop bool) {
+		if !e.isUsed.Swap(false) {
+			c.forget(string(topic))
+		}
+		return false
+	})
+}
+
+func (c *RouteCache) forget(topic string) {
+	entries, _, _ := c.entries.Load().Delete([]byte(topic))
+	c.entries.Store(entries)
+	delete(c.stale, topic)
+	delete(c.doubted, topic)
 }
 
 // moreMisses fills a round up with the callers that are already waiting.
@@ -202,20 +261,24 @@ func takeRound(stale map[string]bool) (round []*lookup) {
 func (c *RouteCache) lookUp(round []*lookup) (failed []string) {
 	var asking sync.WaitGroup
 	for _, l := range round {
-		asking.Go(func() { l.route, l.err = c.client.GetZoneRoute(c.client.closed, l.topic, c.config.Zone) })
+		asking.Go(func() {
+			result := c.client.tryEach(c.client.closed, &messages.GetRoute{Topic: l.topic, Zone: c.config.Zone})
+			l.err, l.conn = result.err, result.conn
+			if l.err == nil {
+				l.route, _ = result.reply.(*messages.Route) // A lookup has no other reply.
+			}
+		})
 	}
 	asking.Wait()
 	for _, l := range round {
-		routes := c.routes.Load()
 		switch {
-		case l.err == nil:
-			routes, _, _ = routes.Insert([]byte(l.topic), l.route)
-		case errors.Is(l.err, messages.ErrNoTopic) || errors.Is(l.err, messages.ErrDenied):
-			routes, _, _ = routes.Delete([]byte(l.topic))
+		case l.err == nil || errors.Is(l.err, messages.ErrNoTopic):
+			c.store(l)
+		case errors.Is(l.err, messages.ErrDenied):
+			c.forget(l.topic)
 		case l.done == nil:
 			failed = append(failed, l.topic)
 		}
-		c.routes.Store(routes)
 		if l.done != nil {
 			close(l.done)
 		}
@@ -223,41 +286,24 @@ func (c *RouteCache) lookUp(round []*lookup) (failed []string) {
 	return failed
 }
 
-// watch keeps a watch going on the connection that the lookups use, since another server's events would not say
-// when this one's answers change. Each new watch starts with an EventState, which makes every route stale.
-func (c *RouteCache) watch() {
-	var backoff resume.Backoff
-	var deniedPause time.Duration
-	for ctx := c.client.closed; ctx.Err() == nil; backoff.Wait(ctx) {
-		conn, err := c.client.connection(ctx)
-		if err != nil {
-			return
-		}
-		// Java's server 4.9 never answers a watch, and is still good for lookups.
-		err = c.client.watchOn(ctx, conn, &messages.Watch{Subject: messages.SubjectLookups}, forever, c.forward)
-		if c.isPushed.Swap(false) {
-			deniedPause = 0
-		}
-		switch {
-		case errors.Is(err, messages.ErrUnsupported):
-			<-conn.ctx.Done()
-		case errors.Is(err, messages.ErrDenied):
-			select {
-			case <-conn.ctx.Done():
-			case <-time.After(deniedPause):
-			}
-			deniedPause = min(2*deniedPause+time.Second, longestDeniedPause)
-		}
+// store takes in a server's answer, whose route is nil if the server does not know the topic.
+func (c *RouteCache) store(l *lookup) {
+	e, cached := c.entries.Load().Get([]byte(l.topic))
+	route := l.route
+	if cached {
+		route = c.withUnheard(e, l)
 	}
-}
-
-// forward hands an event to run. It returns false once the cache is closed.
-func (c *RouteCache) forward(event *messages.Event) bool {
-	c.isPushed.Store(true)
-	select {
-	case c.events <- event:
-		return true
-	case <-c.client.closed.Done():
-		return false
+	switch {
+	case route == nil:
+		c.forget(l.topic)
+	case cached:
+		e.route.Store(route)
+		l.route, l.err = route, nil
+	default:
+		e = &entry{source: l.conn}
+		e.route.Store(route)
+		e.isUsed.Store(true)
+		entries, _, _ := c.entries.Load().Insert([]byte(l.topic), e)
+		c.entries.Store(entries)
 	}
 }

@@ -35,8 +35,8 @@ type connection struct {
 	ended chan struct{}
 
 	lastOpaque    atomic.Int64
-	hasAnswered   atomic.Bool
-	serverVersion atomic.Int64 // It is the release of RocketMQ that the replies name.
+	firstReply    atomic.Pointer[time.Time] // It is nil until the server has answered.
+	serverVersion atomic.Int64              // It is the release of RocketMQ that the replies name.
 }
 
 // call is one request in flight.
@@ -60,7 +60,7 @@ func newConnection(ctx context.Context, addr string) *connection {
 // connection to the same server is worth trying.
 func (c *connection) deservesRetry() bool {
 	cause := context.Cause(c.ctx)
-	return c.hasAnswered.Load() && !errors.Is(cause, errTimedOut) && !errors.Is(cause, errUnusable)
+	return c.firstReply.Load() != nil && !errors.Is(cause, errTimedOut) && !errors.Is(cause, errUnusable)
 }
 
 // exchange sends a request and waits for its reply. If none comes within timeout, the whole connection fails.
@@ -118,8 +118,10 @@ func (c *connection) serve(config Config) {
 			if answered, ok := inFlight[reply.Opaque]; ok {
 				delete(inFlight, answered.opaque)
 				answered.timer.Stop()
-				c.hasAnswered.Store(true)
-				c.serverVersion.Store(reply.Version)
+				if c.firstReply.Load() == nil {
+					c.serverVersion.Store(reply.Version)
+					c.firstReply.Store(new(time.Now()))
+				}
 				answered.reply <- reply
 			}
 		case <-c.ctx.Done():

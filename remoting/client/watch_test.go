@@ -181,7 +181,7 @@ func TestARouteCacheEqualsLookups(t *testing.T) {
 		"pushed": time.Hour, "refused": time.Millisecond, "ignored": time.Millisecond,
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := namesrvtest.Start(t)
+			s := namesrvtest.Start(t, warm)
 			serve := func(addr string) *remoting.Server {
 				listener, backend := listen(t, addr), willing(s)
 				switch name {
@@ -197,7 +197,7 @@ func TestARouteCacheEqualsLookups(t *testing.T) {
 			}
 			server := serve("127.0.0.1:0")
 			cache, err := client.NewRouteCache(server.Addr().String(), client.CacheConfig{
-				Zone: "a", PollInterval: interval,
+				Zone: "a", PollInterval: interval, WarmUp: time.Millisecond,
 			})
 			require.NoError(t, err)
 			defer cache.Close()

@@ -62,6 +62,21 @@ func TestAClientWatchesLookups(t *testing.T) {
 	require.Equal(t, []string{"orders"}, stale)
 }
 
+func TestARegistrationNamesTheBrokerThatHasItsID(t *testing.T) {
+	ctx, server, config := t.Context(), namesrvtest.Start(t), client.Config{Timeout: patience}
+	request := broker()
+	request.Timeout = time.Second
+	first, err := client.Register(ctx, server.Addr, config, request)
+	require.NoError(t, err)
+	defer first.Close()
+	request.Addr = "127.0.0.1:10921"
+	second, err := client.Register(ctx, server.Addr, config, request)
+	require.NoError(t, err)
+	defer second.Close()
+	await(t, "a conflict", func() bool { return errors.Is(first.Err(), client.ErrConflict) })
+	require.ErrorContains(t, first.Err(), request.Addr)
+}
+
 func TestARouteCacheFollowsARegistration(t *testing.T) {
 	ctx, server := t.Context(), namesrvtest.Start(t)
 	request := broker()
@@ -71,7 +86,9 @@ func TestARouteCacheFollowsARegistration(t *testing.T) {
 	require.NoError(t, registration.Err())
 
 	// It never polls within the test, so each change must have been pushed.
-	routes, err := client.NewRouteCache(server.Addr, client.CacheConfig{PollInterval: time.Hour})
+	routes, err := client.NewRouteCache(server.Addr, client.CacheConfig{
+		PollInterval: time.Hour, WarmUp: time.Hour, IdleTimeout: time.Hour,
+	})
 	require.NoError(t, err)
 	defer routes.Close()
 	awaitPerm := func(perm int32) {
