@@ -1,5 +1,3 @@
-// Package client is a Go client for RocketMQ's name server protocol. It works
-// with this server and with Java's.
 package client
 
 import (
@@ -34,7 +32,7 @@ var (
 // Config configures [New]. The zero Config is plain TCP without signatures.
 type Config struct {
 	// Timeout is how long one server gets to connect and answer before the next
-	// is tried.
+	// is tried. Zero is [DefaultTimeout].
 	Timeout time.Duration
 	// TLS, if set, is used for every connection.
 	TLS *tls.Config
@@ -42,7 +40,8 @@ type Config struct {
 	AccessKey, SecretKey string
 	// MaxReplyBytes is the largest reply. A server that sends more counts as failed. Zero is 256 MiB.
 	MaxReplyBytes int
-	// Kind is for namesrv's own peers and commands, so that a server's list of clients tells them apart.
+	// Kind is not for hosts: leave it empty. namesrv's own peers and commands set it, so that a server can
+	// tell them apart.
 	Kind messages.ClientKind
 }
 
@@ -64,7 +63,7 @@ type Config struct {
 // Each Watch has a connection of its own, and skips Java's servers, which
 // have no watches.
 //
-// Name servers do not share their state. To write to all, use a Client for each.
+// A write goes to one server. Unless they are peers, use a Client for each to reach all.
 // A broker registered through a Client is removed when its connection closes;
 // [Register] keeps one registered everywhere.
 type Client struct {
@@ -104,7 +103,7 @@ func newClient(addresses []string, config Config) *Client {
 }
 
 // SplitAddresses checks a list of host:port, separated by semicolons or commas,
-// and returns its items.
+// and returns its items. Use it to make a [Client] for each server.
 func SplitAddresses(list string) ([]string, error) {
 	addresses := strings.FieldsFunc(list, func(r rune) bool { return r == ';' || r == ',' || unicode.IsSpace(r) })
 	if len(addresses) == 0 {
