@@ -25,6 +25,9 @@ var (
 	// ErrUnavailable is wrapped by the error of a request that no server
 	// answered. A write may still have taken effect.
 	ErrUnavailable = errors.New("no server answered")
+	// ErrConflict is wrapped by an error of a [Registration] whose id another
+	// broker claims too. The error has the other's address.
+	ErrConflict = errors.New("two brokers claim one id")
 	// ErrClosed is returned by a [Client] that has been closed.
 	ErrClosed = errors.New("the client is closed")
 )
@@ -63,7 +66,7 @@ type Config struct {
 // Each Watch has a connection of its own, and skips Java's servers, which
 // have no watches.
 //
-// A write goes to one server. Unless they are peers, use a Client for each to reach all.
+// A write goes to one server. To write to all, use a Client for each.
 // A broker registered through a Client is removed when its connection closes;
 // [Register] keeps one registered everywhere.
 type Client struct {

@@ -12,10 +12,6 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// ErrConflict is wrapped by an error of a [Registration] whose id another broker
-// claims too. The error has the other's address.
-var ErrConflict = errors.New("two brokers claim one id")
-
 // firstVersionWithMembers is RocketMQ 5.0.0. An earlier server never answers [messages.GetMembers].
 const firstVersionWithMembers = 413
 
