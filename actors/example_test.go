@@ -27,18 +27,21 @@ func Example() {
 		case *actor.Started:
 			ctx.Request(ns.PID(), &messages.RegisterBroker{
 				Cluster: "shop", Group: "broker-a", Addr: "127.0.0.1:10911",
-				Topics: []messages.TopicConfig{{Name: "orders"}, {Name: "payments"}},
+				Topics: []messages.TopicConfig{
+					{Name: "orders", ReadQueues: 4, WriteQueues: 4, Perm: messages.PermRead | messages.PermWrite},
+					{Name: "payments", ReadQueues: 4, WriteQueues: 4, Perm: messages.PermRead | messages.PermWrite},
+				},
 			})
 		case *messages.Registered:
 			ctx.Request(ns.PID(), &messages.GetRoute{Topic: "orders"})
 		case *messages.Route:
-			answer <- message.Groups[0].Members[0].Addr
+			answer <- fmt.Sprint(message.Queues[0].WriteQueues, " write queues at ", message.Groups[0].Members[0].Addr)
 		case *messages.Error:
 			answer <- message.Error()
 		}
 	}))
 	fmt.Println(<-answer)
-	// Output: 127.0.0.1:10911
+	// Output: 4 write queues at 127.0.0.1:10911
 }
 
 // An actor that reacts to an eviction.
@@ -59,6 +62,10 @@ func Example_eviction() {
 			if message.Kind == messages.EventState { // The watch has begun: add a broker that falls silent.
 				ctx.Send(ns.PID(), &messages.RegisterBroker{
 					Cluster: "shop", Group: "broker-a", Addr: "127.0.0.1:10911", Timeout: time.Millisecond,
+					Topics: []messages.TopicConfig{
+						{Name: "orders", ReadQueues: 4, WriteQueues: 4, Perm: messages.PermRead | messages.PermWrite},
+						{Name: "payments", ReadQueues: 4, WriteQueues: 4, Perm: messages.PermRead | messages.PermWrite},
+					},
 				})
 			}
 			for _, departure := range message.Departed {
@@ -85,8 +92,11 @@ func ExampleNameServer_Watch() {
 			panic(err)
 		}
 		fmt.Println(event.Kind, event.Revision, event.Values)
-		if event.Kind == messages.EventChange || ns.PutKV(ctx, "features", "retries", "3") != nil {
+		if event.Kind == messages.EventChange {
 			break
+		}
+		if err := ns.PutKV(ctx, "features", "retries", "3"); err != nil {
+			panic(err)
 		}
 	}
 	// Output:
