@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -47,12 +48,11 @@ func runController(ctx context.Context) error {
 		return err
 	}
 	defer server.Close()
-	select {
-	case <-server.Ready():
-	case err := <-server.Err():
+
+	// Ready does not wait for the controller to have a leader, and brokers are refused until it has one.
+	isLeader := func(status *messages.ControllerStatus) bool { return status.IsLeader }
+	if _, err := awaitStatus(ctx, server, isLeader); err != nil {
 		return err
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 
 	master, err := client.New(server.ControllerAddr, client.Config{})
@@ -68,31 +68,34 @@ func runController(ctx context.Context) error {
 	if err := formGroup(ctx, master, slave); err != nil {
 		return err
 	}
-	if err := printElection(ctx, server, 1); err != nil {
+	master.Close()
+
+	hasFailedOver := func(status *messages.ControllerStatus) bool { return len(status.Elections) >= 2 }
+	status, err := awaitStatus(ctx, server, hasFailedOver)
+	if err != nil {
 		return err
 	}
-
-	master.Close()
-	return printElection(ctx, server, 2)
+	for _, e := range slices.Backward(status.Elections) { // The newest comes first.
+		fmt.Printf("epoch %d: broker %d is the master of %s (%s)\n", e.MasterEpoch, e.MasterID, e.Group, e.Reason)
+	}
+	return nil
 }
 
-// printElection waits for the election that begins an epoch. It polls, since elections cannot be watched.
-func printElection(ctx context.Context, server *embed.Server, epoch int32) error {
+// awaitStatus polls, since the controller cannot be watched.
+func awaitStatus(
+	ctx context.Context, server *embed.Server, isWanted func(*messages.ControllerStatus) bool,
+) (*messages.ControllerStatus, error) {
 	for {
 		status, err := server.NameServer.GetControllerStatus(ctx)
-		if err != nil {
-			return err
-		}
-		for _, e := range status.Elections {
-			if e.MasterEpoch == epoch {
-				fmt.Printf("epoch %d: broker %d is the master of %s (%s)\n", epoch, e.MasterID, e.Group, e.Reason)
-				return nil
-			}
+		if err != nil || isWanted(status) {
+			return status, err
 		}
 		select {
 		case <-time.After(20 * time.Millisecond):
+		case err := <-server.Err():
+			return nil, err
 		case <-ctx.Done():
-			return ctx.Err()
+			return nil, ctx.Err()
 		}
 	}
 }
