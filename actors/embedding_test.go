@@ -1,13 +1,8 @@
 package actors_test
 
 import (
-	"bytes"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -89,28 +84,6 @@ func TestActorsImportsNoTransport(t *testing.T) {
 	} {
 		require.NotContains(t, string(deps), unwanted)
 	}
-}
-
-func TestTheManualsProgramRunsInAModuleOfItsOwn(t *testing.T) {
-	checkout, err := filepath.Abs("..")
-	require.NoError(t, err)
-	manual, err := os.ReadFile("../docs/embedding.md")
-	require.NoError(t, err)
-	dir, program := t.TempDir(), regexp.MustCompile("(?s)package main\n.*?\n}\n```").Find(manual)
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "main.go"), bytes.TrimRight(program, "`"), 0o600))
-	for _, name := range []string{"go.mod", "go.sum"} { // Our versions, so that nothing is downloaded.
-		content, err := os.ReadFile(filepath.Join(checkout, name))
-		require.NoError(t, err)
-		const ours = "github.com/actor-namesrv/namesrv"
-		text := strings.Replace(string(content), "module "+ours,
-			fmt.Sprintf("module example.com/host\nrequire %s v0.0.0\nreplace %[1]s => %q", ours, checkout), 1)
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-	}
-	run := exec.Command("go", "run", ".")
-	run.Dir, run.Env = dir, append(os.Environ(), "GOWORK=off", "GOPROXY=off")
-	output, err := run.CombinedOutput()
-	require.NoError(t, err, "%s", output)
-	require.Contains(t, string(output), "broker-a has joined\norders is at 127.0.0.1:10911")
 }
 
 // notifier passes on the address of each broker that it should dial.

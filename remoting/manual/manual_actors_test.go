@@ -64,6 +64,14 @@ func TestCheckFindsADamagedFile(t *testing.T) {
 	require.ErrorContains(t, actors.Check(actors.Config{Settings: settings}), "kvConfig.json")
 }
 
+func TestAChangeOfALiveSettingIsSavedToTheHostsFile(t *testing.T) {
+	file := writeFile(t, "")
+	ns := spawn(t, newSystem(t), actors.Config{SaveSettingsTo: file})
+	_, err := ns.UpdateSettings(t.Context(), map[string]string{"orderMessageEnable": "true"})
+	require.NoError(t, err)
+	require.Contains(t, read(t, file), "orderMessageEnable=true")
+}
+
 func TestAHostsLoggerFollowsTheLiveLevel(t *testing.T) {
 	level := zap.NewAtomicLevelAt(zap.InfoLevel)
 	core, logs := observer.New(&level)

@@ -51,7 +51,10 @@ func serve(t *testing.T, listener net.Listener, ns *actors.NameServer) *remoting
 func broker() *messages.RegisterBroker {
 	return &messages.RegisterBroker{
 		Cluster: "c", Group: "broker-a", Addr: brokerAddr, Timeout: time.Hour,
-		Topics: []messages.TopicConfig{{Name: "orders", Perm: 6}, {Name: "payments", Perm: 6}},
+		Topics: []messages.TopicConfig{
+			{Name: "orders", ReadQueues: 4, WriteQueues: 4, Perm: messages.PermRead | messages.PermWrite},
+			{Name: "payments", ReadQueues: 4, WriteQueues: 4, Perm: messages.PermRead | messages.PermWrite},
+		},
 	}
 }
 
