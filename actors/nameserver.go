@@ -1,12 +1,19 @@
-// Package actors is a RocketMQ name server made of protoactor actors, without
-// any networking. [Spawn] or [Props] starts one inside the caller's actor system.
+// Package actors is a RocketMQ name server made of protoactor actors, with no networking.
+// To start a whole server with its ports in one call, use
+// [github.com/actor-namesrv/namesrv/remoting/embed].
 //
-// A Supervisor is the parent of the rest, and the address that requests from package
-// messages are sent to. A RouteActor owns the routing tables, a KVActor the KV config, and a
-// SettingsActor the live settings. Each broker connection has a ChannelActor, which times
-// its brokers. With enableControllerInNamesrv, a ControllerActor elects the brokers' masters.
+// [Spawn] starts a [NameServer] in the host's actor system, and [Props] does so under a name.
+// Plain Go code then calls the methods of [messages.API], such as GetRoute, PutKV and Watch. An
+// actor sends the requests of package [messages] to [NameServer.PID]. [NameServer.Stop] ends the
+// server. To let brokers and clients in, pass it to
+// [github.com/actor-namesrv/namesrv/remoting.Serve].
 //
-// To start a whole server with its ports in one call, use package remoting/embed.
+// # The actors
+//
+// A Supervisor is the parent of the rest, and takes every request. A RouteActor owns the routing
+// tables, a KVActor the KV config, and a SettingsActor the live settings. Each broker connection
+// has a ChannelActor, which removes its brokers when they fall silent. With
+// enableControllerInNamesrv, a ControllerActor elects the brokers' masters.
 package actors
 
 import (
@@ -56,10 +63,10 @@ type NameServer struct {
 // sends each subscriber the current state.
 func (ns *NameServer) PID() *actor.PID { return ns.family.Supervisor().PID() }
 
-// Stop refuses further requests with [ErrStopped], finishes those that an owner has been
-// given, and ends each watch with ErrStopped. It then closes the server's ports, saves the
-// routes and releases the data folder. Once it has returned nil, another server can take
-// those over. If ctx ends first, the stop goes on in the background.
+// Stop refuses further requests with [ErrStopped], finishes those that the server has taken,
+// and ends each watch with ErrStopped. It then closes the server's ports, saves the routes and
+// releases the data folder. Once it has returned nil, another server can take those over. If ctx
+// ends first, the stop goes on in the background.
 func (ns *NameServer) Stop(ctx context.Context) error {
 	ns.family.BeginStop()
 	select {
@@ -99,9 +106,9 @@ func (ns *NameServer) probe(ctx context.Context, children ...messages.Owner) err
 	return nil
 }
 
-// Ready returns nil if lookups are being answered, and no listener has failed. A server that
-// is starting must also have taken its place in any Raft group that has a majority: KV's,
-// and the controller's.
+// Ready returns nil if lookups are being answered, and no listener has failed. A server
+// that is starting must also have taken its place in any Raft group that has a majority:
+// KV's, and the controller's. It does not wait, and suits a readiness probe.
 func (ns *NameServer) Ready() error {
 	if refusal := ns.routes.RefuseLookups(); refusal != nil {
 		return refusal
@@ -115,12 +122,15 @@ func (ns *NameServer) Backend() *backend.Backend { return ns.backend }
 // Settings returns a copy of the current settings.
 func (ns *NameServer) Settings() *messages.Settings { return new(*ns.settings.Load()) }
 
-// View returns the routing tables as of the last acknowledged change.
+// View returns the routing tables as of the last acknowledged change. It is for this module's
+// own packages; a host calls GetClusters, ListTopics or Watch.
 func (ns *NameServer) View() *routing.View { return new(*ns.routes.Routes.Load()) }
 
-// Lookup is Query for a route, without allocation: it reuses the memory of out
-// and keeps nothing of request. An unknown topic is a bare [messages.ErrNoTopic].
-// isKnown may be nil; [routing.View.Route] says how it serves a cache.
+// Lookup finds a route without allocating. It reuses the memory of out, and keeps nothing of
+// request. For an unknown topic it returns [messages.ErrNoTopic] itself. Unlike GetRoute, it does
+// not wait while peers are filling the server, but is refused.
+//
+// A host passes nil for isKnown, which is for the cache of this module's TCP port.
 func (ns *NameServer) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
 	if ns.family.Stopping() {
 		return kit.StoppedReply()

@@ -11,8 +11,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// Peer describes the far end of a [Session]. Its functions are optional. They
-// run inside the name server's actors, so they must not block.
+// Peer describes the caller at the far end of a [Session], such as a broker or a client. It has
+// nothing to do with the setting peers. Its functions are optional. They run inside the name
+// server's actors, so they must not block.
 type Peer struct {
 	// Addr names the peer in the log.
 	Addr string
@@ -28,8 +29,8 @@ type Peer struct {
 	// writes have been answered. Its reads then wait for no write, however slow,
 	// and its writes hold up no read.
 	AwaitsWrites bool
-	// LazyRoutes has the events of a watch of topics arrive as
-	// [*routing.LazyEvent], so that the peer can write them out route by route.
+	// LazyRoutes makes the events of a watch of topics arrive as [*routing.LazyEvent], which
+	// yields one route at a time and so needs little memory. The HTTP event stream uses it.
 	// EventLagged still arrives as a [*messages.Event].
 	LazyRoutes bool
 	// IsActor says that the peer may restart, and then ask again for what it is
@@ -61,7 +62,9 @@ type Session interface {
 	Detach()
 }
 
-// Connect opens a session. It costs no actor until a broker registers through it.
+// Connect opens a [Session], which is how a transport passes on the requests of one connection.
+// A host needs it only for Peer.LazyRoutes or Peer.Notify, or for a transport of its own. A session
+// costs no actor until a broker registers through it.
 func (ns *NameServer) Connect(peer Peer) Session {
 	return ns.openSession(peer, ns.askForChannelActor)
 }

@@ -35,8 +35,13 @@ func Check(config Config) error {
 	return errors.Join(err, folder.Check(settings, log))
 }
 
-// Spawn loads the data folder, if there is one, and starts a name server as a
-// child of parent: an actor system's Root, or an actor's context.
+// Spawn loads the data folder, if there is one, and starts a name server as a child of parent:
+// an actor system's Root, or an actor's context. The caller must stop it, or its parent.
+//
+// It fails on a data folder that cannot be locked, unless Config.AllowReadOnly is set. The keys in
+// the settings' TLSConfigFile apply too, so it also fails if that file cannot be read, or
+// contradicts a field that the host has set. It reads no TLS file that the settings do not name.
+// Any path in the settings may start with "~/".
 func Spawn(parent actor.SpawnerContext, config Config) (ns *NameServer, err error) {
 	name := "namesrv$" + rand.Text()[:8] // protoactor's own counter has no name that all its versions share.
 	_, err = parent.SpawnNamed(Props(config, func(spawned *NameServer) { ns = spawned }), name)

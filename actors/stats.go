@@ -11,7 +11,7 @@ import (
 
 // Stats is a name server's counters. The maps' keys are fixed.
 type Stats struct {
-	Channels     int            // It counts the ChannelActors of live sessions.
+	Channels     int            // It counts the live sessions that have registered a broker.
 	Watches      int            // It counts the live watches.
 	MailboxDepth map[string]int // Like Late and Restarts, it has an entry for each actor.
 	// Late says for how long each actor has been a second or more behind its mailbox.

@@ -2,8 +2,9 @@ package messages
 
 import "fmt"
 
-// RefusalOf returns the audit entry for a request whose caller lacks the role for it. It reports false for one
-// that would have changed nothing, such as a read or a watch. The request may be only partly filled in.
+// RefusalOf returns the audit entry for a request whose caller lacks the role for it. It is for this
+// module's own use. It reports false for one that would have changed nothing, such as a read or a
+// watch. The request may be only partly filled in.
 func RefusalOf(request Request) (AuditEntry, bool) {
 	declaration, isDeclared := DeclarationOf(request)
 	if !isDeclared || !declaration.Writes || declaration.Role < RoleBroker {

@@ -72,7 +72,8 @@ const (
 	ActingMasterOn
 )
 
-// TopicConfig is a topic as a broker declares it.
+// TopicConfig is a topic as a broker declares it. A producer can send to it only if it has
+// WriteQueues, and [PermWrite] in Perm. A consumer likewise needs ReadQueues and [PermRead].
 type TopicConfig struct {
 	Name        string
 	ReadQueues  int32
@@ -185,6 +186,6 @@ func (api API) QueryDataVersion(ctx context.Context, request *QueryDataVersion) 
 
 var withoutBrackets = strings.NewReplacer("[", "", "]", "")
 
-// IsSameAddr compares brokers' addresses. RocketMQ writes an IPv6 host with or without brackets, and HAProxy
-// cannot have those in a server's name.
+// IsSameAddr compares brokers' addresses. It is for this module's own use. RocketMQ writes an IPv6
+// host with or without brackets, and HAProxy cannot have those in a server's name.
 func IsSameAddr(a, b string) bool { return withoutBrackets.Replace(a) == withoutBrackets.Replace(b) }

@@ -8,8 +8,8 @@ import (
 	"strings"
 )
 
-// Change describes one thing that has happened to a server's state, for its log and its
-// audit trail. It is not sent to hosts, who have [Watch] and [ListAudit].
+// Change describes one thing that has happened to a server's state, for its log and its audit
+// trail. It is for this module's own use; a host has [Watch] and [ListAudit].
 type Change struct {
 	// AuditEntry has no Kind if the change is only logged. The trail sets its Time.
 	AuditEntry
@@ -23,8 +23,8 @@ type describer interface {
 	change(Reply) Change
 }
 
-// ChangeOf describes a request that has had an effect. It reports false for one that has
-// no description of its own, such as a registration.
+// ChangeOf describes a request that has had an effect. It is for this module's own use. It reports
+// false for one that has no description of its own, such as a registration.
 func ChangeOf(request Request, reply Reply) (Change, bool) {
 	d, ok := request.(describer)
 	if !ok {

@@ -17,7 +17,8 @@ type ListClients struct {
 	Kind ClientKind `json:"kind,omitempty"` // If it is set, the reply has only those.
 }
 
-// ClientKind is what a connection is for. Only that of a broker is more than the caller's claim.
+// ClientKind is what a connection is for. The server knows which connections are brokers'. The
+// other kinds are what the caller claims to be.
 type ClientKind string
 
 // The kinds of connection.
@@ -59,7 +60,7 @@ type Client struct {
 	Requests    uint64    `json:"requests"`
 }
 
-// Signature is what came of checking one. It is empty for a client that does not sign.
+// Signature is the result of checking a client's signature. It is empty for a client that does not sign.
 type Signature string
 
 // The results of a check.

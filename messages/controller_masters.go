@@ -43,6 +43,6 @@ type Heard struct {
 type HeardBroker struct {
 	ID   int64  `json:"id"`
 	Addr string `json:"addr"`
-	// IsNew says that they began so recently that the broker may not have found the other nodes yet.
+	// IsNew says that its heartbeats began so recently that the broker may not have found the other nodes yet.
 	IsNew bool `json:"isNew,omitempty"`
 }

@@ -49,14 +49,14 @@ type SyncStates struct {
 	Groups []SyncState
 }
 
-// RoleNotice tells a member of its group's new master (code 1008). A controller
-// sends it, and never serves it.
+// RoleNotice tells a member of its group's new master (code 1008). It is for this module's own use. A
+// controller sends it, and never serves it.
 type RoleNotice struct {
 	To    SyncMember
 	Group SyncState
 }
 
-// NoticeProgress is how far a [RoleNotice] has got.
+// NoticeProgress is how far a [RoleNotice] has got. It is for this module's own use.
 type NoticeProgress int
 
 // A notice that has been sent may then be obeyed or refused.
@@ -69,7 +69,7 @@ const (
 // NoticeReplyTime is how long a broker gets to change its role and answer a [RoleNotice].
 const NoticeReplyTime = 10 * time.Second
 
-// Member returns the zero SyncMember for an id that is none.
+// Member returns the member with this id, or the zero SyncMember if there is none.
 func (g *SyncState) Member(id int64) SyncMember {
 	if i := slices.IndexFunc(g.Members, func(m SyncMember) bool { return m.ID == id }); i >= 0 {
 		return g.Members[i]
@@ -94,7 +94,8 @@ func (g *SyncState) FindObstacle(allowsUnclean bool) string {
 	return ""
 }
 
-// ValidateGroups reports why no controller could have got to this state.
+// ValidateGroups reports why no controller could have got to this state. It is for this module's own
+// use.
 func ValidateGroups(groups []SyncState) error {
 	names := map[string]bool{}
 	for _, g := range groups {

@@ -53,7 +53,8 @@ type ControllerStatus struct {
 	Totals    map[ElectionReason]uint64 `json:"totals"`    // It counts all elections.
 }
 
-// ErrNodeNotInList is the error about a node that has yet to find its own address among its peers.
+// ErrNodeNotInList is the error about a node that has yet to find its own address among its peers. It
+// is for this module's own use.
 var ErrNodeNotInList = errors.New("it has not found itself in peers, which must list it at an address that it reaches")
 
 // CheckSender returns an error unless the status comes from that node. Servers that change from Java's keys to

@@ -32,7 +32,7 @@ func (r Role) String() string {
 	return "none"
 }
 
-// Owner names the one actor that may change a piece of state.
+// Owner names the one actor that may change a piece of state. It is for this module's own use.
 type Owner string
 
 // The owners.
@@ -48,8 +48,8 @@ const (
 	OwnerController Owner = "controller"
 )
 
-// Declaration is what the server knows of one type of request. Every way into
-// the server follows it, and refuses a request that has none.
+// Declaration is what the server knows of one type of request. It is for this module's own use. Every
+// way into the server follows it, and refuses a request that has none.
 type Declaration struct {
 	Request, Reply reflect.Type // These are the structs, which travel as pointers.
 	Role           Role         // It is the least that a caller needs.
@@ -60,7 +60,7 @@ type Declaration struct {
 	Audited        AuditKind    // It is the kind of entry that an operator's write leaves.
 }
 
-// Declarations returns the declaration of every request.
+// Declarations returns the declaration of every request. It is for this module's own use.
 func Declarations() []Declaration {
 	return slices.Concat(
 		brokerRequests, routeRequests, topicRequests, kvRequests, settingsRequests, watchRequests,
@@ -68,8 +68,8 @@ func Declarations() []Declaration {
 	)
 }
 
-// DeclarationOf reports false for a nil pointer, and for a type that is not
-// declared.
+// DeclarationOf returns a request's declaration. It is for this module's own use. It reports false for
+// a nil pointer, and for a type that is not declared.
 func DeclarationOf(request Request) (Declaration, bool) {
 	declaration, declared := byPointerType[reflect.TypeOf(request)]
 	if !declared || reflect.ValueOf(request).IsNil() {

@@ -1,10 +1,20 @@
-// Package messages is the name server's vocabulary: its requests, replies,
-// events, errors and settings, as plain data.
+// Package messages has the name server's requests, replies, events, errors and settings, as
+// plain data. A host needs few of its names, and can start from these:
 //
-// Requests and replies travel as pointers. Every request is answered with the
-// reply that its comment names, or with an [*Error]. A sender must leave a
-// request alone until it is answered; after that the server holds no reference
-// to it. A reply belongs to its receiver.
+//   - [DefaultSettings] returns the [Settings] to start a server with.
+//   - [API] has the requests as methods. The embedded server and both clients offer it.
+//   - [RegisterBroker], [Heartbeat] and [GetRoute] are about routes, and [PutKV] and [GetKV] about KV.
+//   - [Watch] follows changes, as a series of [Event] values.
+//   - [GetControllerStatus] and [DesignateMaster] are for the controller.
+//   - [GetHealth] says what is wrong with a server.
+//   - [Code] lists the kinds of error, such as [ErrNoTopic], to test for with [errors.Is].
+//
+// Requests and replies travel as pointers. Every request is answered with the reply that its
+// comment names, or with an [*Error]. A sender must not change a request until it is answered.
+// After that the server holds no reference to it. A reply belongs to its receiver.
+//
+// A group is a master and its slaves, which RocketMQ calls a brokerName. A "code" in a comment is
+// the request's number in RocketMQ's protocol.
 package messages
 
 // Message is a [Request] or a [Reply].

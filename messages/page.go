@@ -38,9 +38,9 @@ func (p Page) Check() *Error {
 	return nil
 }
 
-// Select returns one page of the items whose texts match its search, and how many match on
-// all pages. Every list that has pages is cut by it. The result is never nil. Without a search,
-// texts may be nil.
+// Select returns one page of the items whose texts match its search, and how many match on all pages.
+// It is for this module's own use. Every list that has pages is cut by it. The result is never nil.
+// Without a search, texts may be nil.
 func Select[T any](page Page, items []T, texts func(T) []string) (shown []T, total int) {
 	shown = []T{}
 	limit := cmp.Or(page.Limit, DefaultPageSize)

@@ -205,7 +205,7 @@ func rankOf(kind ProblemKind) int {
 	return slices.IndexFunc(allProblems, func(p Problem) bool { return p.Kind == kind })
 }
 
-// Cases returns those of one kind.
+// Cases returns the cases of one kind of problem.
 func (p *Problems) Cases(kind ProblemKind) []Case {
 	for _, problem := range *p {
 		if problem.Kind == kind {
@@ -217,7 +217,8 @@ func (p *Problems) Cases(kind ProblemKind) []Case {
 
 var plainWord = regexp.MustCompile(`^[\w.:@/][\w.:@/%+-]*$`)
 
-// ShellWord quotes a name that may come from a broker, so that a command can be pasted safely.
+// ShellWord quotes a name that may come from a broker, so that a command can be pasted safely. It is
+// for this module's own use.
 func ShellWord(text string) string {
 	if plainWord.MatchString(text) {
 		return text

@@ -8,7 +8,7 @@ var routeRequests = []Declaration{
 	read[GetMembers, Members](RoleRead, OwnerRoutes),
 }
 
-// The bits of [Queue.Perm].
+// The bits of Perm in a [TopicConfig] and a [Queue]. An ordinary topic has PermRead|PermWrite.
 const (
 	PermInherit int32 = 1
 	PermWrite   int32 = 2

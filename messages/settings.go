@@ -6,8 +6,9 @@ import (
 	"time"
 )
 
-// Settings configures a name server. Start from [DefaultSettings]. Each field but
-// Origin is the setting of the same name, which [Settings.All] describes.
+// Settings configures a name server. Start from [DefaultSettings], since the zero value is not
+// valid. Each field but Origin is the setting of the same name. docs/settings.md describes them, and
+// so does the Help of each item of [Settings.All].
 type Settings struct {
 	// Origin is nil unless package sources has read these settings.
 	Origin *SettingsOrigin

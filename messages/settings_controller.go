@@ -14,7 +14,8 @@ import (
 // Without one of Java's lists, a controller's node has its port this much above its name server's.
 const controllerPortOffset = 2
 
-// ControllerLayout is what the controller's settings say of its nodes.
+// ControllerLayout is what the controller's settings say of its nodes. It is for this module's own
+// use.
 type ControllerLayout struct {
 	Name string // The name that the nodes have in common.
 	// Self is this node. It is zero if the nodes are the peers, since each then finds itself by asking.
@@ -69,7 +70,7 @@ func (s *Settings) ListsControllerNodes() bool {
 	return s.ControllerDLegerPeers != "" || strings.EqualFold(s.ControllerType, "jRaft")
 }
 
-// ControllerLayout returns an error that names the key at fault.
+// ControllerLayout returns the controller's nodes, as the settings name them. Its error names the key at fault.
 func (s *Settings) ControllerLayout() (layout ControllerLayout, err error) {
 	listKey, selfKey, self := "controllerDLegerPeers", "controllerDLegerSelfId", s.ControllerDLegerSelfID
 	switch strings.ToLower(s.ControllerType) {

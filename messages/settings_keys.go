@@ -94,8 +94,8 @@ func (s *Settings) find(key string) (Setting, bool) {
 	return Setting{}, false
 }
 
-// NearMiss returns the known name that name may be a misspelling of, or "".
-// Letter case and punctuation make no difference.
+// NearMiss returns the known name that name may be a misspelling of, or "". It is for this module's
+// own use. Letter case and punctuation make no difference.
 func NearMiss(name string, known []string) (nearest string) {
 	punctuation := strings.NewReplacer(".", "", "_", "", "-", "")
 	letters := func(s string) string { return punctuation.Replace(strings.ToLower(s[:min(len(s), 64)])) }

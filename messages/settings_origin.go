@@ -1,7 +1,7 @@
 package messages
 
-// SettingsOrigin records what package sources has read a [Settings] from. It lets a running
-// server read the TLS file again, and write a change back to the settings file.
+// SettingsOrigin records what package sources has read a [Settings] from. It is for this module's own
+// use. It lets a running server read the TLS file again, and write a change back to the settings file.
 type SettingsOrigin struct {
 	// File is the settings file, or empty. [UpdateSettings] rewrites its lines.
 	File string
@@ -14,7 +14,8 @@ type SettingsOrigin struct {
 	Overrides   []Assignment // From the environment and from flags.
 }
 
-// Assignment is a value for a setting, and the place where it was given.
+// Assignment is a value for a setting, and the place where it was given. It is for this module's own
+// use.
 type Assignment struct {
 	Place string // For messages, such as "namesrv.properties:3" or "--listenPort".
 	Key   string

@@ -20,7 +20,7 @@ const (
 	PortForDefaultHTTP PortUse = "the default httpAddress"
 )
 
-// Port is one that a whole server listens on. A Number of 0 picks a free one.
+// Port is a port that a whole server listens on. A Number of 0 picks a free one.
 type Port struct {
 	Use    PortUse
 	Host   string
@@ -30,7 +30,7 @@ type Port struct {
 // Addr returns host:port.
 func (p Port) Addr() string { return net.JoinHostPort(p.Host, strconv.Itoa(p.Number)) }
 
-// Ports returns those that valid settings ask for, with HTTP's last. The addressFile can add more.
+// Ports returns the ports that valid settings ask for, with HTTP's last. The addressFile can add more.
 func (s *Settings) Ports() (ports []Port) {
 	if !s.ControllerOnly {
 		ports = append(ports, Port{PortForClients, s.BindAddress, s.ListenPort})

@@ -33,11 +33,19 @@ const (
 	SubjectTables Subject = "tables"
 )
 
-// Watch subscribes its sender, which must be an actor and not a future. The
-// reply is an [*Event] with the current state, and another follows for every
-// change, until the sender stops or sends [Unwatch], or an [*Error] such as
-// [ErrStopped] ends the watch. Answer each event with its [Event.Ack]. An equal
-// Watch from the same actor, as after its restart, replaces the earlier one.
+// Watch subscribes its sender, which must be an actor and not a future. Plain Go code calls
+// [API.Watch] instead. The reply is an [*Event] with the current state, and another follows for every
+// change, until the sender stops or sends [Unwatch], or an [*Error] such as [ErrStopped] ends the
+// watch. An equal Watch from the same actor, as after its restart, replaces the earlier one.
+//
+// Answer each event with its [Event.Ack]. An actor that has acknowledged nothing after 10 s is
+// named in a warning. A subscriber gets [EventLagged] if it leaves [WatchWindow] events, or changes
+// of over 16 MiB, unacknowledged. Every subscriber gets it if the server's own backlog reaches
+// 4,096 changes.
+//
+// An event lists the queues of each distinct route, which takes more memory than the server's
+// tables do: about 100 MB for 10,000 different routes on 300 groups, shared by all subscribers.
+// Peer.LazyRoutes in package actors avoids that.
 type Watch struct {
 	isRequest
 	Subject   Subject
@@ -58,9 +66,9 @@ type Unwatch struct {
 	Watch uint64
 }
 
-// Follow carries a call of [API.Watch] to the API's function, which passes each
-// event to Yield, and replies [*Done] once that returns false. It is not sent to
-// a server, and has no [Declaration].
+// Follow carries a call of [API.Watch] to the API's function. It is for this module's own use,
+// is not sent to a server, and has no [Declaration]. The function passes each event to Yield, and
+// replies [*Done] once that returns false.
 type Follow struct {
 	isRequest
 	Watch *Watch
@@ -73,7 +81,9 @@ type Follow struct {
 //
 // Over a network, it fails only if it cannot start or is refused. When it loses its
 // server later, it yields an [EventLagged] and tries again until it can yield an
-// [EventState]. That may come from another server, whose revisions are its own.
+// [EventState]. That may come from another server, whose revisions are its own. The
+// attempts are at most 2 s apart. The TCP client notices a silent server within 5 s plus
+// its timeout, and the gateway's client within 15 s.
 func (api API) Watch(ctx context.Context, request *Watch) iter.Seq2[*Event, error] {
 	return func(yield func(*Event, error) bool) {
 		if request == nil {

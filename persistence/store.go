@@ -1,5 +1,6 @@
-// Package persistence keeps a name server's data folder: checksummed msgpack
-// snapshots of KV and of the routes, and the import of Java's kvConfig.json.
+// Package persistence keeps a name server's data folder: checksummed msgpack snapshots of KV and of
+// the routes, and the import of Java's kvConfig.json. It is for this module's own packages, and may
+// change in any release; a host sets KVConfigPath in [messages.Settings].
 package persistence
 
 import (

@@ -39,14 +39,16 @@ func ServeController(listener net.Listener, ns *actors.NameServer, log *zap.Logg
 	})
 }
 
-// DetachController is for a controller that has lost a majority of its nodes for good.
-// It makes a stopped node the only member of a new group, with all its state. The
-// other listed nodes then join that with empty folders.
+// DetachController does the work of "namesrv controller detach", which a host should run instead.
+// It is for a controller that has lost a majority of its nodes for good. It makes a stopped node
+// the only member of a new group, with all its state. The other listed nodes then join that with
+// empty folders.
 func DetachController(settings *messages.Settings) error { return cluster.DetachController(settings) }
 
-// ChooseControllerStore returns a value for an empty Settings.ControllerStorePath. That is
-// in the data folder, unless one of the former places has this node's state, or files that
-// must keep it from starting empty.
+// ChooseControllerStore returns a value for an empty Settings.ControllerStorePath. It is for this
+// module's own use; package embed calls it for a settings file. The result is in the data folder,
+// unless one of the former places has this node's state, or files that must keep it from starting
+// empty.
 func ChooseControllerStore(settings *messages.Settings, former ...string) (string, error) {
 	return cluster.ChooseControllerStore(settings, former)
 }

@@ -1,5 +1,11 @@
 // Package remoting serves RocketMQ's name server protocol over TCP, for unmodified brokers,
-// clients and mqadmin. To start a whole server in one call, use package embed.
+// clients and mqadmin. It is for a host that has listeners of its own. To start a whole server in
+// one call, use [github.com/actor-namesrv/namesrv/remoting/embed].
+//
+// Start the actors with [actors.Spawn], and pass them to [Serve] with a listener. A server with a
+// controller also needs [ServeController], with a second listener. Watch [Server.Done] to learn that
+// a listener has died. [actors.NameServer.Stop] closes all of them. [Check] finds faults in the files
+// beforehand, and [Descriptors] says how many open files to allow for.
 //
 // Each connection has one goroutine. It answers reads from the state that the actors have
 // published, sends everything else to the actors as messages, and makes one write for each
@@ -76,7 +82,8 @@ func Serve(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Serv
 	return ServeStandIn(listener, ns, StandIn{}, log)
 }
 
-// ServeStandIn is [Serve] with other tables in place of those of ns. It is for the benchmark.
+// ServeStandIn is for this module's benchmark; a host calls [Serve]. It serves other tables in
+// place of those of ns.
 func ServeStandIn(listener net.Listener, ns *actors.NameServer, standIn StandIn, log *zap.Logger) (*Server, error) {
 	s := newServer(listener, ns, nameServerPort, standIn, log)
 	return s.start(func() (err error) {
@@ -198,8 +205,9 @@ func (s *Server) closeListed() {
 	s.leave()
 }
 
-// Started is closed once the server has its peers' routes and has joined KV's Raft group, or has
-// given them 3 s. Without peers, it is closed from the start.
+// Started is closed once the server has its peers' routes and has joined KV's Raft group, or
+// after 3 s. Until then, clients and the methods of the name server wait, and an actor's lookups are
+// refused. Without peers, it is closed from the start.
 func (s *Server) Started() <-chan struct{} { return s.started }
 
 // Done is closed once the listener accepts no more connections.
@@ -222,10 +230,13 @@ func (s *Server) Metrics() prometheus.Collector {
 	})
 }
 
-// Reload reads the access, address and TLS files again, in the background, as the name server does
-// by itself when they change. That holds for all its ports. It also takes the TLS settings, apart
-// from the mode, anew from the result of read, and from any TLSConfigFile that it names.
-// A failure is logged, and leaves the old ones in force.
+// Reload reads the access, address and TLS files again, in the background, for all ports of
+// the name server. The server also does so by itself when they change. A failure is logged, and
+// leaves the old ones in force.
+//
+// The function read must not be nil. It returns the settings from which the TLS settings, apart
+// from the mode, are taken anew, with those of any TLSConfigFile that they name. To change none of
+// them, return the settings that the server was started with.
 func (s *Server) Reload(read func() (*messages.Settings, error)) {
 	s.policy.Reload(func() (*messages.Settings, error) {
 		settings, err := read()

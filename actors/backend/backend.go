@@ -1,6 +1,6 @@
-// Package backend is what the ports of package remoting need of a name server's actors,
-// beyond what a host can do. It is for this module's own packages, and may change in any
-// release.
+// Package backend is what the ports of package remoting need of a name server's actors. It is for
+// this module's own packages, and may change in any release; a host uses
+// [github.com/actor-namesrv/namesrv/actors].
 package backend
 
 import (

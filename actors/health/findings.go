@@ -1,8 +1,9 @@
-// Package health is the rules that say what is wrong with a set of servers, and whether one of them can
-// stop. The commands, the API, the console and the metrics all take their problems from here.
+// Package health has the rules that say what is wrong with a set of servers, and whether one of them
+// can stop. It is for this module's own packages, and may change in any release; a host sends
+// [messages.GetHealth]. The commands, the API, the console and the metrics all take their problems from here.
 //
 // Each server adds what it finds to a [messages.ServerHealth], with the functions in this file. A [Set]
-// has those of all servers, and gives the verdict. The package is for this module's own use.
+// has those of all servers, and gives the verdict.
 package health
 
 import (

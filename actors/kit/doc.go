@@ -1,5 +1,6 @@
 // Package kit is what the name server's actors are made of. It is for this module's
-// own packages, and may change in any release; a host needs only package actors.
+// own packages, and may change in any release; a host uses
+// [github.com/actor-namesrv/namesrv/actors].
 //
 // A [Family] is one name server's actors: a Supervisor and its children, the members.
 // Every member gets the same treatment. A panic costs it one message, a stop answers

@@ -1,12 +1,11 @@
-// Package routing holds the name server's routing rules, as a pure state machine.
+// Package routing holds the name server's routing rules, as a pure state machine. Apart from
+// [LazyEvent], it is for this module's own packages, and may change in any release; a host uses
+// [github.com/actor-namesrv/namesrv/actors].
 //
 // [Tables] takes a request and the current time, and returns an [Outcome]: the reply, and what the
 // caller must do next, such as setting a timer or sending a notice. The package has no clock,
 // goroutine, I/O or logger. [Tables.Freeze] returns a [View], which is one immutable state of the
 // tables that any number of goroutines may read.
-//
-// A host that embeds the server reads Views and [LazyEvent]s. The rest is exported for the server's
-// own packages.
 //
 // # Parts
 //

@@ -1,4 +1,6 @@
-// Package codec is msgpack that is safe to use on damaged or hostile input.
+// Package codec is msgpack that is safe to use on damaged or hostile input. It is for this module's
+// own packages, and may change in any release. A host that must encode requests uses
+// [github.com/actor-namesrv/namesrv/remoting/gateway.Encode].
 package codec
 
 import (

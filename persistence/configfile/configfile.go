@@ -1,4 +1,6 @@
-// Package configfile reads the files that an operator sets a server up with.
+// Package configfile reads the files that an operator sets a server up with. It is for this module's
+// own packages, and may change in any release; a host names its files in
+// [github.com/actor-namesrv/namesrv/messages.Settings].
 package configfile
 
 import (

@@ -1,4 +1,6 @@
-// Package properties reads and edits Java's properties files.
+// Package properties reads and edits Java's properties files. It is for this module's own packages,
+// and may change in any release; a host sets SettingsFile in
+// [github.com/actor-namesrv/namesrv/remoting/embed.Config].
 //
 // It follows java.util.Properties, except that text may be UTF-8, or UTF-16 with a
 // byte order mark, and that unescaped white space at the end of a value is dropped.

@@ -1,4 +1,6 @@
-// Package sources reads a server's settings from the places where they can be given.
+// Package sources reads a server's settings from the places where they can be given. It is for this
+// module's own packages, and may change in any release; a host sets Settings or SettingsFile in
+// [github.com/actor-namesrv/namesrv/remoting/embed.Config].
 //
 // From weakest to strongest, those are the defaults, a JVM's options, the TLS file, the
 // settings file, and overrides such as the environment and flags. A [Reader] reads them

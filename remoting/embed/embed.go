@@ -1,8 +1,13 @@
 // Package embed starts a whole name server in one call, as the namesrv command does: the
 // actors, the port for brokers and clients, the controller's port, HTTP and the gateway.
 //
-// It sets no signal handlers, and never exits. A host that wants only some of
-// the parts, or has listeners of its own, uses actors.Spawn and remoting.Serve.
+// Call [Start] with settings from [messages.DefaultSettings]. Wait for [Server.Ready], watch
+// [Server.Err] for as long as the server runs, and end it with [Server.Close]. Brokers and clients
+// dial Server.Addr, and the host calls Server.NameServer directly. The examples show one server,
+// a watch, a set of three, and the controller.
+//
+// The package sets no signal handlers, and never exits the process. A host that wants only some
+// of the parts, or has listeners of its own, uses [actors.Spawn] and [remoting.Serve].
 package embed
 
 import (
@@ -31,9 +36,10 @@ import (
 type Config struct {
 	// Settings is copied; nil means the defaults. Set its KVConfigPath to keep data on disk.
 	Settings *messages.Settings
-	// SettingsFile takes the place of Settings. It is read as the command reads its -c,
-	// so the data folder is ~/namesrv unless the file names another. The environment is not
-	// read. UpdateSettings rewrites the file.
+	// SettingsFile takes the place of Settings. It is read as the command reads its -c, and its
+	// warnings are logged. So the data folder is ~/namesrv, and the TLS file is any
+	// /etc/rocketmq/tls.properties, unless the file names others. The environment is not read.
+	// UpdateSettings rewrites the file.
 	SettingsFile string
 	// AllowReadOnly lets the server start on a data folder that it cannot write to or
 	// lock. It then refuses KV writes.
@@ -200,6 +206,8 @@ func (s *Server) Started() <-chan struct{} { return s.mainPort().Started() }
 // taken its place in any Raft group that has a majority. With replicateKv, it also waits up to
 // 5 s to catch up with the KV of its group. It stays open if the server fails or is
 // closed before that, so wait for it together with [Server.Err].
+//
+// It does not wait for the controller to have a leader; [messages.GetControllerStatus] shows that.
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
 // Err yields one error if the listener for clients, the controller, HTTP or the gateway dies, or if
@@ -208,8 +216,8 @@ func (s *Server) Ready() <-chan struct{} { return s.ready }
 // Close. The channel is closed after that error, or by Close.
 func (s *Server) Err() <-chan error { return s.err }
 
-// Reload reads the access, address and TLS files again, in the background, as SIGHUP has the
-// command do. A failure is logged, and leaves the old ones in force.
+// Reload reads the access, address and TLS files again, in the background, as the command does
+// on SIGHUP. A failure is logged, and leaves the old ones in force.
 func (s *Server) Reload() {
 	s.mainPort().Reload(func() (*messages.Settings, error) { return sources.Reload(s.settings, s.log) })
 }

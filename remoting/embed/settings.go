@@ -32,8 +32,8 @@ func (c Config) forActors(settings *messages.Settings) actors.Config {
 }
 
 // ReadSettings reads and checks the settings of a server, and chooses its controller's
-// folder. It is what [Start] does with Config.SettingsFile, for a host that has further
-// sources, or wants to see the settings first. The warnings are left in reader.
+// folder. It is for the namesrv command, which also has flags and the environment to read; a
+// host sets Config.SettingsFile. The warnings are left in reader.
 //
 // Give any TLS setting to the reader, and do not change it in the result: the TLS file has been
 // applied by then, and a reload goes back to the reader's sources.

@@ -1,5 +1,12 @@
-// Package namesrvtest starts name servers for tests, in the manner of
-// net/http/httptest.
+// Package namesrvtest starts name servers for tests, in the manner of [net/http/httptest].
+//
+// [Start] returns a [Server] that stops with the test:
+//
+//	server := namesrvtest.Start(t)
+//	c, err := client.New(server.Addr, client.Config{}) // Or any other RocketMQ client.
+//
+// The server has only the port for brokers and clients. For HTTP, the controller or the gateway, use
+// [github.com/actor-namesrv/namesrv/remoting/embed].
 package namesrvtest
 
 import (

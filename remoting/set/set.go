@@ -1,5 +1,6 @@
-// Package set asks all the servers of a set, and joins their answers into one. The commands and the
-// HTTP API both use it. It is for this module's own packages.
+// Package set asks all the servers of a set, and joins their answers into one, for the commands and
+// the HTTP API. It is for this module's own packages, and may change in any release; a host asks
+// each server itself, as with [messages.GetHealth].
 package set
 
 import (

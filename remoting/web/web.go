@@ -1,5 +1,13 @@
-// Package web is a name server's read-only HTTP side: health checks, Prometheus
-// metrics, a JSON API, an event stream and a console.
+// Package web is a name server's read-only HTTP side: health checks, Prometheus metrics, a JSON
+// API, an event stream and a console. It is for a host that has an HTTP server of its own;
+// [github.com/actor-namesrv/namesrv/remoting/embed.Start] serves all this by itself.
+//
+// [New] returns a [Handler] to mount under any prefix. Give the [http.Server] our [ConnContext], and
+// limit its connections, since the handler limits only the memory of its replies. When you shut
+// down, call [Handler.Close], or open event streams will hold up [http.Server.Shutdown].
+//
+// The name server's access rules judge each request by its RemoteAddr and its TLS. For the metrics
+// alone, register [Handler.Metrics]. docs/operations.md lists the paths.
 package web
 
 import (
