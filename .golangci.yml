@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [interop, console, deploy, soak, upgrade]
+  build-tags: [interop, console, deploy, soak, upgrade, host]
 linters:
   default: standard
   enable:

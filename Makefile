@@ -6,13 +6,15 @@ SOAKTIME ?= 5m
 
 # The latest release, from which a running set must be able to upgrade.
 RELEASED  := b3fbf76
+# A host may have this protoactor in place of the one in go.mod.
+NEWER_PROTOACTOR := v0.0.0-20260118094027-288962e52f3f
 LINT      := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 BUILD     := CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)'
 PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # Tests with dependencies of their own are nested modules, which ./... leaves out.
 MODULES   := . remoting/interop remoting/web/browsertest
 
-.PHONY: build run demo test lint tidy upgrade interop console check-deploy fuzz soak bench bench-quick bench-docs microbench install dist manifest clean help
+.PHONY: build run demo test test-newer test-host lint tidy upgrade interop console check-deploy fuzz soak bench bench-quick bench-docs microbench install dist manifest clean help
 
 build: ## Write bin/namesrv
 	$(BUILD) -o bin/namesrv ./cmd/namesrv
@@ -26,6 +28,15 @@ demo: build ## Serve a simulated fleet on loopback, to look at the console
 test: ## Run the tests that need only Go; LONG=1 adds the long ones; pass flags in TESTFLAGS
 	$(GO) test $(if $(LONG),,-short) $(TESTFLAGS) ./...
 
+# The flag is in GOFLAGS so that it also reaches the tests that build a program.
+test-newer: ## The same as test, with the newer protoactor
+	mkdir -p .cache/newer && cp go.mod go.sum .cache/newer
+	$(GO) get -modfile .cache/newer/go.mod github.com/asynkron/protoactor-go@$(NEWER_PROTOACTOR)
+	GOFLAGS="$$($(GO) env GOFLAGS) '-modfile=$(CURDIR)/.cache/newer/go.mod'" $(MAKE) test
+
+test-host: ## Run the examples from a new module, with each protoactor (needs git)
+	$(GO) test -tags host -count 1 -v -run TestANewModule $(TESTFLAGS) ./remoting/manual -newer $(NEWER_PROTOACTOR)
+
 # golangci-lint caches findings by content but with absolute paths. Those of another
 # checkout would miss the path rules in .golangci.yml, so each location has its own cache.
 lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint$(CURDIR)
@@ -33,7 +44,7 @@ lint: ## Check formatting, go vet and golangci-lint
 	@unformatted=$$(gofmt -l actors bench cmd messages persistence remoting); \
 		test -z "$$unformatted" || { echo "run gofmt on: $$unformatted"; exit 1; }
 	set -e; for module in $(MODULES); do \
-		$(GO) -C $$module vet -tags interop,console,deploy,soak,upgrade ./...; \
+		$(GO) -C $$module vet -tags interop,console,deploy,soak,upgrade,host ./...; \
 		$(GO) -C $$module run $(LINT) run; \
 	done
 
