@@ -48,8 +48,8 @@ const (
 	ErrIDTaken          Code = 2014
 )
 
-// AnyID, as the ID of an [ElectMaster], asks for the best candidate. If there is none, the group
-// is left without a master.
+// AnyID is the ID of an [ElectMaster] that asks for the best candidate. If there is none, the
+// group is left without a master.
 const AnyID = -1
 
 // ControllerHeartbeat keeps a broker alive on one node, until its timeout passes or
