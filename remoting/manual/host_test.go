@@ -65,16 +65,16 @@ func versionOfProtoactor(t *testing.T, sh shell) string {
 func commitCheckout(t *testing.T) (repository string, files []string) {
 	checkout, err := filepath.Abs(root)
 	require.NoError(t, err)
-	// The same files must make the same version of the module, or Go's build cache would grow at each run.
-	const date = "2026-01-01T00:00:00Z"
 	sh := shell{dir: t.TempDir(), env: []string{
 		"GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
-		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com", "GIT_AUTHOR_DATE=" + date,
-		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com", "GIT_COMMITTER_DATE=" + date,
+		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@example.com",
+		"GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@example.com",
 	}}
 	sh.run(t.Context(), t, "git", "init")
 	sh.run(t.Context(), t, "git", "--work-tree", checkout, "add", "--all")
 	sh.run(t.Context(), t, "git", "commit", "--message", "The checkout")
+	// With the same version at each run, Go compiles again only the packages that have changed.
+	sh.run(t.Context(), t, "git", "tag", "v0.0.1")
 	sh.run(t.Context(), t, "git", "reset", "--hard")
 	return sh.dir, strings.Split(sh.run(t.Context(), t, "git", "ls-files", "-z"), "\x00")
 }
@@ -98,6 +98,7 @@ func newModule(t *testing.T, repository string) shell {
 		// With -trimpath, the build cache is of use although the folders are new. It is shared
 		// with make build, which also turns cgo off. -modcacherw lets the test remove its folder.
 		"GOFLAGS=-trimpath -modcacherw", "CGO_ENABLED=0",
+		"GODEBUG=goindex=0", // An index of each temporary module would stay in the build cache.
 	}}
 	host.run(t.Context(), t, "go", "mod", "init", "example.com/host")
 	return host
