@@ -34,6 +34,10 @@ linters:
         actors:
           files: ["**/actors/**"]
           deny: [{pkg: github.com/actor-namesrv/namesrv/remoting, desc: imports run one way}]
+        all:
+          deny:
+            - {pkg: github.com/hashicorp/raft-boltdb, desc: "it ties a host to one generation of Raft's metrics"}
+            - {pkg: github.com/hashicorp/go-metrics, desc: "Raft 1.7 and 1.8 need different packages of it"}
         persistence:
           files: ["**/persistence/**", "**/messages/**"]
           deny:

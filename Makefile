@@ -29,10 +29,14 @@ test: ## Run the tests that need only Go; LONG=1 adds the long ones; pass flags 
 	$(GO) test $(if $(LONG),,-short) $(TESTFLAGS) ./...
 
 # The flag is in GOFLAGS so that it also reaches the tests that build a program.
-test-newer: ## The same as test, with the newer protoactor
+test-newer: ## The same as test, with the newer protoactor; then each version calls the other's gateway
 	mkdir -p .cache/newer && cp go.mod go.sum .cache/newer
 	$(GO) get -modfile .cache/newer/go.mod github.com/asynkron/protoactor-go@$(NEWER_PROTOACTOR)
 	GOFLAGS="$$($(GO) env GOFLAGS) '-modfile=$(CURDIR)/.cache/newer/go.mod'" $(MAKE) test
+	$(GO) test -c -tags host -o .cache/newer/pinned.test ./remoting/gateway
+	$(GO) test -c -tags host -o .cache/newer/newer.test -modfile .cache/newer/go.mod ./remoting/gateway
+	cd .cache/newer && ./pinned.test -test.v -test.timeout 2m -test.run OtherWire -other ./newer.test
+	cd .cache/newer && ./newer.test -test.v -test.timeout 2m -test.run OtherWire -other ./pinned.test
 
 test-host: ## Run the examples from a new module, with each protoactor (needs git)
 	$(GO) test -tags host -count 1 -v -run TestANewModule $(TESTFLAGS) ./remoting/manual -newer $(NEWER_PROTOACTOR)

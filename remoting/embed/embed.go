@@ -203,11 +203,9 @@ func (s *Server) stopParts() {
 func (s *Server) Started() <-chan struct{} { return s.mainPort().Started() }
 
 // Ready is closed once /readyz would first succeed: the server answers lookups, and has
-// taken its place in any Raft group that has a majority. With replicateKv, it also waits up to
-// 5 s to catch up with the KV of its group. It stays open if the server fails or is
-// closed before that, so wait for it together with [Server.Err].
-//
-// It does not wait for the controller to have a leader; [messages.GetControllerStatus] shows that.
+// taken its place in any Raft group that has a majority. It also waits up to 5 s to catch up
+// with replicated KV, and for the controller to have a leader. It stays open if the server
+// fails or is closed before that, so wait for it together with [Server.Err].
 func (s *Server) Ready() <-chan struct{} { return s.ready }
 
 // Err yields one error if the listener for clients, the controller, HTTP or the gateway dies, or if

@@ -48,10 +48,9 @@ func runController(ctx context.Context) error {
 		return err
 	}
 	defer server.Close()
-
-	// Ready does not wait for the controller to have a leader, and brokers are refused until it has one.
-	isLeader := func(status *messages.ControllerStatus) bool { return status.IsLeader }
-	if _, err := awaitStatus(ctx, server, isLeader); err != nil {
+	select {
+	case <-server.Ready():
+	case err := <-server.Err():
 		return err
 	}
 
@@ -70,8 +69,7 @@ func runController(ctx context.Context) error {
 	}
 	master.Close()
 
-	hasFailedOver := func(status *messages.ControllerStatus) bool { return len(status.Elections) >= 2 }
-	status, err := awaitStatus(ctx, server, hasFailedOver)
+	status, err := awaitSecondElection(ctx, server)
 	if err != nil {
 		return err
 	}
@@ -81,13 +79,11 @@ func runController(ctx context.Context) error {
 	return nil
 }
 
-// awaitStatus polls, since the controller cannot be watched.
-func awaitStatus(
-	ctx context.Context, server *embed.Server, isWanted func(*messages.ControllerStatus) bool,
-) (*messages.ControllerStatus, error) {
+// awaitSecondElection polls, since the controller cannot be watched.
+func awaitSecondElection(ctx context.Context, server *embed.Server) (*messages.ControllerStatus, error) {
 	for {
 		status, err := server.NameServer.GetControllerStatus(ctx)
-		if err != nil || isWanted(status) {
+		if err != nil || len(status.Elections) >= 2 {
 			return status, err
 		}
 		select {

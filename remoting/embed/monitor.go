@@ -14,8 +14,8 @@ import (
 const (
 	// A server is asked this often whether it is ready, until it first is.
 	readyInterval = 20 * time.Millisecond
-	// [Server.Ready] waits this long for the other members of KV's group to start.
-	kvGroupTimeout = 5 * time.Second
+	// [Server.Ready] waits this long for the other members of a Raft group to start.
+	groupTimeout = 5 * time.Second
 )
 
 // monitor feeds the channels of [Server.Ready] and [Server.Err].
@@ -39,8 +39,8 @@ func (s *Server) awaitFailure() error {
 	for {
 		select {
 		case <-look.C:
-			isKVSettled := s.isKVCurrent() || time.Since(started) > kvGroupTimeout
-			if isKVSettled && s.NameServer.Ready() == nil {
+			haveGroupsSettled := s.isKVCurrent() && s.hasControllerALeader() || time.Since(started) > groupTimeout
+			if haveGroupsSettled && s.NameServer.Ready() == nil {
 				close(s.ready)
 			} else {
 				look.Reset(readyInterval)
@@ -77,6 +77,15 @@ func (s *Server) isKVCurrent() bool {
 	}
 	status, _ := s.NameServer.Query(&messages.GetStatus{}).(*messages.Status)
 	return status != nil && status.KV != nil && status.KV.Problem == ""
+}
+
+// hasControllerALeader is false while brokers would be refused. A node is Raft's leader a moment before it serves.
+func (s *Server) hasControllerALeader() bool {
+	if s.controller == nil {
+		return true
+	}
+	status, _ := s.NameServer.Query(&messages.GetControllerStatus{Brief: true}).(*messages.ControllerStatus)
+	return status != nil && (status.IsLeader || status.Leader.ID != "" && status.Leader.ID != status.Self)
 }
 
 func listenerError(name, address string, cause error) error {

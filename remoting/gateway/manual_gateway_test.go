@@ -7,6 +7,8 @@ package gateway_test
 
 import (
 	"context"
+	"net"
+	"strconv"
 	"testing"
 	"time"
 
@@ -27,7 +29,9 @@ func spawnWithBroker(t *testing.T, system *actor.ActorSystem) *actors.NameServer
 	t.Cleanup(func() { require.NoError(t, ns.Stop(context.Background())) })
 	_, err = ns.RegisterBroker(t.Context(), &messages.RegisterBroker{
 		Cluster: "c", Group: "broker-a", Addr: "127.0.0.1:10911",
-		Topics: []messages.TopicConfig{{Name: "orders"}, {Name: "payments"}},
+		Topics: []messages.TopicConfig{
+			{Name: "orders", ReadQueues: 4, WriteQueues: 4, Perm: 6}, {Name: "payments", ReadQueues: 4, WriteQueues: 4, Perm: 6},
+		},
 	})
 	require.NoError(t, err)
 	return ns
@@ -52,10 +56,15 @@ func TestAnotherProcessDialsAGatewayOnTheHostsOwnRemote(t *testing.T) {
 	route, err := gateway.Dial(system, host.Address()).GetRoute(ctx, "orders")
 	require.NoError(t, err)
 	require.Equal(t, "broker-a", route.Groups[0].Name)
+
+	_, err = gateway.DialPID(system, actor.NewPID(host.Address(), "another")).GetRoute(ctx, "orders")
+	require.ErrorIs(t, err, gateway.ErrUnavailable)
 }
 
 func TestAnActorOfAnotherProcessEncodesAndDecodes(t *testing.T) {
-	g, err := gateway.Listen("127.0.0.1:0", spawnWithBroker(t, actor.NewActorSystem()), nil)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	g, err := gateway.Serve(listener, spawnWithBroker(t, actor.NewActorSystem()), nil)
 	require.NoError(t, err)
 	defer g.Close()
 
@@ -66,7 +75,8 @@ func TestAnActorOfAnotherProcessEncodesAndDecodes(t *testing.T) {
 	system.Root.Spawn(actor.PropsFromFunc(func(ctx actor.Context) {
 		switch message := ctx.Message().(type) {
 		case *actor.Started:
-			ctx.Request(gateway.PID(g.Addr()), request)
+			header := map[string]string{gateway.MaxBytesHeader: strconv.Itoa(64 << 20)}
+			ctx.Send(gateway.PID(g.Addr()), &actor.MessageEnvelope{Header: header, Message: request, Sender: ctx.Self()})
 		case *wrapperspb.BytesValue:
 			values <- message
 		}

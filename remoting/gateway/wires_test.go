@@ -1,4 +1,4 @@
-//go:build wires
+//go:build host && !race
 
 // This test needs a second program: these same tests, built with the other version of protoactor.
 

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -21,12 +20,6 @@ const (
 )
 
 var codeBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
-
-// fragments has the first lines of the Go blocks that are not whole programs yet.
-var fragments = []string{
-	`remote.NewRemote(system, remote.Configure("127.0.0.1", 0)).Start()`,
-	`c, err := client.New("a:9876;b:9876", client.Config{})`,
-}
 
 func TestEachProgramOfTheManualPrintsWhatIsShown(t *testing.T) {
 	for _, p := range programs(t) {
@@ -48,8 +41,7 @@ func programs(t *testing.T) (found []program) {
 	blocks := codeBlock.FindAllStringSubmatch(read(t, manual), -1)
 	for i, block := range blocks {
 		language, source := block[1], block[2]
-		firstLine, _, _ := strings.Cut(source, "\n")
-		if language != "go" || slices.Contains(fragments, firstLine) {
+		if language != "go" {
 			continue
 		}
 		require.Regexp(t, "(?m)^package main$", source, "each Go block must be a whole program")
