@@ -48,12 +48,12 @@ type freezableLink struct {
 	isFrozen *atomic.Bool
 }
 
-func (l *freezableLink) send(ctx context.Context, to *call, header map[string]string, m proto.Message, size int) error {
+func (l *freezableLink) send(ctx context.Context, m outbound) error {
 	if l.isFrozen.Load() {
 		<-ctx.Done()
 		return ctx.Err()
 	}
-	return l.link.send(ctx, to, header, m, size)
+	return l.link.send(ctx, m)
 }
 
 func withLocalGateway(t *testing.T, accessFile string, test func(*localGateway), keysAndValues ...string) {

@@ -43,7 +43,8 @@ func TestACallFailsWhenItsConnectionIsLost(t *testing.T) {
 	r := start(t)
 	stalled, resume := context.WithCancel(t.Context())
 	defer resume()
-	r.ns.Connect(actors.Peer{AwaitsWrites: true}).Submit(&messages.DeleteKV{}, func(messages.Reply) { <-stalled.Done() })
+	session := r.ns.Connect(actors.Peer{AwaitsWrites: true})
+	session.Submit(&messages.DeleteKV{}, func(messages.Reply) { <-stalled.Done() })
 	result := make(chan error)
 	go func() { result <- r.api.PutKV(withoutHurry(t), "n", "k", "v") }()
 	isQueued := func() bool { return r.ns.Stats().MailboxDepth[string(messages.OwnerKV)] > 0 }
@@ -78,7 +79,8 @@ func TestTheProbeKnowsItsOwnWire(t *testing.T) {
 func TestAMissingPartIsAnErrorAndNoWrongReply(t *testing.T) {
 	var j joiner
 	add := func(p part) (messages.Reply, error) {
-		return j.add(wrapperspb.Bytes(p.data), (&actor.MessageEnvelope{Header: p.headerWith(map[string]string{})}).Header)
+		envelope := &actor.MessageEnvelope{Header: p.headerWith(map[string]string{})}
+		return j.add(wrapperspb.Bytes(p.data), envelope.Header)
 	}
 	value, err := Encode(&messages.Value{Value: "v"})
 	require.NoError(t, err)

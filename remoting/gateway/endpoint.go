@@ -137,7 +137,8 @@ func sendEmptyBatch(address string, socket net.Conn) error {
 	if err != nil {
 		return err
 	}
-	_ = stream.SendMsg(&frame{batch: &remote.MessageBatch{}, targets: [][]byte{target}}) // The status says why it fails.
+	empty := &frame{batch: &remote.MessageBatch{}, targets: [][]byte{target}}
+	_ = stream.SendMsg(empty) // The status says why either fails.
 	_ = stream.CloseSend()
 	return awaitEnd(stream)
 }

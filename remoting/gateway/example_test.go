@@ -34,7 +34,8 @@ func Example() {
 
 	api := gateway.Dial(system, g.Addr())
 	if err := api.PutKV(ctx, "features", "retries", "3"); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
+		return
 	}
 	fmt.Println("retries is", must(api.GetKV(ctx, "features", "retries")))
 	// Output: retries is 3

@@ -124,7 +124,8 @@ func Serve(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Gate
 func (p *port) newServer() *grpc.Server {
 	server := grpc.NewServer(
 		grpc.Creds(p), grpc.ForceServerCodec(frameCodec{}), grpc.ConnectionTimeout(limits.StallTimeout(p.settings)),
-		grpc.MaxConcurrentStreams(maxStreams), grpc.MaxRecvMsgSize(p.settings.MaxFrameBytes), grpc.WaitForHandlers(true))
+		grpc.MaxConcurrentStreams(maxStreams), grpc.MaxRecvMsgSize(p.settings.MaxFrameBytes),
+		grpc.WaitForHandlers(true))
 	streams := []grpc.StreamDesc{describeStream(p.serveStream)}
 	server.RegisterService(&grpc.ServiceDesc{ServiceName: serviceName, Streams: streams}, nil)
 	return server

@@ -32,26 +32,27 @@ func newHostLink(system *actor.ActorSystem, address string, lose func(error)) *h
 	}
 }
 
-func (l *hostLink) send(ctx context.Context, to *call, header map[string]string, message proto.Message, size int) error {
-	if watch, ok := message.(*actor.Watch); ok {
-		process, _ := l.system.ProcessRegistry.Get(to.sender)
-		process.SendSystemMessage(to.sender, watch)
+func (l *hostLink) send(ctx context.Context, m outbound) error {
+	to := m.call.sender
+	if watch, ok := m.content.(*actor.Watch); ok {
+		process, _ := l.system.ProcessRegistry.Get(to)
+		process.SendSystemMessage(to, watch)
 		return nil
 	}
-	envelope := &actor.MessageEnvelope{Header: maps.Clone(header), Message: message, Sender: to.self}
+	envelope := &actor.MessageEnvelope{Header: maps.Clone(m.header), Message: m.content, Sender: m.call.self}
 	if !l.isLocal {
-		declared, _ := strconv.Atoi(to.header[MaxBytesHeader]) // Anything but a number counts as none.
-		if size > max(declared, defaultMaxBytes) {
+		declared, _ := strconv.Atoi(m.call.header[MaxBytesHeader]) // Anything but a number counts as none.
+		if m.size > max(declared, defaultMaxBytes) {
 			return errTooLong
 		}
-		if err := l.awaitRoom(ctx, size); err != nil {
+		if err := l.awaitRoom(ctx, m.size); err != nil {
 			return err
 		}
-		l.queuedBytes += size
+		l.queuedBytes += m.size
 		l.lastTaken = make(chan struct{})
-		envelope.Message = &queuedMessage{message, l.lastTaken}
+		envelope.Message = &queuedMessage{m.content, l.lastTaken}
 	}
-	l.system.Root.Send(to.sender, envelope)
+	l.system.Root.Send(to, envelope)
 	return nil
 }
 

@@ -118,7 +118,9 @@ func (in *inbound) receive(typeName string, e *remote.MessageEnvelope, sender *a
 	case valueTypeName:
 		value := &wrapperspb.BytesValue{}
 		if proto.Unmarshal(e.GetMessageData(), value) == nil && (sender == nil || in.mayName(sender)) {
-			in.tell(in.hold(in.newCall(e, sender, to, value)))
+			c := in.newCall(e, sender, to)
+			c.value = value
+			in.tell(in.hold(c))
 		}
 	case "actor.Terminated":
 		stopped := &actor.Terminated{}
@@ -137,10 +139,9 @@ func (in *inbound) receive(typeName string, e *remote.MessageEnvelope, sender *a
 	return true
 }
 
-func (in *inbound) newCall(e *remote.MessageEnvelope, sender *actor.PID, to target, value *wrapperspb.BytesValue) *call {
+func (in *inbound) newCall(e *remote.MessageEnvelope, sender *actor.PID, to target) *call {
 	c := &call{
-		self: to.pid, wire: to.wire, header: e.GetMessageHeader().GetHeaderData(), value: value,
-		peer: in.peer, inFlight: in.inFlight,
+		self: to.pid, wire: to.wire, header: e.GetMessageHeader().GetHeaderData(), peer: in.peer, inFlight: in.inFlight,
 	}
 	if sender != nil { // The messages of a batch share its PIDs.
 		c.sender = &actor.PID{Address: sender.GetAddress(), Id: sender.GetId(), RequestId: e.GetSenderRequestId()}

@@ -30,7 +30,8 @@ func spawnWithBroker(t *testing.T, system *actor.ActorSystem) *actors.NameServer
 	_, err = ns.RegisterBroker(t.Context(), &messages.RegisterBroker{
 		Cluster: "c", Group: "broker-a", Addr: "127.0.0.1:10911",
 		Topics: []messages.TopicConfig{
-			{Name: "orders", ReadQueues: 4, WriteQueues: 4, Perm: 6}, {Name: "payments", ReadQueues: 4, WriteQueues: 4, Perm: 6},
+			{Name: "orders", ReadQueues: 4, WriteQueues: 4, Perm: 6},
+			{Name: "payments", ReadQueues: 4, WriteQueues: 4, Perm: 6},
 		},
 	})
 	require.NoError(t, err)
@@ -76,7 +77,8 @@ func TestAnActorOfAnotherProcessEncodesAndDecodes(t *testing.T) {
 		switch message := ctx.Message().(type) {
 		case *actor.Started:
 			header := map[string]string{gateway.MaxBytesHeader: strconv.Itoa(64 << 20)}
-			ctx.Send(gateway.PID(g.Addr()), &actor.MessageEnvelope{Header: header, Message: request, Sender: ctx.Self()})
+			envelope := &actor.MessageEnvelope{Header: header, Message: request, Sender: ctx.Self()}
+			ctx.Send(gateway.PID(g.Addr()), envelope)
 		case *wrapperspb.BytesValue:
 			values <- message
 		}

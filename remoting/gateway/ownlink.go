@@ -29,8 +29,8 @@ type ownLink struct {
 	isEnding    atomic.Bool
 }
 
-func (l *ownLink) send(ctx context.Context, to *call, header map[string]string, message proto.Message, size int) error {
-	f, err := frameFor(to, header, message)
+func (l *ownLink) send(ctx context.Context, m outbound) error {
+	f, err := frameFor(m)
 	if err != nil {
 		return err
 	}
@@ -39,7 +39,7 @@ func (l *ownLink) send(ctx context.Context, to *call, header map[string]string, 
 			return err
 		}
 	}
-	if size > defaultMaxBytes {
+	if m.size > defaultMaxBytes {
 		return l.sendLong(ctx, f)
 	}
 	if l.stream.SendMsg(f) != nil {
@@ -71,8 +71,7 @@ func (l *ownLink) sendLong(ctx context.Context, f *frame) error {
 
 func (l *ownLink) open(ctx context.Context) (err error) {
 	if l.client == nil {
-		dial := func(ctx context.Context) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "tcp", l.address) }
-		if l.client, err = newClient(l.address, dial); err != nil {
+		if l.client, err = newClient(l.address, l.dial); err != nil {
 			return err
 		}
 	}
@@ -104,19 +103,24 @@ func (l *ownLink) close() {
 	}
 }
 
-func frameFor(to *call, header map[string]string, message proto.Message) (*frame, error) {
-	data, err := proto.Marshal(message)
-	envelope := &remote.MessageEnvelope{MessageData: data, TargetRequestId: to.sender.GetRequestId()}
+func (l *ownLink) dial(ctx context.Context) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", l.address)
+}
+
+func frameFor(m outbound) (*frame, error) {
+	to := m.call.sender
+	data, err := proto.Marshal(m.content)
+	envelope := &remote.MessageEnvelope{MessageData: data, TargetRequestId: to.GetRequestId()}
 	batch := &remote.MessageBatch{
-		TypeNames: []string{string(proto.MessageName(message))}, Envelopes: []*remote.MessageEnvelope{envelope},
+		TypeNames: []string{string(proto.MessageName(m.content))}, Envelopes: []*remote.MessageEnvelope{envelope},
 	}
-	if _, isSystemMessage := message.(actor.SystemMessage); !isSystemMessage {
-		batch.Senders, envelope.Sender = []*actor.PID{to.self}, 1
+	if _, isSystemMessage := m.content.(actor.SystemMessage); !isSystemMessage {
+		batch.Senders, envelope.Sender = []*actor.PID{m.call.self}, 1
 	}
-	if len(header) > 0 {
-		envelope.MessageHeader = &remote.MessageHeader{HeaderData: header}
+	if len(m.header) > 0 {
+		envelope.MessageHeader = &remote.MessageHeader{HeaderData: m.header}
 	}
-	return &frame{batch: batch, targets: [][]byte{to.wire.encodeTarget(to.sender)}}, err
+	return &frame{batch: batch, targets: [][]byte{m.call.wire.encodeTarget(to)}}, err
 }
 
 // newClient takes a dial function, since gRPC would also read an address as the path of a socket file.
@@ -127,7 +131,8 @@ func newClient(address string, dial func(context.Context) (net.Conn, error)) (*g
 }
 
 func openStream(ctx context.Context, client *grpc.ClientConn) (grpc.ClientStream, error) {
-	return client.NewStream(ctx, new(describeStream(nil)), "/"+serviceName+"/"+methodName, grpc.ForceCodec(frameCodec{}))
+	const method = "/" + serviceName + "/" + methodName
+	return client.NewStream(ctx, new(describeStream(nil)), method, grpc.ForceCodec(frameCodec{}))
 }
 
 // awaitEnd returns io.EOF for a stream that the system has read to its end.

@@ -25,8 +25,16 @@ var (
 // link is the way to one other system. It belongs to that system's writer.
 type link interface {
 	// send blocks while the system is behind. Any error but errTooLong ends the link.
-	send(ctx context.Context, to *call, header map[string]string, message proto.Message, size int) error
+	send(ctx context.Context, m outbound) error
 	close()
+}
+
+// outbound is one message to the sender of a call.
+type outbound struct {
+	call    *call
+	header  map[string]string
+	content proto.Message
+	size    int // It is no less than the message takes on the wire.
 }
 
 // writer is the actor that sends to one other system, in order. Its mailbox is the queue of
@@ -122,13 +130,13 @@ func (w *writer) sendReply(reply *encoded) error {
 }
 
 // send is given how much of the memory the message holds.
-func (w *writer) send(to *call, header map[string]string, message proto.Message, held int) error {
+func (w *writer) send(to *call, header map[string]string, content proto.Message, held int) error {
 	if w.ended.Err() != nil {
 		return context.Cause(w.ended)
 	}
-	size := proto.Size(message) + to.headerSize + bytesPerMessage
+	size := proto.Size(content) + to.headerSize + bytesPerMessage
 	w.outlet.Begin(w.lastSize+size, held)
-	err := w.link.send(w.ended, to, header, message, size)
+	err := w.link.send(w.ended, outbound{to, header, content, size})
 	w.outlet.End()
 	w.lastSize = size
 	if err != nil && !errors.Is(err, errTooLong) {
