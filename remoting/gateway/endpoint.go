@@ -101,7 +101,7 @@ func (e *endpoint) explain(err error) error {
 	if !e.isDoubtful {
 		return err
 	}
-	return fmt.Errorf("%w; unless it uses TLS, %s is not the port of a gateway", err, e.address)
+	return fmt.Errorf("%w; unless it uses TLS or is full, %s is not the port of a gateway", err, e.address)
 }
 
 // probe fails if nothing listens at the address, or if it cannot read what this program's protoactor
