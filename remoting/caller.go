@@ -89,6 +89,12 @@ func (c *caller) Serve(b *transport.Batch, f *wire.Frame) {
 	if h.opens != nil {
 		b.Await(h.opens)
 	}
+	// A client that has given up, as while we were frozen, may have repeated its command on another
+	// server, and gone on to later ones. To carry it out now would undo those.
+	if h.role == messages.RoleAdmin && f.Flag&wire.FlagOneWay == 0 && c.conn.IsReset() {
+		c.conn.CutOff()
+		return
+	}
 	h.serve(c, b, f)
 }
 

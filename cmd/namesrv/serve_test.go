@@ -121,6 +121,32 @@ func TestTheFirstLookupAfterARestartGetsTheRoute(t *testing.T) {
 	require.NoError(t, err)
 }
 
+// The client repeats such a command on its next server, and may then overwrite it.
+func TestACommandThatItsClientHasGivenUpIsNotCarriedOutLater(t *testing.T) {
+	s := startServer(t, t.TempDir())
+	hasty, err := client.New(s.addr, client.Config{Timeout: 100 * time.Millisecond})
+	require.NoError(t, err)
+	defer hasty.Close()
+	s.signal(syscall.SIGSTOP)
+	var stopped syscall.WaitStatus
+	_, err = syscall.Wait4(s.Process.Pid, &stopped, syscall.WUNTRACED, nil)
+	require.NoError(t, err)
+	require.ErrorIs(t, hasty.PutKV(t.Context(), "n", "given up", "v"), client.ErrUnavailable)
+	hasty.Close()
+	s.signal(syscall.SIGCONT)
+
+	// The list has this client alone once the server is done with the other's connection.
+	require.NoError(t, s.PutKV(t.Context(), "n", "k", "v"))
+	require.Eventually(t, func() bool {
+		list, err := s.ListClients(t.Context(), messages.Page{})
+		return err == nil && len(list.Clients) == 1
+	}, time.Minute, time.Millisecond)
+	require.NoError(t, s.PutKV(t.Context(), "n", "k", "w"))
+	values, err := s.ListKV(t.Context(), "n")
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{"k": "w"}, values)
+}
+
 func TestAGracefulShutdownServesUntilASecondSignal(t *testing.T) {
 	s := startServer(t, t.TempDir(), "--enableShutdownGracefully", "--shutdownWaitTimeSeconds", "3600", "--enablePprof")
 	require.Equal(t, []int{200, 200, 404},

@@ -35,6 +35,7 @@ type connection struct {
 	ended chan struct{}
 
 	lastOpaque    atomic.Int64
+	unanswered    atomic.Int64              // It counts the calls in flight.
 	firstReply    atomic.Pointer[time.Time] // It is nil until the server has answered.
 	serverVersion atomic.Int64              // It is the release of RocketMQ that the replies name.
 }
@@ -111,12 +112,14 @@ func (c *connection) serve(config Config) {
 				c.fail(fmt.Errorf("%w after %v", errTimedOut, next.timeout))
 			})
 			inFlight[next.opaque] = next
+			c.unanswered.Add(1)
 			queued = append(queued, next.data)
 		case writer <- queued:
 			queued = nil
 		case reply := <-replies:
 			if answered, ok := inFlight[reply.Opaque]; ok {
 				delete(inFlight, answered.opaque)
+				c.unanswered.Add(-1)
 				answered.timer.Stop()
 				if c.firstReply.Load() == nil {
 					c.serverVersion.Store(reply.Version)
@@ -152,6 +155,10 @@ func (c *connection) runSocket(config Config, writes <-chan net.Buffers, replies
 	plain := socket
 	if secured, ok := socket.(*tls.Conn); ok {
 		plain = secured.NetConn() // Closing TLS would wait for the server.
+	}
+	// A reset tells our server not to carry out the commands that it has yet to read. A close would not.
+	if tcp, ok := plain.(*net.TCPConn); ok && c.unanswered.Load() > 0 {
+		_ = tcp.SetLinger(0)
 	}
 	_ = plain.Close()
 	directions.Wait()

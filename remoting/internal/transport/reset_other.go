@@ -1,0 +1,6 @@
+//go:build !unix
+
+package transport
+
+// IsReset can tell only on Unix.
+func (*Conn) IsReset() bool { return false }
