@@ -62,6 +62,16 @@ func TestOfTwoRegistrationsForOneIDTheOlderGivesWay(t *testing.T) {
 	}
 }
 
+func TestClosingAReplacedRegistrationLeavesItsSuccessor(t *testing.T) {
+	s, broker := namesrvtest.Start(t), masterAt(olderAddr, 1)
+	broker.Timeout = time.Hour // The older one has no heartbeat at which to notice.
+	older := register(t, s.Addr, broker)
+	broker.Topics[0].ReadQueues = 2
+	register(t, s.Addr, broker)
+	older.Close()
+	require.Equal(t, []int32{2}, queuesOf(t, s))
+}
+
 func TestADeadBrokerIsReplacedWithoutAnAlarm(t *testing.T) {
 	for _, addr := range []string{olderAddr, newerAddr} {
 		s, dead := namesrvtest.Start(t), masterAt(olderAddr, 1)

@@ -192,13 +192,18 @@ func (r *registrar) heartbeat(ctx context.Context, b *messages.RegisterBroker) (
 	})
 }
 
+// unregister does nothing if a rival has the broker's place. The request could remove that one, by its address
+// or on Java's 4.9 by its id.
 func (r *registrar) unregister() {
-	if r.givesWayTo != nil { // The request could remove the rival, by its address or on Java's 4.9 by its id.
+	if r.accepted == nil || r.givesWayTo != nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), r.client.config.Timeout)
 	defer cancel()
 	b := r.broker.Load()
+	if other, err := r.findRival(ctx, r.client.current.Load(), b); other != nil || err != nil {
+		return
+	}
 	request := &messages.UnregisterBroker{Cluster: b.Cluster, Group: b.Group, ID: b.ID, Addr: b.Addr}
 	_ = r.client.UnregisterBroker(ctx, request) // If this fails, hanging up has the same effect.
 }
