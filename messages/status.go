@@ -27,6 +27,9 @@ type Status struct {
 	// Cold says that it got no routes from a snapshot or a peer, and has been up for
 	// less than waitSecondsForService. It may not have heard from every broker yet.
 	Cold bool `json:"cold"`
+	// Settled says that KnowsFor has reached waitSecondsForService, so that it has heard from every
+	// live broker. Routes from a snapshot do not show that: they may have been saved while it was cold.
+	Settled bool `json:"settled"`
 	// Filling says that it is starting, and holds its clients back for its peers.
 	Filling bool `json:"filling"`
 	// Recovering says that it has just been paused, and may be behind its brokers.

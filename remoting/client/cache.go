@@ -52,9 +52,9 @@ type CacheConfig struct {
 //
 // A server that has just started is cold: it may not have heard from every broker.
 // So after each new connection, a cached route keeps the brokers that the server
-// has yet to show, beside those that it does show. That ends when the server says
-// that it is warm, which ours does to the role read, and otherwise after
-// [CacheConfig.WarmUp]. It never lasts beyond ten times that. A broker or topic
+// has yet to show, beside those that it does show. That ends after
+// [CacheConfig.WarmUp], or sooner if our server says that it is
+// [messages.Status.Settled]. It never lasts beyond ten times that. A broker or topic
 // that the server has shown once, and then removes, goes at once.
 type RouteCache struct {
 	client  *Client

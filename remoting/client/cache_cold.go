@@ -29,7 +29,7 @@ func (c *RouteCache) checkWarmth() {
 	if c.watched.Load() == conn {
 		result := c.client.tryEach(c.client.closed, &messages.GetStatus{})
 		if status, ok := result.reply.(*messages.Status); ok && result.err == nil && result.conn == conn {
-			isWarm = !status.Cold && !status.Filling
+			isWarm = status.Settled || isWarm && !status.Cold && !status.Filling
 		}
 	}
 	if isWarm {

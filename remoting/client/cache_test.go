@@ -184,6 +184,18 @@ func TestARouteCacheBelievesAServerThatSaysItIsWarm(t *testing.T) {
 	await(t, "the end of the route", func() bool { return r.route() == "none" })
 }
 
+func TestARouteCacheDoubtsRoutesThatAColdServerHasSaved(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "kvConfig.json")
+	r := startCache(t, "ours", false, client.CacheConfig{WarmUp: time.Hour})
+	onDisk := func(s *messages.Settings) { s.WaitSecondsForService, s.KVConfigPath = 3600, path }
+	r.replaceServer(onDisk)
+	r.add("a", 0, "a0")
+	require.NoError(t, r.Stop(t.Context()))
+	r.replaceServer(onDisk)
+	require.True(t, r.View().HasGroup("a"), "the routes were not restored")
+	r.requireRoute("a0 a1 b0 b1")
+}
+
 func TestARouteCacheDropsALostTopicInTheEnd(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind string) {
 		warmUp := 2 * time.Second // The wait below is too short for ten of these.

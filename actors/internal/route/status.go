@@ -41,6 +41,8 @@ func (r *Reader) status() *messages.Status {
 	if hooks := r.peers.Load(); hooks != nil {
 		hooks.Describe(status)
 	}
+	wait := time.Duration(r.settings.Load().WaitSecondsForService) * time.Second
+	status.Settled = !status.Filling && !status.Cold && status.KnowsFor >= wait
 	view := r.Routes.Load()
 	status.Revision, status.SecondHand = view.Revision(), view.SecondHandCount()
 	return status
