@@ -116,7 +116,8 @@ func (a *gatewayActor) Receive(ctx actor.Context) {
 	case *wrapperspb.BytesValue:
 		// A host's remote does not tell where a message comes from, so the sender's own word is
 		// all that we have. A caller that lies about it does not get the reply.
-		c := &call{sender: ctx.Sender(), self: ctx.Self(), peer: ctx.Sender().GetAddress(), value: message}
+		c := &call{sender: ctx.Sender(), peer: ctx.Sender().GetAddress(), value: message}
+		c.self = ctx.ActorSystem().NewLocalPID(ctx.Self().GetId()) // Self has no address if remote was started later.
 		if header := ctx.MessageHeader(); header != nil {
 			c.header = header.ToMap()
 		}

@@ -33,7 +33,7 @@ func PID(address string) *actor.PID { return actor.NewPID(address, actorName) }
 // the first call, and again after a failure, and needs no closing. The system must have started
 // protoactor's remote, on an address that the gateway can reach.
 //
-// A call fails with [ErrUnavailable] as soon as the port turns out to be closed, or the
+// A call fails with [ErrUnavailable] as soon as the port turns out to be closed or wrong, or the
 // connection is lost. A context without a deadline gets one of ten seconds; that does not apply
 // to Watch. Replies and events of any length arrive in parts, within gRPC's default limit.
 func Dial(system *actor.ActorSystem, address string) messages.API {
@@ -69,6 +69,12 @@ func ask(
 	e, err := reach(ctx, system, gateway.GetAddress())
 	if err != nil {
 		return nil, err
+	}
+	size := len(value.GetValue()) + 4*bytesPerMessage // The rest is for the PIDs and the header.
+	if size > defaultMaxBytes && !isLocal(system, e.address) {
+		if err := probeSize(ctx, e.address, size); err != nil {
+			return nil, err
+		}
 	}
 	slot := &replySlot{arrived: make(chan *actor.MessageEnvelope, 1), abandoned: make(chan struct{})}
 	defer close(slot.abandoned)

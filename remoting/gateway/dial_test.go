@@ -63,17 +63,14 @@ func TestASlipOfTheCallerIsNamed(t *testing.T) {
 	_, err = Dial(r.system, r.system.Address()).GetClusters(t.Context())
 	require.ErrorContains(t, err, `no actor "namesrv" runs at`)
 
-	e, err := reach(t.Context(), r.system, r.ns.Addr)
-	require.NoError(t, err)
-	require.ErrorContains(t, e.lossError(), r.ns.Addr+" is not the port of a gateway")
+	_, err = Dial(r.system, r.ns.Addr).GetClusters(withoutHurry(t))
+	require.ErrorIs(t, err, ErrUnavailable)
+	require.ErrorContains(t, err, r.ns.Addr+" is not the port of a gateway")
 }
 
-func TestTheProbeKnowsItsOwnWire(t *testing.T) {
-	for _, address := range []string{callerSystem.Address(), start(t).Addr()} {
-		hasAnswered, err := probe(address)
-		require.NoError(t, err)
-		require.True(t, hasAnswered)
-	}
+func TestTheProbePassesItsOwnWire(t *testing.T) {
+	require.NoError(t, probe(callerSystem.Address()))
+	require.NoError(t, probe(start(t).Addr()))
 }
 
 func TestAMissingPartIsAnErrorAndNoWrongReply(t *testing.T) {

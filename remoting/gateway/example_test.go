@@ -78,8 +78,9 @@ func ExampleProps() {
 			case *messages.Error:
 				result <- "refused: " + reply.Error()
 			}
-		case *actor.Terminated:
-			result <- "the connection is lost, and the broker with it"
+		case *actor.Terminated, *actor.DeadLetterResponse:
+			// To recover, call gateway.Dial now and then until it answers, and then start again.
+			result <- "the gateway is lost, and the broker with it"
 		}
 	}))
 	fmt.Println(<-result)

@@ -7,6 +7,8 @@ package gateway
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,6 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/actor-namesrv/namesrv/messages"
@@ -236,4 +239,56 @@ func TestASystemThatStopsReadingIsDroppedAndToldSo(t *testing.T) {
 		close(stuck.abandoned)
 		<-told
 	}, func(s *messages.Settings) { s.StallTimeoutSeconds = 1 })
+}
+
+func TestARequestThatIsTooLongFailsAlone(t *testing.T) {
+	inBothPlaces(t, func(t *testing.T, r *rig) {
+		require.NoError(t, r.api.PutKV(t.Context(), "n", "k", "v"))
+		e := endpointOf(r.system, r.target.GetAddress())
+		err := r.api.PutKV(t.Context(), "n", "k", strings.Repeat("v", 6<<20))
+		require.ErrorContains(t, err, "takes at once")
+		require.NoError(t, r.api.PutKV(t.Context(), "n", "k", "v"))
+		require.NoError(t, e.lost.Err())
+	}, func(s *messages.Settings) { s.MaxFrameBytes = 5 << 20 })
+}
+
+func TestALongRequestPassesWhereItFits(t *testing.T) {
+	long := broker("a")
+	for i := range 80_000 {
+		long.Topics = append(long.Topics, messages.TopicConfig{Name: fmt.Sprint("topic-", i)})
+	}
+	value, err := Encode(long)
+	require.NoError(t, err)
+	require.Greater(t, len(value.GetValue()), defaultMaxBytes)
+	_, err = start(t).api.RegisterBroker(withoutHurry(t), long)
+	require.NoError(t, err)
+}
+
+func TestDialReachesAHostWhoseRemoteHasTLS(t *testing.T) {
+	web := httptest.NewTLSServer(nil) // It has a certificate for 127.0.0.1, and a client that trusts it.
+	defer web.Close()
+	trust := web.Client().Transport.(*http.Transport).TLSClientConfig
+	options := []remote.ConfigOption{
+		remote.WithServerOptions(grpc.Creds(credentials.NewServerTLSFromCert(&web.TLS.Certificates[0]))),
+		remote.WithDialOptions(grpc.WithTransportCredentials(credentials.NewTLS(trust))),
+	}
+	host := startSystem(t, options...)
+	pid, err := host.Root.SpawnNamed(Props(start(t).ns.NameServer, nil), actorName)
+	require.NoError(t, err)
+	defer host.Root.Stop(pid)
+	require.NoError(t, Dial(startSystem(t, options...), host.Address()).PutKV(t.Context(), "n", "k", "v"))
+}
+
+func TestAGatewayMayBeSpawnedBeforeItsHostsRemoteStarts(t *testing.T) {
+	r, host := start(t), quietSystem()
+	pid, err := host.Root.SpawnNamed(Props(r.ns.NameServer, nil), actorName)
+	require.NoError(t, err)
+	defer host.Root.Stop(pid)
+	endpoint := remote.NewRemote(host, remote.Configure("127.0.0.1", 0))
+	endpoint.Start()
+	defer endpoint.Shutdown(false)
+	owner, replies := r.callFrom(r.system, host.Address()).spawn(t, broker("a"))
+	require.IsType(t, &messages.Registered{}, <-replies)
+	r.system.Root.Stop(owner)
+	require.Eventually(t, func() bool { return len(r.ns.View().Brokers()) == 0 }, patience, time.Millisecond)
 }

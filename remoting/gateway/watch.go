@@ -64,7 +64,7 @@ func watch(
 		switch {
 		case isSilent && hasNewPart: // A long event is arriving.
 		case isSilent && isOwedAReply:
-			return e.explain(fmt.Errorf("%w: %s has not answered for %v", ErrUnavailable, e.address, timeout))
+			return fmt.Errorf("%w: %s has not answered for %v", ErrUnavailable, e.address, timeout)
 		case isSilent:
 			send(&messages.Ack{}, true)
 		case err != nil:

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/zap"
 
@@ -16,6 +17,7 @@ func TestAHostStartsAWholeServerFromAFile(t *testing.T) {
 	level := zap.NewAtomicLevel()
 	config := embed.Config{
 		SettingsFile: file, Parent: newSystem(t).Root, Logger: zap.NewNop(), LogLevel: &level, AllowReadOnly: true,
+		Metrics: prometheus.NewRegistry(), Version: "1.0",
 	}
 	require.NoError(t, embed.Check(config))
 	server, err := embed.Start(config)
