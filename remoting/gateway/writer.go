@@ -98,9 +98,10 @@ func (w *writer) deliver(reply *encoded) {
 	}
 	err := w.sendReply(reply)
 	if errors.Is(err, errTooLong) {
-		refusal, _ := Encode(messages.ErrFailed.With(fmt.Sprintf( // An error always encodes.
-			"the reply has %d bytes, more than the caller's gRPC takes at once; gateway.Dial takes it in parts "+
-				"if it is as new as this server, and gateway.MaxBytesHeader says how to raise the limit", len(reply.value.GetValue()))))
+		cause := fmt.Sprintf("the reply has %d bytes, more than the caller's gRPC takes at once; gateway.Dial "+
+			"takes it in parts, unless it is of an earlier release, and gateway.MaxBytesHeader says how to raise "+
+			"the limit", len(reply.value.GetValue()))
+		refusal, _ := Encode(messages.ErrFailed.With(cause)) // An error always encodes.
 		_ = w.send(c, c.header, refusal, 0)
 	}
 	if reply.watch != 0 && (reply.isRefusal || errors.Is(err, errTooLong)) {
