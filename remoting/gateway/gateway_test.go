@@ -273,6 +273,7 @@ func TestRepliesComeFromTheAddressThatWasDialled(t *testing.T) {
 	r := start(t)
 	dialled, got := PID(strings.Replace(r.Addr(), "127.0.0.1", "localhost", 1)), make(chan any, 2)
 	caller, _ := r.system.ProcessRegistry.Add(recorder(got), "caller")
+	defer r.system.ProcessRegistry.Remove(caller)
 	value, err := Encode(broker("b"))
 	require.NoError(t, err)
 	r.system.Root.Send(dialled, &actor.MessageEnvelope{
