@@ -31,14 +31,15 @@ func (s *supervisor) submit(ctx actor.Context, request messages.Request) {
 
 func (s *supervisor) sessionOf(ctx actor.Context, pid *actor.PID) *session {
 	if pid == nil {
-		return &session{ns: s.ns, peer: Peer{Addr: inProcess}}
+		return s.ns.openSession(Peer{Addr: inProcess, OwnsNothing: true}, nil)
 	}
 	peer := Peer{Addr: keyOf(pid)}
 	if known, ok := s.senders[peer.Addr]; ok {
 		return known.session
 	}
 	if isFuture(pid) || s.ns.family.Stopping() {
-		return &session{ns: s.ns, peer: peer}
+		peer.OwnsNothing = true
+		return s.ns.openSession(peer, nil)
 	}
 	send := s.ns.family.ReplyTo(pid, nil)
 	peer.IsActor, peer.Notify = true, func(notice *messages.LowestIDChanged) { send(notice) }

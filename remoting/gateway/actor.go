@@ -60,8 +60,8 @@ type gatewayActor struct {
 
 	ctx      actor.Context
 	encoder  *actor.PID
-	callers  map[string]*caller // The key is from keyOf.
-	systems  map[string]*system // The key is the system's address.
+	callers  map[string]*caller        // The key is from keyOf.
+	systems  map[string]*callingSystem // The key is the system's address.
 	reads    map[readKind]*readQueue
 	inFlight int
 }
@@ -91,7 +91,7 @@ func newGatewayActor(ns *actors.NameServer, log *zap.Logger) (*gatewayActor, err
 	}))
 	return &gatewayActor{
 		shared: s, ns: ns, stopped: make(chan struct{}),
-		callers: map[string]*caller{}, systems: map[string]*system{}, reads: map[readKind]*readQueue{},
+		callers: map[string]*caller{}, systems: map[string]*callingSystem{}, reads: map[readKind]*readQueue{},
 	}, nil
 }
 
@@ -117,7 +117,8 @@ func (a *gatewayActor) Receive(ctx actor.Context) {
 		// A host's remote does not tell where a message comes from, so the sender's own word is
 		// all that we have. A caller that lies about it does not get the reply.
 		c := &call{sender: ctx.Sender(), peer: ctx.Sender().GetAddress(), value: message}
-		c.self = ctx.ActorSystem().NewLocalPID(ctx.Self().GetId()) // Self has no address if remote was started later.
+		// ctx.Self has no network address if the host started its remote after it spawned the gateway.
+		c.self = ctx.ActorSystem().NewLocalPID(ctx.Self().GetId())
 		if header := ctx.MessageHeader(); header != nil {
 			c.header = header.ToMap()
 		}

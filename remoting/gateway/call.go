@@ -34,7 +34,7 @@ type call struct {
 	value  *wrapperspb.BytesValue
 	peer   string // The caller is judged by this address.
 
-	// A host's remote does not show these.
+	// These are set only on the gateway's own port.
 	wire   wire
 	hangUp func(error) // It ends the stream of the sender's system.
 
@@ -48,7 +48,7 @@ type call struct {
 	queue       *readQueue // It is set only for a read that has not been answered.
 	isAnswered  bool
 
-	isRefused atomic.Bool // A writer sets it once it has sent the error that ends the call's watch.
+	hasWatchEnded atomic.Bool // A writer sets it once it has sent the error that ends the call's watch.
 }
 
 // hold counts a new call against the limits, until release.
@@ -98,7 +98,7 @@ func (c *call) decode() *messages.Error {
 	return nil
 }
 
-// sizeOfPIDs counts with the headers, since the caller has written them too, and each reply repeats them.
+// sizeOfPIDs is counted as part of the headers, since the caller chooses both PIDs, and each reply repeats them.
 func (c *call) sizeOfPIDs() int {
 	return len(c.self.GetAddress()) + len(c.self.GetId()) + len(c.sender.GetAddress()) + len(c.sender.GetId())
 }

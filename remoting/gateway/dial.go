@@ -66,7 +66,7 @@ func ask(
 	if err != nil {
 		return nil, err
 	}
-	e, err := reach(ctx, system, gateway.GetAddress())
+	e, err := awaitEndpoint(ctx, system, gateway.GetAddress())
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func ask(
 			return nil, err
 		}
 		value, isValue := message.Message.(*wrapperspb.BytesValue)
-		if !isValue { // It is protoactor's word of a dead letter.
+		if !isValue { // protoactor has sent a DeadLetterResponse.
 			return nil, noSuchActor(gateway)
 		}
 		if reply, err := parts.add(value, message.Header); reply != nil || err != nil {
@@ -109,7 +109,7 @@ func envelopeOf(request *wrapperspb.BytesValue, sender *actor.PID) *actor.Messag
 // replySlot is the actor.Process that a call's reply is sent to. It stands in for a future,
 // which takes no context and no second message, and races its timeout.
 type replySlot struct {
-	deaf
+	ignoringProcess
 	arrived   chan *actor.MessageEnvelope
 	abandoned chan struct{}
 }
@@ -131,6 +131,6 @@ func (s *replySlot) next(ctx context.Context, from *endpoint) (*actor.MessageEnv
 		}
 		return nil, context.Cause(from.lost)
 	case <-ctx.Done():
-		return nil, from.explain(ctx.Err())
+		return nil, from.nameInTimeout(ctx.Err())
 	}
 }

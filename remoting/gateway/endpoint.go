@@ -17,15 +17,15 @@ const endpointPrefix = "namesrv-endpoint$"
 //
 // An endpoint is kept in its system's registry of processes, so that all results of Dial share it.
 type endpoint struct {
-	deaf
+	ignoringProcess
 	system  *actor.ActorSystem
 	address string
 	probed  chan struct{}
 	lost    context.Context // Its cause says why calls must fail.
 }
 
-// reach returns the endpoint of an address once that has been probed.
-func reach(ctx context.Context, system *actor.ActorSystem, address string) (*endpoint, error) {
+// awaitEndpoint returns the endpoint of an address once that has been probed.
+func awaitEndpoint(ctx context.Context, system *actor.ActorSystem, address string) (*endpoint, error) {
 	if isLocal(system, address) {
 		return &endpoint{system: system, address: address, lost: context.Background()}, nil
 	}
@@ -39,7 +39,7 @@ func reach(ctx context.Context, system *actor.ActorSystem, address string) (*end
 	case <-e.lost.Done():
 		return nil, context.Cause(e.lost)
 	case <-ctx.Done():
-		return nil, e.explain(ctx.Err())
+		return nil, e.nameInTimeout(ctx.Err())
 	}
 }
 
@@ -52,7 +52,7 @@ func endpointOf(system *actor.ActorSystem, address string) *endpoint {
 		lost, fail := context.WithCancelCause(context.Background())
 		e := &endpoint{system: system, address: address, probed: make(chan struct{}), lost: lost}
 		if pid, isFirst := system.ProcessRegistry.Add(e, endpointPrefix+address); isFirst {
-			go e.follow(func(cause error) {
+			go e.probeAndFollow(func(cause error) {
 				system.ProcessRegistry.Remove(pid) // This comes first, so that a caller who tries again gets a new one.
 				fail(cause)
 			})
@@ -62,8 +62,8 @@ func endpointOf(system *actor.ActorSystem, address string) *endpoint {
 	}
 }
 
-// follow probes the address, and has end called once: if the probe fails, or when the connection is lost.
-func (e *endpoint) follow(end func(error)) {
+// probeAndFollow has end called once: if the probe fails, or when the connection is lost.
+func (e *endpoint) probeAndFollow(end func(error)) {
 	if err := probe(e.address); err != nil {
 		end(fmt.Errorf("%w: %w", ErrUnavailable, err))
 		return
@@ -78,17 +78,17 @@ func (e *endpoint) lossError() error {
 		"this system at %s", ErrUnavailable, e.address, e.system.Address())
 }
 
-// explain names the gateway in the error of a context whose deadline has passed.
-func (e *endpoint) explain(err error) error {
+// nameInTimeout names the gateway in the error of a context whose deadline has passed.
+func (e *endpoint) nameInTimeout(err error) error {
 	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return fmt.Errorf("the gateway at %s has not answered: %w", e.address, err)
 }
 
-// deaf is an actor.Process that ignores all that it is sent.
-type deaf struct{}
+// ignoringProcess is an actor.Process that ignores all that it is sent.
+type ignoringProcess struct{}
 
-func (deaf) SendUserMessage(*actor.PID, any)   {}
-func (deaf) SendSystemMessage(*actor.PID, any) {}
-func (deaf) Stop(*actor.PID)                   {}
+func (ignoringProcess) SendUserMessage(*actor.PID, any)   {}
+func (ignoringProcess) SendSystemMessage(*actor.PID, any) {}
+func (ignoringProcess) Stop(*actor.PID)                   {}

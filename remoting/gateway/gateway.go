@@ -23,13 +23,12 @@
 //
 // # Versions of protoactor
 //
-// The wire of protoactor's remote changed between 2024 and 2026, and the two cannot read each
-// other. A gateway with its own port serves both. One from Props has the wire of its host, and
-// Dial tells a caller on the other wire so.
+// The wire protocol of protoactor's remote changed between 2024 and 2026, and neither version can
+// read the other. A gateway with its own port serves both. One from Props serves only its host's
+// version, and for a caller with the other, Dial returns an error that says so.
 package gateway
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -72,12 +71,16 @@ func Listen(address string, ns *actors.NameServer, log *zap.Logger) (*Gateway, e
 }
 
 // Serve serves ns in the background, until [Gateway.Close] or until ns stops. It serves callers
-// on either wire of protoactor's remote, whichever version the host is built with. The logger may be nil.
+// with either version of protoactor, whichever one the host is built with. The logger may be nil.
 //
 // It fails, and closes the listener, if the accessFile cannot be read, and with tls.server.mode=enforcing.
 func Serve(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Gateway, error) {
+	if err := Check(ns.Settings()); err != nil {
+		_ = listener.Close()
+		return nil, err
+	}
 	a, err := newGatewayActor(ns, log)
-	if err := cmp.Or(Check(ns.Settings()), err); err != nil {
+	if err != nil {
 		_ = listener.Close()
 		return nil, err
 	}
@@ -88,7 +91,7 @@ func Serve(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Gate
 	system := actor.NewActorSystem(actor.WithLoggerFactory(func(*actor.ActorSystem) *slog.Logger {
 		return slog.New(slog.DiscardHandler) // It would log callers' payloads.
 	}))
-	pid, _ := a.spawn(system, actorName, actor.PropsFromProducer(nil), system.Root) // The name is free.
+	_, _ = a.spawn(system, actorName, actor.PropsFromProducer(nil), system.Root) // The name is free.
 	p := &port{
 		shared: a.shared, TransportCredentials: insecure.NewCredentials(), address: g.addr, systemID: system.ID,
 		connections: limits.NewConnections(a.settings.MaxGatewayConnections, 0),
@@ -108,7 +111,7 @@ func Serve(listener net.Listener, ns *actors.NameServer, log *zap.Logger) (*Gate
 		server.Stop()
 		serving.Wait()
 		p.readers.Wait()
-		system.Root.Stop(pid)
+		system.Root.Stop(a.self)
 		<-a.stopped
 		a.writers.Wait()
 		system.Shutdown()
@@ -140,8 +143,8 @@ func (p *port) newServer() *grpc.Server {
 // use [DialPID]. A restart by the host loses nothing. Stopping it is like closing a
 // port: requests in flight may take effect unanswered, so stop ns first, after which
 // it answers [messages.ErrStopped]. The port's limits and its defence against other
-// systems are the host's business, and so are TLS and the wire. The host's remote does not tell who
-// has sent a message, so a caller is judged by the address in its PID, which it can forge.
+// systems are the host's business, and so are TLS and the version of protoactor. The host's remote
+// does not tell who has sent a message, so a caller is judged by the address in its PID, which it can forge.
 // The spawn fails if the accessFile cannot be read. The logger may be nil.
 func Props(ns *actors.NameServer, log *zap.Logger) *actor.Props {
 	return actor.PropsFromProducer(nil, actor.WithSpawnFunc(func(

@@ -20,15 +20,15 @@ import (
 // A probe is a batch with no message in it, on a connection of its own. It shows what a port makes
 // of a real batch, and a refusal does not cost the calling system its connection.
 
-// probe fails unless the port reads what this program's protoactor writes. It passes a gRPC port with
-// TLS unseen, since the certificates are known only to the caller's remote.
+// probe fails unless the port reads what this program's protoactor writes. A gRPC port with TLS
+// passes without that check, since only the caller's remote has the certificates.
 func probe(address string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), defaultTimeout)
 	defer cancel()
 	err := sendEmptyBatch(ctx, address, 0)
-	result, hasConnected := status.FromError(err)
+	result, isFromGRPC := status.FromError(err)
 	switch {
-	case err == nil || !hasConnected:
+	case err == nil || !isFromGRPC: // Any other error is that of the dial, which names its cause.
 		return err
 	case result.Code() == codes.Internal: // That is how gRPC refuses what it cannot decode.
 		return fmt.Errorf("the protoactor at %s has another wire protocol than this program's; build both with "+
@@ -67,9 +67,11 @@ func sendEmptyBatch(ctx context.Context, address string, size int) error {
 	if err != nil {
 		return err
 	}
-	target := []byte(actorName) // These bytes are no PID.
+	// The older protoactor cannot read a name as a PID. The newer one cannot read this PID as a name, since
+	// protobuf writes the length 128 with a byte that is not UTF-8.
+	target := []byte(actorName)
 	if ownWire() == wireOfPIDs {
-		target = wireOfPIDs.encodeTarget(actor.NewPID(address, strings.Repeat("x", 128))) // Its length is no UTF-8.
+		target = wireOfPIDs.encodeTarget(actor.NewPID(address, strings.Repeat("x", 128)))
 	}
 	batch := &remote.MessageBatch{TypeNames: []string{strings.Repeat("x", size)}}
 	_ = stream.SendMsg(&frame{batch: batch, targets: [][]byte{target}}) // The status says why either fails.

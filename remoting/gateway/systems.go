@@ -12,8 +12,8 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-// system is what the gateway's actor keeps for an actor system that it replies to.
-type system struct {
+// callingSystem is what the gateway's actor keeps for an actor system that it replies to.
+type callingSystem struct {
 	writer *actor.PID
 	hangUp func(error) // It ends the system's latest stream to us. It is nil on a host's remote.
 }
@@ -37,7 +37,7 @@ func (a *gatewayActor) writerFor(c *call) *actor.PID {
 			a.reportLoss(address, c.hangUp, fmt.Errorf("it has maxGatewayConnections (%d) already", most))
 			return nil
 		}
-		a.systems[address] = &system{writer: a.spawnWriter(address)}
+		a.systems[address] = &callingSystem{writer: a.spawnWriter(address)}
 	}
 	s := a.systems[address]
 	if c.hangUp != nil {

@@ -30,7 +30,7 @@ func watch(
 	ctx context.Context, system *actor.ActorSystem, gateway *actor.PID, request *messages.Watch,
 	yield func(*messages.Event) bool,
 ) error {
-	e, err := reach(ctx, system, gateway.GetAddress())
+	e, err := awaitEndpoint(ctx, system, gateway.GetAddress())
 	if err != nil {
 		return err
 	}

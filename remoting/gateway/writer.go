@@ -93,7 +93,7 @@ func (w *writer) Receive(ctx actor.Context) {
 func (w *writer) deliver(reply *encoded) {
 	defer w.replies.Add(-reply.size)
 	c := reply.call
-	if c.isRefused.Load() { // These events were on their way when the watch was ended.
+	if c.hasWatchEnded.Load() { // These events were on their way when the watch was ended.
 		return
 	}
 	err := w.sendReply(reply)
@@ -105,7 +105,7 @@ func (w *writer) deliver(reply *encoded) {
 		_ = w.send(c, c.header, refusal, 0)
 	}
 	if reply.watch != 0 && (reply.isRefusal || errors.Is(err, errTooLong)) {
-		c.isRefused.Store(true)
+		c.hasWatchEnded.Store(true)
 		w.tell(&watchRefused{caller: c.caller, watch: reply.watch})
 	}
 }

@@ -22,17 +22,23 @@ func (r *Reader) Filled(isWarm bool) {
 func (r *Reader) isFilling() bool { return r.awaitsPeers.Load() && time.Since(r.started) < longestFill }
 
 func (r *Reader) isCold(s *messages.Settings) bool {
-	return !r.isWarm.Load() && time.Since(r.started) < time.Duration(s.WaitSecondsForService)*time.Second
+	return !r.isWarm.Load() && time.Since(r.started) < warmUp(s)
+}
+
+// warmUp returns how long a server needs to hear from every broker.
+func warmUp(s *messages.Settings) time.Duration {
+	return time.Duration(s.WaitSecondsForService) * time.Second
 }
 
 // status reads the routes last, so that they are no older than what it says of them.
 func (r *Reader) status() *messages.Status {
+	settings := r.settings.Load()
 	status := &messages.Status{
 		Instance: r.instance, KnowsFor: time.Since(r.started),
-		Cold: r.isCold(r.settings.Load()), Filling: r.isFilling(),
+		Cold: r.isCold(settings), Filling: r.isFilling(),
 		KVDigest: r.config.Load().Digest(), Peers: []messages.PeerStatus{}, Controller: []string{},
 	}
-	if settings := r.settings.Load(); settings.EnableControllerInNamesrv {
+	if settings.EnableControllerInNamesrv {
 		layout, _ := settings.ControllerLayout() // The settings are valid.
 		for _, node := range layout.Nodes {
 			status.Controller = append(status.Controller, node.Addr)
@@ -41,8 +47,7 @@ func (r *Reader) status() *messages.Status {
 	if hooks := r.peers.Load(); hooks != nil {
 		hooks.Describe(status)
 	}
-	wait := time.Duration(r.settings.Load().WaitSecondsForService) * time.Second
-	status.Settled = !status.Filling && !status.Cold && status.KnowsFor >= wait
+	status.Settled = !status.Filling && !status.Cold && status.KnowsFor >= warmUp(settings)
 	view := r.Routes.Load()
 	status.Revision, status.SecondHand = view.Revision(), view.SecondHandCount()
 	return status
