@@ -31,6 +31,8 @@ var commands = map[string]func(ctx context.Context, args []string) error{
 	"serve":   servers.ServeCommand,
 	"report":  report.Command,
 	"demo":    demo.Command,
+
+	compare.GeneratorName: compare.GeneratorCommand,
 }
 
 func main() {

@@ -105,6 +105,8 @@ func (r *run) measure(ctx context.Context) error {
 		// The parts that run in this process come first, while its heap is small.
 		{r.wants("inprocess"), r.measureInProcess},
 		{r.wants("watches"), r.measureWatches},
+		{r.wants("mix"), r.measureMixes},
+		{r.wants("idle"), r.measureIdleClients},
 		{len(r.speedWorkloads()) > 0, r.measureSpeed},
 		{r.wants("pipelined") && r.growth, r.measureAllocations},
 		{r.wants("start"), r.measureStart},

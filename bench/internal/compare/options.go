@@ -18,7 +18,7 @@ import (
 // These are the names that -workloads takes. The remote ones need only a server's address.
 var (
 	remoteWorkloads = []string{"pipelined", "single", "unchanged", "changed", "paced", "wide", "aged", "rack", "rush"}
-	localWorkloads  = []string{"inprocess", "watches", "start", "replicas", "controller"}
+	localWorkloads  = []string{"mix", "idle", "inprocess", "watches", "start", "replicas", "controller"}
 	allWorkloads    = slices.Concat(remoteWorkloads, localWorkloads)
 )
 
@@ -29,9 +29,10 @@ type options struct {
 	workloads                    []string
 	only                         []string // The servers to run. If it is empty, all are.
 	procs                        []int    // In rising order.
-	rounds, topics, idleClients  int
+	mixes                        []string
+	rounds, topics, clients      int
 	binary, baseline, jars, rust string
-	javaWarmUp                   time.Duration
+	javaWarmUp, period           time.Duration
 	growth                       bool
 }
 
@@ -50,6 +51,7 @@ func (o *options) fewRounds() int { return min(o.rounds, 3) }
 // parseOptions parses the flags of compare.
 func parseOptions(args []string) (*options, error) {
 	o := &options{procs: slices.Compact([]int{1, runtime.GOMAXPROCS(0)})}
+	o.mixes, o.period = allMixes, 30*time.Second
 	flags := o.loadFlags("compare", allWorkloads)
 	o.destination.AddFlags(flags)
 	addListFlag(flags, &o.only, "only", "run only these `servers`", servers.All)
@@ -58,7 +60,8 @@ func parseOptions(args []string) (*options, error) {
 	flags.StringVar(&o.baseline, "baseline", "", "another build of our server, to measure beside it")
 	flags.StringVar(&o.jars, "jars", ".cache/rocketmq/5", "folder of RocketMQ's jars")
 	flags.StringVar(&o.rust, "rust", "rocketmq-namesrv-rust", "rocketmq-rust's name server")
-	flags.IntVar(&o.idleClients, "idle", 10000, "idle clients; each needs a file descriptor")
+	addListFlag(flags, &o.mixes, "mixes", "run mix only in these `forms`", allMixes)
+	flags.IntVar(&o.clients, "clients", o.clients, "clients of mix and idle; each needs a file descriptor")
 	flags.DurationVar(&o.javaWarmUp, "warmup", 2*time.Minute,
 		"load that Java gets first, for its compiler; a quarter of it with a large fleet")
 	flags.BoolVar(&o.growth, "growth", true,
@@ -84,7 +87,7 @@ func parseOptions(args []string) (*options, error) {
 
 // loadFlags returns the flags that compare and load share.
 func (o *options) loadFlags(command string, workloads []string) *flag.FlagSet {
-	o.workloads, o.shape = workloads, load.DefaultShape
+	o.workloads, o.shape, o.clients = workloads, load.DefaultShape, 10000
 	s := &o.shape
 	flags := flag.NewFlagSet(command, flag.ExitOnError)
 	addListFlag(flags, &o.workloads, "workloads", "run only these `workloads`", workloads)
@@ -148,7 +151,7 @@ func (o *options) parse(flags *flag.FlagSet, args []string) error {
 		{"callers", o.shape.Callers, 1, 10000},
 		{"reads", o.shape.ReadsPerSecond, 1, 1e7},
 		{"writes", o.shape.WritesPerSecond, 1, 1e5},
-		{"idle", o.idleClients, 0, 1e6},
+		{"clients", o.clients, 10, 1e6},
 	} {
 		if f.value < f.least || f.value > f.most {
 			return fmt.Errorf("-%s is %d, but must be from %d to %d", f.name, f.value, f.least, f.most)

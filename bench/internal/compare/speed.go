@@ -3,7 +3,6 @@ package compare
 import (
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -65,20 +64,14 @@ func (r *run) speedSteps(ctx context.Context, shape load.Shape, pause time.Durat
 
 // measureStart measures how soon a new server answers, and its memory.
 func (r *run) measureStart(ctx context.Context) error {
-	r.results.Note("idle-clients", strconv.Itoa(r.idleClients))
 	measure := func(t *trial) error {
 		t.record(report.StartTime, millis(t.process.StartTime))
-		if err := t.recordMemory(ctx, report.FleetMemory, t.process); err != nil {
-			return err
-		}
-		return t.target.WithIdleClients(ctx, r.idleClients, func() error {
-			return t.recordMemory(ctx, report.IdleMemory, t.process)
-		})
+		return t.recordMemory(ctx, report.FleetMemory, t.process)
 	}
 	return inRounds("start and memory", r.rounds, func(round int) error {
 		for _, c := range rotated(r.withTenfold(), round) {
 			t := r.once(ctx, c, r.standardFleet(c), measure)
-			if err := r.failure(ctx, t, "to start, or to hold the idle clients"); err != nil {
+			if err := r.failure(ctx, t, "to start"); err != nil {
 				return err
 			}
 		}

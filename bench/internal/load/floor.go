@@ -15,6 +15,10 @@ func ServeFloor(ctx context.Context, listener net.Listener) error {
 	const header = `{"code":0,"flag":1,"language":"JAVA","opaque":0,"serializeTypeCurrentRPC":"JSON","version":479}`
 	route := floorRoute()
 	reply := append(frameStart(header, len(route)), route...)
+	config, err := selfSigned()
+	if err != nil {
+		return err
+	}
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	var connections sync.WaitGroup
 	defer connections.Wait()
@@ -29,7 +33,7 @@ func ServeFloor(ctx context.Context, listener net.Listener) error {
 		connections.Go(func() {
 			stopClosing := context.AfterFunc(ctx, func() { _ = socket.Close() })
 			defer stopClosing()
-			answerEveryFrame(socket, reply)
+			answerEveryFrame(acceptMaybeTLS(socket, config), reply)
 			_ = socket.Close()
 		})
 	}

@@ -61,9 +61,9 @@ func (t *Target) exchangeBatch(c *conn, batch []byte, count int, o *Outcome) err
 
 // WithIdleClients connects count clients, has each make one lookup, and calls measure while
 // they are all still connected.
-func (t *Target) WithIdleClients(ctx context.Context, count int, measure func() error) error {
+func (t *Target) WithIdleClients(ctx context.Context, count int, useTLS bool, measure func() error) error {
 	for i := range count {
-		c, err := dial(ctx, t.server.Addr, smallBuffer/2)
+		c, err := dialMaybeTLS(ctx, t.server.Addr, useTLS)
 		if err != nil {
 			return err
 		}

@@ -42,6 +42,7 @@ func (r Results) Markdown() string {
 			"Each figure is the median of interleaved rounds, with the lowest and highest in brackets. "+
 			"[Performance](performance.md) has the method.",
 		notes.String(),
+		section("## An ordinary day", "", r.table(MixMetrics...), r.table(IdleClient)),
 		section("## Targets", "Ratios are of medians, against the better of Java's two figures.", r.targetTable()),
 		section("## Without sockets", "A read builds a route, and a write changes one topic. "+
 			"A read in a batch takes as long as its batch of 64.", inProcess...),

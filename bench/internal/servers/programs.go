@@ -24,6 +24,13 @@ func OurProgram(binary string, flags ...string) *Program {
 	}}
 }
 
+// WithFlags returns the same program with further flags.
+func (p Program) WithFlags(flags ...string) *Program {
+	command := p.command
+	p.command = func(dir, port string) []string { return append(command(dir, port), flags...) }
+	return &p
+}
+
 // BuiltInProgram runs one of BuiltIn, given a build of the bench command.
 func BuiltInProgram(binary, name string) *Program {
 	return &Program{command: func(_, port string) []string { return []string{binary, "serve", name, port} }}
