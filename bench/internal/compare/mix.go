@@ -42,6 +42,13 @@ func (r *run) mixRows(mix string) []mixRow {
 	for _, c := range r.mixContenders() {
 		row := mixRow{contender: c, shape: r.mixShape()}
 		switch mix {
+		case "plain":
+			if c.name == servers.Ours || c.name == servers.Baseline {
+				scattered := row
+				scattered.name += report.ScatteredSuffix
+				scattered.shape.Scattered = true
+				rows = append(rows, scattered)
+			}
 		case "tls":
 			row.name += report.TLSSuffix
 			row.shape.TLS = true

@@ -32,10 +32,21 @@ type Fleet struct {
 // NewFleet spreads the topics evenly, each on a random choice of groups. The choice is the
 // same in every run.
 func NewFleet(groups, brokersPerGroup, topics, groupsPerTopic int) *Fleet {
-	f := &Fleet{brokersPerGroup: brokersPerGroup, topicsOf: make([][]int, groups)}
 	random := rand.New(rand.NewPCG(1, 2))
+	return fleetInOrder(groups, brokersPerGroup, topics, groupsPerTopic, random.Perm)
+}
+
+// fleetInClusters puts each topic on all the groups of one cluster, as `mqadmin updateTopic -c` does.
+func fleetInClusters(groups, brokersPerGroup, topics, groupsPerCluster int) *Fleet {
+	inOrder := func(groups int) []int { return sequence(0, groups) }
+	return fleetInOrder(groups, brokersPerGroup, topics, groupsPerCluster, inOrder)
+}
+
+// fleetInOrder gives each topic the next groups of an order, and asks for a new order at the end of one.
+func fleetInOrder(groups, brokersPerGroup, topics, groupsPerTopic int, order func(groups int) []int) *Fleet {
+	f := &Fleet{brokersPerGroup: brokersPerGroup, topicsOf: make([][]int, groups)}
 	for len(f.groupsOf) < topics {
-		for chosen := range slices.Chunk(random.Perm(groups), groupsPerTopic) {
+		for chosen := range slices.Chunk(order(groups), groupsPerTopic) {
 			slices.Sort(chosen)
 			for _, group := range chosen {
 				f.topicsOf[group] = append(f.topicsOf[group], len(f.groupsOf))

@@ -62,7 +62,10 @@ func (t *Target) exchangeBatch(c *conn, batch []byte, count int, o *Outcome) err
 // WithIdleClients connects count clients, has each make one lookup, and calls measure while
 // they are all still connected.
 func (t *Target) WithIdleClients(ctx context.Context, count int, useTLS bool, measure func() error) error {
+	const perSecond = 2500 // A faster pace would measure the burst, and not what each client leaves behind.
+	began := time.Now()
 	for i := range count {
+		time.Sleep(time.Duration(i)*time.Second/perSecond - time.Since(began))
 		c, err := dialMaybeTLS(ctx, t.server.Addr, useTLS)
 		if err != nil {
 			return err

@@ -23,6 +23,9 @@ type MixShape struct {
 	Clients int
 	Period  time.Duration // Every broker registers, and every client asks for its routes, once in this time.
 	TLS     bool
+	// Scattered gives every topic its own choice of groups, so that no two have the same route.
+	// Otherwise the groups form clusters of four, and each topic is on one cluster.
+	Scattered bool
 }
 
 // Mix is the brokers and clients of an ordinary day, all connected. Every broker registers with
@@ -49,7 +52,11 @@ type mixClient struct {
 // ConnectMix connects the brokers and the clients, and registers the brokers. The connections
 // last until ctx ends.
 func ConnectMix(ctx context.Context, shape MixShape, servers []Server) (*Mix, error) {
-	fleet := NewFleet(shape.Groups, brokersPerMixGroup, shape.Topics, groupsPerMixTopic)
+	newFleet := fleetInClusters
+	if shape.Scattered {
+		newFleet = NewFleet
+	}
+	fleet := newFleet(shape.Groups, brokersPerMixGroup, shape.Topics, groupsPerMixTopic)
 	m := &Mix{shape: shape, target: &Target{Fleet: fleet, server: servers[0]}}
 	for group, topics := range fleet.topicsOf {
 		body := newRegistrationBody(0, topics, changingTopic)
@@ -71,6 +78,10 @@ func ConnectMix(ctx context.Context, shape MixShape, servers []Server) (*Mix, er
 			client.topics[i] = random.IntN(shape.Topics)
 		}
 		m.clients = append(m.clients, client)
+		// A real client connects only when it has something to ask.
+		if _, err := c.exchange(LookupFrame(client.topics[0], 0)); err != nil {
+			return nil, err
+		}
 	}
 	return m, nil
 }
@@ -109,7 +120,9 @@ func (m *Mix) RunPeriod(ctx context.Context) (*Outcome, error) {
 
 // spread starts count turns at an even pace, and records the times that they return. No turn waits
 // for an earlier one, so a server that stalls gets no less load.
-func (m *Mix) spread(ctx context.Context, count int, latencies Latencies, turn func(int) ([]time.Duration, error)) error {
+func (m *Mix) spread(
+	ctx context.Context, count int, latencies Latencies, turn func(int) ([]time.Duration, error),
+) error {
 	times := make([][]time.Duration, count)
 	turns, running := errgroup.WithContext(ctx)
 	began := time.Now()

@@ -2,7 +2,8 @@ package report
 
 // The rows of the workload mix have a server's name, with one of these suffixes, TenfoldSuffix or none.
 const (
-	TLSSuffix = ", TLS"
+	TLSSuffix       = ", TLS"
+	ScatteredSuffix = ", scattered topics"
 	// A server with two peers runs beside one that is alone.
 	PeersSuffix, AloneSuffix = ", with peers", ", alone"
 )
