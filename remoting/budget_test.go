@@ -136,18 +136,56 @@ func TestAFleetThatRegistersAtOnceTakesTurns(t *testing.T) {
 	}
 }
 
-func TestPeersThatDeclareALargeFrameAndStallBlockNobody(t *testing.T) {
-	for sent, longest := range map[int]time.Duration{100: 0, 5000: 0, 900 << 10: 1200 * time.Millisecond} {
+func TestPeersThatNeverGoOnCannotBlockTheRest(t *testing.T) {
+	for _, c := range []struct {
+		sent           int
+		later, longest time.Duration
+	}{
+		{sent: 100},
+		{sent: 5000},
+		{sent: 900 << 10},
+		// This leaves no room. The eight get their time one after the other, and a late request waits for all.
+		{sent: 1800 << 10, longest: 5200 * time.Millisecond},
+		{sent: 1800 << 10, later: time.Second, longest: 16 * time.Second},
+	} {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, setup{pipes: true, settings: []string{budgetSetting}})
 			data := frameOf(t, master("stalled"), padded(1900<<10))
 			for range 8 {
-				r.offer(data[:sent])
+				r.offer(data[:c.sent])
 			}
 			synctest.Wait()
+			time.Sleep(c.later)
 			began := time.Now()
 			require.Zero(t, r.offer(frameOf(t, master("a"), padded(200<<10))).read().Code)
-			require.LessOrEqual(t, time.Since(began), longest, "after %d bytes", sent)
+			require.LessOrEqual(t, time.Since(began), c.longest, "%+v", c)
+		})
+	}
+}
+
+func TestAShortStallOfTheNetworkCostsNobodyTheirRegistration(t *testing.T) {
+	const brokers = 160
+	for sent, stall := range map[int]time.Duration{300 << 10: 2 * time.Second, 1500 << 10: 4 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			r := start(t, setup{pipes: true})
+			var fleet sync.WaitGroup
+			var accepted atomic.Int64
+			networkIsBack := time.Now().Add(stall)
+			for i := range brokers {
+				p, data := r.connect(), frameOf(t, master(fmt.Sprint(i)), padded(1900<<10))
+				fleet.Go(func() {
+					_, _ = p.Write(data[:sent])
+					time.Sleep(time.Until(networkIsBack))
+					_, _ = p.Write(data[sent:])
+				})
+				fleet.Go(func() {
+					if reply, err := wire.ReadFrame(p, 1<<20); err == nil && reply.Code == 0 {
+						accepted.Add(1)
+					}
+				})
+			}
+			fleet.Wait()
+			require.EqualValues(t, brokers, accepted.Load(), "after %d bytes", sent)
 		})
 	}
 }

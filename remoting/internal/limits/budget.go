@@ -37,6 +37,7 @@ type Budget struct {
 	inflating *semaphore.Weighted
 
 	waiting atomic.Int64
+	urgent  atomic.Int64 // So many of those that wait have less than urgentTimeLeft before they are refused.
 	queue   *kit.Ref
 }
 
@@ -82,6 +83,8 @@ func (b *Budget) Deflate(total int) {
 
 func (b *Budget) isContended() bool { return b.waiting.Load() > 0 }
 
+func (b *Budget) hasPlenty() bool { return b.claimed.Load() < b.limit/16 }
+
 func (b *Budget) allowsReadingAhead() bool { return b.other.Load() < b.limit/16 }
 
 func (b *Budget) canEverHold(c *claim) bool { return int64(sizeFor(c.length)) <= b.limit }
@@ -120,6 +123,14 @@ func (b *Budget) release(c *claim) {
 func (b *Budget) await(ctx context.Context, c *claim, size int) error {
 	b.waiting.Add(1)
 	defer b.waiting.Add(-1)
+	if deadline, ok := ctx.Deadline(); ok {
+		becomeUrgent := time.AfterFunc(time.Until(deadline)-urgentTimeLeft, func() { b.urgent.Add(1) })
+		defer func() {
+			if !becomeUrgent.Stop() {
+				b.urgent.Add(-1)
+			}
+		}()
+	}
 	// The actor writes to the claim. So we wait for it even after ctx has ended, and have it
 	// notice that.
 	stop := context.AfterFunc(ctx, func() { b.queue.Offer(&lookAgain{}) })

@@ -12,6 +12,14 @@ const (
 	checkInterval   = time.Second / checksPerSecond
 )
 
+// A request may fall behind for toleratedSeconds, since networks do stall. Many peers that never go on
+// could then keep the others waiting for that long again and again. So once one of the others has only
+// urgentTimeLeft, a single second is tolerated.
+const (
+	toleratedSeconds = 5
+	urgentTimeLeft   = LongestWait / 2
+)
+
 // pace follows the arrival of one large request, from when it got its memory.
 type pace struct {
 	nextCheck time.Time // It is zero before the first.
@@ -52,6 +60,12 @@ func (in *Inbox) hasProgressed() bool {
 
 // IsTooSlow reports whether the request must give up its memory to those that wait.
 func (in *Inbox) IsTooSlow() bool {
-	isBehind := in.pace.checks-in.pace.goodCheck >= checksPerSecond && !in.hasProgressed()
-	return isBehind && in.IsClaimed() && in.Budget.isContended()
+	if !in.IsClaimed() || !in.Budget.isContended() {
+		return false
+	}
+	toleratedChecks := toleratedSeconds * checksPerSecond
+	if in.Budget.urgent.Load() > 0 {
+		toleratedChecks = checksPerSecond
+	}
+	return in.pace.checks-in.pace.goodCheck >= toleratedChecks && !in.hasProgressed()
 }
