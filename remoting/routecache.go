@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	cacheSlots = 1 << 15
-	cacheBytes = 16 << 20
+	cacheSlots = 1 << 13
+	cacheBytes = 4 << 20
 	// Each entry counts as at least this, so that half of the slots stay free.
 	leastEntryBytes = 2 * cacheBytes / cacheSlots
 	// A full cache starts afresh no more often than this. Meanwhile, routes

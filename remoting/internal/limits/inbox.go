@@ -23,14 +23,17 @@ type Inbox struct {
 	pace       pace
 	counted    int // So much of the buffer is counted outside any claim.
 	start, end int
-	idle       [idleSize]byte
+	idle       []byte // It is nil until it is needed.
 }
 
 func (in *Inbox) buffer() []byte {
 	if in.borrowed != nil {
 		return *in.borrowed
 	}
-	return in.idle[:]
+	if in.idle == nil {
+		in.idle = make([]byte, idleSize)
+	}
+	return in.idle
 }
 
 // Unread returns the bytes that are waiting. They stay in place, even once
@@ -56,7 +59,7 @@ func (in *Inbox) Filled(n int) { in.end += n }
 func (in *Inbox) HasSlack() bool { return growth*in.fittingSize() <= len(in.buffer()) }
 
 // IsLarge reports whether it holds more than an ordinary request needs.
-func (in *Inbox) IsLarge() bool { return len(in.buffer()) > smallest }
+func (in *Inbox) IsLarge() bool { return in.borrowed != nil && len(*in.borrowed) > smallest }
 
 // IsFull reports whether MakeRoom must grow the buffer.
 func (in *Inbox) IsFull() bool { return in.end-in.start == len(in.buffer()) }
@@ -105,7 +108,15 @@ func (in *Inbox) AwaitRoom(ctx context.Context) error {
 	return err
 }
 
-func (in *Inbox) nextSize(want int) int { return min(growth*len(in.buffer()), sizeFor(want)) }
+// nextSize only doubles a buffer once memory may run short. A request that then stalls holds at most
+// twice what has arrived, so many can stall before anybody must wait.
+func (in *Inbox) nextSize(want int) int {
+	factor := growth
+	if in.IsLarge() && !in.Budget.hasPlenty() {
+		factor = 2
+	}
+	return min(factor*len(in.buffer()), sizeFor(want))
+}
 
 // Shrink gives back the memory that the unread bytes do not need.
 func (in *Inbox) Shrink() {
@@ -118,6 +129,7 @@ func (in *Inbox) Shrink() {
 func (in *Inbox) Release() {
 	in.start, in.end, in.pace = 0, 0, pace{}
 	in.Shrink()
+	in.idle = nil
 	if in.claim.length > 0 {
 		in.Budget.release(&in.claim)
 	}

@@ -75,7 +75,7 @@ func (o *Outlet) End() {
 // keepTicking spares a busy connection a timer for each write.
 func (o *Outlet) keepTicking() {
 	if !o.isTicking.Load() && !o.isTicking.Swap(true) {
-		time.AfterFunc(tick, o.tick)
+		time.AfterFunc(UntilNext(tick), o.tick)
 	}
 }
 
@@ -105,4 +105,10 @@ func (o *Outlet) drop(ticks int64, waited time.Duration) bool {
 	defer close(*o.hasDropped.Load())
 	o.Drop(waited)
 	return true
+}
+
+// UntilNext returns the time until the clock next shows a multiple of step. Timers that are set so
+// expire together, and the process then wakes once for all connections and not once for each.
+func UntilNext(step time.Duration) time.Duration {
+	return step - time.Duration(time.Now().UnixNano())%step
 }

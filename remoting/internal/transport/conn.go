@@ -37,19 +37,22 @@ var (
 	errCutOff = errors.New("the connection was cut off")
 )
 
-// Conn is one connection. It belongs to its goroutine, unless a method says otherwise.
+// Conn is one connection. It has at most one goroutine at a time, and belongs to that unless a method says otherwise.
 type Conn struct {
 	// Addr and Origin are those of the client, which may be behind a trusted proxy.
 	Addr   string
 	Origin access.Origin
 	Opened time.Time
 
-	server    *Server
-	socket    net.Conn
-	stream    net.Conn // It is the socket, or TLS over that.
-	handler   Handler  // It is nil before the first frame and after the last.
-	isRefused bool     // The connection stays open only to be told why.
-	later     laterReplies
+	server  *Server
+	socket  net.Conn
+	stream  net.Conn // It is the socket, or TLS over that.
+	handler Handler  // It is nil before the first frame and after the last.
+	later   laterReplies
+	parking parking
+
+	isAdmitted bool // It counts against maxConnections.
+	isRefused  bool // It stays open only to be told why.
 
 	successor    func(context.Context, net.Conn) // It is set by HandOver.
 	isHandedOver atomic.Bool
@@ -98,34 +101,36 @@ func (c *Conn) Refusal() *messages.Error {
 }
 
 // CutOff closes the connection. Any goroutine may call it.
-func (c *Conn) CutOff() { _ = c.socket.Close() }
+func (c *Conn) CutOff() {
+	_ = c.socket.Close()
+	c.unpark()
+}
 
 // wake ends a read that is waiting. Any goroutine may call it.
-func (c *Conn) wake() { _ = c.socket.SetReadDeadline(time.Now()) } // It fails only on a closed socket.
+func (c *Conn) wake() {
+	_ = c.socket.SetReadDeadline(time.Now()) // It fails only on a closed socket.
+	c.unpark()
+}
 
-func (c *Conn) serve(open func(*Conn) Handler) {
+// run is the connection's goroutine. Unless serve parks the connection, run ends it.
+func (c *Conn) run(serve func() error) {
 	stop := context.AfterFunc(c.server.closing, func() {
 		c.wake()
 		time.AfterFunc(closeLimit, c.CutOff)
 	})
+	var err error
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.logPanic(cause)
 		}
 		stop()
-		c.endHandler()
-		c.CutOff()
-		c.in.Release()
+		if !errors.Is(err, errParked) {
+			c.end()
+		}
 	}()
 
-	err := c.readPreamble()
-	if err == nil {
-		c.handler = open(c)
-	}
-	for err == nil {
-		if err = c.serveBatch(); err == nil {
-			err = c.fill(c.later.areReady)
-		}
+	if err = serve(); errors.Is(err, errParked) {
+		return
 	}
 	c.endHandler()
 	if errors.Is(err, errHangUp) {
@@ -135,6 +140,37 @@ func (c *Conn) serve(open func(*Conn) Handler) {
 		_ = c.socket.SetDeadline(time.Time{}) // It fails only on a closed socket.
 		c.successor(c.server.closing, c.stream)
 	}
+}
+
+// serveFromStart serves a new connection with the Handler that open returns.
+func (c *Conn) serveFromStart(open func(*Conn) Handler) error {
+	if err := c.readPreamble(); err != nil {
+		return err
+	}
+	c.handler = open(c)
+	return c.serveRequests()
+}
+
+func (c *Conn) serveRequests() error {
+	for {
+		if err := c.serveBatch(); err != nil {
+			return err
+		}
+		if err := c.fill(c.later.areReady); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *Conn) end() {
+	c.endHandler()
+	c.CutOff()
+	c.endParking()
+	c.in.Release()
+	if c.isAdmitted {
+		c.server.connections.Leave()
+	}
+	c.server.running.Done()
 }
 
 func (c *Conn) endHandler() {
@@ -169,6 +205,10 @@ func (c *Conn) fill(hasOtherWork func() bool) error {
 		c.armRead()
 		if hasOtherWork() {
 			return nil
+		}
+		if c.server.isClosing() && c.serveUntil.IsZero() {
+			c.lastTraffic, c.serveUntil = time.Now(), time.Now().Add(closingLimit)
+			continue
 		}
 		n, err := c.stream.Read(c.in.Space())
 		if n > 0 {

@@ -45,6 +45,7 @@ func (c *Conn) armRead() {
 	if check := c.in.NextCheck(); !check.IsZero() {
 		c.wakeBy(check)
 	}
+	c.armParking()
 }
 
 func (c *Conn) wakeBy(due time.Time) {
@@ -62,9 +63,6 @@ func (c *Conn) setReadDeadline(due time.Time) {
 func (c *Conn) readTimedOut() error {
 	c.setReadDeadline(time.Time{})
 	now := time.Now()
-	if c.server.isClosing() && c.serveUntil.IsZero() {
-		c.lastTraffic, c.serveUntil = now, now.Add(closingLimit)
-	}
 	c.in.CheckPace(now)
 	silence := now.Sub(c.lastTraffic)
 	if silence >= shrinkAfter {
@@ -72,6 +70,9 @@ func (c *Conn) readTimedOut() error {
 	}
 	switch patience := c.patience(); {
 	case patience == 0 || silence < patience:
+		if silence >= parkAfter && c.canPark() && c.park() {
+			return errParked
+		}
 		return nil
 	case c.server.isClosing() || c.isRefused:
 	case c.excuseSilence(now):

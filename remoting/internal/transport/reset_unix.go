@@ -3,6 +3,7 @@
 package transport
 
 import (
+	"cmp"
 	"net"
 	"syscall"
 )
@@ -11,13 +12,21 @@ import (
 // sent before that can still be read, so reading does not show it.
 func (c *Conn) IsReset() bool {
 	tcp, isTCP := c.socket.(*net.TCPConn)
-	if !isTCP {
-		return false
+	return isTCP && withDescriptor(tcp, hasPeer) != nil
+}
+
+func hasPeer(descriptor int) error {
+	_, err := syscall.Getpeername(descriptor)
+	return err
+}
+
+// withDescriptor keeps a file's descriptor from being closed, and so from being reused, while use runs.
+func withDescriptor(file syscall.Conn, use func(descriptor int) error) error {
+	raw, err := file.SyscallConn()
+	if err != nil {
+		return err
 	}
-	var hasNoPeer error
-	raw, err := tcp.SyscallConn()
-	if err == nil {
-		err = raw.Control(func(descriptor uintptr) { _, hasNoPeer = syscall.Getpeername(int(descriptor)) })
-	}
-	return err != nil || hasNoPeer != nil
+	var useErr error
+	err = raw.Control(func(descriptor uintptr) { useErr = use(int(descriptor)) })
+	return cmp.Or(err, useErr)
 }

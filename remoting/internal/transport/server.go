@@ -2,8 +2,8 @@
 // deadlines, and waiting for memory. It knows nothing of any request, and passes each to its
 // connection's [Handler].
 //
-// Each connection has one goroutine, which makes one write for each batch of requests that
-// it has read.
+// A busy connection has one goroutine, which makes one write for each batch of requests that
+// it has read. A quiet one is parked, and has none.
 package transport
 
 import (
@@ -61,11 +61,12 @@ type Server struct {
 	Config
 	connections *limits.Connections
 	batches     sync.Pool
+	poller      func() *poller // Its first call starts the poller. It returns nil if there can be none.
 
 	closing    context.Context // It ends when Close is called.
 	beginClose context.CancelFunc
 	closed     context.Context // It ends once the connections have had their time to finish.
-	goroutines sync.WaitGroup
+	running    sync.WaitGroup  // It counts the connections, and the work beside them.
 }
 
 // New returns a server that has no listener yet.
@@ -76,18 +77,19 @@ func New(config Config) *Server {
 	closed, endClose := context.WithCancel(context.Background())
 	s.closed = closed
 	context.AfterFunc(s.closing, func() { time.AfterFunc(closeLimit, endClose) })
+	s.poller = sync.OnceValue(s.startPoller)
 	return s
 }
 
 // Go runs work beside the server. Its context ends when the server begins to close, and Close
 // waits for it.
-func (s *Server) Go(work func(context.Context)) { s.goroutines.Go(func() { work(s.closing) }) }
+func (s *Server) Go(work func(context.Context)) { s.running.Go(func() { work(s.closing) }) }
 
 // Close stops accepting, answers the requests that have arrived, and closes the connections,
 // all within half a second.
 func (s *Server) Close() {
 	s.beginClose()
-	s.goroutines.Wait()
+	s.running.Wait()
 }
 
 func (s *Server) isClosing() bool { return s.closing.Err() != nil }
@@ -133,16 +135,19 @@ func (s *Server) admit(socket net.Conn, open func(*Conn) Handler) {
 	s.Metrics.accepted.Inc()
 	limits.LimitUnsent(socket)
 	c := newConn(s, socket)
-	if s.connections.Admit() {
-		s.goroutines.Go(func() {
-			defer s.connections.Leave()
-			c.serve(open)
-		})
+	if _, isTCP := socket.(*net.TCPConn); isTCP {
+		c.parking.poller = s.poller()
+	}
+	isAdmitted := s.connections.Admit()
+	c.isAdmitted, c.isRefused = isAdmitted, !isAdmitted
+	if !isAdmitted {
+		s.refuse(refusedConnections, c.Addr, s.tooManyConnections())
+	}
+	s.running.Add(1)
+	go c.run(func() error { return c.serveFromStart(open) })
+	if isAdmitted {
 		return
 	}
-	c.isRefused = true
-	s.refuse(refusedConnections, c.Addr, s.tooManyConnections())
-	s.goroutines.Go(func() { c.serve(open) })
 	s.connections.KeepAsSpare(func() {
 		if !c.isHandedOver.Load() {
 			c.CutOff()
