@@ -37,7 +37,8 @@ func (g *gatherer) Submit(request messages.Request, respond func(messages.Reply)
 	}
 	g.lock.Lock()
 	defer g.lock.Unlock()
-	if g.waiting = append(g.waiting, waitingLookup{lookup, respond}); len(g.waiting) == 1 {
+	g.waiting = append(g.waiting, waitingLookup{lookup, respond})
+	if len(g.waiting) == 1 {
 		g.mailbox.root.Send(g.mailbox.pid, g.answer)
 	}
 }

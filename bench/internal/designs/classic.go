@@ -5,21 +5,32 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-const scanInterval = 5 * time.Second
+// These are Java's defaults.
+const (
+	scanInterval   = 5 * time.Second
+	closedCapacity = 3000
+)
 
 type classic struct {
 	lock          sync.RWMutex
 	queues        map[string]map[string]*messages.Queue // By topic, then group.
 	groups        map[string]*classicGroup
 	clusters      map[string]map[string]bool // By cluster, the names of its groups.
-	live          map[routing.BrokerKey]*liveBroker
 	filterServers map[routing.BrokerKey][]string
+
+	// liveLock stands in for Java's concurrent map, so that a heartbeat never waits for lock.
+	// A change to live takes both locks, and a read takes either.
+	liveLock sync.RWMutex
+	live     map[routing.BrokerKey]*liveBroker
+
+	closed chan routing.Channel // The connections whose brokers are yet to be removed.
 }
 
 type classicGroup struct {
@@ -30,31 +41,27 @@ type classicGroup struct {
 type liveBroker struct {
 	messages.Broker
 	channel  routing.Channel
-	lastSeen time.Time
+	lastSeen atomic.Int64 // In Unix nanoseconds.
 }
 
-// Classic is the design of Java's server, written plainly: five maps that change in
-// place under one read-write lock, routes that are built for each lookup, and a scan
-// for silent brokers until ctx ends. It has only the requests that the workloads send.
+// Classic is the design of Java's server, written plainly: five maps that change in place under one
+// read-write lock, and routes that are built for each lookup. Until ctx ends, one goroutine removes
+// the brokers that are silent or disconnected. It has only the requests that the workloads send.
 func Classic(ctx context.Context) Store {
-	c := &classic{
+	c := newClassic()
+	go c.removeLostBrokers(ctx)
+	return c
+}
+
+func newClassic() *classic {
+	return &classic{
 		queues:        map[string]map[string]*messages.Queue{},
 		groups:        map[string]*classicGroup{},
 		clusters:      map[string]map[string]bool{},
-		live:          map[routing.BrokerKey]*liveBroker{},
 		filterServers: map[routing.BrokerKey][]string{},
+		live:          map[routing.BrokerKey]*liveBroker{},
+		closed:        make(chan routing.Channel, closedCapacity),
 	}
-	go func() {
-		for ticks := time.Tick(scanInterval); ; {
-			select {
-			case now := <-ticks:
-				c.removeAll(func(b *liveBroker) bool { return now.Sub(b.lastSeen) > b.Timeout })
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	return c
 }
 
 func (c *classic) Lookup(request messages.GetRoute, out *messages.Route, _ func(routing.Stamp) bool) error {
@@ -102,24 +109,31 @@ func (c *classic) Query(request messages.Request) messages.Reply {
 }
 
 func (c *classic) Apply(request messages.Request, from routing.Channel) messages.Reply {
-	c.lock.Lock()
-	defer c.lock.Unlock()
 	switch r := request.(type) {
 	case *messages.RegisterBroker:
 		return c.register(r, from)
 	case *messages.UnregisterBroker:
-		c.remove(routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr})
+		leaving := routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr}
+		c.removeAll(func(key routing.BrokerKey, _ *liveBroker) bool { return key == leaving })
 	case *messages.Heartbeat:
-		if b, ok := c.live[routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr}]; ok {
-			b.lastSeen = time.Now()
-		}
+		c.heartbeat(routing.BrokerKey{Cluster: r.Cluster, Addr: r.Addr})
 	default:
 		return messages.ErrUnsupported.With("the classic design lacks this request")
 	}
 	return &messages.Done{}
 }
 
+func (c *classic) heartbeat(key routing.BrokerKey) {
+	c.liveLock.RLock()
+	defer c.liveLock.RUnlock()
+	if b, ok := c.live[key]; ok {
+		b.lastSeen.Store(time.Now().UnixNano())
+	}
+}
+
 func (c *classic) register(r *messages.RegisterBroker, from routing.Channel) *messages.Registered {
+	c.lock.Lock()
+	defer c.lock.Unlock()
 	if c.clusters[r.Cluster] == nil {
 		c.clusters[r.Cluster] = map[string]bool{}
 	}
@@ -134,7 +148,11 @@ func (c *classic) register(r *messages.RegisterBroker, from routing.Channel) *me
 	}
 	timeout := cmp.Or(r.Timeout, messages.DefaultBrokerTimeout)
 	broker := messages.Broker{Group: r.Group, ID: r.ID, HAAddr: r.HAAddr, Version: r.Version, Timeout: timeout}
-	c.live[key] = &liveBroker{broker, from, time.Now()}
+	live := &liveBroker{Broker: broker, channel: from}
+	live.lastSeen.Store(time.Now().UnixNano())
+	c.liveLock.Lock()
+	c.live[key] = live
+	c.liveLock.Unlock()
 	delete(c.filterServers, key)
 	if len(r.FilterServers) > 0 {
 		c.filterServers[key] = r.FilterServers
@@ -166,37 +184,62 @@ func (c *classic) storeQueues(r *messages.RegisterBroker, isNewVersion bool) {
 	}
 }
 
-func (c *classic) Disconnect(from routing.Channel) {
-	c.removeAll(func(b *liveBroker) bool { return b.channel == from })
-}
+func (c *classic) Disconnect(from routing.Channel) { c.closed <- from }
 
-func (c *classic) removeAll(isGone func(*liveBroker) bool) {
-	c.lock.Lock()
-	defer c.lock.Unlock()
-	for key, b := range c.live {
-		if isGone(b) {
-			c.remove(key)
+func (c *classic) removeLostBrokers(ctx context.Context) {
+	scans := time.Tick(scanInterval)
+	for {
+		select {
+		case first := <-c.closed:
+			c.removeDisconnected(first)
+		case now := <-scans:
+			c.removeAll(func(_ routing.BrokerKey, b *liveBroker) bool {
+				return now.Sub(time.Unix(0, b.lastSeen.Load())) > b.Timeout
+			})
+		case <-ctx.Done():
+			return
 		}
 	}
 }
 
-// remove goes through every topic for a group's last broker, since no map leads from a
-// group to its topics.
-func (c *classic) remove(key routing.BrokerKey) {
-	b := c.live[key]
-	if b == nil {
+// removeDisconnected takes all the connections that have closed by now as one batch, as Java's
+// BatchUnregistrationService does.
+func (c *classic) removeDisconnected(first routing.Channel) {
+	isClosed := map[routing.Channel]bool{first: true}
+	for range len(c.closed) {
+		isClosed[<-c.closed] = true
+	}
+	c.removeAll(func(_ routing.BrokerKey, b *liveBroker) bool { return isClosed[b.channel] })
+}
+
+// removeAll goes through every topic if a group has lost its last broker, since no map leads from a
+// group to its topics. One such pass serves all the groups.
+func (c *classic) removeAll(isGone func(routing.BrokerKey, *liveBroker) bool) {
+	c.lock.Lock()
+	defer c.lock.Unlock()
+	var emptyGroups []string
+	for key, b := range c.live {
+		if !isGone(key, b) {
+			continue
+		}
+		c.liveLock.Lock()
+		delete(c.live, key)
+		c.liveLock.Unlock()
+		delete(c.filterServers, key)
+		delete(c.groups[b.Group].addrs, b.ID)
+		if len(c.groups[b.Group].addrs) == 0 {
+			delete(c.groups, b.Group)
+			delete(c.clusters[key.Cluster], b.Group)
+			emptyGroups = append(emptyGroups, b.Group)
+		}
+	}
+	if len(emptyGroups) == 0 {
 		return
 	}
-	delete(c.live, key)
-	delete(c.filterServers, key)
-	delete(c.groups[b.Group].addrs, b.ID)
-	if len(c.groups[b.Group].addrs) > 0 {
-		return
-	}
-	delete(c.groups, b.Group)
-	delete(c.clusters[key.Cluster], b.Group)
 	for topic, byGroup := range c.queues {
-		delete(byGroup, b.Group)
+		for _, group := range emptyGroups {
+			delete(byGroup, group)
+		}
 		if len(byGroup) == 0 {
 			delete(c.queues, topic)
 		}

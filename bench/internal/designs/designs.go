@@ -15,25 +15,3 @@ type Store interface {
 	Apply(request messages.Request, from routing.Channel) messages.Reply
 	Disconnect(from routing.Channel)
 }
-
-// session's writes are done when Submit returns.
-type session struct {
-	store      Store
-	channel    routing.Channel
-	hasWritten bool
-}
-
-func (s *session) Submit(request messages.Request, respond func(messages.Reply)) {
-	s.hasWritten = true
-	respond(s.store.Apply(request, s.channel))
-}
-
-func (s *session) Close() {
-	if s.hasWritten {
-		s.store.Disconnect(s.channel)
-	}
-}
-
-func (*session) Hold()    {}
-func (*session) Release() {}
-func (*session) Detach()  {}

@@ -10,7 +10,6 @@ import (
 )
 
 // Mailbox has namesrv's rules inside one actor, which answers reads as well as writes.
-// Its routes have no Stamp, so the cache of encoded routes cannot serve them.
 type Mailbox struct {
 	root *actor.RootContext
 	pid  *actor.PID
@@ -37,9 +36,10 @@ func ask[R any](m *Mailbox, job func() R) R {
 	return <-replies
 }
 
-// Lookup sends one message and waits for the answer, as Query and Apply do.
-func (m *Mailbox) Lookup(request messages.GetRoute, out *messages.Route, _ func(routing.Stamp) bool) error {
-	return ask(m, func() error { return m.lookUp(&m.tables.View, request, out, nil) })
+// Lookup sends one message and waits for the answer, as Query and Apply do. The caller does
+// nothing meanwhile, so the actor can safely ask it whether it has the route in its cache.
+func (m *Mailbox) Lookup(request messages.GetRoute, out *messages.Route, isKnown func(routing.Stamp) bool) error {
+	return ask(m, func() error { return m.lookUp(&m.tables.View, request, out, isKnown) })
 }
 
 // LookupAll sends one message for any number of routes.
@@ -62,8 +62,14 @@ func (m *Mailbox) Apply(request messages.Request, from routing.Channel) messages
 	return ask(m, func() messages.Reply { return m.apply(request, from) })
 }
 
-// Disconnect removes a connection's brokers. It does not wait for that.
-func (m *Mailbox) Disconnect(from routing.Channel) { m.root.Send(m.pid, func() { m.disconnect(from) }) }
+// Disconnect removes a connection's brokers. It waits for that, so that the next removal
+// stays out of the mailbox until then.
+func (m *Mailbox) Disconnect(from routing.Channel) {
+	ask(m, func() struct{} {
+		m.disconnect(from)
+		return struct{}{}
+	})
+}
 
 // oneGoroutine is a dispatcher that, like our server's, spares an actor a new
 // goroutine at each wake-up. It serves one mailbox.

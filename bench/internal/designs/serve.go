@@ -4,12 +4,10 @@ import (
 	"context"
 	"log/slog"
 	"net"
-	"sync/atomic"
 
 	"github.com/asynkron/protoactor-go/actor"
 
 	"github.com/actor-namesrv/namesrv/actors"
-	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 )
@@ -24,9 +22,9 @@ func Serve(listener net.Listener, store Store, settings *messages.Settings) (*Se
 		return nil, err
 	}
 	batches, isInBatches := store.(Batches)
-	var lastChannel atomic.Uint64
+	all := &sessions{store: store}
 	connect := func(actors.Peer) actors.Session {
-		s := &session{store: store, channel: routing.Channel(lastChannel.Add(1))}
+		s := all.open()
 		if isInBatches {
 			return &gatherer{Session: s, mailbox: batches.Mailbox}
 		}
