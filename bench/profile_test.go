@@ -30,7 +30,7 @@ func reportTurns(b *testing.B, turn func() (*load.Outcome, error)) error {
 }
 
 func BenchmarkSharing(b *testing.B) {
-	for _, m := range report.Mixes {
+	for _, m := range report.FlatOuts {
 		for _, design := range servers.Designs {
 			b.Run(m.Name+"/server="+design, func(b *testing.B) {
 				require.NoError(b, servers.WithTables(design, load.DefaultTopics, func(tables *load.Tables) error {

@@ -20,11 +20,11 @@ type inProcessLoad struct {
 func (r *run) measureInProcess(ctx context.Context) error {
 	runPaced := func(t *load.Tables) (*load.Outcome, error) { return t.RunPaced(ctx, r.shape) }
 	loads := []inProcessLoad{{report.PacedInProcess, runPaced}}
-	for _, m := range report.Mixes {
-		runMix := func(t *load.Tables) (*load.Outcome, error) {
+	for _, m := range report.FlatOuts {
+		runFlatOut := func(t *load.Tables) (*load.Outcome, error) {
 			return t.RunMix(ctx, r.shape, m.WritePercent, m.IsAlone)
 		}
-		loads = append(loads, inProcessLoad{m.Workload, runMix})
+		loads = append(loads, inProcessLoad{m.Workload, runFlatOut})
 	}
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	return inRounds("in one process", r.rounds, func(round int) error {

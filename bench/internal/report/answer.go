@@ -2,61 +2,119 @@ package report
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/actor-namesrv/namesrv/bench/internal/servers"
 )
 
-// answer opens performance.md, and the README's part on speed. Only its figures follow the
-// results, so check after a new run that its claims still hold.
-func (r Results) answer() string {
-	const ours, twin, views, classic = servers.Ours, servers.Twin, servers.MutexAndViews, servers.Classic
-	of := r.formatMedian
-	ratio := func(m Metric, server, other string) string {
-		return threeDigits(r.median(m, server)/r.median(m, other)) + "×"
-	}
-	read, write := usualMix.Read(99), loneCaller.Write(50)
+// This file has the parts that the README and performance.md take from a run.
 
-	snapshots := fmt.Sprintf("- **Snapshots keep reads quick among writers.** "+
-		"In one process, with many callers flat out and 10%% writes, "+
-		"a read's p99 is %s from a View and %s under a read-write lock. "+
-		"They cost a copy: a lone caller's write takes %s, against %s in place.\n",
-		of(read, ours), of(read, twin), of(write, views), of(write, twin))
-	actor := fmt.Sprintf("- **The actor buys a say in what goes next, and no speed.** "+
-		"A plain mutex that publishes the same Views has a read p99 of %s. "+
-		"Their processor times for an operation overlap from round to round: the mutex's is %s, and the actor's %s. "+
-		"With a lone caller the actor takes %s as much. "+
-		"But while a lost rack is removed, the longest heartbeat takes %s behind the mutex, "+
-		"and %s with the actor, which lets it pass.\n",
-		of(read, views), r.formatRange(usualMix.Cost(), views), r.formatRange(usualMix.Cost(), ours),
-		ratio(loneCaller.Cost(), ours, views), of(RackHeartbeat, views), of(RackHeartbeat, ours))
-	mailbox := fmt.Sprintf("- **Reading by message pays only among many writes.** "+
-		"With none, it takes %s the processor time of Views, or %s in batches. With 50%% writes it takes %s.\n",
-		ratio(onlyReads.Cost(), servers.Mailbox, ours), ratio(onlyReads.Cost(), servers.Batches, ours),
-		ratio(halfWrites.Cost(), servers.Mailbox, ours))
-	lock := fmt.Sprintf("- **The lock wins at writing.** A lone caller's write takes %s in namesrv, "+
-		"%s with the same rules under a lock, and %s with Java's plain maps under one. "+
-		"The lost rack is gone in %s, %s and %s: there, the tables count for more than what guards them.\n",
-		of(write, ours), of(write, twin), of(write, classic),
-		of(RackGone, ours), of(RackGone, twin), of(RackGone, classic))
-	overTCP := fmt.Sprintf("- **Over TCP, with a small fleet, namesrv and the lock are level.** "+
-		"A lookup costs them %s and %s, and its p99 among registrations is %s and %s.\n",
-		of(single.Cost(), ours), of(single.Cost(), twin), of(paced.Read(99), ours), of(paced.Read(99), twin))
-	return snapshots + actor + mailbox + lock + overTCP
+// choice is one of the two ways in which namesrv differs from a server with a read-write lock.
+// It names a design with that choice, and the closest one without it.
+type choice struct{ title, with, without string }
+
+var (
+	snapshotChoice = choice{"snapshots in place of the read-write lock", servers.MutexAndViews, servers.Twin}
+	actorChoice    = choice{"the actor in place of the mutex", servers.Ours, servers.MutexAndViews}
+
+	// designFigures are the same for both choices, so that neither is judged only where it does well.
+	designFigures = []Metric{
+		tenthWrites.Read(99).titled("Read latency among busy writers (p99)"),
+		loneCaller.Write(50).titled("The time of a lone write"),
+		single.Cost().titled("The processor time of a lookup over TCP"),
+		RackHeartbeat.titled("The longest heartbeat during a rack failure"),
+	}
+)
+
+// answer says in three sentences and a chart how actors compare with locks.
+func (r Results) answer(chartPath string) string {
+	const introduction = "We ran the same routing rules under a read-write lock, " +
+		"under a mutex that publishes immutable snapshots for readers, " +
+		"and in namesrv's actor, which publishes the same snapshots."
+	sentences := []string{introduction, r.effectOf(snapshotChoice), r.effectOf(actorChoice)}
+	return paragraphs(strings.Join(sentences, " "), "![The three designs, by four figures]("+chartPath+")")
 }
 
-// againstJava is the README's table.
+// effectOf returns one sentence, which names every difference that was found, good or bad.
+func (r Results) effectOf(c choice) string {
+	var clauses []string
+	count := map[finding]int{}
+	for _, m := range designFigures {
+		d := r.difference(m, c.with, c.without)
+		count[d.finding]++
+		if d.isFound() || d.finding == notMeasured {
+			clauses = append(clauses, fmt.Sprintf("%s%s is %s", strings.ToLower(m.Title[:1]), m.Title[1:], d))
+		}
+	}
+	rest := "the chart's figures"
+	if len(clauses) > 0 {
+		rest = "the rest of the chart"
+	}
+	switch {
+	case count[tooFewRounds] > 0:
+		clauses = append(clauses, "there were too few rounds to judge "+rest)
+	case count[noDifference] > 0:
+		clauses = append(clauses, "no difference was found in "+rest)
+	}
+	if last := len(clauses) - 1; last > 0 {
+		clauses[last] = "and " + clauses[last]
+	}
+	return fmt.Sprintf("With %s, %s.", c.title, strings.Join(clauses, ", "))
+}
+
+// designTable is the longer answer. It has more figures, and a third choice that namesrv did not make.
+func (r Results) designTable() string {
+	choices := []choice{
+		snapshotChoice,
+		actorChoice,
+		{"reads by message in place of snapshots", servers.Mailbox, servers.Ours},
+	}
+	figures := append([]Metric{
+		onlyReads.Cost().titled("The processor time of an operation, with no writes"),
+		tenthWrites.Cost().titled("The same, with 10% writes"),
+		halfWrites.Cost().titled("The same, with 50% writes"),
+		tenthWrites.Write(99).titled("Write latency among busy writers (p99)"),
+	}, designFigures...)
+	figures = append(figures,
+		RackGone.titled("The time to remove that rack's brokers"),
+		paced.Read(99).titled("Lookup latency over TCP during registrations (p99)"))
+
+	headings := []string{""}
+	for _, c := range choices {
+		headings = append(headings, "With "+c.title)
+	}
+	var rows [][]string
+	for _, m := range figures {
+		row := []string{m.Title}
+		for _, c := range choices {
+			d := r.difference(m, c.with, c.without)
+			cell := d.String()
+			if d.isFound() {
+				cell += fmt.Sprintf(": %s against %s", r.formatMedian(m, c.with), r.formatMedian(m, c.without))
+			}
+			row = append(row, cell)
+		}
+		rows = append(rows, row)
+	}
+	return markdownTable(headings, rows)
+}
+
+// javaFigures are those that users feel.
+var javaFigures = []Metric{
+	StartTime.titled("Time to start"),
+	manyBrokers.Time.titled("Time for 300 broker groups to join at once"),
+	KilledLeader.titled("Time to replace a killed controller leader"),
+}
+
+// againstJava is the README's table. It leaves out what was not measured for both servers.
 func (r Results) againstJava() string {
 	var rows [][]string
-	for _, m := range []Metric{
-		pipelined.Cost().titled("Processor time of a pipelined lookup"),
-		single.Cost().titled("Of a lookup sent alone"),
-		unchanged.Cost().titled("Of a registration that changes nothing"),
-		paced.Read(99).titled("Lookup p99 during registrations"),
-		manyBrokers.Time.titled("300 groups join a new server at once"),
-		StartTime,
-		FleetMemory.titled("Memory with the fleet"),
-	} {
-		rows = append(rows, []string{m.Title, r.formatMedian(m, servers.Ours), m.Format(r.javaMedian(m))})
+	for _, m := range javaFigures {
+		java := r.betterJava(m)
+		d := r.difference(m, servers.Ours, java)
+		if d.finding != notMeasured {
+			rows = append(rows, []string{m.Title, r.formatMedian(m, servers.Ours), r.formatMedian(m, java), d.String()})
+		}
 	}
-	return markdownTable([]string{"", servers.Ours, "Java"}, rows)
+	return markdownTable([]string{"", servers.Ours, "Java", "Difference"}, rows)
 }

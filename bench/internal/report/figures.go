@@ -48,30 +48,33 @@ const (
 	BareWithAcks  = Bare + ", with acks"
 )
 
-// Mix is a workload in one process, whose callers each read and write as fast as they can.
-type Mix struct {
+// FlatOut is a workload in one process, whose callers each read and write as fast as they can.
+type FlatOut struct {
 	Workload
 	WritePercent int
 	IsAlone      bool // There is only one caller.
 }
 
-func newMix(writePercent int, isAlone bool) Mix {
+func newFlatOut(writePercent int, isAlone bool) FlatOut {
 	name, title := "many", "many callers"
 	if isAlone {
 		name, title = "one", "one caller"
 	}
-	return Mix{Workload{
-		Name:  fmt.Sprintf("Mix/writes=%d/callers=%s", writePercent, name),
+	return FlatOut{Workload{
+		Name:  fmt.Sprintf("FlatOut/writes=%d/callers=%s", writePercent, name),
 		Title: fmt.Sprintf("In one process: %d%% writes, %s", writePercent, title),
 	}, writePercent, isAlone}
 }
 
 // These are measured in one process.
 var (
-	onlyReads, fewWrites, usualMix = newMix(0, false), newMix(1, false), newMix(10, false)
-	halfWrites, loneCaller         = newMix(50, false), newMix(10, true)
+	onlyReads   = newFlatOut(0, false)
+	fewWrites   = newFlatOut(1, false)
+	tenthWrites = newFlatOut(10, false)
+	halfWrites  = newFlatOut(50, false)
+	loneCaller  = newFlatOut(10, true)
 
-	Mixes = []Mix{onlyReads, fewWrites, usualMix, halfWrites, loneCaller}
+	FlatOuts = []FlatOut{onlyReads, fewWrites, tenthWrites, halfWrites, loneCaller}
 
 	PacedInProcess = Workload{"Apart", "In one process: readers and a writer paced apart",
 		"There is a reader for each connection of the other workloads. " +
@@ -135,8 +138,7 @@ type Rush struct {
 }
 
 func newRush(brokers, topicFactor int) Rush {
-	const about = "Each has %d× the topics, and the server is new. " +
-		"An operation, and a write, is one's registration. It has three rounds at most."
+	const about = "Each has %d× the topics, and the server is new. An operation, and a write, is one's registration."
 	size, title := fmt.Sprint("/brokers=", brokers), fmt.Sprintf("%d groups join at once", brokers)
 	return Rush{
 		Workload:    Workload{"Rush" + size, title, fmt.Sprintf(about, topicFactor)},

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/actor-namesrv/namesrv/bench/internal/servers"
 	"github.com/actor-namesrv/namesrv/persistence/configfile"
 )
 
@@ -87,8 +86,8 @@ func (d *Destination) files(r Results) (map[string]string, error) {
 	files := map[string]string{
 		filepath.Join(d.folder, rawFile):          r.Raw(),
 		filepath.Join(d.folder, "benchmarks.md"):  r.Markdown(),
-		filepath.Join(d.folder, "benchmarks.svg"): r.chart(serverPanels, append([]string{Target}, servers.All...)),
-		filepath.Join(d.folder, "designs.svg"):    r.chart(designPanels, servers.Designs),
+		filepath.Join(d.folder, "benchmarks.svg"): r.serverChart(),
+		filepath.Join(d.folder, "designs.svg"):    r.designChart(),
 	}
 	for path := range strings.FieldsFuncSeq(d.pages, func(c rune) bool { return c == ',' }) {
 		page, err := os.ReadFile(path)
@@ -112,15 +111,19 @@ func (r Results) fillIn(page string) (filled string, err error) {
 	if !markedPart.MatchString(page) {
 		return "", errors.New("it has no part between <!-- bench: NAME --> and <!-- end -->")
 	}
-	parts := map[string]string{"answer": r.answer(), "java": r.againstJava()}
+	parts := map[string]string{
+		"java":    r.againstJava(),
+		"answer":  r.answer("docs/designs.svg"),
+		"designs": paragraphs(r.answer("designs.svg"), r.designTable()),
+	}
 	filled = markedPart.ReplaceAllStringFunc(page, func(old string) string {
 		groups := markedPart.FindStringSubmatch(old)
 		opening, name, closing := groups[1], groups[2], groups[3]
 		part, isKnown := parts[name]
-		lacksFigure := strings.Contains(part, " "+noFigure) // The same dash in a range follows a digit.
+		lacksFigure := part == "" || strings.Contains(part, noFigure)
 		switch {
 		case !isKnown:
-			err = fmt.Errorf("there is no part %q, only answer and java", name)
+			err = fmt.Errorf("there is no part %q, only java, answer and designs", name)
 		case lacksFigure && !r.IsEmpty():
 			err = fmt.Errorf("the part %q needs figures that were not measured", name)
 		}

@@ -7,8 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/actor-namesrv/namesrv/bench/internal/servers"
 )
 
 func TestAReportFollowsFromRawResults(t *testing.T) {
@@ -25,24 +23,27 @@ BenchmarkPipelined/server=floor-2 1 500 cpu-ns/op
 	r, err := parseRaw(raw)
 	require.NoError(t, err)
 	require.Equal(t, raw, r.Raw())
-	markdown, chart := r.Markdown(), r.chart(serverPanels, servers.All)
+	markdown, chart := r.Markdown(), r.serverChart()+r.designChart()
 	for _, want := range []string{
 		"| namesrv | 1.00M/s (0.900–1.20) | 1.00 µs (0.900–1.10) |",
-		"| 10.0 | ≥ 15 | **missed** |", "| 2.00 | ≤ 3 | met |", "- Skipped: Rust",
+		"| Java 4 GB | – | 20.0 µs |", "- Skipped: Rust",
 	} {
 		require.Contains(t, markdown, want)
 	}
 	require.NotContains(t, markdown+chart, "NaN")
-	require.NoError(t, xml.Unmarshal([]byte(chart), &struct{}{}))
+	require.NoError(t, xml.Unmarshal([]byte(r.serverChart()), &struct{}{}))
+	require.NoError(t, xml.Unmarshal([]byte(r.designChart()), &struct{}{}))
 	_, err = parseRaw(raw + "BenchmarkOther 5 1 ns/op\n")
 	require.ErrorContains(t, err, "line 10")
 }
 
-func TestAPageGetsAllItsFiguresOrNone(t *testing.T) {
+func TestAPageIsNotFilledInWithoutItsFigures(t *testing.T) {
 	r, err := parseRaw("BenchmarkPipelined/server=namesrv-1 1 2000 cpu-ns/op\r")
 	require.NoError(t, err)
-	_, err = r.fillIn("<!-- bench: java -->\nkept\n<!-- end -->")
-	require.ErrorContains(t, err, "not measured")
+	for _, part := range []string{"java", "answer", "designs"} {
+		_, err = r.fillIn("<!-- bench: " + part + " -->\nkept\n<!-- end -->")
+		require.ErrorContains(t, err, "not measured", part)
+	}
 }
 
 func TestTheDocsHaveWhatTheirRawResultsGive(t *testing.T) {

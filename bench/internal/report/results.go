@@ -77,13 +77,13 @@ func (r Results) Samples(m Metric, server string) Samples {
 
 func (r Results) median(m Metric, server string) float64 { return r.Samples(m, server).Median() }
 
-// javaMedian returns the lower of Java's two figures, or the only one.
-func (r Results) javaMedian(m Metric) float64 {
+// betterJava returns the name of the Java server with the lower figure, or of the only one with any.
+func (r Results) betterJava(m Metric) string {
 	large, small := r.median(m, servers.JavaLarge), r.median(m, servers.JavaSmall)
 	if small < large || math.IsNaN(large) {
-		return small
+		return servers.JavaSmall
 	}
-	return large
+	return servers.JavaLarge
 }
 
 // allProcs returns the values of GOMAXPROCS that have samples, in rising order.

@@ -17,7 +17,7 @@ func (r Results) Markdown() string {
 	}
 
 	var inProcess, overTCP []string
-	for _, m := range Mixes {
+	for _, m := range FlatOuts {
 		inProcess = append(inProcess, r.workloadSection(m.Workload))
 	}
 	inProcess = append(inProcess, r.workloadSection(PacedInProcess))
@@ -43,7 +43,8 @@ func (r Results) Markdown() string {
 			"[Performance](performance.md) has the method.",
 		notes.String(),
 		section("## An ordinary day", "", r.table(MixMetrics...), r.table(IdleClient)),
-		section("## Targets", "Ratios are of medians, against the better of Java's two figures.", r.targetTable()),
+		section("## Targets", "Ratios are of medians. One is met or missed \"within the noise\" "+
+			"if benchstat's test cannot tell the rounds from the bound.", r.targetTable()),
 		section("## Without sockets", "A read builds a route, and a write changes one topic. "+
 			"A read in a batch takes as long as its batch of 64.", inProcess...),
 		section("## Over TCP", "![The main figures of this part](benchmarks.svg)", overTCP...),
@@ -98,7 +99,7 @@ func (r Results) procsTable() string {
 		return ""
 	}
 	var rows [][]string
-	for _, w := range []Workload{onlyReads.Workload, fewWrites.Workload, usualMix.Workload, pipelined, single} {
+	for _, w := range []Workload{onlyReads.Workload, fewWrites.Workload, tenthWrites.Workload, pipelined, single} {
 		for _, procs := range r.allProcs() {
 			at := r.At(procs)
 			if len(at.serversWith(w.Rate())) == 0 {
