@@ -101,6 +101,9 @@ func (r Results) designTable() string {
 
 // javaFigures are those that users feel.
 var javaFigures = []Metric{
+	MixTime.titled("Processor time for 30 s of an ordinary day"),
+	MixMemory.titled("Memory on that day"),
+	MixLookupP99.titled("Lookup latency on that day (p99)"),
 	StartTime.titled("Time to start"),
 	manyBrokers.Time.titled("Time for 300 broker groups to join at once"),
 	KilledLeader.titled("Time to replace a killed controller leader"),

@@ -103,7 +103,6 @@ var (
 
 	StartTime   = Metric{"Start", "Start to first answer", "ms"}
 	FleetMemory = Metric{"FleetMemory", "Resident memory with the fleet", "MB"}
-	IdleMemory  = Metric{"IdleMemory", "Resident memory with idle clients too", "MB"}
 )
 
 // These are measured with large fleets.

@@ -4,9 +4,12 @@ import (
 	"encoding/xml"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/actor-namesrv/namesrv/bench/internal/servers"
 )
 
 func TestAReportFollowsFromRawResults(t *testing.T) {
@@ -35,6 +38,31 @@ BenchmarkPipelined/server=floor-2 1 500 cpu-ns/op
 	require.NoError(t, xml.Unmarshal([]byte(r.designChart()), &struct{}{}))
 	_, err = parseRaw(raw + "BenchmarkOther 5 1 ns/op\n")
 	require.ErrorContains(t, err, "line 10")
+}
+
+func TestAnOrdinaryDayLeadsTheReport(t *testing.T) {
+	r := NewResults(2)
+	r.addAll(single.Cost(), servers.Ours, steady)
+	for _, m := range []Metric{MixTime, MixMemory, IdleClient} {
+		r.addAll(m, servers.Ours, steady)
+		r.addAll(m, servers.JavaSmall, doubled)
+		r.addAll(m, servers.Floor, steady)
+	}
+	r.addAll(MixTime, servers.Ours+PeersSuffix, doubled)
+	r.addAll(MixTime, servers.Ours+AloneSuffix, steady)
+
+	sections := strings.Split(r.Markdown(), "\n## ")
+	require.Regexp(t, "^An ordinary day", sections[1])
+	require.Contains(t, sections[1], "| namesrv | 100 ns (98.0–102) | 100 MB (98.0–102) |")
+	for _, want := range []string{
+		"the floor's | 1.00 (no difference was found) | ≤ 1.2 | met |",
+		"resident memory, MB | 100 | ≤ 100 | met |",
+		"with peers ÷ without | 2.00 | ≤ 1.1 | **missed** |",
+		"idle client ÷ Java's | 0.500 | < 1 | met |",
+	} {
+		require.Contains(t, sections[2], want)
+	}
+	require.Contains(t, r.againstJava(), "| Memory on that day | 100 MB | 200 MB | 2.00× lower |")
 }
 
 func TestAPageIsNotFilledInWithoutItsFigures(t *testing.T) {

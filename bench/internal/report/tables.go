@@ -8,6 +8,9 @@ import (
 	"github.com/actor-namesrv/namesrv/bench/internal/servers"
 )
 
+const aboutMix = "In the workload `mix`, every broker registers and every client asks for 20 routes, once in 30 s. " +
+	"The servers of one form, such as TLS, run side by side, so compare only those with each other."
+
 // Markdown returns benchmarks.md. It leaves out whatever was not measured.
 func (r Results) Markdown() string {
 	var notes strings.Builder
@@ -24,7 +27,7 @@ func (r Results) Markdown() string {
 	for _, w := range SpeedWorkloads {
 		overTCP = append(overTCP, r.workloadSection(w))
 	}
-	startAndMemory := r.table(StartTime, FleetMemory, IdleMemory, Allocations)
+	startAndMemory := r.table(StartTime, FleetMemory, Allocations)
 	overTCP = append(overTCP, section("### Start and memory", "", startAndMemory))
 	largeFleets := []string{
 		r.workloadSection(WideLookups, WideMemory, WideSnapshot),
@@ -39,10 +42,9 @@ func (r Results) Markdown() string {
 	return paragraphs(
 		"# Benchmark results",
 		"Written by `make bench-docs` from the [raw results](benchmarks.txt), all of one run. "+
-			"Each figure is the median of interleaved rounds, with the lowest and highest in brackets. "+
-			"[Performance](performance.md) has the method.",
-		notes.String(),
-		section("## An ordinary day", "", r.table(MixMetrics...), r.table(IdleClient)),
+			"Each figure is the median of its rounds, with the lowest and highest in brackets. "+
+			"[This run](#this-run) names the machine, and [Performance](performance.md) has the method.",
+		section("## An ordinary day", aboutMix, r.table(MixMetrics...), r.table(IdleClient)),
 		section("## Targets", "Ratios are of medians. One is met or missed \"within the noise\" "+
 			"if benchstat's test cannot tell the rounds from the bound.", r.targetTable()),
 		section("## Without sockets", "A read builds a route, and a write changes one topic. "+
@@ -56,6 +58,7 @@ func (r Results) Markdown() string {
 			r.table(ReplicaRate, ReplicaShare, SpreadMedian, SpreadLongest, FillTime)),
 		section("## The controller", "The brokers are simulated, and a new master counts once request 1004 shows it.",
 			r.table(SilentMaster, KilledMaster, KilledLeader, StormElections, ControllerMemory)),
+		section("## This run", "", notes.String()),
 	)
 }
 
@@ -81,7 +84,7 @@ func (r Results) table(metrics ...Metric) string {
 	for _, server := range r.serversWith(metrics...) {
 		row := []string{server}
 		for _, m := range metrics {
-			isPercentile := strings.HasSuffix(m.unit, "-ns")
+			isPercentile := strings.HasPrefix(m.unit, "read-p") || strings.HasPrefix(m.unit, "write-p")
 			if isPercentile { // With their ranges, the table would be too wide.
 				row = append(row, r.formatMedian(m, server))
 			} else {

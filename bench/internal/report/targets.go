@@ -46,7 +46,13 @@ func (r Results) targets() []target {
 	wideMemory := max(ours(WideMemory).Median(), oursWith(WideMemory, AgedSuffix).Median())
 	mostRefusals := max(ours(manyBrokers.Refused).Highest(), ours(manyTopics.Refused).Highest())
 	longestSpread := r.Samples(SpreadLongest, WithPeers).Highest()
+	mixWithPeers := ratio(oursWith(MixTime, PeersSuffix), oursWith(MixTime, AloneSuffix))
 	return []target{
+		{"An ordinary day: processor time ÷ the floor's", oursOver(MixTime, floor), atMost, 1.2},
+		{"An ordinary day: resident memory, MB", number(ours(MixMemory).Median()), atMost, 100},
+		{"An ordinary day: processor time with peers ÷ without", mixWithPeers, atMost, 1.1},
+		{"Memory of an idle client ÷ Java's", overJava(IdleClient), below, 1},
+
 		{"A lookup sent alone: processor time ÷ the floor's", oursOver(single.Cost(), floor), atMost, 1.2},
 		{"Lookups sent alone a second ÷ the floor's", oursOver(single.Rate(), floor), atLeast, 0.85},
 		{"Allocations for a lookup", number(ours(Allocations).Median()), atMost, 0.01},
