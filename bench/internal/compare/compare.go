@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"github.com/actor-namesrv/namesrv/bench/internal/load"
 	"github.com/actor-namesrv/namesrv/bench/internal/report"
@@ -86,14 +87,26 @@ func newRun(o *options) *run {
 	return &run{options: o, results: results}
 }
 
+// hardware names the processor. A virtual machine may give only a brand, so the numbers of the model follow.
 func hardware() string {
 	description := fmt.Sprintf("%d cores, %s/%s", runtime.NumCPU(), runtime.GOOS, runtime.GOARCH)
-	info, _ := os.ReadFile("/proc/cpuinfo") // Only Linux has it.
-	model := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info)
-	if model == nil {
+	if kernel, err := os.ReadFile("/proc/sys/kernel/osrelease"); err == nil { // Only Linux has these files.
+		description += ", kernel " + strings.TrimSpace(string(kernel))
+	}
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	field := func(name string) string {
+		match := regexp.MustCompile(`(?m)^` + name + `\s*: (.*)`).FindSubmatch(info)
+		if match == nil {
+			return ""
+		}
+		return string(match[1])
+	}
+	if field("cpu family") == "" { // Only x86 has the fields below.
 		return description
 	}
-	return string(model[1]) + ", " + description
+	megahertz, _, _ := strings.Cut(field("cpu MHz"), ".")
+	return fmt.Sprintf("%s (family %s, model %s, stepping %s, %s MHz), %s",
+		field("model name"), field("cpu family"), field("model"), field("stepping"), megahertz, description)
 }
 
 // measure runs the workloads that are wanted.
