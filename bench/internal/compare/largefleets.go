@@ -5,9 +5,11 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/actor-namesrv/namesrv/bench/internal/load"
 	"github.com/actor-namesrv/namesrv/bench/internal/report"
+	"github.com/actor-namesrv/namesrv/bench/internal/servers"
 )
 
 // wideFleet has 300 groups, which all hold every topic.
@@ -40,7 +42,7 @@ func (r *run) measureWide(ctx context.Context) error {
 		if r.wants("wide") {
 			trials = append(trials, r.begin(ctx, c, r.wideFleet()))
 		}
-		if !r.wants("aged") {
+		if !r.ages(c) {
 			continue
 		}
 		if c.program == nil && r.wants("wide") { // The one server of `bench load` cannot be both at once.
@@ -55,6 +57,14 @@ func (r *run) measureWide(ctx context.Context) error {
 		trials = append(trials, aged)
 	}
 	return takeTurns()
+}
+
+// ages reports whether a server gets the aged form. That guards against a regression in our tables, and
+// compares no designs, so another server gets it only if the user has named that server.
+func (r *run) ages(c contender) bool {
+	isOurs := c.name == servers.Ours || c.name == servers.Baseline
+	isNamed := c.name == report.Target || slices.Contains(r.only, c.name)
+	return r.wants("aged") && (isOurs || isNamed)
 }
 
 func (r *run) wideTurn(ctx context.Context, t *trial) error {
@@ -104,7 +114,7 @@ func (r *run) measureLostRack(ctx context.Context) error {
 }
 
 func (r *run) measureRushes(ctx context.Context) error {
-	return inRounds("registering at once", r.fewRounds(), func(round int) error {
+	return inRounds("registering at once", r.rounds, func(round int) error {
 		for _, rush := range report.Rushes {
 			for _, c := range rotated(r.largeFleetContenders(), round) {
 				t := r.once(ctx, c, tinyFleet(), func(t *trial) error { return r.rushTurn(ctx, t, rush) })

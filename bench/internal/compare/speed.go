@@ -27,7 +27,16 @@ func (r *run) measureSpeed(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.measureSpeedOf(ctx, r.withTenfold())
+	return r.measureSpeedOf(ctx, r.standardFleetContenders())
+}
+
+// standardFleetContenders has Java with its large heap only if -only names it. With the standard
+// fleet it does no better than with the small one, and it would need a warm-up of its own.
+func (r *run) standardFleetContenders() []contender {
+	if slices.Contains(r.only, servers.JavaLarge) {
+		return r.withTenfold()
+	}
+	return slices.DeleteFunc(r.withTenfold(), func(c contender) bool { return c.name == servers.JavaLarge })
 }
 
 func (r *run) measureSpeedOf(ctx context.Context, contenders []contender) error {
@@ -69,7 +78,7 @@ func (r *run) measureStart(ctx context.Context) error {
 		return t.recordMemory(ctx, report.FleetMemory, t.process)
 	}
 	return inRounds("start and memory", r.rounds, func(round int) error {
-		for _, c := range rotated(r.withTenfold(), round) {
+		for _, c := range rotated(r.standardFleetContenders(), round) {
 			t := r.once(ctx, c, r.standardFleet(c), measure)
 			if err := r.failure(ctx, t, "to start"); err != nil {
 				return err
