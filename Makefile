@@ -94,7 +94,7 @@ fuzz: ## Run each fuzz target for FUZZTIME
 soak: ## Churn brokers, lookups and bad frames for SOAKTIME, and look for leaks
 	$(GO) test -tags soak -count 1 -timeout 0 -v -run TestSoak ./bench -duration $(SOAKTIME)
 
-bench: build ## Compare with other designs, Java and Rust, in 45 minutes; writes bin/bench/
+bench: build ## Compare with other designs, Java and Rust, in 40 minutes; writes bin/bench/
 	-sh remoting/interop/fetch.sh
 	$(GO) run ./bench compare $(ARGS)
 

@@ -35,7 +35,7 @@ func BenchmarkSharing(b *testing.B) {
 			b.Run(m.Name+"/server="+design, func(b *testing.B) {
 				require.NoError(b, servers.WithTables(design, load.DefaultTopics, func(tables *load.Tables) error {
 					return reportTurns(b, func() (*load.Outcome, error) {
-						return tables.RunMix(b.Context(), load.DefaultShape, m.WritePercent, m.IsAlone)
+						return tables.RunFlatOut(b.Context(), load.DefaultShape, m.WritePercent, m.IsAlone)
 					})
 				}))
 			})

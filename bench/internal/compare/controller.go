@@ -28,7 +28,7 @@ func (r *run) measureControllers(ctx context.Context) error {
 		}
 		log.Printf("the controller of %s", c.name)
 		err := withNodes(ctx, *c.program, 1, func(n *nodes) error { return r.measureOneNode(ctx, c, n) })
-		for round := 0; round < r.fewRounds() && err == nil; round++ {
+		for round := 0; round < r.rounds && err == nil; round++ {
 			err = withNodes(ctx, *c.program, 3, func(n *nodes) error { return r.measureThreeNodes(ctx, c, n) })
 		}
 		if err != nil {

@@ -22,7 +22,7 @@ func (r *run) measureInProcess(ctx context.Context) error {
 	loads := []inProcessLoad{{report.PacedInProcess, runPaced}}
 	for _, m := range report.FlatOuts {
 		runFlatOut := func(t *load.Tables) (*load.Outcome, error) {
-			return t.RunMix(ctx, r.shape, m.WritePercent, m.IsAlone)
+			return t.RunFlatOut(ctx, r.shape, m.WritePercent, m.IsAlone)
 		}
 		loads = append(loads, inProcessLoad{m.Workload, runFlatOut})
 	}

@@ -45,17 +45,14 @@ func (o *options) includes(server string) bool {
 // mostProcs is the GOMAXPROCS of every workload that does not sweep over them.
 func (o *options) mostProcs() int { return o.procs[len(o.procs)-1] }
 
-// fewRounds is for the workloads in which a round needs new servers, and costs Java a minute.
-func (o *options) fewRounds() int { return min(o.rounds, 3) }
-
 // parseOptions parses the flags of compare.
 func parseOptions(args []string) (*options, error) {
-	o := &options{procs: slices.Compact([]int{1, runtime.GOMAXPROCS(0)})}
+	o := &options{procs: []int{runtime.GOMAXPROCS(0)}}
 	o.mixes, o.period = allMixes, 30*time.Second
 	flags := o.loadFlags("compare", allWorkloads)
 	o.destination.AddFlags(flags)
 	addListFlag(flags, &o.only, "only", "run only these `servers`", servers.All)
-	flags.Func("procs", "the servers' GOMAXPROCS, as a `list` to sweep over (default 1 and all)", o.setProcs)
+	flags.Func("procs", "the servers' GOMAXPROCS, as a `list` to sweep over (default all cores)", o.setProcs)
 	flags.StringVar(&o.binary, "namesrv", "bin/namesrv", "our server")
 	flags.StringVar(&o.baseline, "baseline", "", "another build of our server, to measure beside it")
 	flags.StringVar(&o.jars, "jars", ".cache/rocketmq/5", "folder of RocketMQ's jars")
@@ -78,7 +75,7 @@ func parseOptions(args []string) (*options, error) {
 	}
 	if *quick {
 		o.rounds, o.topics, o.shape.Length = 1, 2000, 250*time.Millisecond
-		o.growth, o.procs = false, []int{o.mostProcs()}
+		o.growth = false
 		o.workloads = slices.Concat(remoteWorkloads, []string{"inprocess"})
 		o.only = slices.Concat(servers.Designs, []string{servers.Baseline, servers.Floor})
 	}

@@ -59,8 +59,8 @@ func (t *Tables) registration(group, id int, topics ...int) *messages.RegisterBr
 	return &r
 }
 
-// RunMix has callers that each read and write as fast as they can. If isAlone is set, there is only one.
-func (t *Tables) RunMix(ctx context.Context, s Shape, writePercent int, isAlone bool) (*Outcome, error) {
+// RunFlatOut has callers that each read and write as fast as they can. If isAlone is set, there is only one.
+func (t *Tables) RunFlatOut(ctx context.Context, s Shape, writePercent int, isAlone bool) (*Outcome, error) {
 	const timeEvery = 16 // Reading the clock costs a good part of a lookup, so only some are timed.
 	if isAlone {
 		s.Callers = 1

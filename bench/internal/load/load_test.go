@@ -60,7 +60,7 @@ func TestALostWriteIsNoticedInOneProcess(t *testing.T) {
 	err := servers.WithTables(servers.Twin, 100, func(tables *load.Tables) error {
 		tables.Register = func(*messages.RegisterBroker) error { return nil }
 		// The first wrong route ends the turn, long before its length.
-		_, err := tables.RunMix(t.Context(), load.Shape{Length: time.Minute}, 10, true)
+		_, err := tables.RunFlatOut(t.Context(), load.Shape{Length: time.Minute}, 10, true)
 		return err
 	})
 	require.ErrorContains(t, err, "is wrong")
