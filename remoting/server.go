@@ -7,9 +7,9 @@
 // a listener has died. [actors.NameServer.Stop] closes all of them. [Check] finds faults in the files
 // beforehand, and [Descriptors] says how many open files to allow for.
 //
-// Each connection has one goroutine. It answers reads from the state that the actors have
+// Each busy connection has one goroutine. It answers reads from the state that the actors have
 // published, sends everything else to the actors as messages, and makes one write for each
-// batch of requests that it read.
+// batch of requests that it read. On Linux, a quiet *net.TCPConn has no goroutine.
 package remoting
 
 import (

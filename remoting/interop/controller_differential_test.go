@@ -39,7 +39,7 @@ func TestSameRepliesAsJavasController(t *testing.T) {
 }
 
 // groupHistory sends random requests about one group to both controllers. It avoids the deliberate differences
-// in docs/controller.md. Its master never dies, since Java's controller notices that only after a delay.
+// in docs/compatibility.md. Its master never dies, since Java's controller notices that only after a delay.
 type groupHistory struct {
 	*pair
 	random *rand.Rand

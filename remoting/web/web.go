@@ -7,7 +7,7 @@
 // down, call [Handler.Close], or open event streams will hold up [http.Server.Shutdown].
 //
 // The name server's access rules judge each request by its RemoteAddr and its TLS. For the metrics
-// alone, register [Handler.Metrics]. docs/operations.md lists the paths.
+// alone, register [Handler.Metrics]. docs/operations.md and docs/formats.md list the paths.
 package web
 
 import (

@@ -4,8 +4,8 @@ package report
 const (
 	TLSSuffix       = ", TLS"
 	ScatteredSuffix = ", scattered topics"
-	// A server with two peers runs beside one that is alone.
-	PeersSuffix, AloneSuffix = ", with peers", ", alone"
+	PeersSuffix     = ", with peers"
+	AloneSuffix     = ", alone" // This server runs beside the one with peers.
 )
 
 // These are measured by the workload mix, for each period of 30 s.

@@ -2,6 +2,8 @@ package serve
 
 import (
 	"io"
+	"os"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -17,11 +19,18 @@ const (
 	controllerBootLine = "The ControllerManager boot success. serializeType=JSON, address %s\n"
 )
 
+// gcPercent lets the heap grow by a third between collections, where Go would let it double. Lookups
+// make no garbage, so on an ordinary day that costs next to no processor time.
+const gcPercent = 33
+
 // serve runs a server until a signal comes. It returns an error if a listener dies, so that
 // a service manager starts the server again.
 func serve(cmd *cobra.Command, config embed.Config) error {
 	// The gateway logs its own failures. gRPC would write to standard error unescaped, and could block on it.
 	grpclog.SetLoggerV2(grpclog.NewLoggerV2(io.Discard, io.Discard, io.Discard))
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	log := config.Logger
 	signalled := watchSignals(log, config.Settings.ShutdownWait()+stopDeadline)
 	hangups := watchHangups()
