@@ -22,7 +22,18 @@ type PutKV struct {
 	Namespace string
 	Key       string
 	Value     string
+	// Token is a fencing token, which keeps a late copy of the write from undoing a
+	// newer one. Leave it empty: the Go client sets it. If it is not empty and not valid,
+	// the write is refused with [ErrNeedsToken].
+	Token string
 }
+
+// AskForToken is a [PutKV.Token] that is never valid, so that the server gives one.
+const AskForToken = "?"
+
+// ErrNeedsToken refuses a KV write whose [PutKV.Token] is not valid. The whole cause
+// of the [Error] is a token with which to repeat it.
+const ErrNeedsToken Code = 21900
 
 // DeleteKV removes a key, if it exists (code 102). The reply, [*Done], comes
 // once that is on disk. An emptied namespace still exists.
@@ -30,6 +41,7 @@ type DeleteKV struct {
 	isRequest
 	Namespace string
 	Key       string
+	Token     string // See [PutKV.Token].
 }
 
 func (r *PutKV) change(Reply) Change {

@@ -114,6 +114,8 @@ type RaftStatus struct {
 	// Source is the member whose state a group starts from if it replaces another. It is empty
 	// once that member has gone.
 	Source string `json:"source,omitempty"`
+	// Format is the latest format of KV's log that it can apply. Earlier releases do not say, and have 1.
+	Format int `json:"format,omitempty"`
 	// List is what it finds at the addresses in its own list. Earlier releases do not say.
 	List *RaftList `json:"list,omitempty"`
 }

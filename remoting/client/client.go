@@ -66,7 +66,8 @@ type Config struct {
 // Each Watch has a connection of its own, and skips Java's servers, which
 // have no watches.
 //
-// A write goes to one server. To write to all, use a Client for each.
+// A write goes to one server. To write to all, use a Client for each. A KV write
+// has a fencing token, so our server never lets a late copy of it undo a newer write.
 // A broker registered through a Client is removed when its connection closes;
 // [Register] keeps one registered everywhere.
 type Client struct {

@@ -32,6 +32,9 @@ func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Re
 	if f, ok := request.(*messages.Follow); ok && f != nil {
 		return c.follow(ctx, f)
 	}
+	if withToken := asKVWrite(request); withToken != nil {
+		return c.writeKV(ctx, withToken)
+	}
 	result := c.tryEach(ctx, request)
 	// The wait starts after the first search, which a frozen leader can hold up for a whole timeout.
 	deadline := time.Now().Add(c.config.Timeout)

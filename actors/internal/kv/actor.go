@@ -4,6 +4,7 @@
 package kv
 
 import (
+	"crypto/rand"
 	"log/slog"
 	"time"
 
@@ -44,6 +45,7 @@ type kvActor struct {
 
 	waiting   []*kit.Call // It has writes, and the reads that have arrived behind them.
 	isWorkDue bool
+	ownFence  ownFence
 	replica
 }
 
@@ -54,6 +56,7 @@ func Add(
 	first := (&View{membership: stored.Membership}).becoming(stored.KV).finish()
 	first.revision = 0
 	m, a := &Machine{}, &kvActor{family: family, settings: settings, disk: disk}
+	a.ownFence = ownFence{fence: newFence(1), issuer: rand.Text(), position: 1}
 	a.state, m.Views = kit.NewState(first)
 	a.progress, m.progress = kit.NewState(&progress{})
 	a.self = family.Add(string(messages.OwnerKV), a, kit.ReadFrom(m.Views, (*View).answer))
@@ -102,11 +105,14 @@ func (a *kvActor) serveWaiting(ctx actor.Context) {
 			continue
 		}
 		settings, next := a.settings.Load(), a.state.Load().newDraft()
-		b := gather(a.waiting, next, settings)
-		a.dropWaiting(len(b))
 		if settings.ReplicateKV {
+			admitAll := func(*pendingWrite) bool { return true } // The fence is in the log's state.
+			b := gather(a.waiting, next, settings, admitAll)
+			a.dropWaiting(len(b))
 			a.propose(ctx, b)
 		} else {
+			b := gather(a.waiting, next, settings, a.ownFence.admit)
+			a.dropWaiting(len(b))
 			a.store(b, next)
 		}
 	}
@@ -121,7 +127,10 @@ func (a *kvActor) dropWaiting(count int) {
 func (a *kvActor) store(b batch, next *draft) {
 	// The callers are answered even after a panic, with what is true by then.
 	failure := kit.PanicReply()
-	defer func() { b.answer(failure) }()
+	defer func() {
+		a.ownFence.advance(failure == nil)
+		b.answer(failure)
+	}()
 
 	var err error
 	if len(next.writes) > 0 {

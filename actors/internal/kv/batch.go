@@ -17,21 +17,37 @@ type batch []*pendingWrite
 
 type pendingWrite struct {
 	Write
-	call      *kit.Call
-	refusal   *messages.Error
-	hasEffect bool
+	call       *kit.Call
+	givenToken string // It is as the caller has sent it.
+	refusal    *messages.Error
+	hasEffect  bool
 }
 
-// gather takes the writes at the front of calls, and tries them out on next.
-func gather(calls []*kit.Call, next *draft, settings *messages.Settings) (b batch) {
+func (w *pendingWrite) wantsFence() bool { return w.givenToken != "" }
+
+// lacksToken reports whether the caller wants its write fenced, but has given no token of ours.
+func (w *pendingWrite) lacksToken() bool { return w.wantsFence() && w.Token == 0 }
+
+func tokenOf(request messages.Request) string {
+	switch r := request.(type) {
+	case *messages.PutKV:
+		return r.Token
+	case *messages.DeleteKV:
+		return r.Token
+	}
+	return ""
+}
+
+// gather takes the writes at the front of calls, and tries those that admit allows out on next.
+func gather(calls []*kit.Call, next *draft, settings *messages.Settings, admit func(*pendingWrite) bool) (b batch) {
 	size := 0
 	for _, call := range calls {
 		if call.IsRead() || size >= maxBatchBytes {
 			break
 		}
-		w := &pendingWrite{call: call}
+		w := &pendingWrite{call: call, givenToken: tokenOf(call.Request)}
 		w.Write, w.refusal = next.check(call.Request, settings)
-		w.hasEffect = w.refusal == nil && next.write(w.Write)
+		w.hasEffect = w.refusal == nil && admit(w) && next.write(w.Write)
 		size += len(w.Namespace) + len(w.Key) + len(w.Value)
 		b = append(b, w)
 	}

@@ -17,6 +17,7 @@ type Write struct {
 	Key       string `msgpack:"key"`
 	Value     string `msgpack:"value,omitempty"`
 	Deleted   bool   `msgpack:"deletes,omitempty"`
+	Token     uint64 `msgpack:"token,omitempty"` // It is for the [fence], and zero if the write has none.
 }
 
 // draft builds the next View, and copies only the namespaces that it writes to.

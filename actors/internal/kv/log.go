@@ -2,6 +2,7 @@ package kv
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/actor-namesrv/namesrv/persistence"
@@ -9,7 +10,10 @@ import (
 )
 
 const (
-	formatVersion = 1
+	firstFormat = 1
+	// fencedFormat adds tokens, which the first release would ignore. That release stops at the first entry of
+	// this format, and the [fence] is in use only from there on, so no two members apply an entry differently.
+	fencedFormat = 2
 	// A group remembers so many of its latest deletions.
 	maxDeletions = 1 << 16
 )
@@ -35,6 +39,7 @@ type snapshot struct {
 	Joined  []string       `msgpack:"joined"`
 	// The first release neither writes nor reads Deletions.
 	Deletions []deletion `msgpack:"deletions,omitempty"`
+	Fence     *fence     `msgpack:"fence,omitempty"` // Only the fencedFormat has it.
 }
 
 // deletion records that an entry has deleted a key, so that a server which joins with its own copy
@@ -45,7 +50,7 @@ type deletion struct {
 }
 
 func (e entry) encode() []byte {
-	e.Version = formatVersion
+	e.Version = max(e.Version, firstFormat)
 	data, _ := codec.Encode(e) // Plain data always encodes.
 	return data
 }
@@ -56,8 +61,8 @@ func decodeEntry(data []byte) (entry, error) {
 }
 
 func checkVersion(version int, err error) error {
-	if err == nil && version != formatVersion {
-		return fmt.Errorf("it has format %d, and this release reads %d", version, formatVersion)
+	if err == nil && version != firstFormat && version != fencedFormat {
+		return fmt.Errorf("it has format %d, and this release reads up to %d", version, fencedFormat)
 	}
 	return err
 }
@@ -70,38 +75,54 @@ type logState struct {
 	joined []string // These members have offered all their keys.
 	// deletions has the oldest first. Snapshots share it, so its elements never change.
 	deletions []deletion
+	fence     fence
 }
 
 // restoreLogState returns the state before the first entry if data is nil.
 func restoreLogState(data []byte) (logState, error) {
-	saved := snapshot{Version: formatVersion}
+	saved := snapshot{Version: firstFormat}
 	var err error
 	if data != nil {
 		saved, err = codec.Decode[snapshot](data)
 	}
-	state := logState{(&View{}).becoming(saved.KV), saved.Index, saved.Joined, saved.Deletions}
+	state := logState{(&View{}).becoming(saved.KV), saved.Index, saved.Joined, saved.Deletions, fence{}}
+	if saved.Fence != nil {
+		state.fence = newFence(saved.Fence.Floor)
+		maps.Copy(state.fence.Latest, saved.Fence.Latest)
+	}
 	return state, checkVersion(saved.Version, err)
 }
 
 // freeze returns the current state, which later entries do not affect.
 func (s *logState) freeze() snapshot {
-	frozen := snapshot{formatVersion, s.index, s.kv.namespaces, slices.Clone(s.joined), s.deletions}
+	frozen := snapshot{firstFormat, s.index, s.kv.namespaces, slices.Clone(s.joined), s.deletions, nil}
+	if s.fence.isInUse() {
+		frozen.Version, frozen.Fence = fencedFormat, new(s.fence.clone())
+	}
 	s.kv = s.kv.newDraft()
 	return frozen
 }
 
 func (s *logState) hasJoined(member string) bool { return slices.Contains(s.joined, member) }
 
-// apply reports, for each of the entry's writes, whether it has made a difference.
-func (s *logState) apply(index uint64, e entry) (hasEffect []bool) {
+// outcome is what has come of one write in an entry.
+type outcome struct{ hasEffect, isExpired bool }
+
+// apply returns an outcome for each of the entry's writes.
+func (s *logState) apply(index uint64, e entry) (outcomes []outcome) {
 	s.index = index
+	if e.Version == fencedFormat && !s.fence.isInUse() {
+		s.fence = newFence(index)
+	}
 	for _, w := range e.Writes {
-		isChange := s.kv.write(w)
-		hasEffect = append(hasEffect, isChange)
+		result := s.fence.judge(w, index)
+		isChange := result == passed && s.kv.write(w)
+		outcomes = append(outcomes, outcome{hasEffect: isChange, isExpired: result == expired})
 		if isChange && w.Deleted {
 			s.deletions = append(s.deletions, deletion{persistence.HashOfKey(w.Namespace, w.Key), index})
 		}
 	}
+	s.fence.endBatch(index)
 	s.deletions = s.deletions[max(0, len(s.deletions)-maxDeletions):]
 	if !s.hasJoined(e.Member) {
 		s.addMissing(e.Offered)
@@ -110,7 +131,7 @@ func (s *logState) apply(index uint64, e entry) (hasEffect []bool) {
 		}
 	}
 	s.kv.writes = nil // The watches are told when the state is served.
-	return hasEffect
+	return outcomes
 }
 
 // keysPresentOrDeletedAfter returns, for [persistence.KV.Without], the keys that the group has and

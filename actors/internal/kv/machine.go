@@ -59,6 +59,9 @@ func (m *Machine) Copy(ctx context.Context, kv persistence.KV, group string) err
 // nil, it refuses them again.
 func (m *Machine) UseLog(log peering.Log) { m.self.Offer(&useLog{log: log}) }
 
+// Format returns the latest format of entries that it can apply.
+func (*Machine) Format() int { return fencedFormat }
+
 // Check refuses an entry from another member that could not be applied.
 func (*Machine) Check(entry []byte) error {
 	_, err := decodeEntry(entry)

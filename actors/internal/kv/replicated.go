@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/asynkron/protoactor-go/actor"
@@ -54,6 +55,8 @@ type proposal struct {
 	id       uint64
 	deadline time.Time
 	isSent   bool
+	issuer   string // It is the group, as tokens name it.
+	inEntry  batch  // It leaves out the writes that have been refused, and those that lack a token.
 	index    uint64 // Raft has committed it there.
 	// restoredUpTo is the index of a snapshot that has come since. The entry may be inside that.
 	restoredUpTo uint64
@@ -105,13 +108,18 @@ func (a *kvActor) apply(index uint64, data []byte) {
 		a.stuck = fmt.Errorf("cannot apply entry %d of the log: %w; upgrade this server", index, err)
 		return
 	}
-	hasEffect := a.agreed.apply(index, e)
-	a.isUnsaved = true
+	outcomes := a.agreed.apply(index, e)
+	isOnlyForTokens := e.Version == fencedFormat && len(e.Writes) == 0
+	a.isUnsaved = a.isUnsaved || !isOnlyForTokens
 	if p := a.proposal; p != nil && p.id == e.ID {
 		p.isApplied, a.hasCaughtUp = true, true
-		for i, w := range p.accepted() {
-			w.hasEffect = hasEffect[i]
+		for i, w := range p.inEntry {
+			w.hasEffect = outcomes[i].hasEffect
+			if outcomes[i].isExpired {
+				p.giveToken(w, index)
+			}
 		}
+		p.giveTokens(index, (*pendingWrite).lacksToken)
 	}
 	if a.joining.stepID == e.ID && e.ID != 0 {
 		a.finishStep()
@@ -177,7 +185,12 @@ func newEntryID() uint64 { return rand.Uint64() | 1 }
 // do, since a group that has lost part of its log uses indexes again.
 func (a *kvActor) advanceProposal() {
 	p := a.proposal
-	isApplied := p.isApplied || p.index != 0 && p.index <= p.restoredUpTo
+	isInSnapshot := !p.isApplied && p.index != 0 && p.index <= p.restoredUpTo
+	if isInSnapshot { // Only a token that is still valid is sure to have been valid then.
+		mayHaveExpired := func(w *pendingWrite) bool { return w.wantsFence() && w.Token < a.agreed.fence.Floor }
+		p.giveTokens(p.index, mayHaveExpired)
+	}
+	isApplied := p.isApplied || isInSnapshot
 	switch {
 	case isApplied && !a.isUnsaved:
 		a.proposal = nil
@@ -190,16 +203,48 @@ func (a *kvActor) advanceProposal() {
 	case p.isSent:
 	case a.log == nil:
 		a.fail(errors.New("the change was not made: with replicateKv, writes need remoting.Serve to be running"))
+	case !a.hasCaughtUp && !a.mayFence(): // The rest of the log may show that the fence is in use.
 	case a.hasJoined():
 		p.isSent = true
-		e := entry{ID: p.id}
-		for _, w := range p.accepted() {
-			e.Writes = append(e.Writes, w.Write)
-		}
+		e := p.buildEntry(a.log.Status().Group, a.mayFence())
 		a.log.Propose(e.encode(), p.deadline.Add(-reportingTime), func(index uint64, err error) {
 			a.self.Offer(&proposalEnded{proposal: p, index: index, err: err})
 		})
 	}
+}
+
+// mayFence is false while a member may be of the first release, which would stop at an entry with tokens.
+func (a *kvActor) mayFence() bool { return a.agreed.fence.isInUse() || a.log.AllApply(fencedFormat) }
+
+// buildEntry ignores all tokens unless mayFence is set.
+func (p *proposal) buildEntry(group string, mayFence bool) entry {
+	e := entry{ID: p.id}
+	p.issuer = group
+	for _, w := range p.accepted() {
+		if !mayFence {
+			w.givenToken = ""
+		}
+		if w.wantsFence() {
+			e.Version, w.Token = fencedFormat, readToken(group, w.givenToken)
+		}
+		if !w.lacksToken() {
+			e.Writes, p.inEntry = append(e.Writes, w.Write), append(p.inEntry, w)
+		}
+	}
+	return e
+}
+
+// giveTokens refuses some writes with the token of the entry at index.
+func (p *proposal) giveTokens(index uint64, needsOne func(*pendingWrite) bool) {
+	for _, w := range p.accepted() {
+		if needsOne(w) {
+			p.giveToken(w, index)
+		}
+	}
+}
+
+func (p *proposal) giveToken(w *pendingWrite, index uint64) {
+	w.refusal, w.hasEffect = offerToken(p.issuer, index), false
 }
 
 var errMade = errors.New("the group has made the change")
@@ -212,6 +257,9 @@ func (a *kvActor) whyLate(p *proposal) error {
 	switch {
 	case !p.isSent:
 		return errors.New("the change was not made: " + cmp.Or(problem, "this server has yet to join the group"))
+	case p.index != 0 && slices.ContainsFunc(p.batch, (*pendingWrite).wantsFence):
+		// Only applying the entry shows whether its tokens are valid.
+		return fmt.Errorf("%w: this server has not caught up with the group", peering.ErrUnknown)
 	case p.index != 0:
 		return fmt.Errorf("%w, but this server has not caught up with it", errMade)
 	}

@@ -26,6 +26,8 @@ type Log interface {
 	Confirm(since time.Time, done func(isLeader bool))
 	// Continues reports whether the group has that id, or has replaced the group that has.
 	Continues(group string) bool
+	// AllApply reports whether every member has said that it can apply entries of that format.
+	AllApply(format int) bool
 	// Status returns the caller's own copy.
 	Status() *messages.RaftStatus
 }

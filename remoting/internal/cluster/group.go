@@ -30,6 +30,7 @@ type groupConfig struct {
 	// checkEntry refuses an entry from another member that the machine could not apply. If it is
 	// nil, only the leader can propose.
 	checkEntry func(entry []byte) error
+	format     int // It is the latest format of entries that the machine can apply, or zero if it has only one.
 	advice     advice
 	dialer     *outbound.Dialer
 	log        *zap.Logger
@@ -88,6 +89,9 @@ func (g *Group) Continues(group string) bool {
 	own := g.view.Load().status.Group
 	return own == group || isSuccessor(own, group)
 }
+
+// AllApply reports whether every member has said that it can apply entries of that format.
+func (g *Group) AllApply(format int) bool { return g.view.Load().survey.allApply(format) }
 
 // Admit returns nil if a request from another server is meant for this member.
 func (g *Group) Admit(to protocol.Addressee) *messages.Error {

@@ -175,7 +175,7 @@ func (a *groupActor) act(now time.Time) {
 	hasCaughtUp, machineErr := a.machine.Progress()
 	s.machineErr = machineErr
 	next := &groupView{member: a.member, survey: s, status: s.status(), connected: a.connected}
-	next.status.LastIndex = a.raft.LastIndex()
+	next.status.LastIndex, next.status.Format = a.raft.LastIndex(), a.format
 	if next.status.Problem == "" && !hasCaughtUp {
 		next.status.Problem = "this server has yet to catch up with the group, for which it must reach the leader"
 	}

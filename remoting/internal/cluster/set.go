@@ -136,7 +136,7 @@ func (s *Set) openKV(settings *messages.Settings) error {
 		name: "KV", memberID: membership.Member, logPath: s.replica.RaftLog, applied: membership.Applied,
 		addresses: settings.PeerAddresses(), machine: s.replica.KV, checkEntry: s.replica.KV.Check,
 		advice: advice{whose: "KV's", detach: "namesrv kv detach", folder: filepath.Dir(s.replica.RaftLog)},
-		dialer: s.dialer, log: s.log.With(zap.String("raft", "kv")),
+		format: s.replica.KV.Format(), dialer: s.dialer, log: s.log.With(zap.String("raft", "kv")),
 	}
 	if membership.IsDetached {
 		config.detached = messages.RaftPosition{Group: membership.Group, Index: membership.LeftAt}

@@ -96,6 +96,23 @@ func (s survey) hasTriedAll() bool {
 	return !slices.ContainsFunc(s.others, func(other server) bool { return !other.isTried })
 }
 
+// allApply reports whether the other members, and the listed servers that may become members, can apply entries
+// of a format. One that is silent counts with what it has last said.
+func (s survey) allApply(format int) bool {
+	able := []string{s.self}
+	for _, other := range s.others {
+		if other.status == nil {
+			continue
+		}
+		if other.status.Format < format {
+			return false
+		}
+		able = append(able, other.status.Member)
+	}
+	isUnknown := func(m raft.Server) bool { return !slices.Contains(able, string(m.ID)) }
+	return len(s.members) > 0 && !slices.ContainsFunc(s.members, isUnknown)
+}
+
 // candidates returns the listed servers that are in this group or could be, each of them once.
 func (s survey) candidates() (found []server) {
 	for _, other := range s.others {

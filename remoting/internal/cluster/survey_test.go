@@ -248,3 +248,15 @@ func TestANewMemberWaitsAWhileForAGroupOfWhichOnlyOneHasTheLog(t *testing.T) {
 	isReady, _ = s.readiness(true, time.Minute)
 	require.True(t, isReady, "the majority is lost, and the routes must be served")
 }
+
+func TestANewFormatWaitsForEveryMember(t *testing.T) {
+	upgraded := func(s *messages.RaftStatus) { s.Format = 2 }
+	b, c := follower("b", "a c").with(upgraded), follower("c", "a b").with(upgraded)
+	frozen := c
+	frozen.isLive = false
+	require.True(t, ledByA("a b c", b, c).allApply(2))
+	require.True(t, ledByA("a b c", b, frozen).allApply(2))
+	require.False(t, ledByA("a b c", b, follower("c", "a b")).allApply(2), "an old member")
+	require.False(t, ledByA("a b c", b, silent("c:1")).allApply(2), "a member that has never answered")
+	require.False(t, ledByA("a b", b, empty("c", "a b")).allApply(2), "an old server that is about to join")
+}

@@ -5,11 +5,15 @@ import (
 	"github.com/actor-namesrv/namesrv/remoting/internal/wire"
 )
 
+// tokenField is our own. Java's server and earlier releases ignore it.
+const tokenField = "namesrvToken"
+
 var kvEntries = []Entry{
 	boundEntry(100, doneReply, func(b binding, r *messages.PutKV) {
 		b.required("namespace", &r.Namespace)
 		b.required("key", &r.Key)
 		b.required("value", &r.Value)
+		b.omitEmpty(tokenField, &r.Token)
 	}),
 	boundEntry(101, valueReply, func(b binding, r *messages.GetKV) {
 		b.required("namespace", &r.Namespace)
@@ -18,6 +22,7 @@ var kvEntries = []Entry{
 	boundEntry(102, doneReply, func(b binding, r *messages.DeleteKV) {
 		b.required("namespace", &r.Namespace)
 		b.required("key", &r.Key)
+		b.omitEmpty(tokenField, &r.Token)
 	}),
 	boundEntry(219, tableReply, func(b binding, r *messages.ListKV) {
 		b.required("namespace", &r.Namespace)
