@@ -62,6 +62,9 @@ func (n *network) receive(call raft.RPC) {
 		if request.Term >= r.CurrentTerm() && request.PrevLogEntry < applied {
 			isConsistent = n.history.dropApplied(request, applied)
 		}
+	case *raft.TimeoutNowRequest:
+		go n.takeOverAsFollower(call)
+		return
 	case *raft.InstallSnapshotRequest:
 		if request.Term < r.CurrentTerm() || request.LastLogIndex > applied {
 			break
@@ -82,6 +85,24 @@ func (n *network) receive(call raft.RPC) {
 	call.Respond(nil, errors.New("this member has applied changes that the leader lacks"))
 }
 
+// takeOverAsFollower holds a handover back until the member has heard its leader. One that has just started is in
+// a pre-vote, and Raft starts no election for a member that is a candidate already. It would also ignore the
+// leader's heartbeats from then on, until that pre-vote had timed out.
+func (n *network) takeOverAsFollower(call raft.RPC) {
+	const pause = 2 * time.Millisecond
+	deadline := time.Now().Add(electionTimeout / 2)
+	for !n.hearsLeader() && time.Now().Before(deadline) && n.closed.Err() == nil {
+		time.Sleep(pause)
+	}
+	n.passToMainLoop(call)
+}
+
+// hearsLeader reports whether the member is a follower whose timeout is not about to end.
+func (n *network) hearsLeader() bool {
+	member := n.raft.Load()
+	return member != nil && member.State() == raft.Follower && time.Since(member.LastContact()) < electionTimeout*3/4
+}
+
 func (n *network) Consumer() <-chan raft.RPC { return n.calls }
 
 func (n *network) SetHeartbeatHandler(handleAtOnce func(raft.RPC)) {
@@ -96,11 +117,7 @@ func (n *network) SetHeartbeatHandler(handleAtOnce func(raft.RPC)) {
 
 func (n *network) isRoutine(call raft.RPC) bool {
 	heartbeat, ok := call.Command.(*raft.AppendEntriesRequest)
-	member := n.raft.Load()
-	if !ok || member == nil || member.State() != raft.Follower {
-		return false
-	}
-	return heartbeat.Term == member.CurrentTerm() && time.Since(member.LastContact()) < electionTimeout*3/4
+	return ok && n.hearsLeader() && heartbeat.Term == n.raft.Load().CurrentTerm()
 }
 
 func (n *network) passToMainLoop(call raft.RPC) {
