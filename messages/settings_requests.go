@@ -7,12 +7,13 @@ var settingsRequests = []Declaration{
 	command[UpdateSettings, SettingsUpdated](OwnerSettings),
 }
 
-// GetSettings asks for every setting but the secrets (code 319). The reply is
-// [*Table].
+// GetSettings asks for every setting but the secrets (code 319, or 1010 on a
+// controller's port). The reply is [*Table].
 type GetSettings struct{ isRequest }
 
-// UpdateSettings changes live settings, all or none (code 318). The reply is
-// [*SettingsUpdated]; [ErrDenied] if a key cannot change while running.
+// UpdateSettings changes live settings, all or none (code 318, or 1009 on a
+// controller's port). The reply is [*SettingsUpdated]; [ErrDenied] if a key cannot
+// change while running.
 type UpdateSettings struct {
 	isRequest
 	Changes map[string]string

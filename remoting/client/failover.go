@@ -49,15 +49,29 @@ func (c *Client) ask(ctx context.Context, request messages.Request) (messages.Re
 	return result.reply, result.err
 }
 
-// tryEach tries each server once. It tries one of them twice if it has merely closed a connection that was working.
-//
-// It does not ask a node where the leader is. That address may be for another network, and a signed request could be
-// replayed by whoever listens there.
+// tryEach sends a request under the name server's code. The requests about settings have other codes on a
+// controller's port, and only a refusal shows that the port is one.
 func (c *Client) tryEach(ctx context.Context, request messages.Request) answer {
 	frame, entry, err := protocol.WriteRequest(request)
 	if err != nil {
 		return answer{err: err}
 	}
+	result := c.sendToEach(ctx, frame, entry)
+	if !errors.Is(result.err, messages.ErrUnsupported) {
+		return result
+	}
+	frame, forController, err := protocol.WriteControllerRequest(request)
+	if err != nil || forController.Code == entry.Code {
+		return result
+	}
+	return c.sendToEach(ctx, frame, forController)
+}
+
+// sendToEach tries each server once. It tries one of them twice if it has merely closed a connection that was working.
+//
+// It does not ask a node where the leader is. That address may be for another network, and a signed request could be
+// replayed by whoever listens there.
+func (c *Client) sendToEach(ctx context.Context, frame *wire.Frame, entry *protocol.Entry) answer {
 	c.sign(frame)
 	var failures []string
 	var hasRetried, hasMetFollower bool

@@ -96,6 +96,16 @@ func TestAClientFollowsTheControllersLeader(t *testing.T) {
 	requireAnswers(c)
 }
 
+func TestSettingsCanBeReadAndChangedOnAControllersPort(t *testing.T) {
+	_, addrs := startNodes(t, 1)
+	c := connect(t, addrs[0], time.Minute)
+	_, err := c.UpdateSettings(t.Context(), map[string]string{"logLevel": "warn"})
+	require.NoError(t, err)
+	values, err := c.GetSettings(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, "warn", values["logLevel"])
+}
+
 func TestAControllerWithoutALeaderIsAnError(t *testing.T) {
 	_, addrs := startNodes(t, 2) // The group forms only once all three answer.
 	list := strings.Join(addrs, ";")

@@ -95,6 +95,15 @@ func (e *Entry) AppendReply(out []byte, t wire.Ticket, reply messages.Reply) []b
 // WriteRequest returns a request's frame, and the entry that reads its reply.
 // The caller must set the frame's Opaque.
 func WriteRequest(request messages.Request) (*wire.Frame, *Entry, error) {
+	return writeRequest(entriesOfBothPorts, request)
+}
+
+// WriteControllerRequest is [WriteRequest] with only the codes of a controller's port.
+func WriteControllerRequest(request messages.Request) (*wire.Frame, *Entry, error) {
+	return writeRequest(controllerEntries, request)
+}
+
+func writeRequest(served []Entry, request messages.Request) (*wire.Frame, *Entry, error) {
 	declaration, declared := messages.DeclarationOf(request)
 	if declared {
 		if refusal := checkCarried(request); refusal != nil {
@@ -102,8 +111,8 @@ func WriteRequest(request messages.Request) (*wire.Frame, *Entry, error) {
 		}
 	}
 	hasType := false
-	for i := range entriesOfBothPorts {
-		e := &entriesOfBothPorts[i]
+	for i := range served {
+		e := &served[i]
 		if !declared || e.Request != declaration.Request {
 			continue
 		}
