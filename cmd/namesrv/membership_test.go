@@ -176,11 +176,8 @@ func TestALeaderHandsOverBeforeItStops(t *testing.T) {
 	leader := c.leader()
 	leader.stop()
 	require.Regexp(t, `handed over before stopping.*"raft": "kv"`, leader.log())
-	httpAddress := leader.withHTTP()
 	leader.start()
 	c.awaitWhole().awaitWrites()
-	// As in a rollout, the next stop waits for this. A member that has yet to hear its leader fails as an heir.
-	c.await("readiness", func() bool { return isReady(t, httpAddress) })
 
 	i, _ := c.leading(func(s *messages.ControllerStatus) bool { return isWhole(s) && len(s.Absent) == 0 })
 	c.members[i].stop()
