@@ -18,7 +18,7 @@ var (
 	// Any other refusal, such as one of the controller's many kinds, counts as "error".
 	refusalNames = map[messages.Code]string{
 		messages.ErrBusy: "busy", messages.ErrUnsupported: "unsupported", messages.ErrDenied: "denied",
-		messages.ErrNoTopic: "no_topic", messages.ErrNotFound: "not_found",
+		messages.ErrNoTopic: "no_topic", messages.ErrNotFound: "not_found", messages.ErrNeedsToken: "needs_token",
 	}
 )
 

@@ -108,8 +108,7 @@ func printEvent(out cli.Output, e *messages.Event) error {
 	for lines := range describeEvent(e) {
 		var rows cli.Table
 		for _, line := range lines {
-			rows.Add(time.Now().Format(time.TimeOnly), fmt.Sprint("rev ", e.Revision), fmt.Sprintf("%-6s", e.Kind),
-				line)
+			rows.Add(time.Now().Format(time.TimeOnly), fmt.Sprint("rev ", e.Revision), string(e.Kind), line)
 		}
 		if err := cli.Show(out, e, rows); err != nil {
 			return err
