@@ -14,7 +14,7 @@ PLATFORMS := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # Tests with dependencies of their own are nested modules, which ./... leaves out.
 MODULES   := . remoting/interop remoting/web/browsertest
 
-.PHONY: build run demo test test-newer test-host lint tidy upgrade interop console check-deploy fuzz soak bench bench-quick bench-docs microbench install dist manifest clean help
+.PHONY: build run demo test test-newer test-host lint tidy upgrade interop console check-deploy check-tutorial fuzz soak bench bench-quick bench-docs microbench install dist manifest clean help
 
 build: ## Write bin/namesrv
 	$(BUILD) -o bin/namesrv ./cmd/namesrv
@@ -83,6 +83,11 @@ check-deploy: build ## Check the files in docs/deploy (needs root; see .ci/run f
 	$(GO) -C remoting/interop test -tags interop,deploy -count 1 -timeout 20m -v -run TestDeploy $(TESTFLAGS) \
 		-exec 'unshare --net --mount' .
 
+check-tutorial: build ## Run the commands of docs/tutorial.md (needs root, Java 17 and Maven)
+	sh remoting/interop/fetch.sh
+	$(GO) -C remoting/interop test -tags interop,deploy -count 1 -v -run TestTutorial $(TESTFLAGS) \
+		-exec 'unshare --net --mount' .
+
 # Shrinking an input may take a minute by default, during which nothing new is tried.
 fuzz: ## Run each fuzz target for FUZZTIME
 	@set -e; for file in $$(grep -rl --include '*_test.go' '^func Fuzz' actors messages persistence remoting); do \
@@ -130,4 +135,4 @@ clean: ## Remove what was built and fetched
 	rm -rf bin .cache
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "%-14s %s\n", $$1, $$2 }' Makefile
