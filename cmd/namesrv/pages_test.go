@@ -31,8 +31,8 @@ var (
 	// A page's [OPTIONAL] parts and ellipses are left out of a command, as are $(substitutions) and the 2 of 2>.
 	notPasted = regexp.MustCompile(` \[[^']*\]| ?…|\$\([^)]*\)| 2>`)
 	// These can come before the name of a program.
-	commandPrefix = regexp.MustCompile(
-		`^\s*((\$|until|while|if|then|do|sudo( -u \S+)?|[A-Z_]+=('[^']*'|\S*)|kubectl .* --|docker compose exec \S+) +)*`)
+	commandPrefix = regexp.MustCompile(`^\s*((\$|until|while|if|then|do|sudo( -u \S+)?|[A-Z_]+=('[^']*'|\S*)|` +
+		`kubectl .* --|docker compose exec \S+) +)*`)
 )
 
 type manualPage struct {
@@ -180,10 +180,12 @@ func TestManualUsesOnlyWhatTheMakefileHas(t *testing.T) {
 	makefile := readManualPage(t, "Makefile").text
 	for _, c := range commandsOfProgram(t, "make") {
 		for _, word := range c.words[1:] {
+			wanted := "\n" + word + ":"
 			if variable, _, isVariable := strings.Cut(word, "="); isVariable {
-				assert.True(t, strings.Contains(makefile, "$("+variable+")"), "%s: no variable %s", c, variable)
-			} else if !strings.HasPrefix(word, "-") {
-				assert.True(t, strings.Contains(makefile, "\n"+word+":"), "%s: no target %s", c, word)
+				wanted = "$(" + variable + ")"
+			}
+			if !strings.HasPrefix(word, "-") && !strings.Contains(makefile, wanted) {
+				t.Errorf("%s: the Makefile has no %s", c, strings.TrimSpace(wanted))
 			}
 		}
 	}
