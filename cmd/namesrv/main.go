@@ -25,6 +25,16 @@ import (
 var version string
 
 func main() {
+	root := newRootCommand()
+	root.SetOut(cli.EscapingWriter{To: os.Stdout})
+	root.SetErr(cli.EscapingWriter{To: os.Stderr})
+	if err := root.Execute(); err != nil {
+		root.PrintErrln("namesrv:", err)
+		os.Exit(1)
+	}
+}
+
+func newRootCommand() *cobra.Command {
 	root := serve.Root(buildVersion())
 	root.AddCommand(admin.Commands()...)
 	root.AddCommand(failover.Commands()...)
@@ -40,12 +50,7 @@ func main() {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w (see %s --help)", err, cmd.CommandPath())
 	})
-	root.SetOut(cli.EscapingWriter{To: os.Stdout})
-	root.SetErr(cli.EscapingWriter{To: os.Stderr})
-	if err := root.Execute(); err != nil {
-		root.PrintErrln("namesrv:", err)
-		os.Exit(1)
-	}
+	return root
 }
 
 func buildVersion() string {

@@ -15,11 +15,6 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/stretchr/testify/require"
 
-	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/admin"
-	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
-	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/failover"
-	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/migrate"
-	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/serve"
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
@@ -53,12 +48,7 @@ func TestManualCommandsRun(t *testing.T) {
 
 // commandTree has the commands that main has. Parsing changes a tree, so each line gets a new one.
 func commandTree() *cobra.Command {
-	root := serve.Root("test")
-	root.AddCommand(slices.Concat(admin.Commands(), failover.Commands(), migrate.Commands())...)
-	root.AddCommand(
-		cli.Group("kv", "", admin.KVCommands(), migrate.KVCommands()),
-		cli.Group("controller", "", admin.ControllerCommands(), migrate.ControllerCommands()),
-	)
+	root := newRootCommand()
 	root.InitDefaultHelpCmd()
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultVersionFlag()
