@@ -232,6 +232,20 @@ func TestNoticesGoOverTLS(t *testing.T) {
 	}
 }
 
+func TestAServerThatEnforcesTLSReachesABrokerThatDoes(t *testing.T) {
+	r := start(t, setup{settings: []string{"notifyMinBrokerIdChanged=true", "tls.server.mode=enforcing"}})
+	slavePort := tls.NewListener(listen(t), &tls.Config{Certificates: []tls.Certificate{newIdentity(t).certificate}})
+	p := r.connect().secured(&tls.Config{InsecureSkipVerify: true})
+	p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", ID: 1, Addr: slavePort.Addr().String()})
+	p.ask(&messages.RegisterBroker{Cluster: "c", Group: "a", Addr: "127.0.0.1:1"})
+	socket, err := slavePort.Accept()
+	require.NoError(t, err)
+	defer socket.Close()
+	notice, err := wire.ReadFrame(socket, 1<<20)
+	require.NoError(t, err)
+	require.EqualValues(t, 905, notice.Code)
+}
+
 func TestTheClientReadsPEMAsTheServerDoes(t *testing.T) {
 	id := newIdentity(t)
 	pair := writeFile(t, "pair.pem", "\ufeff"+id.certPEM+"\ufeff"+strings.ReplaceAll(id.keyPEM, "\n", "\r"))

@@ -88,7 +88,17 @@ func Complete(given *messages.Settings, log *zap.Logger) (*messages.Settings, er
 				setting.Key, r.TLSFile)
 		}
 	}
+	deriveUseTLS(completed, fromTLSFile)
 	return completed, nil
+}
+
+// deriveUseTLS has a server that enforces TLS dial over TLS, as Java's does, unless useTLS is given. Its peers and
+// brokers are likely to enforce it too, and would lose every notice.
+func deriveUseTLS(settings *messages.Settings, given []messages.Assignment) {
+	isUseTLS := func(a messages.Assignment) bool { return a.Key == "useTLS" || a.Key == "tls.enable" }
+	if settings.TLSServerMode == "enforcing" && !slices.ContainsFunc(given, isUseTLS) {
+		settings.UseTLS = true
+	}
 }
 
 // Reload returns the settings with the TLS file as it is now, and every other source as it
@@ -121,6 +131,7 @@ func (r *Reader) merge() (*messages.Settings, []messages.Assignment, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	deriveUseTLS(settings, all)
 	settings.Origin = new(r.SettingsOrigin)
 	return settings, all, r.Err()
 }

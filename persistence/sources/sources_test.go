@@ -45,6 +45,26 @@ func TestEveryPathMayStartAtHome(t *testing.T) {
 	}
 }
 
+func TestEnforcingTurnsUseTLSOnUnlessThatIsGiven(t *testing.T) {
+	for content, want := range map[string]bool{
+		"tls.server.mode=permissive":                  false,
+		"tls.server.mode=enforcing":                   true,
+		"tls.server.mode=enforcing\ntls.enable=false": false,
+	} {
+		var reader sources.Reader
+		reader.File = write(t, filepath.Join(t.TempDir(), "settings"), content)
+		read, err := reader.Read()
+		require.NoError(t, err)
+		require.Equal(t, want, read.UseTLS, content)
+
+		given := messages.DefaultSettings()
+		given.TLSConfigFile = reader.File
+		completed, err := sources.Complete(given, nil)
+		require.NoError(t, err)
+		require.Equal(t, want, completed.UseTLS, content)
+	}
+}
+
 func TestAStrongerSourceAlwaysBeatsTheTLSFile(t *testing.T) {
 	tlsFile := write(t, filepath.Join(t.TempDir(), "tls"), "tls.server.mode=enforcing\ntls.protocols=TLSv1.2")
 	var reader sources.Reader

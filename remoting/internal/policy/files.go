@@ -114,6 +114,9 @@ func (f *files) reload(source Source) {
 		return
 	}
 	next, old := *read, f.settings
+	if next.TLSServerMode != old.TLSServerMode { // The default of useTLS follows the mode.
+		next.UseTLS = old.UseTLS
+	}
 	next.TLSServerMode, next.AccessFile, next.AddressFile = old.TLSServerMode, old.AccessFile, old.AddressFile
 	next.TrustedProxies, next.TrustedNetworks = old.TrustedProxies, old.TrustedNetworks
 	if next != *read {
