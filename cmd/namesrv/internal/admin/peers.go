@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -23,9 +24,9 @@ func newPeersCommand() *cobra.Command {
 		Use: "peers", Short: "Show how each name server stands with its peers", Args: cli.Arguments(0, 0),
 		Long: `Show how each name server stands with its peers.
 
-It fails unless each follows all its peers and agrees with them, and any group that
-replicates KV is whole. It says nothing of the controller: for the whole set,
-and between restarts, use namesrv health.`,
+It fails unless each follows all its peers and agrees with them, and the Raft groups
+that it runs, for KV and the controller, are whole. For the whole set, and between
+restarts, use namesrv health.`,
 	}
 	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, _ []string) error {
 		answers, err := cli.AskEach(s, func(api messages.API) (*messages.Status, error) {
@@ -36,7 +37,10 @@ and between restarts, use namesrv health.`,
 			if err != nil {
 				return nil, err
 			}
-			return status, ProblemOf(status)
+			if problem := ProblemOf(status); problem != nil || len(status.Controller) == 0 {
+				return status, problem
+			}
+			return status, problemOfController(ctx, api)
 		})
 		if err != nil {
 			return err
@@ -102,6 +106,25 @@ func ProblemOf(status *messages.Status) error {
 		if problemWith(peer) != "" {
 			return errors.New("it has a problem with " + peer.Addr)
 		}
+	}
+	return nil
+}
+
+// problemOfController returns why the controller that a server takes part in is not whole, or nil.
+func problemOfController(ctx context.Context, api messages.API) error {
+	report, err := api.GetHealth(ctx)
+	if err != nil {
+		return err
+	}
+	isOwn := func(node messages.NodeHealth) bool { return node.ID == report.Node }
+	i := slices.IndexFunc(report.Nodes, isOwn)
+	switch {
+	case i < 0 || report.Nodes[i].Raft == nil:
+		return errors.New("its node of the controller does not answer (see namesrv health)")
+	case report.Nodes[i].Raft.Leader == "":
+		return errors.New("the controller has no leader (see namesrv health)")
+	case report.Nodes[i].Raft.Problem != "":
+		return errors.New("the controller: " + report.Nodes[i].Raft.Problem)
 	}
 	return nil
 }
