@@ -30,7 +30,8 @@ const (
 	AuditDesignate     AuditKind = "designate"       // A group.
 	AuditClean         AuditKind = "clean"           // A group.
 	AuditRebuild       AuditKind = "rebuild"         // A group.
-	AuditImport        AuditKind = "import"          // The controller.
+	AuditImport        AuditKind = "import"          // The controller, or KV in a stopped server's folder.
+	AuditRecover       AuditKind = "recover"         // The controller or KV, also after a detach.
 	AuditRefused       AuditKind = "refused"         // That of the request, if its header names one.
 )
 
@@ -42,7 +43,7 @@ func AuditKinds() []AuditKind {
 			kinds = append(kinds, declaration.Audited)
 		}
 	}
-	return append(kinds, AuditRefused)
+	return append(kinds, AuditRecover, AuditRefused)
 }
 
 // AuditEntry is one thing that happened. It never holds a KV value.

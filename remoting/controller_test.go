@@ -153,7 +153,7 @@ func TestClosingTheControllersPortDeposesNobody(t *testing.T) {
 func TestEveryControllerCodeAgainstEveryRole(t *testing.T) {
 	needs := map[int64]messages.Role{}
 	for role, codes := range map[messages.Role][]int64{
-		messages.RoleRead:   {1004, 1005, 1006, 21907, 21916, 21917},
+		messages.RoleRead:   {1004, 1005, 1006, 21907, 21912, 21916, 21917},
 		messages.RoleBroker: {904, 1001, 1002, 1003, 1012, 1013},
 		messages.RoleAdmin:  {1009, 1010, 1011, 21905, 21908, 21915},
 	} {

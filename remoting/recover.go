@@ -14,8 +14,8 @@ import (
 
 // Recover does the work of "namesrv recover", which a host should run instead. It prepares a
 // stopped server's folders after KV's Raft group or the controller has lost its majority for good.
-// It must be called for each server in turn. It returns a line about each group.
-func Recover(ctx context.Context, settings *messages.Settings) (done []string, err error) {
+// It must be called for each server in turn. It returns what has come of each group.
+func Recover(ctx context.Context, settings *messages.Settings) (done []cluster.Recovered, err error) {
 	if settings, err = sources.Complete(settings, nil); err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/actor-namesrv/namesrv/actors/kit"
 	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 )
 
 // Backend is the inside of one name server.
@@ -48,6 +49,11 @@ type (
 	// ControllerHooks is what the ControllerActor asks of whatever runs Raft for it.
 	ControllerHooks = controller.Hooks
 )
+
+// AppendToAudit adds an entry to the saved audit trail of a stopped server.
+func AppendToAudit(store *persistence.Store, entry messages.AuditEntry) error {
+	return audit.Append(store, entry)
+}
 
 // ControllerRecoveryEntry returns the entry that must be added to a log which may have
 // lost its end. It makes every group unconfirmed.

@@ -212,6 +212,12 @@ func TestRunbookALostMajority(t *testing.T) {
 			}
 			o.awaitProblem(messages.ProblemControllerNoLeader, c.count)
 			o.fails("namesrv recover", "health")
+			if c.lost != "" {
+				o.await("the failure of peers", func() bool {
+					output, err := o.try("peers")
+					return err != nil && strings.Count(output, "the controller has no leader") == c.count
+				})
+			}
 			o.fails("cannot stop now", "health", "--without", o.members[0].addr)
 			o.fails("has no leader", "backup", filepath.Join(t.TempDir(), "backup"))
 			saved := o.run("backup", filepath.Join(t.TempDir(), "backup"), "--from", o.members[0].addr)
@@ -227,6 +233,11 @@ func TestRunbookALostMajority(t *testing.T) {
 			}
 			o.requireState()
 			require.Equal(t, c.count/2, o.health().Spare)
+			o.await("the success of peers", func() bool {
+				_, err := o.try("peers")
+				return err == nil
+			})
+			require.Contains(t, o.run("audit", "--kind", "recover"), "it goes on from this node's state")
 		})
 	}
 }
@@ -242,6 +253,7 @@ func TestRecoverLeavesASoundSetAlone(t *testing.T) {
 	require.Equal(t, 2, strings.Count(o.recover(m), "has not lost its majority"))
 	m.start()
 	o.requireState()
+	require.Contains(t, o.run("audit", "--kind", "recover"), "No entry matches")
 }
 
 func TestHealthNamesALogThatWasDeletedUnderItsServer(t *testing.T) {

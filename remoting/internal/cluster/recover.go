@@ -70,9 +70,20 @@ func findRecovery(own messages.RaftPosition, others []server) (finding, string) 
 }
 
 // recovery is what to do for one group. Its error keeps the other group from being changed too.
-type recovery func() (done string, err error)
+type recovery func() (Recovered, error)
 
-func leaveAlone(why string) recovery { return func() (string, error) { return why, nil } }
+// Recovered is what has come of one group.
+type Recovered struct {
+	IsController bool // Otherwise it is KV's group.
+	HasChanged   bool
+	Outcome      string // It is meant for the operator.
+}
+
+func changed(outcome string) Recovered { return Recovered{HasChanged: true, Outcome: outcome} }
+
+func leaveAlone(why string) recovery {
+	return func() (Recovered, error) { return Recovered{Outcome: why}, nil }
+}
 
 const stillWhole = "it has not lost its majority, and is left as it is."
 
@@ -82,7 +93,8 @@ func nothingIn(path string) string {
 }
 
 // Recover is for a stopped server, after a lost majority. It decides for both groups before it changes either.
-func Recover(ctx context.Context, settings *messages.Settings, dialer *outbound.Dialer) (done []string, err error) {
+func Recover(ctx context.Context, settings *messages.Settings, dialer *outbound.Dialer) (done []Recovered, err error) {
+	const controllerName = "The controller"
 	var names []string
 	var steps []recovery
 	_, missing := os.Stat(filepath.Dir(settings.KVConfigPath))
@@ -107,14 +119,15 @@ func Recover(ctx context.Context, settings *messages.Settings, dialer *outbound.
 		if err != nil {
 			return nil, fmt.Errorf("the controller: %w", err)
 		}
-		names, steps = append(names, "The controller"), append(steps, step)
+		names, steps = append(names, controllerName), append(steps, step)
 	}
 	for i, step := range steps {
-		line, err := step()
+		group, err := step()
 		if err != nil {
 			return done, fmt.Errorf("%s: %w", names[i], err)
 		}
-		done = append(done, names[i]+": "+line)
+		group.IsController = names[i] == controllerName
+		done = append(done, group)
 	}
 	return done, nil
 }
@@ -142,16 +155,16 @@ func planForKV(
 	case isUnconnected, isUnsure:
 		return nil, refusalOf(found, about)
 	}
-	return func() (string, error) {
+	return func() (Recovered, error) {
 		kv, _, err := store.Detach()
 		switch {
 		case found == isReplaced:
-			return "this server joins the group of " + about + ", and keeps a copy of its own KV.", err
+			return changed("this server joins the group of " + about + ", and keeps a copy of its own KV."), err
 		case found == isEmpty && kv.Count() == 0:
-			return nothing, err
+			return Recovered{Outcome: nothing}, err
 		}
-		return fmt.Sprintf("detached, with %s. A new group forms from the latest KV "+
-			"once every listed server has been recovered and runs.", health.Count(kv.Count(), "key")), err
+		return changed(fmt.Sprintf("detached, with %s. A new group forms from the latest KV "+
+			"once every listed server has been recovered and runs.", health.Count(kv.Count(), "key"))), err
 	}, nil
 }
 
@@ -189,9 +202,9 @@ func planForController(ctx context.Context, settings *messages.Settings, dialer 
 	case isBehind:
 		return f.setAside(about + " has later changes, so this node joins it once that has been recovered"), nil
 	}
-	return func() (string, error) {
+	return func() (Recovered, error) {
 		const done = "it goes on from this node's state. A group gets elections once all its brokers are heard."
-		return done, DetachController(settings)
+		return changed(done), DetachController(settings)
 	}, nil
 }
 
@@ -208,8 +221,8 @@ func refusalOf(found finding, about string) error {
 func (f folder) setAside(why string) recovery {
 	parent, name := filepath.Split(f.path)
 	aside := filepath.Join(parent, "before-"+time.Now().UTC().Format("20060102-150405-")+name)
-	return func() (string, error) {
-		return why + ". Its own state is kept in " + aside + ".", os.Rename(f.path, aside)
+	return func() (Recovered, error) {
+		return changed(why + ". Its own state is kept in " + aside + "."), os.Rename(f.path, aside)
 	}
 }
 

@@ -88,6 +88,7 @@ var controllerEntries = append([]Entry{
 	jsonEntry[messages.RebuildGroup](21915, jsonReply[messages.Rebuilt]()),
 	jsonEntry[messages.ListHeard](21916, jsonReply[messages.Heard]()),
 	jsonEntry[messages.ListMasters](21917, jsonReply[messages.Masters]()),
+	auditEntry,
 }, settingsEntries(1010, 1009)...)
 
 const timeoutField = "heartbeatTimeoutMills" // RocketMQ spells it so.

@@ -8,13 +8,16 @@ import (
 // CodeGetStatus is the code of [messages.GetStatus].
 const CodeGetStatus = 21904
 
+// auditEntry is on the controller's port too, since a controller that runs alone has no other.
+var auditEntry = jsonEntry[messages.ListAudit](21912, jsonReply[messages.Audit]())
+
 // statusEntries are requests of our own, which Java's name server does not have.
 var statusEntries = []Entry{
 	jsonEntry[messages.GetStatus](CodeGetStatus, jsonReply[messages.Status]()),
 	jsonEntry[messages.GetFleet](21909, jsonReply[messages.Fleet]()),
 	jsonEntry[messages.FindTopics](21910, topicListReply),
 	jsonEntry[messages.ExplainRoute](21911, jsonReply[messages.RouteReport]()),
-	jsonEntry[messages.ListAudit](21912, jsonReply[messages.Audit]()),
+	auditEntry,
 	jsonEntry[messages.ListClients](21913, jsonReply[messages.Clients]()),
 	jsonEntry[messages.ListMissingTopics](21914, jsonReply[messages.MissingTopics]()),
 	jsonEntry[messages.ExplainGroup](21918, jsonReply[messages.GroupReport]()),

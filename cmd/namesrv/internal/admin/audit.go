@@ -20,6 +20,8 @@ func newAuditCommand() *cobra.Command {
 		Use: "audit [SEARCH]", Short: "Show what has happened in the whole set and who did it, the latest first",
 	}
 	kinds := cmd.Flags().StringSlice("kind", nil, fmt.Sprintf("only these `kinds`, of %v", messages.AuditKinds()))
+	nodes := cmd.Flags().StringP("controllerAddr", "a", "",
+		"some of the controller's nodes, as `host:port;host:port`, if it does not run in the name servers")
 	addPageFlags(cmd, &request.Page)
 	return cli.RemoteCommand(cmd, func(ctx context.Context, s *cli.Servers, args []string) error {
 		request.Search, request.Limit = strings.Join(args, ""), cmp.Or(request.Limit, messages.DefaultPageSize)
@@ -29,31 +31,51 @@ func newAuditCommand() *cobra.Command {
 		if refusal := request.Check(); refusal != nil {
 			return refusal
 		}
-		if err := s.Survey(ctx); err != nil {
+		from, err := findTrails(ctx, s, *nodes)
+		if err != nil {
 			return err
 		}
 		if s.AsJSON {
-			return showPageOfEach(ctx, s, request)
+			return showPageOfEach(ctx, from, request)
 		}
-		return showTrail(s, set.Audit(ctx, s.Set(), request), request)
+		return showTrail(from, set.Audit(ctx, from.servers, request), request)
 	})
 }
 
+// trails is the servers whose trails are shown. The first listed must answer, and the rest are their peers.
+type trails struct {
+	cli.Output
+	servers []set.Server
+	listed  int
+}
+
+// findTrails leaves the default name server out if the user has named only the controller's nodes.
+func findTrails(ctx context.Context, s *cli.Servers, nodeList string) (found trails, err error) {
+	if nodeList == "" || s.HasNameServer() {
+		err = s.Survey(ctx)
+	}
+	var nodes []set.Server
+	if err == nil && nodeList != "" {
+		nodes, err = nodeTrails(ctx, s, nodeList)
+	}
+	return trails{Output: s.Output, servers: append(nodes, s.Set()...), listed: len(nodes) + s.Listed}, err
+}
+
 // showPageOfEach is `audit --json`, which has a page of each server's own trail.
-func showPageOfEach(ctx context.Context, s *cli.Servers, request messages.ListAudit) error {
+func showPageOfEach(ctx context.Context, from trails, request messages.ListAudit) error {
 	var pages []listPage[set.Entry]
 	var sources []set.TrailSource
-	for _, server := range s.Set() {
+	for _, server := range from.servers {
 		trail := set.Audit(ctx, []set.Server{server}, request)
 		source := trail.Servers[0]
 		verdict := cli.Verdict{Server: source.Server, OK: source.Error == "", Error: source.Error}
 		pages = append(pages, listPage[set.Entry]{Verdict: verdict, Items: trail.Entries, Total: trail.Total})
 		sources = append(sources, source)
 	}
-	return cmp.Or(cli.Show(s.Output, pages), failureAmong(sources[:s.Listed]))
+	return cmp.Or(cli.Show(from.Output, pages), failureAmong(sources[:from.listed]))
 }
 
-func showTrail(s *cli.Servers, trail *set.Trail, request messages.ListAudit) error {
+func showTrail(from trails, trail *set.Trail, request messages.ListAudit) error {
 	if !slices.ContainsFunc(trail.Servers, func(source set.TrailSource) bool { return source.Error == "" }) {
 		return failureAmong(trail.Servers)
 	}
@@ -74,7 +96,7 @@ func showTrail(s *cli.Servers, trail *set.Trail, request messages.ListAudit) err
 			notes.Add(fmt.Sprintf("The entries of %s are missing: %s", source.Server, source.Error))
 		}
 	}
-	return cmp.Or(cli.Show(s.Output, trail, rows, notes), failureAmong(trail.Servers[:s.Listed]))
+	return cmp.Or(cli.Show(from.Output, trail, rows, notes), failureAmong(trail.Servers[:from.listed]))
 }
 
 func failureAmong(sources []set.TrailSource) error {

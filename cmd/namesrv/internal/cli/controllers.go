@@ -173,7 +173,7 @@ func (c *Controllers) readJavaController(ctx context.Context, api messages.API) 
 }
 
 // HasNameServer reports whether the user has named a name server.
-func (c *Controllers) HasNameServer() bool { return cmp.Or(c.List, os.Getenv("NAMESRV_ADDR")) != "" }
+func (s *Servers) HasNameServer() bool { return cmp.Or(s.List, os.Getenv("NAMESRV_ADDR")) != "" }
 
 // groupNames returns each group's cluster, and the groups that the user has named.
 func (c *Controllers) groupNames(ctx context.Context) (clusterOf, named map[string]string, err error) {

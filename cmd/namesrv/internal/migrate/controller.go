@@ -85,6 +85,7 @@ empty folder. After a lost majority, use namesrv recover, which does this if it 
 		if err := remoting.DetachController(config.Settings); err != nil {
 			return err
 		}
+		recordChange(cmd, config.Settings.KVConfigPath, messages.AuditRecover, subjectController, "detached")
 		cmd.Println("detached; start this node, and every other one with an empty folder")
 		return nil
 	})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/serve"
+	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence"
 )
 
@@ -110,7 +111,12 @@ func newImportCommand() *cobra.Command {
 		if err := changeFolder(cmd, kvConfigPath, change); err != nil {
 			return err
 		}
-		cmd.Printf("imported %d keys in %d namespaces\n", imported.Count(), len(imported))
+		done := fmt.Sprintf("imported %d keys in %d namespaces", imported.Count(), len(imported))
+		cmd.Println(done)
+		if replace {
+			done += ", and dropped all others"
+		}
+		recordChange(cmd, kvConfigPath, messages.AuditImport, subjectKV, done)
 		return nil
 	}, func(ctx context.Context, s *cli.Servers, file string) error {
 		imported, err := readJavaKV(file, cmd.InOrStdin())
@@ -140,15 +146,20 @@ it is needed.`,
 		if err != nil {
 			return err
 		}
-		return changeFolder(cmd, path, func(store *persistence.Store) error {
-			kv, wasInGroup, err := store.Detach()
-			if err == nil && wasInGroup {
-				cmd.Printf("detached, with %d keys\n", kv.Count())
-			} else if err == nil {
-				cmd.Printf("the folder of %s is in no group, and has %d keys\n", path, kv.Count())
-			}
+		var kv persistence.KV
+		var wasInGroup bool
+		err = changeFolder(cmd, path, func(store *persistence.Store) (err error) {
+			kv, wasInGroup, err = store.Detach()
 			return err
 		})
+		if err == nil && wasInGroup {
+			done := fmt.Sprintf("detached, with %d keys", kv.Count())
+			cmd.Println(done)
+			recordChange(cmd, path, messages.AuditRecover, subjectKV, done)
+		} else if err == nil {
+			cmd.Printf("the folder of %s is in no group, and has %d keys\n", path, kv.Count())
+		}
+		return err
 	}
 	return cmd
 }

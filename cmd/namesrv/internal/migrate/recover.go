@@ -7,6 +7,7 @@ import (
 
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/cli"
 	"github.com/actor-namesrv/namesrv/cmd/namesrv/internal/serve"
+	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting"
 	"github.com/actor-namesrv/namesrv/remoting/embed"
 )
@@ -30,8 +31,15 @@ nothing, and can be repeated.`,
 				"name the server's settings file with -c, and add --controllerOnly for a controller alone")
 		}
 		done, err := remoting.Recover(cmd.Context(), config.Settings)
-		for _, line := range done {
-			cmd.Println(line)
+		for _, group := range done {
+			name, subject := "KV", subjectKV
+			if group.IsController {
+				name, subject = "The controller", subjectController
+			}
+			cmd.Println(name + ": " + group.Outcome)
+			if group.HasChanged {
+				recordChange(cmd, config.Settings.KVConfigPath, messages.AuditRecover, subject, group.Outcome)
+			}
 		}
 		if err == nil {
 			cmd.Println("Start this server, and do the same on the next. After the last, run `namesrv health`.")
