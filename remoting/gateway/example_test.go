@@ -44,7 +44,7 @@ func Example() {
 // An actor of another system registers a broker, through a gateway on the host's own remote.
 func ExampleProps() {
 	host := actor.NewActorSystem()
-	hostEndpoint := remote.NewRemote(host, remote.Configure("127.0.0.1", 0))
+	hostEndpoint := remote.NewRemote(host, remote.Configure("127.0.0.1", 0, gateway.CloseFailedDials()))
 	hostEndpoint.Start()
 	defer hostEndpoint.Shutdown(false)
 	ns := must(actors.Spawn(host.Root, actors.Config{}))
@@ -52,7 +52,7 @@ func ExampleProps() {
 	must(host.Root.SpawnNamed(gateway.Props(ns, nil), "namesrv"))
 
 	system := actor.NewActorSystem()
-	endpoint := remote.NewRemote(system, remote.Configure("127.0.0.1", 0))
+	endpoint := remote.NewRemote(system, remote.Configure("127.0.0.1", 0, gateway.CloseFailedDials()))
 	endpoint.Start()
 	defer endpoint.Shutdown(false)
 
