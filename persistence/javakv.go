@@ -86,20 +86,6 @@ func WriteJavaKV(path string, kv KV) error {
 	return writeJavaKV(path, kv, atomicfile.Access{Perm: filePerm})
 }
 
-// ExportKV is [WriteJavaKV] of what [ReadKV] returns. A new file in the data
-// folder gets the folder's owner, so that Java's server can read it.
-func ExportKV(kvConfigPath, path string) error {
-	kv, err := ReadKV(kvConfigPath)
-	if err != nil {
-		return err
-	}
-	inDataFolder := atomicfile.In(filepath.Dir(kvConfigPath), filePerm)
-	if target, err := os.Stat(filepath.Dir(path)); err == nil && os.SameFile(target, inDataFolder.OwnedLike) {
-		return writeJavaKV(path, kv, inDataFolder)
-	}
-	return WriteJavaKV(path, kv)
-}
-
 func writeJavaKV(path string, kv KV, ifNew atomicfile.Access) error {
 	data, err := FormatJavaKV(kv)
 	if err != nil {

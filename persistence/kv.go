@@ -33,7 +33,8 @@ type savedKV struct {
 }
 
 // LoadKV returns the stored config. With no snapshot, it imports Java's file
-// and leaves that untouched. A damaged file is an error, never an empty config.
+// and leaves that untouched. So it does if only that file has changed since an
+// export to it. A damaged file is an error, never an empty config.
 func (s *Store) LoadKV() (KV, Source, error) {
 	saved, source, err := s.readKV()
 	kv := saved.Namespaces
@@ -86,6 +87,9 @@ func (f files) readKV() (savedKV, Source, error) {
 		return savedKV{}, FromSnapshot, fmt.Errorf(
 			"%s is damaged: %w; restore it from a backup, "+
 				"or move it away to start from %s (or empty, without that file)", path, err, importPath)
+	}
+	if kv := f.changedByJava(data, saved); kv != nil {
+		return savedKV{kv, saved.Membership}, FromJava, nil
 	}
 	if info, err := os.Stat(importPath); err == nil && info.ModTime().After(savedAt.Add(time.Millisecond)) {
 		return saved, FromOlderSnapshot, nil
