@@ -13,7 +13,11 @@ var statusRequests = []Declaration{
 
 // GetStatus asks for the state of a server and its peers (code 21904). The reply is
 // [*Status]. Java's name server has no such request.
-type GetStatus struct{ isRequest }
+type GetStatus struct {
+	isRequest
+	// WithRemovals asks for [Status.Removals].
+	WithRemovals bool `json:"withRemovals,omitempty" msgpack:",omitempty"`
+}
 
 // Status answers [GetStatus].
 type Status struct {
@@ -43,6 +47,22 @@ type Status struct {
 	// Controller has the addresses of the controller's nodes, if this server is one of them. It is nil
 	// only in the status of an earlier release.
 	Controller []string `json:"controller"`
+	// Removals is nil unless it was asked for, and the server is not Settled.
+	Removals *Removals `json:"removals,omitempty" msgpack:",omitempty"`
+}
+
+// Removals is what a server that has just started has been told to take out of routes, whether or not
+// it had that. A cache that keeps routes from before the start cannot learn of it from lookups.
+type Removals struct {
+	Topics  []RemovedTopic `json:"topics"`
+	Brokers []string       `json:"brokers"` // These addresses have unregistered.
+	Drained []string       `json:"drained"` // These groups are drained now.
+}
+
+// RemovedTopic records a [DeleteTopic].
+type RemovedTopic struct {
+	Topic   string `json:"topic"`
+	Cluster string `json:"cluster"` // It is empty for all clusters.
 }
 
 // PeerState is the state of a server's link to one address of the setting peers.

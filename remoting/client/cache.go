@@ -55,7 +55,8 @@ type CacheConfig struct {
 // has yet to show, beside those that it does show. That ends after
 // [CacheConfig.WarmUp], or sooner if our server says that it is
 // [messages.Status.Settled]. It never lasts beyond ten times that. A broker or topic
-// that the server has shown once, and then removes, goes at once.
+// that the server has shown once, and then removes, goes at once. With our server and
+// the role read, so does within a second one that it has never shown, and drains apply too.
 type RouteCache struct {
 	client  *Client
 	config  CacheConfig
@@ -68,6 +69,7 @@ type RouteCache struct {
 	stale   map[string]bool      // The topics to ask for again.
 	doubted map[string]time.Time // The topics that have unheard brokers, and since when.
 	warm    *connection          // The latest connection whose server is known to be warm.
+	removed removals             // They are from the latest server that has said that it is not warm.
 }
 
 // entry is a cached topic.
@@ -78,6 +80,8 @@ type entry struct {
 	// Only run uses the rest.
 	source  *connection     // The latest answer came over it.
 	unheard map[string]bool // The addresses in the route that source has never shown.
+	// undrained is the route before the cache has applied any drains itself, so that it can also end them.
+	undrained *messages.Route
 }
 
 // lookup is one topic of a round, and its answer.
@@ -300,7 +304,7 @@ func (c *RouteCache) store(l *lookup) {
 		e.route.Store(route)
 		l.route, l.err = route, nil
 	default:
-		e = &entry{source: l.conn}
+		e = &entry{source: l.conn, undrained: route}
 		e.route.Store(route)
 		e.isUsed.Store(true)
 		entries, _, _ := c.entries.Load().Insert([]byte(l.topic), e)

@@ -19,7 +19,7 @@ func addressesIn(route *messages.Route) map[string]bool {
 }
 
 // merge returns the answer, which may be nil, with the unheard brokers of the cached route. It changes neither.
-func merge(cached, answer *messages.Route, unheard map[string]bool) *messages.Route {
+func merge(cached, answer *messages.Route, unheard map[string]bool, drained []string) *messages.Route {
 	route := *cmp.Or(answer, &messages.Route{Ordered: cached.Ordered, OrderConf: cached.OrderConf})
 	route.Groups = slices.Clone(route.Groups)
 	keptWhole := map[string]bool{}
@@ -28,7 +28,7 @@ func merge(cached, answer *messages.Route, unheard map[string]bool) *messages.Ro
 		// A group's queues come from its first member, which is the master if there is one.
 		lacksFirst := len(old.Members) > 0 && unheard[old.Members[0].Addr]
 		switch {
-		case lacksFirst && !hasSuccessor(cached, &route, old.Name):
+		case lacksFirst && !hasSuccessor(cached, &route, old.Name, slices.Contains(drained, old.Name)):
 			keptWhole[old.Name] = true
 		case at >= 0:
 			route.Groups[at].Members = withMembers(route.Groups[at].Members, old.Members, unheard)
@@ -45,12 +45,12 @@ func merge(cached, answer *messages.Route, unheard map[string]bool) *messages.Ro
 }
 
 // hasSuccessor reports whether the answer has a master for the group that is as good as the cached one. A slave
-// that only acts as the master also shows id 0, but takes no writes.
-func hasSuccessor(cached, answer *messages.Route, group string) bool {
+// that only acts as the master also shows id 0, but takes no writes. In a drained group, none does.
+func hasSuccessor(cached, answer *messages.Route, group string, isDrained bool) bool {
 	isWritable := func(q messages.Queue) bool { return q.Group == group && q.Perm&messages.PermWrite != 0 }
 	losesWrites := slices.ContainsFunc(cached.Queues, isWritable) && !slices.ContainsFunc(answer.Queues, isWritable)
 	members := groupIn(answer.Groups, group).Members
-	return len(members) > 0 && members[0].ID == messages.MasterID && !losesWrites
+	return len(members) > 0 && members[0].ID == messages.MasterID && (isDrained || !losesWrites)
 }
 
 // withMembers returns a copy of members, with the unheard ones of old whose ids are still free.

@@ -234,3 +234,57 @@ func TestARouteCacheForgetsOnlyIdleTopics(t *testing.T) {
 	require.False(t, isKnown("t0"))
 	require.Never(t, func() bool { return !isKnown("t1") }, 3*idleTimeout, 5*idleTimeout/2)
 }
+
+// startOnColdServer returns a cache that keeps the whole route of t, of which its server knows nothing.
+func startOnColdServer(t *testing.T) *cacheRig {
+	r := startCache(t, "ours", false, client.CacheConfig{WarmUp: time.Hour})
+	r.replaceServer(cold)
+	r.requireRoute("a0 a1 b0 b1")
+	return r
+}
+
+func (r *cacheRig) awaitRoute(want string) {
+	r.t.Helper()
+	await(r.t, "the route "+want, func() bool { return r.route() == want })
+}
+
+func TestARouteCacheFollowsRemovalsOnAColdServer(t *testing.T) {
+	t.Parallel()
+	r := startOnColdServer(t)
+	require.NoError(t, r.DeleteTopic(t.Context(), "t", "another cluster"))
+	require.NoError(t, r.DeleteTopic(t.Context(), "another topic", ""))
+	require.NoError(t, r.UnregisterBroker(t.Context(), &messages.UnregisterBroker{Cluster: "c", Addr: "a0"}))
+	r.awaitRoute("a1 b0 b1")
+	require.NoError(t, r.DeleteTopic(t.Context(), "t", "c"))
+	r.awaitRoute("none")
+
+	// The topic is made again, and then the removals of one server say nothing of the next.
+	r.add("a", 0, "a0")
+	r.requireRoute("a0")
+	r.replaceServer(cold)
+	r.requireRoute("a0")
+	require.NoError(t, r.DeleteTopic(t.Context(), "t", ""))
+	r.awaitRoute("none")
+}
+
+func TestARouteCacheFollowsDrainsOnAColdServer(t *testing.T) {
+	t.Parallel()
+	r := startOnColdServer(t)
+	awaitMasters := func(want string) {
+		await(t, want, func() bool {
+			route, err := r.cache.GetRoute(t.Context(), "t")
+			require.NoError(t, err)
+			a, b := route.Groups[0].Members[0], route.Groups[1].Members[0]
+			return fmt.Sprintf("%s=%d %s=%d", a.Addr, route.Queues[0].Perm, b.Addr, route.Queues[1].Perm) == want
+		})
+	}
+	require.NoError(t, r.PutKV(t.Context(), messages.DrainedNamespace, "a", "why"))
+	awaitMasters("a0=4 b0=6")
+	require.NoError(t, r.DeleteKV(t.Context(), messages.DrainedNamespace, "a"))
+	awaitMasters("a0=6 b0=6")
+
+	// A new master counts at once, although the drain keeps it from taking writes.
+	require.NoError(t, r.PutKV(t.Context(), messages.DrainedNamespace, "b", "why"))
+	r.add("b", 0, "new")
+	awaitMasters("a0=6 new=4")
+}

@@ -57,6 +57,7 @@ type routeActor struct {
 	timers channel.Directory
 
 	tables   *routing.Tables
+	removed  kit.Writer[removals]
 	sweepDue time.Time // It is zero unless a sweep is on its way.
 
 	noteRefusal NoteRefusal
@@ -78,6 +79,7 @@ func Add(
 	r.isWarm.Store(restored.TopicCount() > 0)
 	r.awaitsPeers.Store(settings.Load().Peers != "")
 	owner := &routeActor{state: state, Reader: r, timers: timers, tables: restored.Thaw(), noteRefusal: noteRefusal}
+	owner.removed, r.removals = kit.NewState(&removals{})
 	family.Add(string(messages.OwnerRoutes), owner, r.read)
 	return r
 }
@@ -166,6 +168,7 @@ func (a *routeActor) write(ctx actor.Context, c *kit.Call) {
 	if isLong {
 		env.OrderConfs = map[string]string{}
 	}
+	a.noteRemoval(c.Request, env.Settings)
 	outcome := a.tables.Apply(c.Request, env)
 	if r, ok := c.Request.(*messages.RegisterBroker); ok {
 		a.logRegistration(r, outcome)

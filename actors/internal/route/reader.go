@@ -19,6 +19,7 @@ type Reader struct {
 	config   kit.Reader[kv.View]
 	settings kit.Reader[messages.Settings]
 	trail    kit.Reader[audit.View]
+	removals kit.Reader[removals]
 	peers    *peering.Slot
 	family   *kit.Family
 	started  time.Time
@@ -65,7 +66,7 @@ func (r *Reader) HasRoute(topic string) bool {
 func (r *Reader) read(request messages.Request) kit.Work {
 	switch request := request.(type) {
 	case *messages.GetStatus:
-		return func() messages.Reply { return r.status() }
+		return func() messages.Reply { return r.statusFor(request) }
 	case *messages.GetFleet:
 		return func() messages.Reply { return r.fleet() }
 	case *messages.ExplainGroup:
