@@ -2,6 +2,7 @@ package messages
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -30,7 +31,7 @@ const (
 	AuditDesignate     AuditKind = "designate"       // A group.
 	AuditClean         AuditKind = "clean"           // A group.
 	AuditRebuild       AuditKind = "rebuild"         // A group.
-	AuditImport        AuditKind = "import"          // The controller, or KV in a stopped server's folder.
+	AuditImport        AuditKind = "import"          // The controller, or KV.
 	AuditRecover       AuditKind = "recover"         // The controller or KV, also after a detach.
 	AuditRefused       AuditKind = "refused"         // That of the request, if its header names one.
 )
@@ -39,7 +40,7 @@ const (
 func AuditKinds() []AuditKind {
 	kinds := []AuditKind{AuditJoined, AuditLeft, AuditElection, AuditRegisterTopic, AuditDrain, AuditUndrain}
 	for _, declaration := range Declarations() {
-		if declaration.Audited != "" {
+		if declaration.Audited != "" && !slices.Contains(kinds, declaration.Audited) {
 			kinds = append(kinds, declaration.Audited)
 		}
 	}

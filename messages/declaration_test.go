@@ -34,7 +34,7 @@ func TestDeclarations(t *testing.T) {
 			"RegisterBroker", "UnregisterBroker", "Heartbeat", "QueryDataVersion", "RegisterTopic",
 		},
 		"role admin writes route":   {"DeleteTopic", "WipeWritePerm", "AddWritePerm", "ForgetGroup"},
-		"role admin writes kv":      {"PutKV", "DeleteKV"},
+		"role admin writes kv":      {"PutKV", "DeleteKV", "WriteKV"},
 		"role admin reads settings": {"GetSettings"},
 		"role read reads controller": {
 			"GetControllerMeta", "GetControllerStatus", "GetSyncState", "ListSyncStates", "ListHeard",

@@ -8,6 +8,7 @@ import (
 var kvRequests = []Declaration{
 	command[PutKV, Done](OwnerKV),
 	command[DeleteKV, Done](OwnerKV),
+	command[WriteKV, Done](OwnerKV),
 	read[GetKV, Value](RoleRead, OwnerKV),
 	read[ListKV, Table](RoleRead, OwnerKV).long(),
 	read[ListNamespaces, Namespaces](RoleRead, OwnerKV),

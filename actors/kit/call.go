@@ -36,6 +36,7 @@ type Call struct {
 	owner       *Ref
 	declaration messages.Declaration
 	isQueued    bool // It has gone to the owner, and is counted there.
+	isPart      bool // It is from Split, and only the whole call is counted.
 	hasPriority bool
 	answered    atomic.Bool
 }
@@ -67,6 +68,12 @@ func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 
 // Answer replies, unless that has been done.
 func (c *Call) Answer(reply messages.Reply) {
+	if c.isPart {
+		if !c.answered.Swap(true) {
+			c.respond(reply)
+		}
+		return
+	}
 	if !c.Replies.isIdle() {
 		c.answerLater(func() messages.Reply { return reply })
 	} else if !c.answered.Swap(true) {

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/actor-namesrv/namesrv/messages"
+	"github.com/actor-namesrv/namesrv/persistence"
 	"github.com/actor-namesrv/namesrv/remoting/namesrvtest"
 )
 
@@ -55,6 +56,32 @@ func TestARestoreThatStopsHalfwayIsSeenAndCanBeFinished(t *testing.T) {
 	output, err = command("backup", file, "-n", emptied.Addr)
 	require.Error(t, err, output)
 	require.Contains(t, output, "has 199 KV keys that this backup would lack")
+}
+
+func TestARestoreRewritesKVOnlyAFewTimes(t *testing.T) {
+	t.Parallel()
+	want, keys := map[string]string{}, 20_000
+	for i := range keys {
+		want[fmt.Sprint("key", i)] = "value"
+	}
+	dir, file := t.TempDir(), filepath.Join(t.TempDir(), "backup")
+	require.NoError(t, persistence.WriteJavaKV(filepath.Join(dir, "kvConfig.json"), persistence.KV{"n": want}))
+	succeed(t, "backup", file, "-n", startServer(t, dir).addr)
+
+	to := namesrvtest.Start(t, func(s *messages.Settings) { s.KVConfigPath = filepath.Join(t.TempDir(), "kv.json") })
+	succeed(t, "restore", file, "-n", to.Addr, "--timeout", "1m")
+	require.EqualValues(t, 3, to.Stats().KVSnapshots.Attempts, "the mark, the keys, and the mark's removal")
+
+	// The keys also reach a set, and a server that takes no long request.
+	replicated := newSet(t, 3, "--replicateKv").start().awaitWhole().members[0]
+	limited := namesrvtest.Start(t, func(s *messages.Settings) { s.MaxFrameBytes, s.MaxKVValueBytes = 64<<10, 1<<10 })
+	targets := map[string]messages.API{to.Addr: to.API, replicated.addr: replicated.API, limited.Addr: limited.API}
+	for addr, api := range targets {
+		succeed(t, "restore", file, "-n", addr, "--timeout", "1m")
+		values, err := api.ListKV(t.Context(), "n")
+		require.NoError(t, err)
+		require.Equal(t, want, values)
+	}
 }
 
 func TestABackupNeverAltersAValue(t *testing.T) {

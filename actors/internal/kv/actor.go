@@ -67,7 +67,7 @@ func Add(
 func (a *kvActor) Receive(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
 	case *kit.Call:
-		a.waiting = append(a.waiting, message)
+		a.waiting = append(a.waiting, singleWrites(message)...)
 		a.scheduleWork()
 	case *workDue:
 		a.isWorkDue = false

@@ -46,6 +46,11 @@ func script(at brokerAddrs) []messages.Request {
 		&messages.PutKV{Namespace: "n", Key: text, Value: text},
 		&messages.PutKV{Namespace: "n", Key: "k"},
 		&messages.DeleteKV{Namespace: "n", Key: "k"},
+		&messages.WriteKV{Writes: []messages.KVWrite{
+			{Namespace: "n", Key: "a", Value: text}, {Namespace: "n", Key: "b"},
+			{Namespace: "n", Key: "b", Deletes: true},
+		}},
+		&messages.WriteKV{},
 		&messages.GetKV{Namespace: "n", Key: text},
 		&messages.GetKV{Namespace: "n", Key: "k"},
 		&messages.ListKV{Namespace: "n"},

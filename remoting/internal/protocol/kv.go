@@ -24,6 +24,15 @@ var kvEntries = []Entry{
 		b.required("key", &r.Key)
 		b.omitEmpty(tokenField, &r.Token)
 	}),
+	entry(21921,
+		func(d *requestReader) *messages.WriteKV {
+			const maxBytes = 16 << 20
+			r := &messages.WriteKV{}
+			decodeBody(d, r, maxBytes)
+			return r
+		},
+		func(r *messages.WriteKV) *wire.Frame { return request(appendJSON(nil, r)) },
+		doneReply),
 	boundEntry(219, tableReply, func(b binding, r *messages.ListKV) {
 		b.required("namespace", &r.Namespace)
 	}),

@@ -42,19 +42,19 @@ func haveSameEntries(a, b persistence.KV) bool {
 	return len(puts)+len(deletes) == 0
 }
 
-// changesFrom returns the requests that turn one KV into another.
-func changesFrom(current, wanted persistence.KV) (puts, deletes []messages.Request) {
+// changesFrom returns the writes that turn one KV into another.
+func changesFrom(current, wanted persistence.KV) (puts, deletes []messages.KVWrite) {
 	for namespace, values := range wanted {
 		for key, value := range values {
 			if old, exists := current[namespace][key]; !exists || old != value {
-				puts = append(puts, &messages.PutKV{Namespace: namespace, Key: key, Value: value})
+				puts = append(puts, messages.KVWrite{Namespace: namespace, Key: key, Value: value})
 			}
 		}
 	}
 	for namespace, values := range current {
 		for key := range values {
 			if _, stays := wanted[namespace][key]; !stays {
-				deletes = append(deletes, &messages.DeleteKV{Namespace: namespace, Key: key})
+				deletes = append(deletes, messages.KVWrite{Namespace: namespace, Key: key, Deletes: true})
 			}
 		}
 	}

@@ -223,8 +223,8 @@ func (j *restoreJob) write(ctx context.Context, found target, parts *persistence
 		found.kv = nil
 	}
 	for addr := range found.kv {
-		mark := &messages.PutKV{Namespace: messages.RestoreNamespace, Key: j.marker()}
-		if err := j.change(ctx, addr, []messages.Request{mark}); err != nil {
+		mark := messages.KVWrite{Namespace: messages.RestoreNamespace, Key: j.marker()}
+		if err := j.change(ctx, addr, []messages.KVWrite{mark}); err != nil {
 			return err
 		}
 	}
@@ -241,14 +241,14 @@ func (j *restoreJob) write(ctx context.Context, found target, parts *persistence
 			deletes = nil
 		}
 		// No request makes a namespace, but one stays when its last key is deleted.
-		var clears []messages.Request
+		var clears []messages.KVWrite
 		for _, name := range j.emptyNamespaces() {
-			puts = append(puts, &messages.PutKV{Namespace: name, Key: j.marker()})
-			clears = append(clears, &messages.DeleteKV{Namespace: name, Key: j.marker()})
+			puts = append(puts, messages.KVWrite{Namespace: name, Key: j.marker()})
+			clears = append(clears, messages.KVWrite{Namespace: name, Key: j.marker(), Deletes: true})
 		}
-		unmark := &messages.DeleteKV{Namespace: messages.RestoreNamespace, Key: j.marker()}
+		unmark := messages.KVWrite{Namespace: messages.RestoreNamespace, Key: j.marker(), Deletes: true}
 		// The deletions come first, to make room within maxKvBytes.
-		if err := j.change(ctx, addr, deletes, puts, clears, []messages.Request{unmark}); err != nil {
+		if err := j.change(ctx, addr, deletes, puts, clears, []messages.KVWrite{unmark}); err != nil {
 			return err
 		}
 	}
@@ -276,7 +276,7 @@ func (j *restoreJob) awaitFollowers(ctx context.Context) {
 	}
 }
 
-func (j *restoreJob) change(ctx context.Context, addr string, stages ...[]messages.Request) error {
+func (j *restoreJob) change(ctx context.Context, addr string, stages ...[]messages.KVWrite) error {
 	if err := writeAll(ctx, j.Servers, addr, stages...); err != nil {
 		return fmt.Errorf("KV of %s: %w", addr, err)
 	}

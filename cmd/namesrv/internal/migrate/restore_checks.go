@@ -44,8 +44,7 @@ func (j *restoreJob) checkEmpty(found target) error {
 	}
 	for addr, kv := range found.kv {
 		puts, deletes := changesFrom(kv, j.backup.KV)
-		overwrites := slices.ContainsFunc(puts, func(request messages.Request) bool {
-			put, _ := request.(*messages.PutKV) // They all are.
+		overwrites := slices.ContainsFunc(puts, func(put messages.KVWrite) bool {
 			_, exists := kv[put.Namespace][put.Key]
 			return exists
 		})
