@@ -111,8 +111,11 @@ func assemble(system *actor.ActorSystem, config Config) (*NameServer, error) {
 	health := checkup.Add(family, initial)
 	ns.routes = route.Add(
 		family, stored.Routes, values, ns.settings, trail, &ns.peers, ns.channels.NewDirectory(), health.NoteRefusal)
+	if stored.IsWarm {
+		ns.routes.Warm()
+	}
 	ns.watches = watch.Add(family, ns.routes.Routes, values)
-	disk.AddSnapshotActors(family, ns.routes.Routes, trail)
+	disk.AddSnapshotActors(family, ns.routes.Routes, ns.routes.IsCold, trail)
 	ns.backend.Clients = clients.Add(family, ns.routes.HasRoute)
 	if initial.EnableControllerInNamesrv {
 		ns.backend.Controller = controller.Add(family, ns.routes.Routes, ns.settings, ns.channels, seed)

@@ -96,13 +96,26 @@ func TestWarmRestart(t *testing.T) {
 		require.Equal(t, []string{"a"}, start(t, s).addrs())
 	})
 
-	onFakeClock(t, "does not wait for service", func(t *testing.T) {
+	onFakeClock(t, "waits for service only if the routes were saved during that wait", func(t *testing.T) {
 		s := setup{dir: t.TempDir(), settings: func(s *messages.Settings) { s.NeedWaitForService = true }}
 		r := start(t, s)
 		r.register(master("a", time.Hour))
-		require.ErrorContains(t, r.Ready(), "not ready")
+		for range 2 {
+			r.stop()
+			r = start(t, s)
+			require.Equal(t, []string{"a"}, r.addrs())
+			require.ErrorContains(t, r.Ready(), "not ready")
+		}
+		advance(50 * time.Second) // The end of the wait is saved like a change.
+		crashed := s
+		crashed.dir = copyOf(t, s.dir)
 		r.stop()
-		require.NoError(t, start(t, s).Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}, nil))
+		for _, s := range []setup{s, crashed} {
+			r = start(t, s)
+			require.NoError(t, r.Lookup(messages.GetRoute{Topic: "t"}, &messages.Route{}, nil))
+			r.stop()
+			require.NoError(t, start(t, s).Ready(), "a warm server's short run has made its routes cold")
+		}
 	})
 
 	onFakeClock(t, "logs a restored wipe, its end, and a stale master", func(t *testing.T) {

@@ -28,11 +28,11 @@ type Status struct {
 	Revision uint64 `json:"revision"`
 	// KnowsFor is how long it, or a peer that filled it, has been serving.
 	KnowsFor time.Duration `json:"knowsForNanos"`
-	// Cold says that it got no routes from a snapshot or a peer, and has been up for
-	// less than waitSecondsForService. It may not have heard from every broker yet.
+	// Cold says that it has been up for less than waitSecondsForService, and may not have heard from
+	// every broker yet. Routes from a snapshot or a peer end that, unless their server was cold too.
 	Cold bool `json:"cold"`
 	// Settled says that KnowsFor has reached waitSecondsForService, so that it has heard from every
-	// live broker. Routes from a snapshot do not show that: they may have been saved while it was cold.
+	// live broker. Routes from a snapshot do not show that: a broker may have joined during the downtime.
 	Settled bool `json:"settled"`
 	// Filling says that it is starting, and holds its clients back for its peers.
 	Filling bool `json:"filling"`

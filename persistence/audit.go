@@ -10,5 +10,11 @@ func (s *Store) SaveAudit(payload []byte, now time.Time) error {
 
 // LoadAudit is [Store.LoadRoutes] for what SaveAudit stored, of any age.
 func (s *Store) LoadAudit(restore func(payload []byte) error) error {
-	return s.loadOfPort(auditName, auditMagic, func(payload []byte, _ time.Time) error { return restore(payload) })
+	return s.loadOfPort(auditName, func(file []byte) error {
+		payload, _, err := unseal(auditMagic, file)
+		if err != nil {
+			return err
+		}
+		return restore(payload)
+	})
 }

@@ -13,10 +13,11 @@ import (
 )
 
 const (
-	lockName   = "namesrv.lock"
-	kvName     = "kv.snapshot"
-	routesName = "routes.snapshot"
-	auditName  = "audit.snapshot"
+	lockName    = "namesrv.lock"
+	kvName      = "kv.snapshot"
+	routesName  = "routes.snapshot"
+	changesName = "routes.changes"
+	auditName   = "audit.snapshot"
 
 	// The owner file is this line, with its format's version, and then a line
 	// with a file name.

@@ -15,6 +15,7 @@ import (
 const (
 	kvMagic       = "NSRV-KV\n"
 	routesMagic   = "NSRV-RT\n"
+	changesMagic  = "NSRV-RC\n"
 	auditMagic    = "NSRV-AU\n"
 	backupMagic   = "NSRV-BK\n"
 	formatVersion = 1

@@ -31,6 +31,7 @@ type Store struct {
 	lock       *flock.Flock          // Nil until it is taken.
 	readOnly   atomic.Pointer[error] // Why nothing may be written any more.
 	portSuffix string                // Of the routes' and the audit trail's snapshots, if they are not the usual ones.
+	routes     *savedRoutes          // It is nil unless the last SaveRoutes has succeeded.
 	storedKV   []byte                // The KV snapshot as last loaded or saved.
 	hasKV      bool                  // A KV snapshot has been loaded or saved.
 	membership Membership            // Of that snapshot.

@@ -56,9 +56,14 @@ func (r *Replica) Peers() map[string]messages.API {
 	return nil
 }
 
-// Filled ends the wait for peers, during which lookups are refused. isWarm says that one
-// has given the server its routes; that may also come later.
-func (r *Replica) Filled(isWarm bool) { r.routes.Filled(isWarm) }
+// Filled ends the wait for peers, during which lookups are refused.
+func (r *Replica) Filled() { r.routes.Filled() }
+
+// Warm says that a peer which was not cold has given the server its routes.
+func (r *Replica) Warm() { r.routes.Warm() }
+
+// IsWarm reports whether the server has routes from a snapshot or a peer that was not cold.
+func (r *Replica) IsWarm() bool { return r.routes.IsWarm() }
 
 // Hear returns once lookups reflect a peer's snapshot.
 func (r *Replica) Hear(ctx context.Context, peer string, snapshot routing.PeerSnapshot) error {

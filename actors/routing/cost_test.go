@@ -87,8 +87,7 @@ func TestAnAgedFleetCostsWhatAFreshOneDoes(t *testing.T) {
 			}
 			return f
 		})
-		snapshot, err := f.MarshalBinary()
-		require.NoError(t, err)
+		snapshot := new(Saver).Whole(&f.View, false)
 		joining := allocatedBy(func() { f.publish(masterOf(groups, 0, topics...)) })
 		return []float64{heap, float64(len(snapshot)), joining}
 	}

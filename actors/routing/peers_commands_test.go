@@ -420,7 +420,7 @@ func (s *set) giveRandomCommand() {
 func TestCommandsAndManualQueuesOfFormat1AreRead(t *testing.T) {
 	stored, err := os.ReadFile("testdata/routes-1-with-commands")
 	require.NoError(t, err)
-	restored, err := Restore(stored, 0, start)
+	restored, _, err := Restore(stored, nil, 0, start)
 	require.NoError(t, err)
 	sent, err := os.ReadFile("testdata/delta-1-with-commands")
 	require.NoError(t, err)

@@ -136,9 +136,8 @@ func (s *set) kill(b *simulatedBroker) {
 func (s *set) restart(i int, keepsDisk bool) {
 	old, view := s.servers[i], &View{}
 	if keepsDisk {
-		data, err := old.Freeze().MarshalBinary()
-		require.NoError(s.t, err)
-		view, err = Restore(data, tick, s.now.Add(old.skew))
+		var err error
+		view, _, err = Restore(new(Saver).Whole(old.Freeze(), false), nil, tick, s.now.Add(old.skew))
 		require.NoError(s.t, err)
 	}
 	s.servers[i] = &server{Tables: view.Thaw(), name: old.name, started: s.now, skew: old.skew}

@@ -245,7 +245,7 @@ func FuzzMirror(f *testing.F) {
 
 // A peer may run an earlier release, so every release must read testdata/delta-1. Never rewrite it.
 func TestADeltaOfFormat1IsRead(t *testing.T) {
-	want, err := Restore(routesOfFormat1(t), 0, start)
+	want, _, err := Restore(routesOfFormat1(t), nil, 0, start)
 	require.NoError(t, err)
 	data, err := os.ReadFile("testdata/delta-1")
 	require.NoError(t, err)

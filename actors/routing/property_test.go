@@ -140,9 +140,8 @@ func TestTablesStayConsistentAndEndEmpty(t *testing.T) {
 			},
 			"restart": func(t *rapid.T) {
 				before := queuesOf(previous)
-				data, err := previous.MarshalBinary()
-				require.NoError(t, err)
-				previous, err = Restore(data, 0, env.Now)
+				var err error
+				previous, _, err = Restore(new(Saver).Whole(previous, false), nil, 0, env.Now)
 				require.NoError(t, err)
 				require.Equal(t, before, queuesOf(previous))
 				tables = previous.Thaw()
@@ -278,9 +277,11 @@ func routesOfFormat1(t require.TestingT) []byte {
 }
 
 func FuzzRestore(f *testing.F) {
-	f.Add(routesOfFormat1(f))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if view, err := Restore(data, 0, start); err == nil {
+	f.Add(routesOfFormat1(f), []byte(nil))
+	whole, changes := wholeAndChangesOfFormat1(f)
+	f.Add(whole, changes)
+	f.Fuzz(func(t *testing.T, whole, changes []byte) {
+		if view, _, err := Restore(whole, changes, 0, start); err == nil {
 			requireConsistent(t, view)
 			require.NotEmpty(t, dump(view))
 		}

@@ -82,9 +82,7 @@ func (s *script) run(c directive) []string {
 	case "pause":
 		s.tables.RestartWaits(s.env.Now)
 	case "restart":
-		data, err := s.tables.MarshalBinary()
-		require.NoError(c.t, err)
-		view, err := Restore(data, 0, s.env.Now)
+		view, _, err := Restore(new(Saver).Whole(s.tables.Freeze(), false), nil, 0, s.env.Now)
 		require.NoError(c.t, err)
 		s.tables = view.Thaw()
 	case "show":

@@ -22,6 +22,16 @@ type storedTables struct {
 	Commands      []storedCommand     `msgpack:"commands,omitempty"`
 	ForgottenUpTo int64               `msgpack:"forgottenUpTo,omitempty"`
 	ClockAhead    time.Duration       `msgpack:"clockAheadNanos,omitempty"`
+	// IsCold says that the server may not have heard from every broker yet.
+	IsCold bool `msgpack:"cold,omitempty"`
+}
+
+// storedChanges is how the tables differ from some storedTables that were saved earlier.
+type storedChanges struct {
+	// Topics lose their earlier queues and mappings.
+	Topics []string `msgpack:"topics"`
+	// Tables has the queues and mappings of only those topics, and everything else in full.
+	Tables storedTables `msgpack:"tables"`
 }
 
 type storedCommand struct {

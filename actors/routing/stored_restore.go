@@ -10,14 +10,53 @@ import (
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
 
-// Restore rebuilds the View that [View.MarshalBinary] encoded. Its brokers are provisional and on
-// channel 0, and their timeouts start now. age is how old the data is: a peer that has been running
-// for longer overrules it.
-func Restore(data []byte, age time.Duration, now time.Time) (*View, error) {
-	stored, err := codec.Decode[storedTables](data)
+// Restore rebuilds the View that a [Saver] encoded, and reports whether the server was cold then.
+// changes may be nil. The brokers are provisional and on channel 0, and their timeouts start now. age
+// is how old the data is: a peer that has been running for longer overrules it.
+func Restore(whole, changes []byte, age time.Duration, now time.Time) (view *View, wasCold bool, err error) {
+	stored, err := codec.Decode[storedTables](whole)
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
+	if changes != nil {
+		later, err := codec.Decode[storedChanges](changes)
+		if err != nil {
+			return nil, false, fmt.Errorf("its changes: %w", err)
+		}
+		stored = later.appliedTo(stored)
+	}
+	view, err = stored.restore(age, now)
+	return view, stored.IsCold, err
+}
+
+// appliedTo adds the topics that have not changed since the earlier tables. It reuses their memory.
+func (c storedChanges) appliedTo(earlier storedTables) storedTables {
+	changed := make(map[string]bool, len(c.Topics))
+	for _, topic := range c.Topics {
+		changed[topic] = true
+	}
+	tables := c.Tables
+	offset := int32(len(tables.Queues))
+	tables.Queues = append(tables.Queues, earlier.Queues...)
+	for _, l := range earlier.Layouts {
+		l.Topics = slices.DeleteFunc(l.Topics, func(topic string) bool { return changed[topic] })
+		if len(l.Topics) == 0 {
+			continue
+		}
+		for i := range l.Queues {
+			l.Queues[i] += offset
+		}
+		tables.Layouts = append(tables.Layouts, l)
+	}
+	for _, m := range earlier.Mappings {
+		if !changed[m.Topic] {
+			tables.Mappings = append(tables.Mappings, m)
+		}
+	}
+	return tables
+}
+
+func (stored storedTables) restore(age time.Duration, now time.Time) (*View, error) {
 	s := step{Tables: &Tables{}, Env: Env{Now: now}}
 	s.lastTerm = term(stored.LastTerm)
 	for _, g := range stored.Groups {
@@ -63,7 +102,7 @@ func (s *step) restoreGroup(stored storedGroup, savedAt time.Time) error {
 type restoredQueue struct {
 	handle queueHandle
 	origin origin
-	editor *editor // It edits the queue's group.
+	editor *editor // It edits the queue's group, and is nil if that has gone.
 }
 
 func (t *Tables) restoreTopics(stored storedTables) error {
@@ -74,9 +113,6 @@ func (t *Tables) restoreTopics(stored storedTables) error {
 	queues := make([]restoredQueue, len(stored.Queues))
 	for i := range stored.Queues {
 		q := stored.Queues[i].restore()
-		if editors[q.Group] == nil {
-			return fmt.Errorf("queues on the unknown group %q", q.Group)
-		}
 		queues[i] = restoredQueue{unique.Make(q.Queue), q.origin, editors[q.Group]}
 	}
 	// A group's first origin becomes its usual one, so the layouts with the most topics go first.
@@ -101,6 +137,9 @@ func (t *Tables) restoreLayout(stored storedLayout, queues []restoredQueue) erro
 			return errors.New("a topic's queues are unknown or out of order")
 		}
 		handles[i] = queues[n].handle
+		if queues[n].editor == nil {
+			return fmt.Errorf("queues on the unknown group %q", handles[i].Value().Group)
+		}
 		queues[n].editor.origins.add(t.epoch, queues[n].origin, stored.Topics...)
 	}
 	if len(handles) == 0 || len(stored.Topics) == 0 {

@@ -12,26 +12,32 @@ import (
 
 type saveDue struct{ kit.Internal }
 
+// version tells one state that must be saved from another.
+type version struct {
+	revision uint64
+	isCold   bool // Only the routes have it.
+}
+
 // snapshotActor saves another actor's published state, so that the owner never waits for
 // the disk. It looks at intervals, and is no listener, so a stuck disk leaves nothing queued.
 type snapshotActor struct {
 	folder   *Folder
-	revision func() uint64
-	write    func() error
+	version  func() version
+	write    func(version) error
 	counter  *Counter
 	isOff    bool
 	interval time.Duration
-	refresh  time.Duration // If it is set, an unchanged snapshot is rewritten this often.
+	refresh  time.Duration // If it is set, an unchanged state is saved this often.
 	// The log says these when saves begin to fail, and to work again.
 	failing, working string
 
-	savedRevision uint64
-	savedAt       time.Time
-	isFailing     bool
+	saved     version
+	savedAt   time.Time
+	isFailing bool
 }
 
 func (f *Folder) addActor(family *kit.Family, name string, a *snapshotActor) *snapshotActor {
-	a.folder, a.savedRevision, a.savedAt = f, a.revision(), time.Now()
+	a.folder, a.saved, a.savedAt = f, a.version(), time.Now()
 	family.Add(name, a, nil)
 	return a
 }
@@ -50,18 +56,18 @@ func (a *snapshotActor) Receive(ctx actor.Context) {
 
 func (a *snapshotActor) isDue() bool {
 	needsRefresh := a.refresh > 0 && time.Since(a.savedAt) > a.refresh-a.interval
-	return a.revision() != a.savedRevision || needsRefresh
+	return a.version() != a.saved || needsRefresh
 }
 
 func (a *snapshotActor) save() {
 	if a.isOff || !a.folder.keepsSnapshots() {
 		return
 	}
-	revision := a.revision() // The state that is written is no older than this.
-	err := a.counter.measure(a.write)
+	current := a.version() // The state that is written is no older than this.
+	err := a.counter.measure(func() error { return a.write(current) })
 	switch {
 	case err == nil:
-		a.savedRevision, a.savedAt = revision, time.Now()
+		a.saved, a.savedAt = current, time.Now()
 		if a.isFailing {
 			a.folder.log.Info(a.working)
 		}

@@ -42,6 +42,7 @@ type Contents struct {
 	Membership persistence.Membership
 	RaftLog    string // It is the path of KV's Raft log, with replicateKv.
 	Routes     *routing.View
+	IsWarm     bool // There are routes, and the server that saved them was not cold.
 	Audit      *audit.View
 }
 

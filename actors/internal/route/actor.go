@@ -76,7 +76,6 @@ func Add(
 		family: family, Routes: routes, config: config, settings: settings, trail: trail, peers: peers,
 		started: time.Now(), instance: rand.Text(),
 	}
-	r.isWarm.Store(restored.TopicCount() > 0)
 	r.awaitsPeers.Store(settings.Load().Peers != "")
 	owner := &routeActor{state: state, Reader: r, timers: timers, tables: restored.Thaw(), noteRefusal: noteRefusal}
 	owner.removed, r.removals = kit.NewState(&removals{})

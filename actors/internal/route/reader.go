@@ -25,7 +25,7 @@ type Reader struct {
 	started  time.Time
 	instance string
 
-	isWarm      atomic.Bool // It has got routes from a snapshot or a peer.
+	isWarm      atomic.Bool
 	awaitsPeers atomic.Bool
 }
 
@@ -38,8 +38,7 @@ func (r *Reader) RefuseLookups() *messages.Error {
 }
 
 func (r *Reader) refuseWhileStarting() *messages.Error {
-	settings := r.settings.Load()
-	if settings.NeedWaitForService && r.isCold(settings) || r.isFilling() {
+	if r.settings.Load().NeedWaitForService && r.IsCold() || r.isFilling() {
 		return messages.ErrFailed.With("name server not ready")
 	}
 	return nil

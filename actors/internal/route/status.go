@@ -11,18 +11,21 @@ import (
 // A server with peers waits no longer for a transport to join it to them.
 const longestFill = 5 * time.Second
 
-// Filled ends the wait for peers. isWarm says that one has given its routes.
-func (r *Reader) Filled(isWarm bool) {
-	if isWarm {
-		r.isWarm.Store(true)
-	}
-	r.awaitsPeers.Store(false)
-}
+// Filled ends the wait for peers.
+func (r *Reader) Filled() { r.awaitsPeers.Store(false) }
+
+// Warm says that the server has got the routes of one that was not cold: a peer, or an earlier
+// run of its own.
+func (r *Reader) Warm() { r.isWarm.Store(true) }
+
+// IsWarm reports whether Warm has been called.
+func (r *Reader) IsWarm() bool { return r.isWarm.Load() }
 
 func (r *Reader) isFilling() bool { return r.awaitsPeers.Load() && time.Since(r.started) < longestFill }
 
-func (r *Reader) isCold(s *messages.Settings) bool {
-	return !r.isWarm.Load() && time.Since(r.started) < warmUp(s)
+// IsCold reports whether the routes may lack brokers that have been running all along.
+func (r *Reader) IsCold() bool {
+	return !r.IsWarm() && time.Since(r.started) < warmUp(r.settings.Load())
 }
 
 // warmUp returns how long a server needs to hear from every broker.
@@ -35,7 +38,7 @@ func (r *Reader) status() *messages.Status {
 	settings := r.settings.Load()
 	status := &messages.Status{
 		Instance: r.instance, KnowsFor: time.Since(r.started),
-		Cold: r.isCold(settings), Filling: r.isFilling(),
+		Cold: r.IsCold(), Filling: r.isFilling(),
 		KVDigest: r.config.Load().Digest(), Peers: []messages.PeerStatus{}, Controller: []string{},
 	}
 	if settings.EnableControllerInNamesrv {

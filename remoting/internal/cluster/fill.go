@@ -25,11 +25,6 @@ type (
 		isServing  bool // The peer has given us its routes, and was neither cold nor starting.
 		knowsSince time.Time
 	}
-	// warmed says that a peer which was not cold has given us its routes.
-	warmed struct {
-		kit.Internal
-		of *Set
-	}
 	startCheck struct {
 		kit.Internal
 		of *Set
@@ -38,7 +33,6 @@ type (
 
 // fillResult is what the peers have given a server at its start.
 type fillResult struct {
-	isWarm bool // It has routes from a snapshot or a peer.
 	// knowsSince is the server's start, or that of a peer which has known the brokers for longer.
 	knowsSince time.Time
 }
@@ -61,7 +55,7 @@ func (s *Set) Started() <-chan struct{} { return s.started }
 func (a *setActor) beginFill() {
 	s := a.set
 	a.filling = filling{
-		result:     fillResult{isWarm: s.ns.View().TopicCount() > 0, knowsSince: s.began},
+		result:     fillResult{knowsSince: s.began},
 		triedPeers: map[string]bool{}, deadline: s.began.Add(fillTimeout),
 	}
 	a.published, s.fill = kit.NewState(new(a.result))
@@ -70,10 +64,6 @@ func (a *setActor) beginFill() {
 
 func (a *setActor) receiveWhileStarting(ctx actor.Context) {
 	switch message := ctx.Message().(type) {
-	case *warmed:
-		if message.of == a.set {
-			a.warm()
-		}
 	case *tried:
 		if message.of == a.set && !a.isFilled {
 			a.noteTry(message)
@@ -82,14 +72,6 @@ func (a *setActor) receiveWhileStarting(ctx actor.Context) {
 		if message.of == a.set && !a.checkStart() {
 			kit.After(ctx, startInterval, message)
 		}
-	}
-}
-
-func (a *setActor) warm() {
-	a.result.isWarm = true
-	a.published.Publish(&fillResult{isWarm: true, knowsSince: a.published.Load().knowsSince})
-	if a.isFilled { // It is too late for the start, but the server is no longer cold.
-		a.set.replica.Filled(true)
 	}
 }
 
@@ -121,7 +103,7 @@ func (a *setActor) endFill() {
 	if !a.isFilled {
 		a.isFilled = true
 		a.published.Publish(new(a.result))
-		a.set.replica.Filled(a.result.isWarm)
+		a.set.replica.Filled()
 		close(a.set.filled)
 	}
 }

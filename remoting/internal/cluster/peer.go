@@ -148,7 +148,7 @@ func (p *peer) mayInherit() bool {
 func (a *peerActor) inherit(isWarm bool) {
 	a.hasInherited = true
 	if isWarm {
-		a.set.self.Offer(&warmed{of: a.set})
+		a.set.replica.Warm()
 	}
 }
 

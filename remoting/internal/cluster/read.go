@@ -27,7 +27,7 @@ func (p *peer) readOnce(ctx context.Context) error {
 	if !p.mayInherit() {
 		return nil
 	}
-	if p.set.fill.Load().isWarm {
+	if p.set.replica.IsWarm() {
 		p.copyKV(ctx, nil)
 		return p.self.Do(ctx, &routesRead{})
 	}
