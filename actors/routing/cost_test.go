@@ -2,6 +2,7 @@ package routing
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"testing"
 
@@ -204,4 +205,64 @@ func TestAnEventHoldsLessThanTheTablesWhenEveryRouteDiffers(t *testing.T) {
 	require.Less(t, held, 40.0*100*float64(len(topics)), "bytes for a queue, of which a messages.Queue is 32")
 	require.Len(t, whole.Routes, routes)
 	runtime.KeepAlive(f)
+}
+
+// scattered returns the registrations of 100 groups, among which each topic is on a random four.
+func scattered(topics int) (masters []*messages.RegisterBroker) {
+	for group := range 100 {
+		masters = append(masters, masterOf(group, 0))
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, topic := range topicsNamed("t", topics) {
+		for _, group := range random.Perm(len(masters))[:4] {
+			masters[group].Topics = append(masters[group].Topics, topic)
+		}
+	}
+	return masters
+}
+
+func fleetOf(masters []*messages.RegisterBroker) *fleet {
+	f := newFleet()
+	for _, master := range masters {
+		f.publish(master)
+	}
+	return f
+}
+
+func TestAPeerThatAgreesCostsOnlyWhatChanges(t *testing.T) {
+	masters := scattered(shortened(10_000, 2))
+	own, tables := heldBy(func() *fleet { return fleetOf(masters) })
+	peer := fleetOf(masters)
+	sent := peer.Freeze()
+	mirror, held := heldBy(func() *Mirror {
+		var m Mirror
+		require.NoError(t, m.Apply(sent.DeltaSince(&View{}, start), start))
+		m.ShareTopics(own.Freeze())
+		return &m
+	})
+	require.Less(t, held, tables/10)
+	own.Hear("peer", mirror.PeerSnapshot(), own.env)
+
+	for _, master := range masters {
+		peer.publish(master)
+	}
+	require.Equal(t, sent.Revision(), peer.Revision(), "only a new revision is saved, or sent to a peer")
+
+	update := masterOf(0, 1, messages.TopicConfig{Name: masters[0].Topics[0].Name, WriteQueues: 99})
+	peer.publish(update)
+	delta, shared := peer.Freeze().DeltaSince(sent, start), own.Freeze()
+	require.Less(t, len(delta), 500)
+	before, routes := mirror.PeerSnapshot(), dump(shared)
+	require.Less(t, allocatedBy(func() {
+		require.NoError(t, mirror.Apply(delta, start))
+		mirror.ShareTopics(shared)
+		own.Hear("peer", mirror.PeerSnapshot(), own.env)
+	}), 30_000.0)
+	require.True(t, mirror.PeerSnapshot().Agrees(&peer.View))
+	require.Equal(t, routes, dump(shared), "a delta has changed the server's own View")
+
+	own.publish(update)
+	mirror.ShareTopics(own.Freeze())
+	require.Len(t, cow.Changed(before.view.topics, mirror.PeerSnapshot().view.topics), 1)
+	require.Empty(t, cow.Changed(own.topics, mirror.PeerSnapshot().view.topics))
 }

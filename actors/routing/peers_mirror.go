@@ -8,6 +8,7 @@ import (
 	"time"
 	"unique"
 
+	"github.com/actor-namesrv/namesrv/actors/internal/cow"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/persistence/codec"
 )
@@ -22,6 +23,18 @@ type Mirror struct {
 
 // PeerSnapshot returns the Mirror as it is now, which later changes do not affect.
 func (m *Mirror) PeerSnapshot() PeerSnapshot { return PeerSnapshot{view: m.tables.Freeze()} }
+
+// ShareTopics lets the Mirror use the memory of the server's own View, if both have the same topics
+// and queues. They nearly always do, since brokers register with every server. Without it, each peer
+// would take as much memory as the server's own tables.
+func (m *Mirror) ShareTopics(own *View) {
+	t := &m.tables
+	if t.topics.Len() != own.topics.Len() || len(cow.Changed(t.queueDigests, own.queueDigests)) > 0 {
+		return
+	}
+	t.topics, t.layouts, t.placements, t.queueDigests = own.topics, own.layouts, own.placements, own.queueDigests
+	t.epoch = max(t.epoch, own.epoch) + 1 // Otherwise a later delta could change the View's nodes in place.
+}
 
 // Apply takes the result of the peer's [View.DeltaSince]. After an error the Mirror may be half
 // changed, so the caller must discard it.

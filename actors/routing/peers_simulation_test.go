@@ -220,6 +220,7 @@ func (s *set) send(on *server, l *link) {
 		if asks {
 			l.asOf, l.heardAt, l.isAsking = sentAt, s.now, false
 		}
+		l.mirror.ShareTopics(on.Freeze())
 		snapshot := l.mirror.PeerSnapshot()
 		require.True(s.t, snapshot.Agrees(view), "a Mirror differs from its source")
 		snapshot.AsOf, snapshot.KnowsSince, snapshot.Inherit = l.asOf, l.source.started.Add(on.skew), !l.hasInherited

@@ -3,8 +3,6 @@ package cluster
 import (
 	"cmp"
 	"time"
-
-	"github.com/actor-namesrv/namesrv/messages"
 )
 
 const compareInterval = 2 * time.Second
@@ -28,7 +26,7 @@ func since(earlier time.Time, differs bool, now time.Time) time.Time {
 
 // compare looks for disagreements.
 func (a *peerActor) compare(now time.Time) {
-	if a.state != messages.PeerFollowed {
+	if a.mirror == nil {
 		return
 	}
 	own, theirs, last := a.set.ownStatus(), a.last, a.disputes
@@ -37,5 +35,5 @@ func (a *peerActor) compare(now time.Time) {
 	areBothMoving := own.KV != nil && theirs.KV != nil && own.KV.Group == theirs.KV.Group &&
 		a.digests[0] != last.digests[0] && a.digests[1] != last.digests[1]
 	a.kvSince = since(last.kvSince, a.digests[0] != a.digests[1] && !areBothMoving, now)
-	a.routesSince = since(last.routesSince, !a.latest.Agrees(a.set.ns.View()), now)
+	a.routesSince = since(last.routesSince, !a.mirror.PeerSnapshot().Agrees(a.set.ns.View()), now)
 }

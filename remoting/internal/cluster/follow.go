@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -98,30 +99,39 @@ func (p *peer) greet(ctx context.Context, c *client.Client) (answer, error) {
 // follow returns when the peer is lost. A watch brings its changes, and questions on another
 // connection show how fresh those are.
 func (p *peer) follow(ctx context.Context, c *client.Client, hello answer) error {
-	snapshots := make(chan revised, 1)
 	passOn := func(latest answer) { p.self.Offer(&answered{answer: latest}) }
 	passOn(hello)
 	parts, ctx := errgroup.WithContext(ctx)
-	parts.Go(func() error { return mirror(ctx, c, snapshots) })
-	parts.Go(func() error { return p.keepAsking(ctx, c, hello, passOn) })
-	for isFirst := true; ; isFirst = false {
-		select {
-		case snapshot := <-snapshots:
-			// This waits, so that the changes which come meanwhile are passed on together.
-			if p.self.Do(ctx, &mirrored{revised: snapshot}) != nil || !isFirst {
-				continue
+	finishFill := sync.OnceFunc(func() {
+		parts.Go(func() error { // KV can be large, and must not hold the routes up.
+			if hello.KVDigest != 0 {
+				p.copyKV(ctx, hello.raft)
 			}
-			parts.Go(func() error { // KV can be large, and must not hold the routes up.
-				if hello.KVDigest != 0 {
-					p.copyKV(ctx, hello.raft)
-				}
-				p.tried(!hello.Cold && !hello.Filling, p.view.Load().knowsSince)
-				return nil
-			})
-		case <-ctx.Done():
-			return parts.Wait()
+			p.tried(!hello.Cold && !hello.Filling, p.view.Load().knowsSince)
+			return nil
+		})
+	})
+	parts.Go(func() error { return p.watchTables(ctx, c, finishFill) })
+	parts.Go(func() error { return p.keepAsking(ctx, c, hello, passOn) })
+	return parts.Wait()
+}
+
+// watchTables brings the PeerActor each delta, and calls taken once lookups reflect it. The peer sends
+// the next only after that, so the changes that come meanwhile are passed on together.
+func (p *peer) watchTables(ctx context.Context, c *client.Client, taken func()) error {
+	for event, err := range c.Watch(ctx, &messages.Watch{Subject: messages.SubjectTables}) {
+		if err != nil {
+			return err
 		}
+		if event.Kind == messages.EventLagged { // The next state may be another process's.
+			return errors.New("the watch of its routes broke off")
+		}
+		if err := p.self.Do(ctx, &deltaArrived{event: event}); err != nil {
+			return err
+		}
+		taken()
 	}
+	return nil
 }
 
 // tried tells a server that is starting that it need not wait for this peer any longer.

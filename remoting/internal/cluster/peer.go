@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/actor-namesrv/namesrv/actors/kit"
+	"github.com/actor-namesrv/namesrv/actors/routing"
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
@@ -28,9 +29,9 @@ type (
 		kit.Internal
 		answer
 	}
-	mirrored struct {
+	deltaArrived struct {
 		kit.Task
-		revised
+		event *messages.Event
 	}
 	// routesRead says that a peer which cannot be followed has been read once.
 	routesRead struct {
@@ -72,9 +73,10 @@ type peerActor struct {
 	*peer
 	published kit.Writer[peerView]
 	peerView
-	hasFailed bool     // The link has ended at least once.
-	last      answer   // It is the latest one.
-	latest    *revised // It is nil unless the peer is followed.
+	hasFailed bool            // The link has ended at least once.
+	last      answer          // It is the latest one.
+	mirror    *routing.Mirror // It is nil unless the peer is followed, and its deltas have all applied.
+	revision  uint64          // It is the peer's, which the mirror has reached.
 	asOf      time.Time
 }
 
@@ -100,10 +102,10 @@ func (a *peerActor) Receive(ctx actor.Context) {
 	case *answered:
 		a.last = message.answer
 		a.passOn()
-	case *mirrored:
-		a.latest = &message.revised
+	case *deltaArrived:
+		err := a.apply(message.event)
 		a.passOn()
-		defer message.Finish(nil)
+		defer message.Finish(err)
 	case *routesRead:
 		a.inherit(message.isWarm)
 		defer message.Finish(nil)
@@ -117,15 +119,33 @@ func (a *peerActor) Receive(ctx actor.Context) {
 	a.published.Publish(new(a.peerView))
 }
 
+// apply leaves no mirror after a failure, since that may be half changed.
+func (a *peerActor) apply(event *messages.Event) error {
+	mirror := a.mirror
+	a.mirror = nil
+	if event.Kind == messages.EventState {
+		mirror = &routing.Mirror{}
+	}
+	if mirror == nil {
+		return errors.New("a change of its routes came before their state")
+	}
+	if err := mirror.Apply(event.Delta, time.Now()); err != nil {
+		return err
+	}
+	a.mirror, a.revision = mirror, event.Revision
+	return nil
+}
+
 // passOn lets an answer vouch for the peer's tables once those have reached its revision.
 func (a *peerActor) passOn() {
-	if a.latest == nil {
+	if a.mirror == nil {
 		return
 	}
-	if a.latest.revision >= a.last.Revision && !a.last.Recovering {
+	if a.revision >= a.last.Revision && !a.last.Recovering {
 		a.asOf, a.knowsSince = a.last.askedAt, a.last.askedAt.Add(-a.last.KnowsFor)
 	}
-	snapshot := a.latest.PeerSnapshot
+	a.mirror.ShareTopics(a.set.ns.View())
+	snapshot := a.mirror.PeerSnapshot()
 	snapshot.AsOf, snapshot.KnowsSince, snapshot.Inherit = a.asOf, a.knowsSince, a.mayInherit()
 	if a.set.replica.Hear(context.Background(), a.addr, snapshot) != nil {
 		return // The server is stopping.
@@ -153,12 +173,12 @@ func (a *peerActor) inherit(isWarm bool) {
 }
 
 func (a *peerActor) end(ended *linkEnded) {
-	if a.latest != nil {
+	if a.state == messages.PeerFollowed {
 		_ = a.set.replica.Lose(context.Background(), a.addr) // It fails only once the server has stopped.
 	}
 	before := a.peerView
 	a.peerView = peerView{state: messages.PeerUnreachable, err: ended.err, hasInherited: a.hasInherited}
-	a.latest, a.asOf = nil, time.Time{}
+	a.mirror, a.asOf = nil, time.Time{}
 	_, isRefusal := errors.AsType[*messages.Error](ended.err)
 	switch {
 	case errors.Is(ended.err, errUnwatchable):
