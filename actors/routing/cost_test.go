@@ -229,6 +229,18 @@ func fleetOf(masters []*messages.RegisterBroker) *fleet {
 	return f
 }
 
+func TestScatteredTopicsTakeLittleMemory(t *testing.T) {
+	const topics = 5000
+	masters := scattered(topics)
+	f, held := heldBy(func() *fleet { return fleetOf(masters) })
+	require.Less(t, held/topics, 450.0, "bytes for a topic")
+	requireIndexed(t, &f.View)
+	for _, master := range masters[:50] {
+		f.publish(&messages.UnregisterBroker{Cluster: master.Cluster, Addr: master.Addr})
+	}
+	requireIndexed(t, &f.View)
+}
+
 func TestAPeerThatAgreesCostsOnlyWhatChanges(t *testing.T) {
 	masters := scattered(shortened(10_000, 2))
 	own, tables := heldBy(func() *fleet { return fleetOf(masters) })

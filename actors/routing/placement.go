@@ -11,7 +11,7 @@ import (
 type placements struct {
 	ids    cow.Map[digest, placementID] // The key is the digest of the groups.
 	topics cow.Map[placementID, cow.Set[string]]
-	of     cow.Map[string, cow.Set[placementID]] // The key is a group.
+	of     cow.Map[string, placementSet] // The key is a group.
 	lastID placementID
 }
 
@@ -25,7 +25,8 @@ func (p *placements) topicsOn(groups ...string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		ids := map[placementID]bool{}
 		for _, group := range groups {
-			for id := range p.of.Get(group).Keys() {
+			ofGroup := p.of.Get(group)
+			for id := range ofGroup.all() {
 				ids[id] = true
 			}
 		}
@@ -79,10 +80,19 @@ func (p *placements) relink(epoch cow.Epoch, id placementID, from, to *layout) {
 		p.ids.Put(epoch, to.ofGroups, id)
 	}
 	for change := range changesBetween(from, to) {
+		if !change.adds() && !change.drops() {
+			continue
+		}
+		ofGroup := p.of.Get(change.group())
 		if change.adds() {
-			cow.Include(epoch, &p.of, change.group(), id)
-		} else if change.drops() {
-			cow.Exclude(epoch, &p.of, change.group(), id)
+			ofGroup.add(epoch, id)
+		} else {
+			ofGroup.remove(epoch, id)
+		}
+		if ofGroup.isEmpty() {
+			p.of.Delete(epoch, change.group())
+		} else {
+			p.of.Put(epoch, change.group(), ofGroup)
 		}
 	}
 }
