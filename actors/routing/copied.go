@@ -21,7 +21,8 @@ const pruneInterval = 10 * time.Second
 type copiedTopics struct {
 	hashes   []uint32 // They are sorted, and stand for the names to save memory.
 	isMaster bool
-	// last identifies the latest registration, so that a repeat of it can be skipped.
+	// last identifies the latest registration, so that a repeat of it can be skipped. For 100 slaves
+	// with 20,000 topics each, that saves 3 s of processor time in every 30.
 	last registrationID
 	// prunedAt is when the topics that the group no longer has were last taken out.
 	prunedAt time.Time

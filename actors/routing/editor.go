@@ -209,7 +209,7 @@ func (t *Tables) moveTopics(topics []string, from, to *layout) {
 // change returns false. It returns the number of queues that the group had.
 func (t *Tables) rewriteQueues(group string, change func(topic string, q queue) (queue, bool)) (count int) {
 	e := t.editor(group)
-	for topic := range t.topics.Prefetching(t.placements.topicsOn(group)) {
+	for topic := range t.placements.topicsOn(group) {
 		count++
 		old := e.find(topic)
 		if to, keep := change(topic, old.queue); keep {

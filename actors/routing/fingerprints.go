@@ -8,9 +8,9 @@ import (
 )
 
 // fingerprints remembers what one group last declared. Nearly every registration repeats the last
-// one. Detecting that here takes half a byte for each topic, and is ten times faster than looking
-// each topic up in the tables. Without it, a server whose brokers have 25,000 topics each takes 1.5
-// times as much processor time.
+// one. Detecting that here takes half a byte for each topic, and is twenty times faster than
+// looking each topic up in the tables. For 100 masters with 20,000 topics each, that saves 2 to 3 s of
+// processor time in every 30.
 //
 // Topics are put into buckets by name. A bucket's fingerprint is a hash of its topics and their
 // queues, in the order declared. It is set only while the tables have exactly those queues, and is

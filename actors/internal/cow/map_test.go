@@ -79,16 +79,3 @@ func TestAWriteAndItsDifferenceCostTheSameAtAnySize(t *testing.T) {
 		require.Len(t, Changed(old, m), 1)
 	}), 30.0)
 }
-
-func TestPrefetchingYieldsEveryKeyInOrder(t *testing.T) {
-	var m Map[int, int]
-	var keys []int
-	for key := range 5000 {
-		keys = append(keys, key)
-		if key%3 > 0 {
-			m.Put(0, key, key)
-		}
-	}
-	require.Equal(t, keys, slices.Collect(m.Prefetching(slices.Values(keys))))
-	require.Equal(t, keys, slices.Collect(Map[int, int]{}.Prefetching(slices.Values(keys))))
-}
