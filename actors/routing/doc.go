@@ -19,8 +19,8 @@
 // queues are edited, and reconcile at the end of each step. Without peers, stopHearing removes the
 // broker and the others do nothing.
 //
-// The files named stored_*.go have the format in which a View is saved to disk. Deltas are built
-// from the same types, so those must stay readable by other releases.
+// The files named stored_*.go have the format in which a View is saved to disk, whole or as the
+// changes since. Deltas are built from the same types, so those must stay readable by other releases.
 //
 // # Brokers
 //

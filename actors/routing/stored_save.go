@@ -22,7 +22,6 @@ type Saver struct {
 
 // Whole encodes all of v. Later changes refer to it.
 func (s *Saver) Whole(v *View, isCold bool) []byte {
-	*s = Saver{base: &View{topics: v.topics, mappings: v.mappings, origins: v.origins}}
 	stored := v.saveWithoutTopics(isCold)
 	stored.Layouts = make([]storedLayout, 0, v.layouts.Len())
 	v.saveTopics(&stored, v.topics.All())
@@ -30,6 +29,8 @@ func (s *Saver) Whole(v *View, isCold bool) []byte {
 		stored.addMappings(set)
 	}
 	data, _ := codec.Encode(stored) // Plain data always encodes.
+	// This comes last, so that after a panic the changes still refer to what the caller has saved.
+	*s = Saver{base: &View{topics: v.topics, mappings: v.mappings, origins: v.origins}}
 	return data
 }
 
