@@ -38,5 +38,8 @@ func asKVWrite(request messages.Request) (withToken func(string) messages.Reques
 			return &messages.DeleteKV{Namespace: r.Namespace, Key: r.Key, Token: token}
 		}
 	}
+	if r, ok := request.(*messages.WriteKV); ok && r != nil && r.Token == "" {
+		return func(token string) messages.Request { return &messages.WriteKV{Writes: r.Writes, Token: token} }
+	}
 	return nil
 }

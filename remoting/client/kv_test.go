@@ -123,9 +123,13 @@ func TestALateCopyOfAWriteDoesNotUndoANewerOne(t *testing.T) {
 				require.NoError(t, connect(t, put.addr+";"+pair[1], time.Minute).PutKV(ctx, "n", key, "old"))
 				deletion := freezeAfter(t, passed, pair[0])
 				require.Error(t, connect(t, deletion.addr, time.Minute).DeleteKV(ctx, "n", key))
+				many := freezeAfter(t, passed, pair[0])
+				writes := []messages.KVWrite{{Namespace: "n", Key: key, Value: "restored"}}
+				_, err := connect(t, many.addr+";"+pair[1], time.Minute).Ask(ctx, &messages.WriteKV{Writes: writes})
+				require.NoError(t, err)
 				require.NoError(t, other.PutKV(ctx, "n", key, "new"))
 
-				for _, late := range []*freezer{put, deletion} {
+				for _, late := range []*freezer{put, deletion, many} {
 					late.wake(t)
 					require.NoError(t, first.PutKV(ctx, "n", "to catch up", ""))
 					value, err := first.GetKV(ctx, "n", key)
@@ -135,4 +139,11 @@ func TestALateCopyOfAWriteDoesNotUndoANewerOne(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestOneRequestMayNotWriteAKeyTwice(t *testing.T) {
+	c := connect(t, namesrvtest.Start(t).Addr, time.Minute)
+	writes := []messages.KVWrite{{Namespace: "n", Key: "k", Value: "1"}, {Namespace: "n", Key: "k", Value: "2"}}
+	_, err := c.Ask(t.Context(), &messages.WriteKV{Writes: writes})
+	require.ErrorContains(t, err, `writes "k" of "n" twice`)
 }

@@ -18,7 +18,7 @@ func singleWrites(call *kit.Call) []*kit.Call {
 	}
 	requests := make([]messages.Request, len(many.Writes))
 	for i, w := range many.Writes {
-		requests[i] = w.Request()
+		requests[i] = w.Request(many.Token)
 	}
 	return call.Split(requests)
 }

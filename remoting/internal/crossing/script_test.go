@@ -48,7 +48,7 @@ func script(at brokerAddrs) []messages.Request {
 		&messages.DeleteKV{Namespace: "n", Key: "k"},
 		&messages.WriteKV{Writes: []messages.KVWrite{
 			{Namespace: "n", Key: "a", Value: text}, {Namespace: "n", Key: "b"},
-			{Namespace: "n", Key: "b", Deletes: true},
+			{Namespace: "n", Key: "c", Deletes: true},
 		}},
 		&messages.WriteKV{},
 		&messages.GetKV{Namespace: "n", Key: text},

@@ -100,7 +100,7 @@ func (w *kvWriter) sendSingly(ctx context.Context, wave []messages.KVWrite) erro
 	var writing errgroup.Group
 	for i, write := range wave {
 		writing.Go(func() error {
-			_, err := w.connections[i%len(w.connections)].Ask(ctx, write.Request())
+			_, err := w.connections[i%len(w.connections)].Ask(ctx, write.Request(""))
 			return err
 		})
 	}
