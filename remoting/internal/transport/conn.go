@@ -72,7 +72,7 @@ func newConn(s *Server, socket net.Conn) *Conn {
 	addr := socket.RemoteAddr().String()
 	c := &Conn{
 		Addr: addr, Origin: access.OriginAt(addr), Opened: time.Now(),
-		server: s, socket: socket, stream: socket, lastTraffic: time.Now(),
+		server: s, socket: socket, stream: direct(socket), lastTraffic: time.Now(),
 		in: limits.Inbox{Budget: s.Limits.Requests},
 	}
 	c.InitOutlet(&c.out)
