@@ -1,10 +1,15 @@
 package compare
 
 import (
+	"context"
+	"log"
 	"net"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -14,6 +19,16 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 	"github.com/actor-namesrv/namesrv/remoting/client"
 )
+
+// TestMain lets the test's program stand in for bench as a load generator.
+func TestMain(m *testing.M) {
+	if len(os.Args) < 2 || os.Args[1] != GeneratorName {
+		os.Exit(m.Run())
+	}
+	if err := GeneratorCommand(context.Background(), nil); err != nil {
+		log.Fatal(err)
+	}
+}
 
 func serve(t *testing.T, name string) load.Server {
 	t.Helper()
@@ -89,4 +104,19 @@ func TestFlagsCountOverTheQuickForm(t *testing.T) {
 func TestARunThatMeasuresNothingFails(t *testing.T) {
 	r := newRun(mustParse(t, "-only=baseline", "-workloads=single"))
 	require.ErrorContains(t, r.measure(t.Context()), "nothing was measured")
+}
+
+func TestEveryFormOfMixGetsRightRoutes(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "namesrv")
+	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../../cmd/namesrv").CombinedOutput()
+	require.NoError(t, err, string(output))
+	r := newRun(mustParse(t, "-workloads=mix", "-rounds=2", "-topics=100", "-clients=10"))
+	r.period = 10 * time.Millisecond
+	r.contenders = []contender{{name: servers.Ours, program: servers.OurProgram(binary)}}
+	require.NoError(t, r.measure(t.Context()))
+	for _, suffix := range []string{
+		"", report.ScatteredSuffix, report.TLSSuffix, report.PeersSuffix, report.AloneSuffix, report.TenfoldSuffix,
+	} {
+		require.Len(t, r.results.Samples(report.MixLookupP99, servers.Ours+suffix), 2, suffix)
+	}
 }

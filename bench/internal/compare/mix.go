@@ -17,6 +17,9 @@ import (
 // These are the names that -mixes takes.
 var allMixes = []string{"plain", "tls", "peers", "tenfold"}
 
+// A period that lasts this much too long has had less load than it should.
+const greatestOverrun = 5 * time.Second
+
 // mixRow is one server under the workload mix.
 type mixRow struct {
 	contender
@@ -155,7 +158,7 @@ func runPeriod(trials []mixTrial) ([]periodFigures, error) {
 }
 
 func (t mixTrial) recordPeriod(ctx context.Context, f periodFigures, period time.Duration) error {
-	if f.Elapsed > period+period/10+time.Second {
+	if f.Elapsed > period+greatestOverrun {
 		return fmt.Errorf("%s took %v for a period of %v; the machine is too busy", t.row, f.Elapsed, period)
 	}
 	t.record(report.MixTime, float64(f.ProcessorTime))

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -13,24 +14,29 @@ import (
 // It names a design with that choice, and the closest one without it.
 type choice struct{ title, with, without string }
 
+// designFigure is a figure of the chart, with the words for it in a sentence.
+type designFigure struct {
+	Metric
+	noun string
+}
+
 var (
 	snapshotChoice = choice{"snapshots in place of the read-write lock", servers.MutexAndViews, servers.Twin}
 	actorChoice    = choice{"the actor in place of the mutex", servers.Ours, servers.MutexAndViews}
 
 	// designFigures are the same for both choices, so that neither is judged only where it does well.
-	designFigures = []Metric{
-		tenthWrites.Read(99).titled("Read latency among busy writers (p99)"),
-		loneCaller.Write(50).titled("The time of a lone write"),
-		single.Cost().titled("The processor time of a lookup over TCP"),
-		RackHeartbeat.titled("The longest heartbeat during a rack failure"),
+	designFigures = []designFigure{
+		{tenthWrites.Read(99).titled("Read latency among busy writers (p99)"), "the slowest reads among busy writers"},
+		{loneCaller.Write(50).titled("The time of a lone write"), "single writes"},
+		{single.Cost().titled("The processor time of a lookup over TCP"), "lookups over TCP"},
+		{RackHeartbeat.titled("The longest heartbeat during a rack failure"), "heartbeats during a rack failure"},
 	}
 )
 
 // answer says in three sentences and a chart how actors compare with locks.
 func (r Results) answer(chartPath string) string {
-	const introduction = "We ran the same routing rules under a read-write lock, " +
-		"under a mutex that publishes immutable snapshots for readers, " +
-		"and in namesrv's actor, which publishes the same snapshots."
+	const introduction = "We ran the same routing code in three ways: under a read-write lock, " +
+		"under a mutex that gives readers immutable snapshots, and in an actor that gives them the same snapshots."
 	sentences := []string{introduction, r.effectOf(snapshotChoice), r.effectOf(actorChoice)}
 	return paragraphs(strings.Join(sentences, " "), "![The three designs, by four figures]("+chartPath+")")
 }
@@ -38,28 +44,21 @@ func (r Results) answer(chartPath string) string {
 // effectOf returns one sentence, which names every difference that was found, good or bad.
 func (r Results) effectOf(c choice) string {
 	var clauses []string
-	count := map[finding]int{}
-	for _, m := range designFigures {
-		d := r.difference(m, c.with, c.without)
-		count[d.finding]++
-		if d.isFound() || d.finding == notMeasured {
-			clauses = append(clauses, fmt.Sprintf("%s%s is %s", strings.ToLower(m.Title[:1]), m.Title[1:], d))
+	otherwise := "we found no difference"
+	for _, f := range designFigures {
+		switch d := r.difference(f.Metric, c.with, c.without); d.finding {
+		case lower:
+			clauses = append(clauses, fmt.Sprintf("%s are %s× faster", f.noun, threeDigits(1/d.ratio)))
+		case higher:
+			clauses = append(clauses, fmt.Sprintf("%s are %s× slower", f.noun, threeDigits(d.ratio)))
+		case tooFewRounds, notMeasured:
+			otherwise = "this run has too few rounds to tell"
 		}
-	}
-	rest := "the chart's figures"
-	if len(clauses) > 0 {
-		rest = "the rest of the chart"
-	}
-	switch {
-	case count[tooFewRounds] > 0:
-		clauses = append(clauses, "there were too few rounds to judge "+rest)
-	case count[noDifference] > 0:
-		clauses = append(clauses, "no difference was found in "+rest)
 	}
 	if last := len(clauses) - 1; last > 0 {
 		clauses[last] = "and " + clauses[last]
 	}
-	return fmt.Sprintf("With %s, %s.", c.title, strings.Join(clauses, ", "))
+	return fmt.Sprintf("With %s, %s.", c.title, cmp.Or(strings.Join(clauses, ", "), otherwise))
 }
 
 // designTable is the longer answer. It has more figures, and a third choice that namesrv did not make.
@@ -69,12 +68,15 @@ func (r Results) designTable() string {
 		actorChoice,
 		{"reads by message in place of snapshots", servers.Mailbox, servers.Ours},
 	}
-	figures := append([]Metric{
+	figures := []Metric{
 		onlyReads.Cost().titled("The processor time of an operation, with no writes"),
 		tenthWrites.Cost().titled("The same, with 10% writes"),
 		halfWrites.Cost().titled("The same, with 50% writes"),
 		tenthWrites.Write(99).titled("Write latency among busy writers (p99)"),
-	}, designFigures...)
+	}
+	for _, f := range designFigures {
+		figures = append(figures, f.Metric)
+	}
 	figures = append(figures,
 		RackGone.titled("The time to remove that rack's brokers"),
 		paced.Read(99).titled("Lookup latency over TCP during registrations (p99)"))

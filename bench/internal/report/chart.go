@@ -40,7 +40,8 @@ func (r Results) designChart() string {
 		{servers.Ours, "actor + snapshots"},
 	}
 	var panels []panel
-	for _, m := range designFigures {
+	for _, figure := range designFigures {
+		m := figure.Metric
 		panels = append(panels, panel{m, bars, []panelFinding{
 			{"Snapshots against the lock", r.difference(m, snapshotChoice.with, snapshotChoice.without)},
 			{"The actor against the mutex", r.difference(m, actorChoice.with, actorChoice.without)},

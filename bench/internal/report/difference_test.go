@@ -42,21 +42,19 @@ func TestADifferenceIsStatedOnlyIfTheRoundsShowIt(t *testing.T) {
 }
 
 func TestTheAnswerIsTrueWhoeverWins(t *testing.T) {
-	const (
-		opening = "With the actor in place of the mutex, "
-		rest    = ", and no difference was found in the rest of the chart."
-	)
+	const opening = "With the actor in place of the mutex, "
 	for _, c := range []struct {
 		actor, mutex  Samples // These are the times of a lone write. All else is equal.
 		answer, chart string
 	}{
-		{steady, doubled, "the time of a lone write is 2.00× lower" + rest, "2.00× lower"},
-		{doubled, steady, "the time of a lone write is 2.00× higher" + rest, "2.00× higher"},
-		{noisy, steady, "no difference was found in the chart's figures.", "no difference was found"},
-		{steady[:3], doubled[:3], "there were too few rounds to judge the chart's figures.", "too few rounds to tell"},
+		{steady, doubled, "single writes are 2.00× faster.", "2.00× lower"},
+		{doubled, steady, "single writes are 2.00× slower.", "2.00× higher"},
+		{noisy, steady, "we found no difference.", "no difference was found"},
+		{steady[:3], doubled[:3], "this run has too few rounds to tell.", "too few rounds to tell"},
 	} {
 		r := NewResults(2)
-		for _, m := range designFigures {
+		for _, figure := range designFigures {
+			m := figure.Metric
 			actor, mutex := steady[:len(c.actor)], steady[:len(c.mutex)]
 			if m.name == loneCaller.Name {
 				actor, mutex = c.actor, c.mutex

@@ -6,6 +6,8 @@ import (
 	"log"
 	"log/slog"
 	"net"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -31,6 +33,9 @@ func ServeCommand(ctx context.Context, args []string) error {
 	listener, err := listen(ctx, addr)
 	if err != nil {
 		return err
+	}
+	if name != Floor && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(33) // The namesrv command does the same, and only the designs must differ.
 	}
 	log.Printf("serving %s at %s", name, listener.Addr())
 	return Serve(ctx, name, listener)
