@@ -25,7 +25,7 @@ func (r *rig) awaitParked(connections int) {
 		_ = pprof.Lookup("goroutine").WriteTo(&stacks, 1)
 		return !bytes.Contains(stacks.Bytes(), []byte("transport.(*Conn).run"))
 	})
-	require.EqualValues(r.t, connections, r.metric("connections", ""))
+	require.Equal(r.t, connections, int(r.metric("connections", "")))
 	require.Zero(r.t, r.metric("buffered_bytes", ""))
 }
 
@@ -67,7 +67,7 @@ func TestAParkedConnection(t *testing.T) {
 		p.requireServed()
 		p.requireClosed()
 		require.GreaterOrEqual(t, time.Since(began), time.Second)
-		require.EqualValues(t, 1, r.metric("connections_idle_closed_total", ""))
+		require.Equal(t, 1, int(r.metric("connections_idle_closed_total", "")))
 	})
 
 	t.Run("gets the event that it is waiting for", func(t *testing.T) {

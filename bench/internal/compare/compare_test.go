@@ -108,7 +108,8 @@ func TestARunThatMeasuresNothingFails(t *testing.T) {
 
 func TestEveryFormOfMixGetsRightRoutes(t *testing.T) {
 	binary := filepath.Join(t.TempDir(), "namesrv")
-	output, err := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../../cmd/namesrv").CombinedOutput()
+	build := exec.CommandContext(t.Context(), "go", "build", "-o", binary, "../../../cmd/namesrv")
+	output, err := build.CombinedOutput()
 	require.NoError(t, err, string(output))
 	r := newRun(mustParse(t, "-workloads=mix", "-rounds=2", "-topics=100", "-clients=10"))
 	r.period = 10 * time.Millisecond

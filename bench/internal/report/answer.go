@@ -51,7 +51,9 @@ func (r Results) effectOf(c choice) string {
 			clauses = append(clauses, fmt.Sprintf("%s are %s× faster", f.noun, threeDigits(1/d.ratio)))
 		case higher:
 			clauses = append(clauses, fmt.Sprintf("%s are %s× slower", f.noun, threeDigits(d.ratio)))
-		case tooFewRounds, notMeasured:
+		case notMeasured:
+			clauses = append(clauses, f.noun+" are "+noFigure)
+		case tooFewRounds:
 			otherwise = "this run has too few rounds to tell"
 		}
 	}

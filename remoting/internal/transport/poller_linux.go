@@ -90,7 +90,9 @@ func (p *poller) watch(c *Conn) error {
 			change = unix.EPOLL_CTL_MOD
 		}
 		event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLONESHOT, Fd: int32(descriptor)}
-		return withDescriptor(p.epoll, func(epoll int) error { return unix.EpollCtl(epoll, change, descriptor, &event) })
+		return withDescriptor(p.epoll, func(epoll int) error {
+			return unix.EpollCtl(epoll, change, descriptor, &event)
+		})
 	})
 }
 
