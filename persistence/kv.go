@@ -91,7 +91,8 @@ func (f files) readKV() (savedKV, Source, error) {
 	if kv := f.changedByJava(data, saved); kv != nil {
 		return savedKV{kv, saved.Membership}, FromJava, nil
 	}
-	if info, err := os.Stat(importPath); err == nil && info.ModTime().After(savedAt.Add(time.Millisecond)) {
+	info, err := os.Stat(importPath)
+	if err == nil && info.ModTime().After(savedAt.Add(time.Millisecond)) && !f.javaFileHas(saved.Namespaces) {
 		return saved, FromOlderSnapshot, nil
 	}
 	return saved, FromSnapshot, nil

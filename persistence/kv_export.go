@@ -48,14 +48,26 @@ func (f files) changedByJava(snapshot []byte, saved savedKV) KV {
 	if err != nil || !bytes.Equal(exportedFrom, snapshot) || saved.Membership.Member != "" {
 		return nil
 	}
-	exported, _ := FormatJavaKV(saved.Namespaces) // It has been exported once.
-	current, err := os.ReadFile(f.javaPath())
-	if err != nil || bytes.Equal(current, exported) {
-		return nil
+	if f.javaFileHas(saved.Namespaces) || isOlder(f.javaPath(), f.path(exportedName)) {
+		return nil // An older file has been put back from a copy, and is no work of Java's server.
 	}
+	current, _ := os.ReadFile(f.javaPath()) // What cannot be read does not parse either.
 	kv, err := ParseJavaKV(current)
 	if err != nil { // The snapshot is better than nothing, and the start warns that the file is newer.
 		return nil
 	}
 	return kv
+}
+
+// javaFileHas reports whether Java's file is exactly an export of kv.
+func (f files) javaFileHas(kv KV) bool {
+	current, readErr := os.ReadFile(f.javaPath())
+	exported, formatErr := FormatJavaKV(kv)
+	return readErr == nil && formatErr == nil && bytes.Equal(current, exported)
+}
+
+func isOlder(path, other string) bool {
+	first, firstErr := os.Stat(path)
+	second, secondErr := os.Stat(other)
+	return firstErr == nil && secondErr == nil && first.ModTime().Before(second.ModTime())
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -37,10 +38,29 @@ func TestAReturnFromJavasServerKeepsItsWrites(t *testing.T) {
 	require.NoError(t, WriteJavaKV(path, kvWith("old")))
 	run("the latest")
 
+	// A copy from before the export that is put back is not taken for Java's work.
+	require.NoError(t, ExportKV(path, path))
+	require.NoError(t, WriteJavaKV(path, kvWith("old")))
+	require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)))
+	run("the latest")
+
 	// Nor does an export to another place let the file count, or a file that Java has left empty.
 	require.NoError(t, ExportKV(path, path+".copy"))
 	run("the latest")
 	require.NoError(t, ExportKV(path, path))
 	require.NoError(t, os.WriteFile(path, nil, 0o600))
 	run("the latest")
+}
+
+func TestOurOwnExportIsNotTakenForNewerData(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "kvConfig.json")
+	store, err := Open(path)
+	require.NoError(t, err)
+	defer store.Close()
+	require.NoError(t, store.SaveKV(KV{"n": {"k": "v"}}))
+	require.NoError(t, ExportKV(path, path))
+	require.NoError(t, os.Chtimes(path, time.Time{}, time.Now().Add(time.Hour)))
+	_, source, err := store.LoadKV()
+	require.NoError(t, err)
+	require.Equal(t, FromSnapshot, source)
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -36,4 +38,26 @@ func TestAWriteThatReachesTheLeaderLateUndoesNothing(t *testing.T) {
 	s.await("the late entry", func() bool { return lastIndex() > before })
 	leader.put("to catch up", "")
 	require.Equal(t, "new", leader.kv()["k"])
+}
+
+func TestAnImportDoesNotTrustAServerThatIsBehind(t *testing.T) {
+	t.Parallel()
+	s := newSet(t, 3, "--replicateKv").start()
+	leader := s.leader()
+	follower := s.without(leader)[0]
+	file := filepath.Join(t.TempDir(), "kv.json")
+	require.NoError(t, os.WriteFile(file, []byte(`{"configTable":{"n":{"k":"imported"}}}`), 0o600))
+	follower.put("k", "imported")
+	follower.isolate(true)
+	leader.put("k", "other")
+
+	output, err := command("kv", "import", "-n", follower.addr, file)
+	require.Error(t, err, output)
+
+	follower.isolate(false)
+	s.await("an import that succeeds", func() bool {
+		_, err := command("kv", "import", "-n", follower.addr, file)
+		return err == nil
+	})
+	require.Equal(t, "imported", follower.kv()["k"])
 }

@@ -160,7 +160,7 @@ func (f *Folder) loadKV() (persistence.KV, error) {
 		f.log.Info("imported Java's KV file", file, zap.Int("namespaces", len(kv)))
 	case source == persistence.FromOlderSnapshot:
 		f.log.Warn("Java's KV file is newer than the snapshot and is not read again; "+
-			"to use it, stop and run `namesrv kv import`", file)
+			"to use it, stop and run `namesrv kv import --replace` before anything writes to KV", file)
 	}
 	return kv, nil
 }

@@ -20,6 +20,9 @@ func exportOnline(ctx context.Context, s *cli.Servers) (persistence.KV, error) {
 func importOnline(ctx context.Context, s *cli.Servers, imported persistence.KV, replace bool) error {
 	return cli.ChangeEachAt(s, func(addr string) error {
 		current, err := cli.AskAt(s, addr, func(api messages.API) (persistence.KV, error) {
+			if err := catchUp(ctx, api); err != nil {
+				return nil, err
+			}
 			if replace {
 				return cli.ReadAllKV(ctx, api, &cli.Progress{Cmd: s.Cmd})
 			}
@@ -34,6 +37,13 @@ func importOnline(ctx context.Context, s *cli.Servers, imported persistence.KV, 
 		}
 		return writeAll(ctx, s, addr, puts, deletes)
 	})
+}
+
+// catchUp returns once a server serves all that its Raft group has agreed on. A server that is behind
+// could otherwise show a value that is gone, and the import would take that key for done. Only a write
+// makes a server catch up, so this deletes a key that never exists.
+func catchUp(ctx context.Context, api messages.API) error {
+	return api.DeleteKV(ctx, messages.RestoreNamespace, "no such key")
 }
 
 // haveSameEntries compares all keys and values. An empty namespace counts as a missing one.
