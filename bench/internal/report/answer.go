@@ -44,7 +44,7 @@ func (r Results) answer(chartPath string) string {
 // effectOf returns one sentence, which names every difference that was found, good or bad.
 func (r Results) effectOf(c choice) string {
 	var clauses []string
-	otherwise := "we found no difference"
+	otherwise := "we found no difference in the chart's figures"
 	for _, f := range designFigures {
 		switch d := r.difference(f.Metric, c.with, c.without); d.finding {
 		case lower:

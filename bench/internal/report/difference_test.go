@@ -49,7 +49,7 @@ func TestTheAnswerIsTrueWhoeverWins(t *testing.T) {
 	}{
 		{steady, doubled, "single writes are 2.00× faster.", "2.00× lower"},
 		{doubled, steady, "single writes are 2.00× slower.", "2.00× higher"},
-		{noisy, steady, "we found no difference.", "no difference was found"},
+		{noisy, steady, "we found no difference in the chart's figures.", "no difference was found"},
 		{steady[:3], doubled[:3], "this run has too few rounds to tell.", "too few rounds to tell"},
 	} {
 		r := NewResults(2)
