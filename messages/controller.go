@@ -14,7 +14,7 @@ import (
 var controllerRequests = []Declaration{
 	read[GetControllerMeta, ControllerMeta](RoleRead, OwnerController),
 	read[GetControllerStatus, ControllerStatus](RoleRead, OwnerController),
-	read[GetSyncState, SyncState](RoleRead, OwnerController),
+	read[GetSyncState, SyncState](RoleRead, OwnerController).mayWait(),
 	read[ListSyncStates, SyncStates](RoleRead, OwnerController).long(),
 	read[ListHeard, Heard](RoleRead, OwnerController),
 	write[ListMasters, Masters](RoleRead, OwnerController),
@@ -91,6 +91,7 @@ type RegisterID struct {
 }
 
 // GetSyncState asks for a group's master and set (code 1004). The reply is [*SyncState].
+// While a running master is being replaced, it waits for up to 2 s, and then fails with [ErrFailed].
 type GetSyncState struct {
 	isRequest
 	Group string

@@ -54,6 +54,9 @@ type SyncStates struct {
 type RoleNotice struct {
 	To    SyncMember
 	Group SyncState
+	// EarlySlaves is set only if To is the master. It has the addresses of the members that have answered
+	// their own notices already.
+	EarlySlaves []string
 }
 
 // NoticeProgress is how far a [RoleNotice] has got. It is for this module's own use.

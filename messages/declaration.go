@@ -55,10 +55,14 @@ type Declaration struct {
 	Role           Role         // It is the least that a caller needs.
 	Owner          Owner        // It has the state that the request reads or writes.
 	Writes         bool         // If not, the request is answered from published state.
+	MayWait        bool         // It is a read that its owner may hold back, if it comes as a message.
 	Long           bool         // The reply can be a long list, so only a few are built at once.
 	Registers      bool         // It brings in a broker, which belongs to the sender's connection or actor.
 	Audited        AuditKind    // It is the kind of entry that an operator's write leaves.
 }
+
+// NeedsOwner reports whether the owner itself must see the request. It is for this module's own use.
+func (d Declaration) NeedsOwner() bool { return d.Writes || d.MayWait }
 
 // Declarations returns the declaration of every request. It is for this module's own use.
 func Declarations() []Declaration {
@@ -111,6 +115,11 @@ func command[Q, R any, P interface {
 
 func (d Declaration) long() Declaration {
 	d.Long = true
+	return d
+}
+
+func (d Declaration) mayWait() Declaration {
+	d.MayWait = true
 	return d
 }
 

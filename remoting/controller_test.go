@@ -101,6 +101,51 @@ func TestTheControllersRepliesAndItsNotice(t *testing.T) {
 	}
 }
 
+// awaitNotice returns the next connection to a broker's port that is not for a notice of an earlier epoch.
+func awaitNotice(t *testing.T, port net.Listener, epoch string) (*peer, *wire.Frame) {
+	t.Helper()
+	for {
+		socket, err := port.Accept()
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = socket.Close() })
+		p := &peer{socket, t}
+		f := p.read()
+		if f.Code != 1008 || f.Fields.Get("masterEpoch") == epoch {
+			return p, f
+		}
+		p.reply(f)
+	}
+}
+
+func (p *peer) reply(to *wire.Frame, fields ...wire.Field) {
+	p.sendFrame(&wire.Frame{Header: wire.Header{Opaque: to.Opaque, Flag: wire.FlagReply, Fields: fields}})
+}
+
+func TestAnOldMasterIsToldWhereToCopyFromOnceItsSuccessorHasItsRole(t *testing.T) {
+	r, oldPort, newPort := startController(t, t.TempDir()), listen(t), listen(t)
+	oldAddr, newAddr := oldPort.Addr().String(), newPort.Addr().String()
+	p := r.connect()
+	for _, request := range []messages.Request{
+		&messages.ClaimID{Cluster: "c", Group: "g", ID: 1, CheckCode: oldAddr + ";0"}, heartbeatOf(1, oldAddr),
+		&messages.ClaimID{Cluster: "c", Group: "g", ID: 2, CheckCode: newAddr + ";0"}, heartbeatOf(2, newAddr),
+		&messages.ElectMaster{Group: "g", ID: 1},
+		&messages.AlterSyncSet{Group: "g", MasterID: 1, MasterEpoch: 1, SetEpoch: 1, Set: []int64{1, 2}},
+		&messages.DesignateMaster{Group: "g", ID: 2},
+	} {
+		require.Zero(t, p.ask(request).Code)
+	}
+	for _, port := range []net.Listener{oldPort, newPort} {
+		broker, notice := awaitNotice(t, port, "2")
+		broker.reply(notice)
+	}
+	master, query := awaitNotice(t, newPort, "")
+	requireReply(t, query, 906, "", "")
+	master.reply(query, wire.Field{Key: "masterHaAddress", Value: "127.0.0.1:2"},
+		wire.Field{Key: "masterAddress", Value: newAddr}, wire.Field{Key: "masterFlushOffset", Value: "7"})
+	_, introduction := awaitNotice(t, oldPort, "")
+	requireReply(t, introduction, 906, "masterAddress="+newAddr+" masterFlushOffset=7 masterHaAddress=127.0.0.1:2", "")
+}
+
 func TestAHeartbeatPassesTheElectionThatWaitsForIt(t *testing.T) {
 	r := startController(t, t.TempDir())
 	p := r.connect()

@@ -89,7 +89,7 @@ func (e *endpoint) serve(c *caller, b *transport.Batch, f *wire.Frame) {
 	case refusal != nil:
 		b.Refuse(t, refusal)
 		c.Dropped(b, f)
-	case !e.Writes:
+	case !e.NeedsOwner():
 		e.read(c, b, t, request)
 	case !e.repliesLater:
 		b.Submit(t, request, e.AppendReply)

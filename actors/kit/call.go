@@ -41,8 +41,8 @@ type Call struct {
 	answered    atomic.Bool
 }
 
-// Submit takes a write to r. A read goes there only if it might otherwise miss
-// a write of its caller's, and even then r only picks the state to answer from.
+// Submit takes a write, or a read that may wait, to r. Another read goes there only if it might
+// otherwise miss a write of its caller's, and even then r only picks the state to answer from.
 func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 	c.owner, c.declaration = r, declaration
 	if r.family.Stopping() || !r.family.takeWork() {
@@ -50,7 +50,7 @@ func (r *Ref) Submit(c *Call, declaration messages.Declaration) {
 		return
 	}
 	c.Replies.unsent.Add(1)
-	if !declaration.Writes && (c.AwaitsWrites || r.unanswered.Load() == 0) {
+	if !declaration.NeedsOwner() && (c.AwaitsWrites || r.unanswered.Load() == 0) {
 		c.AnswerRead()
 		return
 	}

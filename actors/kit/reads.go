@@ -75,7 +75,7 @@ func (r *Ref) receive(next actor.ReceiverFunc, ctx actor.ReceiverContext, envelo
 	case *probe:
 		message.Finish(nil)
 	case *Call:
-		if message.declaration.Writes || message.owner != r { // A ChannelActor passes reads on.
+		if message.declaration.NeedsOwner() || message.owner != r { // A ChannelActor passes reads on.
 			next(ctx, envelope)
 			return
 		}

@@ -23,7 +23,7 @@ type proxiedSet struct {
 	direct, apps, http string
 }
 
-func startProxiedSet(t *testing.T) *proxiedSet {
+func startProxiedSet(t *testing.T, otherSettings ...string) *proxiedSet {
 	const count = 3
 	list := func(first int) string {
 		return fmt.Sprintf("127.0.0.1:%d;127.0.0.1:%d;127.0.0.1:%d", first, first+1, first+2)
@@ -39,6 +39,7 @@ func startProxiedSet(t *testing.T) *proxiedSet {
 			fmt.Sprint("apps.port=", apps+i), fmt.Sprintf("apps.map=%s>127.0.0.1:%d", group, groupPort))
 		settings := append(controllerSettings(dir, i, node, node+1, node+2),
 			"peers="+s.direct, "addressFile="+addresses, fmt.Sprint("httpAddress=127.0.0.1:", http+i))
+		settings = append(settings, otherSettings...)
 		s.servers = append(s.servers, startNameServerOn(t, main+i, settings, func(configFile string) *exec.Cmd {
 			return exec.Command(binary, "-c", configFile)
 		}))

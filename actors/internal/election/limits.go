@@ -47,6 +47,8 @@ func validate(request messages.Request, settings *messages.Settings) (name strin
 		names.Fits("the master's address", r.Registered.Addr)
 	case *messages.CleanGroup:
 		name, ids = r.Group, len(r.IDs)
+	case *messages.GetSyncState:
+		return r.Group, nil
 	case *messages.ListMasters:
 		return "", nil
 	case *messages.ImportGroups:

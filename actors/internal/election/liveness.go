@@ -60,7 +60,7 @@ func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
 		next.log.hasRestarted = false
 	}
 	if old.isHeard() {
-		next.notice = old.notice
+		next.notice, next.stepsDownBy = old.notice, old.stepsDownBy
 	} else if g != nil && (!old.isAlive() || r.Epoch < g.MasterEpoch) {
 		next.notice.epoch = g.MasterEpoch
 	}
@@ -171,16 +171,4 @@ func (s *step) afterGroupChange(name string, old *group) {
 	if isNewEpoch {
 		s.beginEpoch(g, cmp.Or(old, &group{}).Master)
 	}
-}
-
-// beginEpoch has the members told of an election. former is the id of the master before it, or zero.
-func (s *step) beginEpoch(g *group, former int64) {
-	var delay time.Duration
-	if winner := s.presenceOf(g, g.Master); s.serves && winner != nil && g.Master != former {
-		s.awaitRole(winner, rolePollTime)
-		if s.presenceOf(g, former).isAlive() {
-			delay = handoverTime
-		}
-	}
-	s.scheduleNotices(g, delay, func(*presence) bool { return true })
 }

@@ -134,12 +134,13 @@ type step struct {
 	Outcome
 }
 
-// Submit takes a request that writes. Its answer may be in the Outcome of a later input.
+// Submit takes a request that writes or may wait. Its answer may be in the Outcome of a later input.
 func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome {
 	s := step{Node: n, Env: env}
 	name, refusal := validate(request, env.Settings)
 	heartbeat, isHeartbeat := request.(*messages.ControllerHeartbeat)
 	forMasters, isForMasters := request.(*messages.ListMasters)
+	poll, isPoll := request.(*messages.GetSyncState)
 	switch {
 	case refusal != nil:
 		s.answer(ticket, refusal)
@@ -150,6 +151,8 @@ func (n *Node) Submit(ticket Ticket, request messages.Request, env Env) Outcome 
 	case isForMasters:
 		s.noteCheck(forMasters)
 		s.listMasters(pendingRequest{ticket: ticket, request: request, since: env.Now})
+	case isPoll && !s.mustHoldPoll(name):
+		s.answerPoll(ticket, poll)
 	default:
 		if r, isRegistration := request.(*messages.RegisterID); isRegistration {
 			s.noteRegistration(r)

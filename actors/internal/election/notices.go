@@ -6,14 +6,9 @@ import (
 	"github.com/actor-namesrv/namesrv/messages"
 )
 
-const (
-	// noticeInterval is the time between attempts to deliver a notice. It doubles with each notice that is
-	// delivered and not answered, since that holds one of the broker's 16 admin threads.
-	noticeInterval, longestNoticeInterval = time.Second, time.Minute
-	// handoverTime is how long the notices wait when a live master is replaced. Proxies take the traffic off
-	// it meanwhile, so it refuses no message as a slave, and its successor can copy the last ones.
-	handoverTime = 100 * time.Millisecond
-)
+// noticeInterval is the time between attempts to deliver a notice. It doubles with each notice that is
+// delivered and not answered, since that holds one of the broker's 16 admin threads.
+const noticeInterval, longestNoticeInterval = time.Second, time.Minute
 
 // dueNotice is a notice that a broker has yet to answer. The zero dueNotice is none.
 type dueNotice struct {
@@ -47,9 +42,12 @@ func (s *step) notify(name string) {
 		return
 	}
 	var state *messages.SyncState
-	for _, m := range g.Members {
-		p := s.presenceOf(g, m.ID)
-		if !p.isHeard() || p.notice.epoch != g.MasterEpoch || s.Now.Before(p.notice.nextAt) {
+	recipients := s.heardMembers(g)
+	if outgoing := s.outgoingMaster(g); outgoing != nil {
+		recipients = []*presence{outgoing}
+	}
+	for _, p := range recipients {
+		if p.notice.epoch != g.MasterEpoch || s.Now.Before(p.notice.nextAt) {
 			continue
 		}
 		if state == nil {
@@ -57,14 +55,29 @@ func (s *step) notify(name string) {
 			s.Alarms = append(s.Alarms, Alarm{name, s.Now.Add(noticeInterval)})
 		}
 		s.updatePresence(p, func(p *presence) { p.notice.nextAt = s.Now.Add(noticeInterval) })
-		s.Notices = append(s.Notices, messages.RoleNotice{To: state.Member(m.ID), Group: *state})
+		notice := messages.RoleNotice{To: state.Member(p.ID), Group: *state}
+		if p.ID == g.Master {
+			notice.EarlySlaves = s.notifiedSlaves(g)
+		}
+		s.Notices = append(s.Notices, notice)
 	}
+}
+
+// notifiedSlaves returns the addresses of the slaves that are heard, and have no notice left to answer.
+func (s *step) notifiedSlaves(g *group) (addrs []string) {
+	for _, p := range s.heardMembers(g) {
+		if p.ID != g.Master && p.notice.epoch != g.MasterEpoch {
+			addrs = append(addrs, p.Addr)
+		}
+	}
+	return addrs
 }
 
 // Told says how far a notice has got. One that the broker has answered is not sent again.
 func (n *Node) Told(notice messages.RoleNotice, progress messages.NoticeProgress, env Env) Outcome {
 	s, name := step{Node: n, Env: env}, notice.Group.Name
-	p := n.presenceOf(n.groups.Get(name), notice.To.ID)
+	g := n.groups.Get(name)
+	p := n.presenceOf(g, notice.To.ID)
 	if !p.isHeard() || p.notice.epoch != notice.Group.MasterEpoch {
 		return s.Outcome
 	}
@@ -77,11 +90,16 @@ func (n *Node) Told(notice messages.RoleNotice, progress messages.NoticeProgress
 			s.awaitRole(n.presence(p.Broker), messages.NoticeReplyTime)
 		}
 	case messages.NoticeObeyed:
-		s.updatePresence(p, func(p *presence) { p.notice, p.awaitsRoleUntil = dueNotice{}, time.Time{} })
+		s.updatePresence(p, func(p *presence) {
+			p.notice, p.awaitsRoleUntil, p.stepsDownBy = dueNotice{}, time.Time{}, time.Time{}
+		})
 	case messages.NoticeRefused:
 		s.updatePresence(p, func(p *presence) { p.notice = dueNotice{} })
 		if env.Now.Before(p.awaitsRoleUntil) {
 			s.awaitRole(n.presence(p.Broker), rolePollTime)
+		}
+		if env.Now.Before(p.stepsDownBy) {
+			s.awaitStepDown(g, p, rolePollTime)
 		}
 	}
 	s.advance(name)

@@ -46,6 +46,8 @@ type presence struct {
 	checks  proxyChecks
 	// awaitsRoleUntil is in the future for a new master that is not known to have taken its role.
 	awaitsRoleUntil time.Time
+	// stepsDownBy is in the future for a former master that may still be taking messages.
+	stepsDownBy time.Time
 }
 
 func (p *presence) isAlive() bool { return p != nil && p.death == "" }

@@ -162,6 +162,8 @@ func (s *step) failRequests(name, cause string, undecided *messages.Error) {
 
 func (s *step) decide(c pendingRequest) decision {
 	switch r := c.request.(type) {
+	case *messages.GetSyncState:
+		return s.decideHeldPoll(r, c.since)
 	case *messages.ClaimID:
 		return s.claim(r)
 	case *messages.RegisterID:

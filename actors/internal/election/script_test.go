@@ -238,7 +238,7 @@ func (s *script) submit(request messages.Request, channel int64) {
 	declaration, _ := messages.DeclarationOf(request)
 	if _, isHeartbeat := request.(*messages.ControllerHeartbeat); isHeartbeat {
 		s.handle(s.node.Submit(heartbeatTicket, request, s.env(channel)))
-	} else if declaration.Writes {
+	} else if declaration.NeedsOwner() {
 		s.handle(s.node.Submit(otherTicket, request, s.env(channel)))
 	} else {
 		s.printf("%s", replyText(s.node.Answer(request)))
@@ -307,8 +307,9 @@ func (s *script) handle(o Outcome) {
 	for _, n := range o.Notices {
 		s.notices = slices.Insert(s.notices, 0, n)
 		if s.showsNotices {
-			s.printf("at %v: tell %s of master %d in epoch %d",
-				s.now.Sub(start), n.To.Addr, n.Group.MasterID, n.Group.MasterEpoch)
+			slaves := textIf(n.EarlySlaves != nil, fmt.Sprint(", and introduce ", n.EarlySlaves))
+			s.printf("at %v: tell %s of master %d in epoch %d%s",
+				s.now.Sub(start), n.To.Addr, n.Group.MasterID, n.Group.MasterEpoch, slaves)
 		}
 	}
 	for _, master := range o.Inquiries {

@@ -216,7 +216,7 @@ func (w *world) ask(b *simulatedBroker, to int, request messages.Request, then f
 					then(reply)
 				}
 			}
-			if declaration, _ := messages.DeclarationOf(request); !declaration.Writes {
+			if declaration, _ := messages.DeclarationOf(request); !declaration.NeedsOwner() {
 				return Outcome{Answers: []Answer{{Ticket: n.lastTicket, Reply: n.Answer(request)}}}
 			}
 			return n.Submit(n.lastTicket, request, env)

@@ -55,7 +55,11 @@ func (v *groupView) call(code int64, id string, body []byte, deadline time.Time)
 	ctx, cancel := context.WithDeadline(v.connected, deadline)
 	defer cancel()
 	to := protocol.Addressee{Group: v.survey.adopted, Member: id, Name: v.member.name}
-	return v.member.dialer.Open(ctx, addr, protocol.WriteRaft(code, to, body))
+	socket, reply, err := v.member.dialer.Open(ctx, addr, protocol.WriteRaft(code, to, body))
+	if err != nil {
+		return nil, nil, err
+	}
+	return socket, reply.Body, nil
 }
 
 // Dial waits for a member for as long as this one leads. After each failure Raft would

@@ -1,6 +1,6 @@
 // Package notify is the NotifyActor, which dials brokers to give them notices: that their
-// group's lowest id has changed (905), or who their master is (1008). Each kind has an actor
-// of its own, so that one cannot use up the other's sockets.
+// group's lowest id has changed (905), or who their master is (1008, and then 906). Each kind
+// has an actor of its own, so that one cannot use up the other's sockets.
 //
 // Each broker gets its notices in order, and an unreachable one delays no other while there
 // are sockets to spare. Brokers also poll, so a notice that is dropped only delays them.

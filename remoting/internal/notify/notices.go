@@ -22,6 +22,8 @@ import (
 const (
 	lowestIDTimeout = 3 * time.Second
 	roleDialTimeout = 2 * time.Second
+	// The master's next notice waits for an introduction, so that must be short.
+	introductionTimeout = time.Second
 	// The controller offers a notice again each second. So one that gets no socket by then is
 	// dropped, and none goes out long after its broker was last known to be alive.
 	roleLifetime = time.Second
@@ -48,11 +50,17 @@ func Start(ns *actors.NameServer, name string, tlsConfig func() *tls.Config, log
 // OfferRole makes one attempt to tell a broker of its master, and reports how far that gets. It does
 // not block.
 func (n *Notifier) OfferRole(role messages.RoleNotice, report func(messages.NoticeProgress)) {
-	send := func(ctx context.Context) { n.sendRole(ctx, role, report) }
+	send := func(ctx context.Context) {
+		isObeyed := n.sendRole(ctx, role, report)
+		if isObeyed && len(role.EarlySlaves) > 0 {
+			n.introduce(ctx, role.To.Addr, role.EarlySlaves)
+		}
+	}
 	n.actor.Offer(&notice{to: role.To.Addr, expires: time.Now().Add(roleLifetime), send: send})
 }
 
-func (n *Notifier) sendRole(ctx context.Context, role messages.RoleNotice, report func(messages.NoticeProgress)) {
+// sendRole reports whether the broker has taken its role.
+func (n *Notifier) sendRole(ctx context.Context, role messages.RoleNotice, report func(messages.NoticeProgress)) bool {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	timeout := time.AfterFunc(roleDialTimeout, cancel)
@@ -66,19 +74,44 @@ func (n *Notifier) sendRole(ctx context.Context, role messages.RoleNotice, repor
 	if err == nil {
 		_ = socket.Close() // The reply has been read.
 		report(messages.NoticeObeyed)
-		return
+		return true
 	}
 	broker := zap.String("addr", role.To.Addr)
 	refusal, isRefusal := errors.AsType[*messages.Error](err)
 	if !isRefusal || refusal.Code == messages.ErrBusy {
 		n.log.Debug("cannot tell a broker of its master; trying again", broker, zap.Error(err))
-		return
+		return false
 	}
 	if !n.wasRefused.Swap(true) {
 		n.log.Warn("a broker has refused the notice of its master, as those do that require signatures; "+
 			"such brokers learn of it within 5 s", broker, zap.Error(err))
 	}
 	report(messages.NoticeRefused)
+	return false
+}
+
+// introduce tells slaves where to copy a new master's messages from. A slave learns that when it registers
+// with a name server. But one that has registered before its master would go on without a copy until its
+// next registration, 30 s later. That is also all that a failure here costs.
+func (n *Notifier) introduce(ctx context.Context, master string, slaves []string) {
+	ctx, cancel := context.WithTimeout(ctx, introductionTimeout)
+	defer cancel()
+	dialer := outbound.Dialer{TLS: n.tls}
+	socket, reply, err := dialer.Open(ctx, wire.DialAddress(master), protocol.WriteReplicationQuery())
+	if err != nil {
+		n.log.Debug("cannot ask a master for its replication address", zap.String("addr", master), zap.Error(err))
+		return
+	}
+	_ = socket.Close() // The reply has been read.
+	frame := protocol.WriteReplicationNotice(reply)
+	if frame == nil {
+		return
+	}
+	for _, slave := range slaves {
+		if err := dialer.SendOneWay(ctx, wire.DialAddress(slave), frame); err != nil {
+			n.log.Debug("cannot give a slave its replication address", zap.String("addr", slave), zap.Error(err))
+		}
+	}
 }
 
 func (n *Notifier) ofLowestID(change *messages.LowestIDChanged) *notice {

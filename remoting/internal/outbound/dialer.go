@@ -26,9 +26,9 @@ type Dialer struct {
 	Connected func()
 }
 
-// Open sends the first request of a new connection. It returns the reply's body and
+// Open sends the first request of a new connection. It returns the reply and
 // the connection, from which it has read no further. A refusal is a [*messages.Error].
-func (d *Dialer) Open(ctx context.Context, addr string, request *wire.Frame) (net.Conn, []byte, error) {
+func (d *Dialer) Open(ctx context.Context, addr string, request *wire.Frame) (net.Conn, *wire.Frame, error) {
 	socket, data, err := d.dial(ctx, addr, request)
 	if err != nil {
 		return nil, nil, err
@@ -37,7 +37,7 @@ func (d *Dialer) Open(ctx context.Context, addr string, request *wire.Frame) (ne
 		d.Connected()
 	}
 	keep := context.AfterFunc(ctx, func() { _ = socket.Close() })
-	body, err := exchange(socket, data)
+	reply, err := exchange(socket, data)
 	if !keep() && err == nil {
 		err = fmt.Errorf("%w: %w", ErrUnanswered, ctx.Err())
 	}
@@ -45,7 +45,7 @@ func (d *Dialer) Open(ctx context.Context, addr string, request *wire.Frame) (ne
 		_ = socket.Close()
 		return nil, nil, err
 	}
-	return socket, body, nil
+	return socket, reply, nil
 }
 
 // SendOneWay sends a request that has no reply, on a connection of its own.
@@ -91,7 +91,7 @@ func (d *Dialer) dial(ctx context.Context, addr string, request *wire.Frame) (ne
 	return socket, data, err
 }
 
-func exchange(socket net.Conn, request []byte) ([]byte, error) {
+func exchange(socket net.Conn, request []byte) (*wire.Frame, error) {
 	_, _ = socket.Write(request) // If the peer has hung up, its reply may say why.
 	reply, err := wire.ReadFrame(socket, maxReplySize)
 	switch {
@@ -102,5 +102,5 @@ func exchange(socket net.Conn, request []byte) ([]byte, error) {
 	case reply.Code != 0:
 		return nil, messages.Code(reply.Code).With(reply.Remark)
 	}
-	return reply.Body, nil
+	return reply, nil
 }

@@ -253,3 +253,27 @@ func WriteRoleNotice(n messages.RoleNotice) *wire.Frame {
 	f.Code, f.Language = 1008, wire.Java
 	return f
 }
+
+// codeReplication asks a master for its replication address or, if it has one, gives that to a slave.
+const codeReplication = 906
+
+// WriteReplicationQuery returns the request that asks a master where its slaves must connect.
+func WriteReplicationQuery() *wire.Frame {
+	f := request(nil)
+	f.Code, f.Language = codeReplication, wire.Java
+	return f
+}
+
+// WriteReplicationNotice returns the one-way frame that passes the reply to a [WriteReplicationQuery]
+// on to a slave. It returns nil if the reply is from a broker that is not a master.
+func WriteReplicationNotice(reply *wire.Frame) *wire.Frame {
+	if reply.Fields.Get("masterHaAddress") == "" {
+		return nil
+	}
+	f := WriteReplicationQuery()
+	f.Flag = wire.FlagOneWay
+	for _, key := range []string{"masterHaAddress", "masterAddress", "masterFlushOffset"} {
+		f.Fields.AddIfSet(key, reply.Fields.Get(key))
+	}
+	return f
+}

@@ -21,13 +21,15 @@ import org.apache.rocketmq.common.message.MessageExt;
 /**
  * Takes lines of "KIND NAME NAMESERVERS TOPIC", each of which starts a client with its default settings. The line
  * "stop" stops the producers. It prints "sent NAME NUMBER START END OK" for each send, with times in milliseconds,
- * and "got NAME SENDER NUMBER TIME" for each message that is consumed. A producer sends 20,000 messages at most.
+ * and "got NAME SENDER NUMBER TIME" for each message that is consumed. A producer sends for 1,000 s at most.
+ * The kinds "poll" and "hurry" ask for routes each second, and "hurry" sends 500 messages a second instead of 20.
  */
 public class Steady {
     interface Send {
         SendResult send(Message message) throws Exception;
     }
 
+    private static final int SENDING_MILLIS = 1_000_000;
     private static final ExecutorService threads = Executors.newCachedThreadPool();
     private static volatile boolean stopped;
 
@@ -49,7 +51,7 @@ public class Steady {
         DefaultMQProducer producer = kind.equals("transact") ? transactional(name) : new DefaultMQProducer(name);
         producer.setInstanceName(name);
         producer.setNamesrvAddr(nameServers);
-        if (kind.equals("poll")) {
+        if (kind.equals("poll") || kind.equals("hurry")) {
             producer.setPollNameServerInterval(1000);
         }
         producer.start();
@@ -59,8 +61,9 @@ public class Steady {
             default -> producer::send;
         };
         AtomicInteger next = new AtomicInteger();
+        int periodMillis = kind.equals("hurry") ? 2 : 50;
         Executors.newSingleThreadScheduledExecutor().scheduleAtFixedRate(() -> {
-            if (stopped || next.get() >= 20000) {
+            if (stopped || next.get() >= SENDING_MILLIS / periodMillis) {
                 return;
             }
             if (!kind.equals("order")) { // A send that hangs holds up no other.
@@ -69,7 +72,7 @@ public class Steady {
             } else if (attempt(send, name, topic, next.get())) { // The client never repeats an ordered send itself.
                 next.incrementAndGet();
             }
-        }, 0, 50, TimeUnit.MILLISECONDS);
+        }, 0, periodMillis, TimeUnit.MILLISECONDS);
     }
 
     private static boolean attempt(Send send, String name, String topic, int number) {
