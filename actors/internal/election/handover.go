@@ -33,11 +33,8 @@ func (s *step) beginEpoch(g *group, formerID int64) {
 			delay = proxyCutTime
 		}
 		// A master that has unregistered has closed its port too, so it takes neither messages nor notices.
-		takesMessages := former.isHeard() && former.unregisteredAt.IsZero()
-		switch {
-		case takesMessages && s.Settings.NotifyBrokerRoleChanged:
-			s.awaitStepDown(g, former, proxyCutTime+stepDownTime)
-		case takesMessages:
+		// Any other may be out of a notice's reach, and then learns of its role only when it polls.
+		if former.isHeard() && former.unregisteredAt.IsZero() {
 			s.awaitStepDown(g, former, rolePollTime)
 		}
 	}
@@ -51,6 +48,13 @@ func (s *step) awaitStepDown(g *group, outgoing *presence, atMost time.Duration)
 	s.Alarms = append(s.Alarms, Alarm{g.Name, s.Now.Add(atMost)})
 	if winner := s.presenceOf(g, g.Master); winner != nil {
 		s.awaitRole(winner, atMost+rolePollTime)
+	}
+}
+
+// noteRoleSent shortens the wait for p, if that is an outgoing master, because its new role is on its way.
+func (s *step) noteRoleSent(g *group, p *presence) {
+	if p != nil && p.stepsDownBy.Sub(s.Now) > stepDownTime {
+		s.awaitStepDown(g, p, stepDownTime)
 	}
 }
 
@@ -78,9 +82,7 @@ func (s *step) mustHoldPoll(name string) bool {
 // outgoing master learns of its role if it takes no notices.
 func (s *step) answerPoll(ticket Ticket, poll *messages.GetSyncState) {
 	g := s.groups.Get(poll.Group)
-	if outgoing := s.outgoingMaster(g); outgoing != nil {
-		s.awaitStepDown(g, outgoing, min(stepDownTime, outgoing.stepsDownBy.Sub(s.Now)))
-	}
+	s.noteRoleSent(g, s.outgoingMaster(g))
 	s.Answers = append(s.Answers, Answer{Ticket: ticket, Reply: s.View.Answer(poll), IsRead: true})
 }
 

@@ -89,6 +89,7 @@ func (n *Node) Told(notice messages.RoleNotice, progress messages.NoticeProgress
 		if isFirst := p.notice.pause == 0; isFirst && env.Now.Before(p.awaitsRoleUntil) {
 			s.awaitRole(n.presence(p.Broker), messages.NoticeReplyTime)
 		}
+		s.noteRoleSent(g, p)
 	case messages.NoticeObeyed:
 		s.updatePresence(p, func(p *presence) {
 			p.notice, p.awaitsRoleUntil, p.stepsDownBy = dueNotice{}, time.Time{}, time.Time{}
