@@ -45,7 +45,7 @@ func switchUnderLoad(t *testing.T, count int, settings ...string) {
 	var lost []int
 	defer func() { t.Logf("%d sends; the switches that lost messages lost %v", ends[count-1], lost) }()
 	// A broker acknowledges alone a send that it has queued as master and stores as slave. No controller can
-	// prevent that, but it is rare. If the successor takes its role first, about every other switch loses messages.
+	// prevent that, but it is rare. If the successor took its role first, about one switch in three would lose some.
 	tolerated := count / 10
 	clients.await("the acknowledged messages", func(r record) bool {
 		lost = lossesUpTo(r, ends)
