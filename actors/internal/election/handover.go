@@ -83,14 +83,14 @@ func (s *step) mustHoldPoll(name string) bool {
 func (s *step) answerPoll(ticket Ticket, poll *messages.GetSyncState) {
 	g := s.groups.Get(poll.Group)
 	s.noteRoleSent(g, s.outgoingMaster(g))
-	s.Answers = append(s.Answers, Answer{Ticket: ticket, Reply: s.View.Answer(poll), IsRead: true})
+	s.Answers = append(s.Answers, Answer{Ticket: ticket, Reply: s.Answer(poll), IsRead: true})
 }
 
 // decideHeldPoll decides a request for a group's state that arrived during a handover, at since.
 func (s *step) decideHeldPoll(poll *messages.GetSyncState, since time.Time) decision {
 	switch refuseAt := since.Add(longestPollWait); {
 	case s.outgoingMaster(s.groups.Get(poll.Group)) == nil:
-		return decision{reply: s.View.Answer(poll)}
+		return decision{reply: s.Answer(poll)}
 	case s.Now.Before(refuseAt):
 		return decision{after: refuseAt}
 	}
