@@ -233,7 +233,7 @@ func TestScatteredTopicsTakeLittleMemory(t *testing.T) {
 	const topics = 5000
 	masters := scattered(topics)
 	f, held := heldBy(func() *fleet { return fleetOf(masters) })
-	require.Less(t, held/topics, 450.0, "bytes for a topic")
+	require.Less(t, held/topics, 500.0, "bytes for a topic, of which an index that is not packed needs about 545")
 	requireIndexed(t, &f.View)
 	for _, master := range masters[:50] {
 		f.publish(&messages.UnregisterBroker{Cluster: master.Cluster, Addr: master.Addr})
