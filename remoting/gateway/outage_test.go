@@ -109,7 +109,8 @@ func requireNoLeak(t *testing.T, before goleak.Option) {
 }
 
 func TestAnActorThatRecoversThroughDialLeaksNothing(t *testing.T) {
-	system, ns := startSystem(t), namesrvtest.Start(t)
+	// The actor may send a heartbeat before it hears of an outage, and protoactor then dials in vain.
+	system, ns := startSystem(t, CloseFailedDials()), namesrvtest.Start(t)
 	before := goleak.IgnoreCurrent()
 	runOutages(t, system, ns, 3)
 	requireNoLeak(t, before)
