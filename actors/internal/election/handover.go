@@ -25,20 +25,33 @@ const (
 
 // beginEpoch has the members told of an election. formerID is the master before it, or zero.
 func (s *step) beginEpoch(g *group, formerID int64) {
+	winner, former := s.presenceOf(g, g.Master), s.presenceOf(g, formerID)
+	hasNewMaster := winner != nil && g.Master != formerID
 	var delay time.Duration
-	if winner := s.presenceOf(g, g.Master); s.serves && winner != nil && g.Master != formerID {
+	if hasNewMaster && s.serves {
 		s.awaitRole(winner, rolePollTime)
-		former := s.presenceOf(g, formerID)
 		if former.isAlive() {
 			delay = proxyCutTime
 		}
-		// A master that has unregistered has closed its port too, so it takes neither messages nor notices.
-		// Any other may be out of a notice's reach, and then learns of its role only when it polls.
-		if former.isHeard() && former.unregisteredAt.IsZero() {
-			s.awaitStepDown(g, former, rolePollTime)
-		}
+	}
+	// A master that has unregistered has closed its port too, so it takes neither messages nor notices.
+	mustStepDown := hasNewMaster && former.isHeard() && former.unregisteredAt.IsZero()
+	switch {
+	case mustStepDown && s.serves: // A notice may not reach it, so it gets the time of one poll.
+		s.awaitStepDown(g, former, rolePollTime)
+	case mustStepDown: // A follower waits for nothing, but may have to resume the handover.
+		s.updatePresence(former, func(p *presence) { p.stepsDownBy = s.Now })
 	}
 	s.scheduleNotices(g, delay, func(*presence) bool { return true })
+}
+
+// resumeHandover has a new leader wait for a replaced master that is not known to have stepped down.
+func (s *step) resumeHandover(g *group) {
+	for _, p := range s.heardMembers(g) {
+		if p.ID != g.Master && !p.stepsDownBy.IsZero() && p.log.end.epoch < g.MasterEpoch {
+			s.awaitStepDown(g, p, rolePollTime)
+		}
+	}
 }
 
 // awaitStepDown has the other members wait for an outgoing master. Without a sign that it has stepped

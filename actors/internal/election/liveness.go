@@ -60,7 +60,7 @@ func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
 		next.log.hasRestarted = false
 	}
 	if old.isHeard() {
-		next.notice, next.stepsDownBy = old.notice, old.stepsDownBy
+		next.notice = old.notice
 	} else if g != nil && (!old.isAlive() || r.Epoch < g.MasterEpoch) {
 		next.notice.epoch = g.MasterEpoch
 	}
@@ -72,6 +72,9 @@ func (s *step) heartbeat(r *messages.ControllerHeartbeat) messages.Reply {
 	}
 	if old != nil && g != nil && next.log.latestEpoch() < int64(g.MasterEpoch) {
 		next.awaitsRoleUntil = old.awaitsRoleUntil
+	}
+	if old.isHeard() && g != nil && r.Epoch < g.MasterEpoch { // In the new epoch, it would be a slave already.
+		next.stepsDownBy = old.stepsDownBy
 	}
 	s.setPresence(b, next)
 	s.warnIfUntrusted(g, next)

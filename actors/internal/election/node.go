@@ -203,6 +203,7 @@ func (s *step) takeOver() {
 		if g.Unconfirmed || s.hasUnknownMember(g) {
 			s.Alarms = append(s.Alarms, Alarm{g.Name, s.discoveryEndsAt})
 		}
+		s.resumeHandover(g)
 		s.scheduleNotices(g, 0, func(p *presence) bool { return p.log.end.epoch < g.MasterEpoch })
 		s.advance(g.Name)
 	}

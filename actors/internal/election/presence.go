@@ -46,7 +46,8 @@ type presence struct {
 	checks  proxyChecks
 	// awaitsRoleUntil is in the future for a new master that is not known to have taken its role.
 	awaitsRoleUntil time.Time
-	// stepsDownBy is in the future for a former master that may still be taking messages.
+	// stepsDownBy is set for a replaced master until it is known to have stepped down. The other members
+	// wait for it until that time.
 	stepsDownBy time.Time
 }
 
