@@ -76,8 +76,9 @@ func (s *step) outgoingMaster(g *group) *presence {
 	if g == nil {
 		return nil
 	}
-	for _, p := range s.heardMembers(g) {
-		if p.ID != g.Master && s.Now.Before(p.stepsDownBy) {
+	for _, m := range g.Members {
+		p := s.presenceOf(g, m.ID)
+		if p.isHeard() && p.ID != g.Master && s.Now.Before(p.stepsDownBy) {
 			return p
 		}
 	}

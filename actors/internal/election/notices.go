@@ -42,12 +42,12 @@ func (s *step) notify(name string) {
 		return
 	}
 	var state *messages.SyncState
-	recipients := s.heardMembers(g)
-	if outgoing := s.outgoingMaster(g); outgoing != nil {
-		recipients = []*presence{outgoing}
-	}
-	for _, p := range recipients {
-		if p.notice.epoch != g.MasterEpoch || s.Now.Before(p.notice.nextAt) {
+	outgoing := s.outgoingMaster(g)
+	for _, m := range g.Members {
+		p := s.presenceOf(g, m.ID)
+		isDue := p.isHeard() && p.notice.epoch == g.MasterEpoch && !s.Now.Before(p.notice.nextAt)
+		waitsForOutgoing := outgoing != nil && outgoing.ID != m.ID
+		if !isDue || waitsForOutgoing {
 			continue
 		}
 		if state == nil {
