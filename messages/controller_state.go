@@ -54,9 +54,9 @@ type SyncStates struct {
 type RoleNotice struct {
 	To    SyncMember
 	Group SyncState
-	// EarlySlaves is set only if To is the master. It has the addresses of the members that have answered
-	// their own notices already.
-	EarlySlaves []string
+	// NotifiedSlaves is set only if To is the master. It has the addresses of the slaves that have answered
+	// their own notices already, and so must be told where to copy from once To has its role.
+	NotifiedSlaves []string
 }
 
 // NoticeProgress is how far a [RoleNotice] has got. It is for this module's own use.

@@ -101,7 +101,8 @@ func TestTheControllersRepliesAndItsNotice(t *testing.T) {
 	}
 }
 
-// awaitNotice returns the next connection to a broker's port that is not for a notice of an earlier epoch.
+// awaitNotice returns the next request to a broker's port, and its connection. It answers and skips the
+// role notices of any epoch but the given one.
 func awaitNotice(t *testing.T, port net.Listener, epoch string) (*peer, *wire.Frame) {
 	t.Helper()
 	for {

@@ -49,8 +49,8 @@ func switchUnderLoad(t *testing.T, count int, settings ...string) {
 	tolerated := count / 10
 	clients.await("the acknowledged messages", func(r record) bool {
 		lost = lossesUpTo(r, ends)
-		isLast := func(number int) bool { return number >= ends[count-1] }
-		return len(lost) <= tolerated && r.missing("producer", "consumer", isLast) == 0
+		isAfterSwitches := func(number int) bool { return number >= ends[count-1] }
+		return len(lost) <= tolerated && r.missing("producer", "consumer", isAfterSwitches) == 0
 	})
 }
 

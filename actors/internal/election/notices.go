@@ -57,7 +57,7 @@ func (s *step) notify(name string) {
 		s.updatePresence(p, func(p *presence) { p.notice.nextAt = s.Now.Add(noticeInterval) })
 		notice := messages.RoleNotice{To: state.Member(p.ID), Group: *state}
 		if p.ID == g.Master {
-			notice.EarlySlaves = s.notifiedSlaves(g)
+			notice.NotifiedSlaves = s.notifiedSlaves(g)
 		}
 		s.Notices = append(s.Notices, notice)
 	}

@@ -307,7 +307,7 @@ func (s *script) handle(o Outcome) {
 	for _, n := range o.Notices {
 		s.notices = slices.Insert(s.notices, 0, n)
 		if s.showsNotices {
-			slaves := textIf(n.EarlySlaves != nil, fmt.Sprint(", and introduce ", n.EarlySlaves))
+			slaves := textIf(n.NotifiedSlaves != nil, fmt.Sprint(", and introduce ", n.NotifiedSlaves))
 			s.printf("at %v: tell %s of master %d in epoch %d%s",
 				s.now.Sub(start), n.To.Addr, n.Group.MasterID, n.Group.MasterEpoch, slaves)
 		}

@@ -22,7 +22,7 @@ import (
 const (
 	lowestIDTimeout = 3 * time.Second
 	roleDialTimeout = 2 * time.Second
-	// The master's next notice waits for an introduction, so that must be short.
+	// introductionTimeout bounds [Notifier.introduce]. It is short because the master's next notice waits for that.
 	introductionTimeout = time.Second
 	// The controller offers a notice again each second. So one that gets no socket by then is
 	// dropped, and none goes out long after its broker was last known to be alive.
@@ -52,8 +52,8 @@ func Start(ns *actors.NameServer, name string, tlsConfig func() *tls.Config, log
 func (n *Notifier) OfferRole(role messages.RoleNotice, report func(messages.NoticeProgress)) {
 	send := func(ctx context.Context) {
 		isObeyed := n.sendRole(ctx, role, report)
-		if isObeyed && len(role.EarlySlaves) > 0 {
-			n.introduce(ctx, role.To.Addr, role.EarlySlaves)
+		if isObeyed && len(role.NotifiedSlaves) > 0 {
+			n.introduce(ctx, role.To.Addr, role.NotifiedSlaves)
 		}
 	}
 	n.actor.Offer(&notice{to: role.To.Addr, expires: time.Now().Add(roleLifetime), send: send})
@@ -84,15 +84,15 @@ func (n *Notifier) sendRole(ctx context.Context, role messages.RoleNotice, repor
 	}
 	if !n.wasRefused.Swap(true) {
 		n.log.Warn("a broker has refused the notice of its master, as those do that require signatures; "+
-			"such brokers learn of it within 5 s", broker, zap.Error(err))
+			"such brokers learn of it within 5 s, or 11 s in a planned switch", broker, zap.Error(err))
 	}
 	report(messages.NoticeRefused)
 	return false
 }
 
 // introduce tells slaves where to copy a new master's messages from. A slave learns that when it registers
-// with a name server. But one that has registered before its master would go on without a copy until its
-// next registration, 30 s later. That is also all that a failure here costs.
+// with a name server. But one that has registered before its master would copy nothing until its next
+// registration, 30 s later. So a failure here costs only that wait.
 func (n *Notifier) introduce(ctx context.Context, master string, slaves []string) {
 	ctx, cancel := context.WithTimeout(ctx, introductionTimeout)
 	defer cancel()

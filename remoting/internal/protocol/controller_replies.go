@@ -254,7 +254,8 @@ func WriteRoleNotice(n messages.RoleNotice) *wire.Frame {
 	return f
 }
 
-// codeReplication asks a master for its replication address or, if it has one, gives that to a slave.
+// codeReplication has two uses. Without fields, it asks a master for the address that slaves copy from.
+// With that address, it tells a slave to copy from there.
 const codeReplication = 906
 
 // WriteReplicationQuery returns the request that asks a master where its slaves must connect.
